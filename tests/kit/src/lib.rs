@@ -1,0 +1,42 @@
+//! Runs Holdfast, tmux and real agents in a sandbox, against a scripted model.
+//!
+//! A test makes a [`Sandbox`], opens terminals in it ([`Tmux`], [`Pty`]), starts agents in those ([`Claude`],
+//! [`StandIn`]) and asks the real binary what it sees ([`Holdfast`]). The kit links no part of the product, so it knows
+//! only what a user's script could know. Whatever goes wrong panics, with the last thing seen.
+//!
+//! `tests/run` fetches the tools and sets the first of these:
+//!
+//! | variable | meaning |
+//! |---|---|
+//! | `HOLDFAST_TEST_TOOLS` | the folder that `tests/setup` filled; `target/tools` by default |
+//! | `HOLDFAST_BIN` | the binary under test; by default the one built with the tests |
+//! | `HOLDFAST_TEST_PATIENCE` | seconds before a wait fails |
+
+mod claude;
+mod command;
+mod holdfast;
+mod model;
+mod orphans;
+mod process;
+mod pty;
+mod sandbox;
+mod stand_in;
+mod terminal;
+mod tmux;
+mod tools;
+mod wait;
+
+pub use claude::Claude;
+pub use command::{Finished, Running, run};
+pub use holdfast::{Board, Holdfast, Role};
+pub use model::{Gate, Model, Request, Turn};
+pub use process::Process;
+pub use pty::Pty;
+pub use rustix::process::Signal;
+pub use sandbox::{Sandbox, SandboxBuilder};
+pub use serde_json::{Value, json};
+pub use stand_in::StandIn;
+pub use terminal::{Key, Terminal, quoted};
+pub use tmux::{Pane, Tmux};
+pub use tools::{claude_binary, holdfast_binary, system_program};
+pub use wait::{eventually, wait_for, wait_until};

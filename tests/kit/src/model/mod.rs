@@ -1,0 +1,189 @@
+//! A scripted model on loopback that speaks Anthropic's Messages API.
+//!
+//! A script maps a marker, which is a piece of a prompt, to a queue of turns. A request gets the next turn of the
+//! marker in its newest user text that has turns left, or else "OK.". Side calls, as for a title, need no script.
+
+mod http;
+mod messages;
+
+use std::collections::VecDeque;
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::thread;
+
+use serde_json::{Value, json};
+
+/// One reply of the model.
+#[derive(Clone, Default)]
+pub struct Turn {
+    text: Option<String>,
+    calls: Vec<(String, Value)>,
+    gate: Option<Gate>,
+    http_error: Option<u16>,
+}
+
+impl Turn {
+    /// Says this and ends the turn.
+    pub fn say(text: &str) -> Self {
+        Self { text: Some(text.to_owned()), ..Self::default() }
+    }
+
+    /// Calls a tool.
+    pub fn call(tool: &str, input: Value) -> Self {
+        Self::default().and_call(tool, input)
+    }
+
+    /// Calls the shell tool.
+    pub fn bash(command: &str, description: &str) -> Self {
+        Self::call("Bash", json!({ "command": command, "description": description }))
+    }
+
+    /// Fails with an HTTP status.
+    pub fn http_error(status: u16) -> Self {
+        Self { http_error: Some(status), ..Self::default() }
+    }
+
+    /// Also calls a tool, in the same reply.
+    pub fn and_call(mut self, tool: &str, input: Value) -> Self {
+        self.calls.push((tool.to_owned(), input));
+        self
+    }
+
+    /// Stops in the middle of the reply until the gate opens.
+    pub fn held_by(mut self, gate: &Gate) -> Self {
+        self.gate = Some(gate.clone());
+        self
+    }
+}
+
+/// Holds replies back, so that a test can look at an agent in mid-turn.
+#[derive(Clone, Default)]
+pub struct Gate(Arc<OnceLock<()>>);
+
+impl Gate {
+    /// Lets them through, now and from now on.
+    pub fn open(&self) {
+        self.0.get_or_init(|| ());
+    }
+
+    fn wait(&self) {
+        self.0.wait();
+    }
+}
+
+/// One call that reached the model.
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// The marker whose script answered it.
+    pub marker: Option<String>,
+    /// The `X-Claude-Code-Session-Id` header: the true conversation, whatever any file says.
+    pub conversation: Option<String>,
+    /// What was sent.
+    pub body: Value,
+}
+
+/// The server. It stops when dropped.
+pub struct Model {
+    address: SocketAddr,
+    shared: Arc<Shared>,
+}
+
+#[derive(Default)]
+struct Shared {
+    scripts: Mutex<Vec<(String, VecDeque<Turn>)>>,
+    requests: Mutex<Vec<Request>>,
+    gates: Mutex<Vec<Gate>>,
+    stopped: AtomicBool,
+}
+
+impl Model {
+    /// The title it gives every conversation.
+    pub const TITLE: &str = "Scripted session title";
+
+    pub(crate) fn start() -> Self {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("listening on loopback");
+        let model = Self {
+            address: listener.local_addr().expect("a bound address"),
+            shared: Arc::default(),
+        };
+        let shared = Arc::clone(&model.shared);
+        thread::spawn(move || {
+            for stream in
+                listener.incoming().flatten().take_while(|_| !shared.stopped.load(Ordering::SeqCst))
+            {
+                let shared = Arc::clone(&shared);
+                // An error means that the agent hung up, as it does when interrupted or killed.
+                thread::spawn(move || shared.serve(&stream));
+            }
+        });
+        model
+    }
+
+    /// Its base URL.
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    /// Scripts the replies to a prompt that contains `marker`. A later script goes before an earlier one.
+    pub fn on(&self, marker: &str, turns: impl IntoIterator<Item = Turn>) {
+        let turns: VecDeque<Turn> = turns.into_iter().collect();
+        self.shared.gates.lock().unwrap().extend(turns.iter().filter_map(|turn| turn.gate.clone()));
+        self.shared.scripts.lock().unwrap().push((marker.to_owned(), turns));
+    }
+
+    /// Every call so far, side calls too.
+    pub fn requests(&self) -> Vec<Request> {
+        self.shared.requests.lock().unwrap().clone()
+    }
+
+    /// The latest call that this marker's script answered.
+    pub fn request_for(&self, marker: &str) -> Option<Request> {
+        let requests = self.shared.requests.lock().unwrap();
+        requests.iter().rfind(|request| request.marker.as_deref() == Some(marker)).cloned()
+    }
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        self.shared.stopped.store(true, Ordering::SeqCst);
+        self.shared.gates.lock().unwrap().iter().for_each(Gate::open);
+        // Wakes the thread that accepts.
+        let _ = TcpStream::connect(self.address);
+    }
+}
+
+impl Shared {
+    fn serve(&self, stream: &TcpStream) -> io::Result<()> {
+        let mut request = http::Request::read(stream)?;
+        if request.path.ends_with("/count_tokens") {
+            return http::send_json(stream, 200, &json!({ "input_tokens": 100 }));
+        }
+        if !request.path.ends_with("/messages") {
+            return http::send_json(stream, 404, &json!({}));
+        }
+        let body: Value = serde_json::from_slice(&request.body)?;
+        let (marker, turn) = self.next_turn(&body);
+        let conversation = request.headers.remove("x-claude-code-session-id");
+        self.requests.lock().unwrap().push(Request { marker, conversation, body: body.clone() });
+        messages::reply(stream, &body, &turn)
+    }
+
+    fn next_turn(&self, body: &Value) -> (Option<String>, Turn) {
+        if let Some(answer) = messages::side_call_answer(body) {
+            return (None, Turn::say(&answer));
+        }
+        let mut scripts = self.scripts.lock().unwrap();
+        for text in messages::user_texts_newest_first(body) {
+            for (marker, turns) in
+                scripts.iter_mut().rev().filter(|(marker, _)| text.contains(marker))
+            {
+                if let Some(turn) = turns.pop_front() {
+                    return (Some(marker.clone()), turn);
+                }
+            }
+        }
+        (None, Turn::say("OK."))
+    }
+}

@@ -1,0 +1,207 @@
+//! A scratch home, an environment that points nowhere else, and every process started in it.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use tempfile::TempDir;
+
+use crate::holdfast::Holdfast;
+use crate::model::Model;
+use crate::process::Process;
+use crate::{claude, orphans, tools};
+
+/// Keeps Holdfast from calling out, unless a test's own config has the same table.
+const DEFAULT_TABLES: [(&str, &str); 2] =
+    [("[model]", "provider = \"off\""), ("[github]", "enabled = false")];
+/// How much of each log a failed test prints.
+const LOG_TAIL_LINES: usize = 40;
+
+/// Describes a [`Sandbox`] that is not the default one.
+#[derive(Default)]
+pub struct SandboxBuilder {
+    holdfast_home: Option<PathBuf>,
+    environment: BTreeMap<String, OsString>,
+}
+
+impl SandboxBuilder {
+    /// Puts `HOLDFAST_HOME` at this path under the sandbox's root.
+    pub fn holdfast_home(mut self, relative: impl Into<PathBuf>) -> Self {
+        self.holdfast_home = Some(relative.into());
+        self
+    }
+
+    /// Adds a variable to the environment.
+    pub fn env(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        self.environment.insert(name.to_owned(), value.into());
+        self
+    }
+
+    /// Makes the folders and starts the model. Holdfast is not started.
+    pub fn build(self) -> Sandbox {
+        orphans::adopt();
+        // Not under TMPDIR, which can be too long for the address of a tmux socket.
+        let tmp = fs::canonicalize("/tmp").expect("/tmp exists");
+        let root = tempfile::Builder::new()
+            .prefix("holdfast-")
+            .tempdir_in(tmp)
+            .expect("making a folder in /tmp");
+        let holdfast_home =
+            root.path().join(self.holdfast_home.unwrap_or_else(|| "holdfast".into()));
+        let model = Model::start();
+
+        let mut environment = BTreeMap::<String, OsString>::new();
+        for (name, folder) in [
+            ("HOME", root.path().join("home")),
+            ("HOLDFAST_HOME", holdfast_home.clone()),
+            ("TMUX_TMPDIR", root.path().join("tmux")),
+            ("TMPDIR", root.path().join("tmp")),
+            ("CLAUDE_CODE_TMPDIR", root.path().join("tmp")),
+            ("XDG_RUNTIME_DIR", root.path().join("run")),
+        ] {
+            fs::DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(&folder)
+                .expect("making a scratch folder");
+            environment.insert(name.to_owned(), folder.into());
+        }
+        let shell =
+            [("USER", "dev"), ("LANG", "C.UTF-8"), ("TERM", "xterm-256color"), ("PS1", "$ ")];
+        environment.extend(
+            shell.iter().chain(&claude::OFFLINE).map(|&(name, value)| (name.into(), value.into())),
+        );
+        environment.insert("PATH".into(), tools::system_path().into());
+        environment.insert("SHELL".into(), tools::system_program("bash").into());
+        environment.insert("ANTHROPIC_BASE_URL".into(), model.url().into());
+        environment.extend(self.environment);
+
+        let sandbox = Sandbox { root, holdfast_home, environment, model };
+        fs::create_dir(sandbox.project()).expect("making the project folder");
+        sandbox.configure("");
+        claude::write_settings(&sandbox);
+        sandbox
+    }
+}
+
+/// One test's world. Dropping it ends every process started in it, daemons too, and deletes its files.
+pub struct Sandbox {
+    root: TempDir,
+    holdfast_home: PathBuf,
+    environment: BTreeMap<String, OsString>,
+    model: Model,
+}
+
+impl Default for Sandbox {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Sandbox {
+    /// The default sandbox.
+    pub fn new() -> Self {
+        Self::builder().build()
+    }
+
+    /// Starts to describe another.
+    pub fn builder() -> SandboxBuilder {
+        SandboxBuilder::default()
+    }
+
+    /// The folder that holds all the others.
+    pub fn root(&self) -> &Path {
+        self.root.path()
+    }
+
+    /// `HOME`.
+    pub fn home(&self) -> PathBuf {
+        self.root().join("home")
+    }
+
+    /// Where commands and shells start. Claude Code trusts it.
+    pub fn project(&self) -> PathBuf {
+        self.home().join("project")
+    }
+
+    /// Holdfast's config file.
+    pub fn config_file(&self) -> PathBuf {
+        self.holdfast_home.join("config.toml")
+    }
+
+    /// Holdfast's state folder.
+    pub fn state(&self) -> PathBuf {
+        self.holdfast_home.join("state")
+    }
+
+    /// The model that agents here talk to.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// The product's commands.
+    pub fn holdfast(&self) -> Holdfast<'_> {
+        Holdfast::new(self)
+    }
+
+    /// Replaces Holdfast's config with `tables`, followed by those that turn the model and GitHub off.
+    pub fn configure(&self, tables: &str) {
+        let mut config = format!("{tables}\n");
+        for (header, setting) in DEFAULT_TABLES {
+            if !tables.contains(header) {
+                config += &format!("{header}\n{setting}\n");
+            }
+        }
+        write_file(&self.config_file(), config);
+    }
+
+    /// A command with the sandbox's environment and no other, in the project folder, with no input.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command
+            .env_clear()
+            .envs(&self.environment)
+            .current_dir(self.project())
+            .stdin(Stdio::null());
+        // A group's leader cannot start a session, which is how the reaper tells our children from daemons.
+        command.process_group(0);
+        command
+    }
+
+    /// Everything that was started here and still runs.
+    pub fn processes(&self) -> Vec<Process> {
+        orphans::with_home(&self.home())
+    }
+
+    fn print_logs(&self) {
+        for entry in fs::read_dir(self.state().join("logs")).into_iter().flatten().flatten() {
+            let bytes = fs::read(entry.path()).unwrap_or_default();
+            let text = String::from_utf8_lossy(&bytes);
+            let lines: Vec<&str> = text.lines().collect();
+            let tail = lines[lines.len().saturating_sub(LOG_TAIL_LINES)..].join("\n");
+            eprintln!("--- {}\n{tail}", entry.file_name().display());
+        }
+    }
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        let ended = orphans::end_with_home(&self.home());
+        if std::thread::panicking() {
+            self.print_logs();
+        } else {
+            ended.expect("these processes outlived SIGKILL");
+        }
+    }
+}
+
+/// Writes a file, and the folders above it.
+pub(crate) fn write_file(path: &Path, contents: impl AsRef<[u8]>) {
+    let written = fs::create_dir_all(path.parent().expect("a file has a folder"))
+        .and_then(|()| fs::write(path, contents));
+    written.unwrap_or_else(|error| panic!("cannot write {}: {error}", path.display()));
+}

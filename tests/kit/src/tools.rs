@@ -1,0 +1,55 @@
+//! Finds the binary under test and what `tests/setup` fetched.
+
+use std::env;
+use std::path::PathBuf;
+
+/// Keep in step with `claude_version` in `tests/setup`.
+pub(crate) const CLAUDE_VERSION: &str = "2.1.358";
+
+/// The `holdfast` binary under test.
+pub fn holdfast_binary() -> PathBuf {
+    present(
+        env::var_os("HOLDFAST_BIN")
+            .map_or_else(|| profile_folder().join("holdfast"), PathBuf::from),
+    )
+}
+
+/// The pinned real Claude Code. It is not on the sandbox's `PATH`.
+pub fn claude_binary() -> PathBuf {
+    present(tools_folder().join("claude").join(CLAUDE_VERSION).join("claude"))
+}
+
+/// A program on the sandbox's `PATH`.
+pub fn system_program(name: &str) -> PathBuf {
+    present(system_path().join(name))
+}
+
+/// The system's programs, less coding agents and `gh`.
+pub(crate) fn system_path() -> PathBuf {
+    present(tools_folder().join("path"))
+}
+
+fn tools_folder() -> PathBuf {
+    env::var_os("HOLDFAST_TEST_TOOLS")
+        .map_or_else(|| profile_folder().with_file_name("tools"), PathBuf::from)
+}
+
+/// `target/debug` or the like. Cargo puts tests and examples one folder below it.
+fn profile_folder() -> PathBuf {
+    let mut folder = env::current_exe().expect("the path of this executable");
+    folder.pop();
+    if folder.ends_with("deps") || folder.ends_with("examples") {
+        folder.pop();
+    }
+    folder
+}
+
+fn present(path: PathBuf) -> PathBuf {
+    assert!(
+        path.exists(),
+        "{} is missing; `tests/run` fetches and builds what the tests need",
+        path.display()
+    );
+    // The sandbox has another working folder.
+    std::path::absolute(path).expect("the working folder")
+}

@@ -1,0 +1,86 @@
+//! Reading the config, at the start and on SIGHUP.
+
+use std::fs;
+use std::path::Path;
+
+use holdfast_testkit::{Sandbox, Signal, StandIn, Tmux, json};
+
+use crate::support::wait_for_a_fresh_look;
+
+/// An agent on a tmux server that only the config can name, and that config.
+fn agent_on_a_hidden_server(sandbox: &Sandbox) -> (StandIn, String) {
+    let socket = sandbox.root().join("elsewhere.sock");
+    (StandIn::start(&Tmux::at(sandbox, &socket).session("api")), naming(&socket))
+}
+
+fn naming(socket: &Path) -> String {
+    format!("[tmux]\nsockets = [{}]", json!(socket))
+}
+
+#[test]
+fn a_bad_value_stops_the_start_and_names_file_line_and_key() {
+    let sandbox = Sandbox::new();
+    let holdfast = sandbox.holdfast();
+    sandbox.configure("# Mine\n[tmux]\nsockets = 7");
+    let place = format!("{}:3", sandbox.config_file().display());
+    for command in [&["service", "start"][..], &["service", "run"], &["ls"]] {
+        holdfast.run(command).exits(1).complains(&place).complains("sockets");
+    }
+    assert_eq!(holdfast.status()["running"], false);
+    assert_eq!(holdfast.processes(), []);
+}
+
+#[test]
+fn a_config_that_is_not_toml_or_not_text_is_refused_by_name() {
+    let sandbox = Sandbox::new();
+    let file = sandbox.config_file().display().to_string();
+    sandbox.configure("\n[tmux");
+    sandbox.holdfast().run(&["service", "start"]).exits(1).complains(&format!("{file}:2"));
+    fs::write(&file, b"\xff\xfe\x00").unwrap();
+    sandbox.holdfast().run(&["service", "start"]).exits(1).complains(&file);
+}
+
+#[test]
+fn an_unknown_key_warns_with_the_nearest_known_one() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("[tmux]\nsokets = []");
+    sandbox.holdfast().run(&["service", "start"]).exits(0).complains("sokets").complains("sockets");
+    sandbox.holdfast().roles();
+}
+
+#[test]
+fn a_bom_and_crlf_are_fine() {
+    let sandbox = Sandbox::new();
+    let (agent, config) = agent_on_a_hidden_server(&sandbox);
+    sandbox.configure(&format!("\u{feff}{config}\n").replace('\n', "\r\n"));
+    assert_eq!(sandbox.holdfast().run(&["service", "start"]).exits(0).stderr, "");
+    sandbox.holdfast().wait_row(agent.process, "its pane", |row| row["pane"]["kind"] == "tmux");
+}
+
+#[test]
+fn sighup_reloads_the_sockets_and_a_bad_config_changes_nothing() {
+    let sandbox = Sandbox::new();
+    let holdfast = sandbox.holdfast();
+    let (agent, config) = agent_on_a_hidden_server(&sandbox);
+    let roles = holdfast.start();
+    let reload = |config: &str| {
+        sandbox.configure(config);
+        holdfast.role("supervisor").process.signal(Signal::HUP);
+    };
+    assert_eq!(holdfast.wait_status(agent.process, "idle")["pane"]["kind"], "process");
+
+    reload(&config);
+    holdfast.wait_row(agent.process, "its pane", |row| row["pane"]["kind"] == "tmux");
+    assert_eq!(holdfast.board().sessions().len(), 1);
+
+    reload("[tmux]\nsockets = 7");
+    holdfast.wait_board("a warning", |board| {
+        board.warning("config").is_some_and(|text| text.contains("sockets"))
+    });
+    wait_for_a_fresh_look(&sandbox);
+    assert_eq!(holdfast.wait_status(agent.process, "idle")["pane"]["kind"], "tmux");
+
+    reload(&config);
+    holdfast.wait_board("the warning to clear", |board| board.warning("config").is_none());
+    assert_eq!(holdfast.roles(), roles, "a reload restarts nothing");
+}

@@ -1,0 +1,45 @@
+//! Steps and assertions that several topics share.
+
+use holdfast_testkit::{Running, Sandbox, StandIn, Tmux, Value};
+
+const WITNESS: &str = "witness";
+
+/// A stand-in agent, alone in a new session of the default tmux server.
+#[track_caller]
+pub fn agent_in(sandbox: &Sandbox, session: &str) -> StandIn {
+    StandIn::start(&Tmux::new(sandbox).session(session))
+}
+
+/// A field that must be a string.
+#[track_caller]
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("expected a string, found {value}"))
+}
+
+/// Whether a field is a string that contains `part`.
+pub fn mentions(value: &Value, part: &str) -> bool {
+    value.as_str().is_some_and(|text| text.contains(part))
+}
+
+/// Returns once the board reflects all that happened before the call, so that a test can assert that something did
+/// *not* happen without sleeping. An agent in a new pane is the witness: to show it, the watcher must have asked tmux
+/// and read the registry again. The witness has left the board by the time this returns.
+#[track_caller]
+pub fn wait_for_a_fresh_look(sandbox: &Sandbox) {
+    let holdfast = sandbox.holdfast();
+    let pane = Tmux::new(sandbox).session(WITNESS);
+    let witness = StandIn::start(&pane);
+    holdfast.wait_status(witness.process, "idle");
+    // Its death takes a second look, which began after the one that found it.
+    witness.process.kill();
+    holdfast.wait_board("the witness to leave", |board| board.row(witness.process).is_none());
+    pane.close();
+}
+
+/// Asserts that the stream of `events` has never reported this row as removed.
+#[track_caller]
+pub fn assert_never_removed(events: &Running, row: &Value) {
+    let lines = events.json_lines();
+    let removal = lines.iter().find(|line| line["type"] == "removed" && line["id"] == row["id"]);
+    assert_eq!(removal, None, "{row}");
+}
