@@ -1,0 +1,12 @@
+//! What Holdfast's roles share: their main loop, actors, links, settings and view of processes.
+
+pub mod actor;
+pub mod config;
+pub mod launch;
+pub mod link;
+mod listener;
+pub mod lock;
+mod logging;
+pub mod os;
+pub mod restart;
+pub mod role;

@@ -1,0 +1,101 @@
+//! Everything that differs between operating systems: looking at processes, and a few calls.
+
+#[cfg(target_os = "linux")]
+mod linux;
+
+use std::io;
+
+#[cfg(target_os = "linux")]
+pub use linux::*;
+use rustix::process::{Pid, Signal};
+use serde::{Deserialize, Serialize};
+
+/// The most parents followed from one process: far deeper than real wrappers nest.
+const MAX_ANCESTORS: usize = 64;
+
+/// One process for good: a pid is reused, but not with the same start time.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct ProcessId {
+    pub pid: u32,
+    /// In the system's own unit; only ever compared.
+    pub start: u64,
+}
+
+/// What the system says about a live process.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Process {
+    pub id: ProcessId,
+    /// The program's short name.
+    pub name: String,
+    pub parent: u32,
+    pub group: u32,
+    /// The process group that its terminal gives input to, if it has a terminal.
+    pub foreground_group: Option<u32>,
+    /// Whether it is suspended.
+    pub stopped: bool,
+}
+
+impl ProcessId {
+    /// The process that has this pid now.
+    pub fn of(pid: u32) -> Option<ProcessId> {
+        inspect(pid).ok().flatten().map(|process| process.id)
+    }
+
+    /// Looks at this very process. `None` proves that it is gone; an error proves nothing.
+    pub fn inspect(self) -> io::Result<Option<Process>> {
+        Ok(inspect(self.pid)?.filter(|process| process.id == self))
+    }
+
+    /// Whether the process is proved gone.
+    pub fn is_gone(self) -> bool {
+        matches!(self.inspect(), Ok(None))
+    }
+
+    /// Signals the process, unless its pid has passed to another.
+    pub fn signal(self, signal: Signal) {
+        if let (Ok(Some(_)), Some(pid)) = (self.inspect(), Pid::from_raw(self.pid as i32)) {
+            let _ = rustix::process::kill_process(pid, signal);
+        }
+    }
+}
+
+/// `process`, its parent, and so on. A parent younger than its child is a reused pid, and ends it.
+pub fn lineage(process: Process) -> impl Iterator<Item = Process> {
+    let parent = |child: &Process| {
+        let parent = inspect(child.parent).ok().flatten()?;
+        (parent.id.start <= child.id.start).then_some(parent)
+    };
+    std::iter::successors(Some(process), parent).take(MAX_ANCESTORS)
+}
+
+/// This machine's name, without its domain.
+pub fn machine_name() -> String {
+    let uname = rustix::system::uname();
+    uname.nodename().to_string_lossy().split('.').next().unwrap_or_default().to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn a_child_is_found_under_us_and_is_gone_even_before_it_is_reaped() {
+        let mut child = Command::new("sleep").arg("600").spawn().unwrap();
+        let process = inspect(child.id()).unwrap().unwrap();
+        assert!(children(std::process::id()).contains(&child.id()));
+        assert_eq!(lineage(process.clone()).nth(1).unwrap().id.pid, std::process::id());
+        assert!(ProcessId { start: process.id.start + 1, ..process.id }.is_gone());
+        assert!(!process.id.is_gone());
+
+        process.id.signal(Signal::KILL);
+        let pid = rustix::process::WaitId::Pid(Pid::from_child(&child));
+        use rustix::process::WaitIdOptions as Options;
+        rustix::process::waitid(pid, Options::EXITED | Options::NOWAIT).unwrap();
+        assert!(process.id.is_gone());
+        child.wait().unwrap();
+    }
+}

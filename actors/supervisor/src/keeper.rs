@@ -1,0 +1,131 @@
+//! The actor that keeps one role running.
+
+use std::time::{Duration, Instant};
+
+use holdfast_protocol::Role;
+use holdfast_protocol::messages::supervisor::{RoleState, RoleStatus};
+use holdfast_runtime::actor::{Address, Task, Worker};
+use holdfast_runtime::os::ProcessId;
+use holdfast_runtime::restart::{self, Decision, Ending, Streak};
+use holdfast_runtime::role::Context;
+use holdfast_runtime::{launch, lock};
+use rustix::process::Signal;
+use tokio::sync::watch;
+
+use crate::watch::{Death, Run, wait_until_gone};
+
+/// How long a role has between SIGTERM and SIGKILL.
+const STOP_GRACE: Duration = Duration::from_secs(3);
+
+pub enum Message {
+    Start,
+    Up,
+    Ended(Death),
+}
+
+pub struct Keeper {
+    context: Context,
+    role: Role,
+    status: watch::Sender<RoleStatus>,
+    address: Address<Message>,
+    process: Option<ProcessId>,
+    began: Instant,
+    streak: Streak,
+    /// Watches the process, or waits out the delay before the next.
+    task: Task,
+}
+
+impl Keeper {
+    pub fn new(
+        context: &Context,
+        role: Role,
+        status: watch::Sender<RoleStatus>,
+        address: Address<Message>,
+    ) -> Keeper {
+        Keeper {
+            context: context.clone(),
+            role,
+            status,
+            task: address.send_when(async { Message::Start }),
+            address,
+            process: None,
+            began: Instant::now(),
+            streak: Streak::default(),
+        }
+    }
+
+    /// Adopts the process that has the role's lock, or else starts one.
+    fn start(&mut self) -> std::io::Result<()> {
+        self.began = Instant::now();
+        let (pid, child) = match lock::holder(&self.context.home, self.role) {
+            Some(live) => {
+                tracing::info!("adopts the {} at pid {}", self.role, live.pid);
+                (live.pid, None)
+            }
+            None => {
+                let child = tokio::process::Command::from(launch::command(self.role)?).spawn()?;
+                (child.id().unwrap_or_default(), Some(child))
+            }
+        };
+        // A child that has already exited has no start time; the watch finds it gone at once.
+        let process = ProcessId::of(pid).unwrap_or(ProcessId { pid, start: 0 });
+        self.process = Some(process);
+        self.show(RoleState::Starting);
+        let (context, keeper) = (self.context.clone(), self.address.clone());
+        let run = Run { context, role: self.role, process, child, keeper };
+        self.task = self.address.send_when(async { Message::Ended(run.watch().await) });
+        Ok(())
+    }
+
+    fn ended(&mut self, Death { ending, cause }: Death) {
+        tracing::warn!("the {} is down: {cause}", self.role);
+        self.process = None;
+        self.show(RoleState::Down);
+        self.status.send_modify(|status| {
+            status.last_error = Some(cause);
+            status.restarts += 1;
+        });
+        let decision = restart::PROCESSES.decide(&mut self.streak, self.began.elapsed(), ending);
+        if let Decision::RestartAfter(delay) = decision {
+            self.task = self.address.send_when(async move {
+                tokio::time::sleep(delay).await;
+                Message::Start
+            });
+        }
+    }
+
+    fn show(&self, state: RoleState) {
+        self.status.send_modify(|status| {
+            status.state = state;
+            status.pid = self.process.map(|process| process.pid);
+        });
+    }
+}
+
+impl Worker for Keeper {
+    type Message = Message;
+
+    async fn handle(&mut self, message: Message) -> anyhow::Result<()> {
+        match message {
+            Message::Start => {
+                if let Err(error) = self.start() {
+                    let cause = format!("cannot be started: {error}");
+                    self.ended(Death { ending: Ending::Failed, cause });
+                }
+            }
+            Message::Up => self.show(RoleState::Up),
+            Message::Ended(death) => self.ended(death),
+        }
+        Ok(())
+    }
+
+    async fn stop(&mut self) {
+        let Some(process) = self.process else { return };
+        process.signal(Signal::TERM);
+        if !wait_until_gone(process, STOP_GRACE).await {
+            tracing::warn!("the {} did not stop, and is killed", self.role);
+            process.signal(Signal::KILL);
+            wait_until_gone(process, STOP_GRACE).await;
+        }
+    }
+}

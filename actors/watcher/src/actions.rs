@@ -1,0 +1,54 @@
+//! Carrying out what a client asks to be done with one session.
+
+use holdfast_protocol::messages::publisher::{Action, Outcome};
+use holdfast_protocol::messages::watcher::{Reply, Request};
+use holdfast_protocol::session::SessionId;
+use holdfast_protocol::{Failure, FailureKind, text};
+use holdfast_runtime::link::Responder;
+
+use crate::pane::Pane;
+use crate::tmux;
+use crate::watcher::Watcher;
+
+impl Watcher {
+    pub fn act(&mut self, id: &SessionId, action: Action, responder: Responder<Request>) {
+        let answer = |outcome: Result<Outcome, Failure>| {
+            responder.reply(outcome.map(|outcome| Reply::Acted { outcome }));
+        };
+        let Some(row) = self.rows.get(id) else {
+            return answer(Err(Failure::new(FailureKind::NotFound, "the session has ended")));
+        };
+        match action {
+            Action::Explain => answer(Ok(Outcome::Signals { signals: row.signals() })),
+            Action::MarkRead => {
+                if let Some(marks) = self.rows.touch(id).and_then(|row| row.marks.as_mut()) {
+                    marks.unread = false;
+                }
+                answer(Ok(Outcome::Done));
+            }
+            Action::Capture { lines } => {
+                let pane = row.pane.clone();
+                tokio::spawn(async move { answer(capture(&pane, lines).await) });
+            }
+            _ => answer(Err(Failure::unknown_request())),
+        }
+    }
+}
+
+async fn capture(pane: &Pane, lines: Option<u32>) -> Result<Outcome, Failure> {
+    let Some(socket) = &pane.socket else {
+        return Err(Failure::failed("it runs outside tmux, so its screen cannot be read"));
+    };
+    let text = tmux::history(socket, &pane.id, lines)
+        .await
+        .map_err(|error| Failure::failed(format!("tmux cannot capture {}: {error}", pane.id)))?;
+    Ok(Outcome::Text { text: last_lines(&text, lines) })
+}
+
+/// The last `count` lines that are not the blank rest of the screen.
+fn last_lines(captured: &str, count: Option<u32>) -> String {
+    let plain = text::plain(captured);
+    let lines: Vec<_> = plain.trim_end().lines().map(str::trim_end).collect();
+    let first = count.map_or(0, |count| lines.len().saturating_sub(count as usize));
+    lines[first..].iter().flat_map(|line| [line, "\n"]).collect()
+}

@@ -1,0 +1,94 @@
+//! Claude Code: found through its registry, or by name while it has no entry there.
+
+mod ask;
+mod follower;
+mod jobs;
+mod registry;
+mod rows;
+mod screen;
+mod status;
+mod tasks;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use holdfast_runtime::config::Config;
+use holdfast_runtime::os::{self, Process, ProcessId};
+
+use super::{Adapter, Announced, Follower};
+
+/// First arguments that make `claude` a plain command and not a chat.
+const PLAIN_COMMANDS: &[&str] = &[
+    "auth",
+    "config",
+    "daemon",
+    "doctor",
+    "install",
+    "logs",
+    "mcp",
+    "plugin",
+    "plugins",
+    "setup-token",
+    "update",
+    "upgrade",
+];
+const PLAIN_FLAGS: &[&str] =
+    &["-p", "--print", "--bg", "-h", "--help", "-v", "--version", "--json"];
+
+pub struct Claude {
+    /// `~/.claude`, and any other folder that the user runs it with.
+    homes: Vec<PathBuf>,
+    /// Entries already read that name a live agent with a row.
+    known: HashMap<PathBuf, Announced>,
+}
+
+impl Claude {
+    pub fn new(config: &Config) -> Claude {
+        let chosen = std::env::var_os("CLAUDE_CONFIG_DIR").filter(|value| !value.is_empty());
+        let mut homes: Vec<_> = (chosen.map(PathBuf::from).into_iter())
+            .chain(std::env::home_dir().map(|home| home.join(".claude")))
+            .chain(config.claude.folders.iter().map(|folder| folder.0.clone()))
+            .collect();
+        homes.sort();
+        homes.dedup();
+        Claude { homes, known: HashMap::new() }
+    }
+}
+
+impl Adapter for Claude {
+    fn kind(&self) -> &'static str {
+        "claude"
+    }
+
+    fn folders(&self) -> Vec<PathBuf> {
+        self.homes.iter().map(|home| registry::folder(home)).collect()
+    }
+
+    fn announced(&mut self) -> Vec<Announced> {
+        // An agent stays known while it lives, whatever happens to its file.
+        self.known.retain(|_, agent| !agent.process.is_gone());
+        for (path, pid) in self.homes.iter().flat_map(|home| registry::files(home)) {
+            if !self.known.contains_key(&path)
+                && let Some(process) = ProcessId::of(pid)
+                && let Ok(entry) = registry::read(&path, process)
+                && entry.deserves_row()
+            {
+                self.known.insert(path, Announced { process, detached: entry.is_background() });
+            }
+        }
+        self.known.values().copied().collect()
+    }
+
+    fn recognises(&self, process: &Process) -> bool {
+        process.name == "claude" && is_chat(&os::arguments(process.id.pid))
+    }
+
+    fn follow(&self, process: ProcessId) -> Box<dyn Follower> {
+        Box::new(follower::ClaudeFollower::new(process, self.homes.clone()))
+    }
+}
+
+fn is_chat(arguments: &[String]) -> bool {
+    let plain_command = arguments.get(1).is_some_and(|first| PLAIN_COMMANDS.contains(&&**first));
+    !plain_command && !arguments.iter().any(|argument| PLAIN_FLAGS.contains(&&**argument))
+}

@@ -1,0 +1,278 @@
+//! Following one Claude Code process: gathers its registry entry, transcript and screen.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use holdfast_protocol::session::{Ask, Identity, JobKind, Status};
+use holdfast_runtime::os::{self, ProcessId};
+
+use super::jobs::Shells;
+use super::registry::{self, Absence, Entry};
+use super::screen::{self, Dialog, Shown};
+use super::{ask, rows, status, tasks};
+use crate::agents::{Follower, Observation, View, signal};
+use crate::transcript::{self, Call, Digest, Tail};
+
+/// How long the last entry stands in for one that is being rewritten, or removed at an exit.
+const ABSENCE_GRACE: Duration = Duration::from_millis(1500);
+/// For how long after the entry changes a transcript is searched for in every project's folder.
+const SEARCH_TIME: Duration = Duration::from_secs(3);
+/// How many subagents, the most recently active first, are searched for an open call.
+const MAX_SUBAGENTS_READ: usize = 16;
+const SUBAGENT_ROWS_READ: usize = 32;
+
+pub struct ClaudeFollower {
+    process: ProcessId,
+    homes: Vec<PathBuf>,
+    registered: Option<Registered>,
+    absent_since: Option<Instant>,
+    began: Instant,
+}
+
+/// What is known through a registry entry.
+struct Registered {
+    home: PathBuf,
+    entry: Entry,
+    entry_changed: Instant,
+    transcript: PathBuf,
+    tail: Tail,
+    digest: Digest,
+    shells: Shells,
+}
+
+impl ClaudeFollower {
+    pub fn new(process: ProcessId, homes: Vec<PathBuf>) -> ClaudeFollower {
+        ClaudeFollower {
+            process,
+            homes,
+            registered: None,
+            absent_since: None,
+            began: Instant::now(),
+        }
+    }
+
+    fn read_entry(&mut self) -> Result<(), Absence> {
+        let mut absence = Absence::Missing;
+        for home in &self.homes {
+            match registry::read(&registry::file(home, self.process.pid), self.process) {
+                Ok(entry) => {
+                    self.registered.get_or_insert_with(|| Registered::new(home)).update(entry);
+                    self.absent_since = None;
+                    return Ok(());
+                }
+                Err(Absence::Unreadable) => absence = Absence::Unreadable,
+                Err(Absence::Missing) => {}
+            }
+        }
+        self.absent_since.get_or_insert_with(Instant::now);
+        Err(absence)
+    }
+
+    fn why_unregistered(&self) -> String {
+        match os::arguments(self.process.pid).get(1).map(String::as_str) {
+            Some("attach" | "agents") => {
+                "this pane only shows Claude Code's background sessions, \
+                which have rows of their own"
+            }
+            _ => {
+                "Claude Code has no registry entry for this process. It writes one after its \
+                start-up dialogs; if it runs with CLAUDE_CONFIG_DIR, add that to `claude.folders`"
+            }
+        }
+        .to_owned()
+    }
+}
+
+impl Follower for ClaudeFollower {
+    fn observe(&mut self, view: &View) -> Option<Observation> {
+        let read = self.read_entry();
+        let overdue = self.absent_since.is_some_and(|since| since.elapsed() > ABSENCE_GRACE);
+        let mut seen = match &mut self.registered {
+            Some(known) if !known.entry.deserves_row() => return None,
+            Some(Registered { entry: Entry { parked_job_id: Some(job), .. }, .. }) => {
+                let reason = format!(
+                    "the conversation moved to Claude Code's background job {job}, which has a \
+                     row of its own; this pane can show any such job"
+                );
+                from_screen(view, reason)
+            }
+            Some(known) if !(overdue && read == Err(Absence::Missing)) => {
+                let stale =
+                    overdue.then(|| "Claude Code's registry entry is unreadable".to_owned());
+                Observation { stale, ..known.observe(self.process, view) }
+            }
+            _ => from_screen(view, self.why_unregistered()),
+        };
+        // Until it draws or registers, a new process may yet turn out to be a headless call.
+        let starting = self.registered.is_none() && self.began.elapsed() < ABSENCE_GRACE;
+        seen.unsettled |= starting && seen.status == Status::Unknown;
+        seen.files.extend(self.homes.iter().map(|home| registry::file(home, self.process.pid)));
+        Some(seen)
+    }
+}
+
+/// The screen says what the agent is doing, and proves nothing about its conversation.
+fn from_screen(view: &View, reason: String) -> Observation {
+    let shown = view.screen.map(|screen| screen::read(&screen.text));
+    let (status, ask, words) = match &shown {
+        Some(Shown::Dialog(dialog)) => {
+            (Status::Waiting, Some(ask::from_screen(dialog)), "a dialog")
+        }
+        Some(Shown::Input { working: true }) => (Status::Working, None, "esc to interrupt"),
+        Some(Shown::Input { working: false }) => (Status::Idle, None, "the input box"),
+        Some(Shown::Unrecognised) | None => (Status::Unknown, None, "nothing recognised"),
+    };
+    Observation {
+        identity: Identity::unverified(reason),
+        status,
+        ask,
+        signals: vec![signal("screen", words, None)],
+        wants_screen: true,
+        unsettled: view.has_screen && shown.is_none(),
+        ..Observation::default()
+    }
+}
+
+impl Registered {
+    fn new(home: &Path) -> Registered {
+        Registered {
+            home: home.to_owned(),
+            entry: Entry::default(),
+            entry_changed: Instant::now(),
+            transcript: PathBuf::new(),
+            tail: Tail::new(rows::parse),
+            digest: Digest::default(),
+            shells: Shells::default(),
+        }
+    }
+
+    fn update(&mut self, entry: Entry) {
+        if entry.session_id != self.entry.session_id {
+            let slug =
+                entry.cwd.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+            self.transcript = self.home.join(format!("projects/{slug}/{}.jsonl", entry.session_id));
+            (self.tail, self.digest) = (Tail::new(rows::parse), self.digest.successor());
+        }
+        if entry != self.entry {
+            (self.entry, self.entry_changed) = (entry, Instant::now());
+        }
+    }
+
+    fn read_transcript(&mut self) {
+        let mut news = self.tail.look(&self.transcript);
+        // A worktree moves the file, and a long or resumed folder is not named as we expect.
+        if news.is_err()
+            && (self.entry_changed.elapsed() < SEARCH_TIME || self.digest.in_turn)
+            && let Some(found) = find_transcript(&self.home, &self.entry.session_id)
+        {
+            news = self.tail.look(&found);
+            self.transcript = found;
+        }
+        let Ok(news) = news else { return };
+        if news.restarted {
+            self.digest = self.digest.successor();
+        }
+        news.rows.into_iter().for_each(|row| self.digest.take(row));
+    }
+
+    fn observe(&mut self, process: ProcessId, view: &View) -> Observation {
+        self.read_transcript();
+        let (entry, digest) = (&self.entry, &self.digest);
+        let (status, since) = status::of(entry, digest);
+        let word = entry.status.as_deref().unwrap_or("no status yet");
+
+        let launched = digest.launches.iter().any(|job| job.kind == JobKind::Shell);
+        let may_have_shells =
+            launched || self.shells.any() || self.entry_changed.elapsed() < SEARCH_TIME;
+        let mut jobs = Vec::new();
+        if word == "shell" || word != "idle" && may_have_shells {
+            let transcript_of = |conversation: &str| find_transcript(&self.home, conversation);
+            jobs = self.shells.running(process.pid, digest, word != "shell", transcript_of);
+        }
+        jobs.extend(status::agents(entry, digest));
+
+        let tasks_folder = self.home.join("tasks").join(&entry.session_id);
+        let tasks = Some(tasks::from_folder(&tasks_folder)).filter(|tasks| !tasks.is_empty());
+        let turn = if digest.in_turn { "in a turn" } else { "no turn is open" };
+        let step = digest.open_calls.front().filter(|_| status != Status::Idle);
+        let mut seen = Observation {
+            identity: Identity::verified(&entry.session_id),
+            status,
+            since,
+            turn_began: digest.turn_began,
+            cwd: Some(entry.cwd.clone()).filter(|cwd| cwd.is_absolute()),
+            title: (entry.name_from("user").or_else(|| digest.user_title.clone()))
+                .or_else(|| entry.name_from("auto").or_else(|| digest.agent_title.clone())),
+            request: digest.request.clone(),
+            step: step.map(|(call, _)| call.with_tool(call.label())),
+            error: digest.error.clone().filter(|_| status == Status::Idle),
+            tasks: tasks.unwrap_or_else(|| digest.tasks.clone()),
+            jobs,
+            signals: vec![
+                signal("registry", word, entry.status_changed()),
+                signal(
+                    "transcript",
+                    format!("{turn}, in {}", self.transcript.display()),
+                    digest.last_activity,
+                ),
+            ],
+            files: vec![self.transcript.clone()],
+            unsettled: entry.status.is_none(),
+            ..Observation::default()
+        };
+        if status == Status::Waiting {
+            self.add_ask(&mut seen, view);
+        }
+        seen
+    }
+
+    fn add_ask(&self, seen: &mut Observation, view: &View) {
+        let waiting_for = self.entry.waiting_for.as_deref().unwrap_or("dialog open");
+        // A capture from before the status changed would show the dialog before this one.
+        let is_current = |screen: &&crate::agents::Screen| screen.taken >= self.entry_changed;
+        let dialog = match view.screen.filter(is_current).map(|screen| screen::read(&screen.text)) {
+            Some(Shown::Dialog(dialog)) => Some(dialog),
+            _ => None,
+        };
+        let find = |digests: &[&Digest], dialog: Option<&Dialog>| {
+            let open = digests.iter().flat_map(|digest| &digest.open_calls);
+            let calls: Vec<&Call> =
+                open.filter(|(_, approved)| !approved).map(|(call, _)| call).collect();
+            ask::find(waiting_for, &calls, dialog)
+        };
+        let mut found = find(&[&self.digest], dialog.as_ref());
+        if !found.from_transcript {
+            found = find(&self.subagents().iter().collect::<Vec<_>>(), dialog.as_ref());
+        }
+        seen.signals[0].value += &format!(" ({waiting_for})");
+        seen.signals.extend(dialog.as_ref().map(|dialog| signal("screen", dialog.title(), None)));
+        seen.wants_screen = true;
+        seen.unsettled = !found.from_transcript || view.has_screen && dialog.is_none();
+        let id = format!("{:?}/{}", self.entry.status_changed(), found.ask.id);
+        seen.ask = Some(Ask { id, ..found.ask });
+    }
+
+    /// A subagent's open calls are only in its own transcript.
+    fn subagents(&self) -> Vec<Digest> {
+        let folder = self.transcript.with_extension("").join("subagents");
+        let mut files: Vec<_> = (std::fs::read_dir(folder).into_iter().flatten().flatten())
+            .filter(|file| file.path().extension().is_some_and(|extension| extension == "jsonl"))
+            .filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file.path())))
+            .collect();
+        files.sort();
+        let digest = |(_, path): &(_, PathBuf)| {
+            let mut left = (0..SUBAGENT_ROWS_READ).rev();
+            Digest::of(transcript::read_back(path, rows::parse_subagent, |_| {
+                left.next() == Some(0)
+            }))
+        };
+        files.iter().rev().take(MAX_SUBAGENTS_READ).map(digest).collect()
+    }
+}
+
+fn find_transcript(home: &Path, conversation: &str) -> Option<PathBuf> {
+    let projects = std::fs::read_dir(home.join("projects")).ok()?.flatten();
+    projects
+        .map(|project| project.path().join(format!("{conversation}.jsonl")))
+        .find(|path| path.exists())
+}

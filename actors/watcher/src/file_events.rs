@@ -1,0 +1,79 @@
+//! The fast path: hearing that an agent's file changed. The tick finds whatever this misses.
+
+use std::collections::{HashMap, HashSet};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use holdfast_runtime::actor::{Address, Task};
+use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use tokio::sync::Notify;
+
+/// Changed paths kept between two deliveries; further ones wait for the tick.
+const MAX_CHANGED_PATHS: usize = 4096;
+/// The pause after a delivery, in which a burst of writes becomes one more.
+const GATHERING_TIME: Duration = Duration::from_millis(10);
+
+pub struct FileEvents {
+    watcher: Option<RecommendedWatcher>,
+    /// Each watched folder's inode, since a watch does not pass to a folder made again.
+    folders: HashMap<PathBuf, u64>,
+    _delivering: Task,
+}
+
+impl FileEvents {
+    pub fn new<M: Send + 'static>(
+        owner: Address<M>,
+        wrap: fn(HashSet<PathBuf>) -> M,
+    ) -> FileEvents {
+        let heard = Arc::new((Mutex::new(HashSet::new()), Notify::new()));
+        let hearing = heard.clone();
+        let hear = move |event: notify::Result<notify::Event>| {
+            let mut paths = hearing.0.lock().unwrap_or_else(PoisonError::into_inner);
+            if paths.len() < MAX_CHANGED_PATHS {
+                paths.extend(event.into_iter().flat_map(|event| event.paths));
+            }
+            hearing.1.notify_one();
+        };
+        let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
+        let watcher = RecommendedWatcher::new(hear, config)
+            .inspect_err(|error| tracing::warn!("no file events, so only polling: {error}"));
+        let delivering = Task::spawn(async move {
+            loop {
+                heard.1.notified().await;
+                let paths =
+                    std::mem::take(&mut *heard.0.lock().unwrap_or_else(PoisonError::into_inner));
+                owner.send(wrap(paths)).await;
+                tokio::time::sleep(GATHERING_TIME).await;
+            }
+        });
+        FileEvents { watcher: watcher.ok(), folders: HashMap::new(), _delivering: delivering }
+    }
+
+    /// Starts watching `folder`, if it exists.
+    pub fn watch(&mut self, folder: &Path) {
+        if !self.folders.contains_key(folder)
+            && let (Some(watcher), Some(inode)) = (&mut self.watcher, inode(folder))
+            && watcher.watch(folder, RecursiveMode::NonRecursive).is_ok()
+        {
+            self.folders.insert(folder.to_owned(), inode);
+        }
+    }
+
+    /// Watches these folders and no others.
+    pub fn watch_only(&mut self, wanted: &HashSet<&Path>) {
+        self.folders.retain(|folder, watched| {
+            let keep = wanted.contains(folder.as_path()) && inode(folder) == Some(*watched);
+            if let (false, Some(watcher)) = (keep, &mut self.watcher) {
+                let _ = watcher.unwatch(folder);
+            }
+            keep
+        });
+        wanted.iter().for_each(|folder| self.watch(folder));
+    }
+}
+
+fn inode(folder: &Path) -> Option<u64> {
+    folder.metadata().ok().map(|metadata| metadata.ino())
+}

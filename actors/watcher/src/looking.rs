@@ -1,0 +1,139 @@
+//! When and where the watcher looks: the tick, tmux polls, file events and screen captures.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use holdfast_protocol::session::{PaneKind, SessionId};
+use holdfast_runtime::os::ProcessId;
+
+use crate::agents::Screen;
+use crate::tmux::{self, Polled};
+use crate::watcher::{Message, Watcher};
+
+/// How soon a row that was held back is looked at again.
+const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(30);
+/// A capture younger than this is not repeated for a row that has settled.
+const SCREEN_LIFETIME: Duration = Duration::from_millis(500);
+
+impl Watcher {
+    pub fn tick(&mut self) {
+        let settings = self.context.settings.borrow().clone();
+        if !Arc::ptr_eq(&settings, &self.settings) {
+            if settings.config != self.settings.config {
+                self.rows.reconfigure(&settings.config);
+            }
+            self.settings = settings;
+        }
+        self.saved.try_again();
+        self.poll_tmux();
+        self.update_reachable();
+        let announcing = self.rows.announcing_folders();
+        let followed =
+            self.rows.iter().flat_map(|row| row.files()).filter_map(|file| file.parent());
+        self.files.watch_only(&followed.chain(announcing.iter().map(PathBuf::as_path)).collect());
+        self.rows.sweep();
+        self.placing_due = true;
+    }
+
+    fn poll_tmux(&mut self) {
+        for poll in self.servers.poll(&self.settings.config.tmux.sockets) {
+            self.address.send_when(async { Message::Polled(poll.await) }).detach();
+        }
+    }
+
+    pub fn polled(&mut self, Polled { socket, listing }: Polled) {
+        let generation = listing.map(|listing| {
+            let generation = listing.generation(&self.rows.boot_id)?;
+            let panes = listing.panes.into_iter().filter_map(|listed| {
+                let (process, viewed) = (ProcessId::of(listed.pid)?, listed.viewed);
+                Some((listed.into_pane(&socket, &generation, process), viewed))
+            });
+            self.placing_due |= self.rows.listed(PaneKind::Tmux, &generation, panes.collect());
+            Some(generation)
+        });
+        self.servers.finish(&socket, generation);
+        self.update_reachable();
+        self.placing_due |= self.awaiting_pane;
+    }
+
+    pub fn update_reachable(&mut self) {
+        self.rows.update_reachable(|pane| match &pane.socket {
+            Some(socket) => self.servers.is_answering(socket, &pane.generation),
+            None => true,
+        });
+    }
+
+    pub fn files_changed(&mut self, paths: &HashSet<PathBuf>) {
+        let announcing = self.rows.announcing_folders();
+        for path in paths {
+            let followed = self.rows.file_changed(path);
+            self.placing_due |=
+                !followed && announcing.iter().any(|folder| path.starts_with(folder));
+        }
+    }
+
+    pub fn captured(&mut self, taken: Instant, screens: Vec<(SessionId, Option<String>)>) {
+        for (id, text) in screens {
+            // A failed or empty capture is no finding: the last screen stands.
+            let text = text.filter(|text| !text.trim().is_empty());
+            let row = if text.is_some() { self.rows.touch(&id) } else { self.rows.get_mut(&id) };
+            if let Some(row) = row {
+                row.capturing = false;
+                row.screen = text.map(|text| Screen { text, taken }).or(row.screen.take());
+            }
+        }
+    }
+
+    /// Looks at every row that is due, and arranges what each then needs.
+    pub fn look(&mut self) {
+        if std::mem::take(&mut self.placing_due) {
+            let was_awaiting = self.awaiting_pane;
+            self.awaiting_pane = self.rows.place_agents(&self.servers, &self.saved);
+            if self.awaiting_pane && !was_awaiting {
+                self.poll_tmux();
+            }
+        }
+        let mut captures: BTreeMap<PathBuf, (Vec<SessionId>, Vec<String>)> = BTreeMap::new();
+        let mut again = Vec::new();
+        for id in self.rows.look(&mut self.saved) {
+            let Some(row) = self.rows.get_mut(&id) else { continue };
+            row.files()
+                .iter()
+                .filter_map(|file| file.parent())
+                .for_each(|folder| self.files.watch(folder));
+            let lifetime = if row.is_held_back() { LOOK_AGAIN_AFTER } else { SCREEN_LIFETIME };
+            let is_recent =
+                row.screen.as_ref().is_some_and(|screen| screen.taken.elapsed() < lifetime);
+            if row.wants_screen()
+                && !row.capturing
+                && !is_recent
+                && let Some(socket) = &row.pane.socket
+            {
+                row.capturing = true;
+                let (ids, panes) = captures.entry(socket.clone()).or_default();
+                ids.push(id.clone());
+                panes.push(row.pane.id.clone());
+            }
+            if row.is_held_back() && self.looking_again.insert(id.clone()) {
+                again.push(id);
+            }
+        }
+        for (socket, (ids, panes)) in captures {
+            let taken = Instant::now();
+            let capture = async move {
+                let screens = ids.into_iter().zip(tmux::screens(&socket, &panes).await).collect();
+                Message::Captured { taken, screens }
+            };
+            self.address.send_when(capture).detach();
+        }
+        if !again.is_empty() {
+            let later = async {
+                tokio::time::sleep(LOOK_AGAIN_AFTER).await;
+                Message::LookAgain(again)
+            };
+            self.address.send_when(later).detach();
+        }
+    }
+}

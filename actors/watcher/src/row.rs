@@ -1,0 +1,225 @@
+//! One session: its pane, the agent followed in it, and the row published for it.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use holdfast_protocol::messages::publisher::Signal;
+use holdfast_protocol::session::{
+    self, Agent, Ask, AskOption, Identity, Job, PaneKind, Session, SessionId, Status, Task, Warning,
+};
+use holdfast_protocol::text;
+use holdfast_runtime::os;
+use jiff::Timestamp;
+
+use crate::agents::{self, Adapter, Follower, Observation, Screen, View};
+use crate::marks::Marks;
+use crate::pane::Pane;
+use crate::placement::Found;
+use crate::project;
+
+/// How long a row is held back for an agent's signals to agree. Its transcript trails by 130 ms.
+const SETTLING_TIME: Duration = Duration::from_millis(200);
+/// The same, while the screen that would complete it has not been captured yet.
+const SETTLING_TIME_WITHOUT_SCREEN: Duration = Duration::from_millis(1500);
+/// Limits on what one row carries: a label or title, a request or ask, and a list.
+const MAX_LINE_CHARS: usize = 300;
+const MAX_BLOCK_CHARS: usize = 4000;
+const MAX_ITEMS: usize = 100;
+
+struct Followed {
+    found: Found,
+    kind: &'static str,
+    follower: Box<dyn Follower>,
+}
+
+pub struct Row {
+    pub id: SessionId,
+    pub pane: Pane,
+    /// Whether the user has the pane in front of them.
+    pub viewed: bool,
+    /// Whether whatever owns the pane is answering.
+    pub reachable: bool,
+    pub marks: Option<Marks>,
+    pub screen: Option<Screen>,
+    pub capturing: bool,
+    /// The last look at the agent.
+    pub seen: Option<Observation>,
+    pub published: Option<Session>,
+    agent: Option<Followed>,
+    unsettled_since: Option<Instant>,
+    held_back: bool,
+    /// The last folder and its project, which takes several looks at the disk to find.
+    project: (PathBuf, String),
+}
+
+impl Row {
+    pub fn new(pane: Pane) -> Row {
+        Row {
+            id: pane.session_id(),
+            pane,
+            viewed: false,
+            reachable: true,
+            marks: None,
+            screen: None,
+            capturing: false,
+            seen: None,
+            published: None,
+            agent: None,
+            unsettled_since: None,
+            held_back: false,
+            project: Default::default(),
+        }
+    }
+
+    pub fn agent(&self) -> Option<Found> {
+        self.agent.as_ref().map(|agent| agent.found)
+    }
+
+    /// Follows this agent from now on. Says whether that is a change.
+    pub fn host(&mut self, found: Option<Found>, adapters: &[Box<dyn Adapter>]) -> bool {
+        if found == self.agent() {
+            return false;
+        }
+        self.agent = found.map(|found| {
+            let adapter = &adapters[found.adapter];
+            Followed { found, kind: adapter.kind(), follower: adapter.follow(found.process) }
+        });
+        (self.screen, self.unsettled_since) = (None, None);
+        true
+    }
+
+    /// Whether the last look was not published, so that another is due in a moment.
+    pub fn is_held_back(&self) -> bool {
+        self.held_back
+    }
+
+    pub fn wants_screen(&self) -> bool {
+        self.has_screen() && self.seen.as_ref().is_some_and(|seen| seen.wants_screen)
+    }
+
+    fn has_screen(&self) -> bool {
+        self.pane.kind != PaneKind::Process && self.reachable
+    }
+
+    pub fn files(&self) -> &[PathBuf] {
+        self.seen.as_ref().map_or(&[], |seen| &seen.files)
+    }
+
+    pub fn signals(&self) -> Vec<Signal> {
+        let clean = |signal: &Signal| Signal { value: line(&signal.value), ..signal.clone() };
+        self.seen.iter().flat_map(|seen| &seen.signals).map(clean).collect()
+    }
+
+    /// Looks at the agent, and gives the row as it stands unless that should wait a moment.
+    pub fn look(&mut self, machine: &str) -> Option<Session> {
+        self.seen = self.observe();
+        let has_screen = self.screen.is_some() || !self.wants_screen();
+        let patience = if has_screen { SETTLING_TIME } else { SETTLING_TIME_WITHOUT_SCREEN };
+        self.unsettled_since = (self.seen.as_ref().filter(|seen| seen.unsettled))
+            .map(|_| self.unsettled_since.unwrap_or_else(Instant::now));
+        self.held_back = self.unsettled_since.is_some_and(|since| since.elapsed() < patience);
+        if !self.wants_screen() && self.reachable {
+            self.screen = None;
+        }
+        if self.held_back {
+            return None;
+        }
+        let next = |seen| Marks::after(self.marks.as_ref(), seen, self.viewed, Timestamp::now());
+        self.marks = self.seen.as_ref().map(next);
+        Some(self.session(machine))
+    }
+
+    fn observe(&mut self) -> Option<Observation> {
+        let view = View { has_screen: self.has_screen(), screen: self.screen.as_ref() };
+        let agent = self.agent.as_mut()?;
+        let process = agent.found.process.inspect().ok();
+        if process == Some(None) {
+            return None;
+        }
+        let mut seen = agent.follower.observe(&view)?;
+        // Its records say what it was doing when it was stopped, and the screen is the shell's.
+        if process.flatten().is_some_and(|process| process.stopped) {
+            (seen.status, seen.since, seen.ask, seen.unsettled) =
+                (Status::Unknown, None, None, false);
+            seen.signals.push(agents::signal("process", "suspended", None));
+        }
+        Some(seen)
+    }
+
+    fn folder(&self) -> Option<PathBuf> {
+        let foreground = || self.pane.process.inspect().ok()??.foreground_group;
+        (self.seen.as_ref().and_then(|seen| seen.cwd.clone()))
+            .or_else(|| os::working_folder(foreground()?))
+            .or_else(|| os::working_folder(self.pane.process.pid))
+    }
+
+    fn session(&mut self, machine: &str) -> Session {
+        if let Some(folder) = self.folder().filter(|folder| *folder != self.project.0) {
+            self.project = (folder.clone(), line(&project::name(&folder)));
+        }
+        let (folder, project) = &self.project;
+        let started = os::started_at(self.pane.process).unwrap_or(0) as i64;
+        let plain = Session {
+            id: self.id.clone(),
+            name: if self.pane.name.is_empty() { project } else { &self.pane.name }.clone(),
+            machine: machine.to_owned(),
+            pane: self.pane.published(),
+            cwd: text::plain(&folder.to_string_lossy()).replace(['\n', '\t'], " "),
+            project: project.clone(),
+            identity: Identity::unverified("no agent runs here"),
+            since: Timestamp::from_second(started).unwrap_or_default(),
+            stale: !self.reachable,
+            ..Session::default()
+        };
+        match (&self.agent, &self.seen, &self.marks) {
+            (Some(agent), Some(seen), Some(marks)) => with_agent(plain, agent, seen, marks),
+            _ => plain,
+        }
+    }
+}
+
+fn line(text: &str) -> String {
+    text::line(text, MAX_LINE_CHARS)
+}
+
+fn block(text: &str) -> String {
+    text::block(text, MAX_BLOCK_CHARS)
+}
+
+fn items<T, U>(list: &[T], clean: impl Fn(&T) -> U) -> Vec<U> {
+    list.iter().take(MAX_ITEMS).map(clean).collect()
+}
+
+/// The one place where an agent's text enters the published state, and so is cleaned.
+fn with_agent(plain: Session, agent: &Followed, seen: &Observation, marks: &Marks) -> Session {
+    let process = agent.found.process;
+    let ask = |ask: &Ask| Ask {
+        id: session::short_hash(&format!("{}/{process:?}/{}/{}", plain.id, marks.since, ask.id)),
+        kind: ask.kind,
+        text: block(&ask.text),
+        options: items(&ask.options, |option| AskOption { label: line(&option.label) }),
+    };
+    Session {
+        agent: Some(Agent { kind: agent.kind.to_owned(), pid: process.pid }),
+        identity: Identity {
+            reason: seen.identity.reason.as_deref().map(line),
+            ..seen.identity.clone()
+        },
+        status: marks.status,
+        since: Timestamp::from_second(marks.since.as_second()).unwrap_or_default(),
+        unread: marks.unread,
+        stale: plain.stale || seen.stale.is_some(),
+        title: seen.title.as_deref().map(line).filter(|title| !title.is_empty()),
+        error: seen.error.as_deref().map(line),
+        request: seen.request.as_deref().map(block),
+        step: seen.step.as_deref().map(line),
+        ask: seen.ask.as_ref().map(ask),
+        tasks: items(&seen.tasks, |task| Task {
+            subject: line(&task.subject),
+            status: task.status,
+        }),
+        jobs: items(&seen.jobs, |job| Job { kind: job.kind, label: line(&job.label) }),
+        warnings: seen.stale.iter().map(|why| Warning::new("stale", why)).collect(),
+        ..plain
+    }
+}

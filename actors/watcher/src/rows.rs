@@ -1,0 +1,233 @@
+//! Every session, kept in step with the panes that are listed and the agents that are found.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use holdfast_protocol::board::Change;
+use holdfast_protocol::session::{PaneKind, SessionId};
+use holdfast_runtime::config::Config;
+use holdfast_runtime::os::{self, ProcessId};
+
+use crate::agents::{self, Adapter};
+use crate::memory::{self, Remembered};
+use crate::pane::Pane;
+use crate::placement::{self, Candidate, Found, Place};
+use crate::row::Row;
+use crate::saved::Saved;
+use crate::tmux::Servers;
+
+pub struct Rows {
+    pub boot_id: String,
+    machine: String,
+    adapters: Vec<Box<dyn Adapter>>,
+    candidates: HashMap<ProcessId, Candidate>,
+    rows: HashMap<SessionId, Row>,
+    /// Which rows to look at when a file changes.
+    followers_of: HashMap<PathBuf, HashSet<SessionId>>,
+    /// Rows that are due a look.
+    due: HashSet<SessionId>,
+    changes: Vec<Change>,
+}
+
+impl Rows {
+    pub fn new(config: &Config) -> std::io::Result<Rows> {
+        Ok(Rows {
+            boot_id: os::boot_id()?,
+            machine: os::machine_name(),
+            adapters: agents::adapters(config),
+            candidates: HashMap::new(),
+            rows: HashMap::new(),
+            followers_of: HashMap::new(),
+            due: HashSet::new(),
+            changes: Vec::new(),
+        })
+    }
+
+    pub fn reconfigure(&mut self, config: &Config) {
+        self.adapters = agents::adapters(config);
+        self.rows.values_mut().for_each(|row| _ = row.host(None, &[]));
+    }
+
+    pub fn get(&self, id: &SessionId) -> Option<&Row> {
+        self.rows.get(id)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Row> {
+        self.rows.values()
+    }
+
+    /// A row to change, which is then due a look.
+    pub fn touch(&mut self, id: &SessionId) -> Option<&mut Row> {
+        self.due.insert(id.clone());
+        self.rows.get_mut(id)
+    }
+
+    /// A row to change in a way that does not show.
+    pub fn get_mut(&mut self, id: &SessionId) -> Option<&mut Row> {
+        self.rows.get_mut(id)
+    }
+
+    /// Starts a tick: rows whose process is gone leave, and all the others are due.
+    pub fn sweep(&mut self) {
+        self.remove_where(|row| row.pane.process.is_gone());
+        self.due.extend(self.rows.keys().cloned());
+        self.followers_of.clear();
+    }
+
+    /// Marks the rows that follow `path` as due, and says whether there are any.
+    pub fn file_changed(&mut self, path: &Path) -> bool {
+        self.followers_of.get(path).inspect(|ids| self.due.extend(ids.iter().cloned())).is_some()
+    }
+
+    /// The folders in which agents announce themselves.
+    pub fn announcing_folders(&self) -> Vec<PathBuf> {
+        self.adapters.iter().flat_map(|adapter| adapter.folders()).collect()
+    }
+
+    fn remove_where(&mut self, leaves: impl Fn(&Row) -> bool) {
+        for (id, row) in self.rows.extract_if(|_, row| leaves(row)) {
+            self.changes.extend(row.published.map(|_| Change::Removed { id }));
+        }
+    }
+
+    /// Brings back what the store remembers of panes that still live.
+    pub fn restore(&mut self, saved: &Saved) {
+        for Remembered { pane, marks } in memory::all(saved) {
+            if !pane.is_gone(&self.boot_id) {
+                let id = pane.session_id();
+                if pane.kind != PaneKind::Process {
+                    self.rows.entry(id.clone()).or_insert_with(|| Row::new(pane));
+                }
+                if let Some(row) = self.touch(&id) {
+                    row.marks = marks;
+                }
+            }
+        }
+    }
+
+    /// Takes the whole list of the panes of one `kind` and `generation`, each with whether it is
+    /// viewed. Says whether any is new.
+    pub fn listed(&mut self, kind: PaneKind, generation: &str, panes: Vec<(Pane, bool)>) -> bool {
+        let (count, mut ids) = (self.rows.len(), HashSet::new());
+        for (pane, viewed) in panes {
+            let id = pane.session_id();
+            let row = self.rows.entry(id.clone()).or_insert_with(|| Row::new(pane.clone()));
+            if row.published.is_none() || (&row.pane, row.viewed) != (&pane, viewed) {
+                (row.pane, row.viewed) = (pane, viewed);
+                self.due.insert(id.clone());
+            }
+            ids.insert(id);
+        }
+        let any_new = self.rows.len() > count;
+        self.remove_where(|row| {
+            row.pane.kind == kind && row.pane.generation == generation && !ids.contains(&row.id)
+        });
+        any_new
+    }
+
+    pub fn update_reachable(&mut self, is_reachable: impl Fn(&Pane) -> bool) {
+        for row in self.rows.values_mut().filter(|row| row.reachable != is_reachable(&row.pane)) {
+            row.reachable = !row.reachable;
+            self.due.insert(row.id.clone());
+        }
+    }
+
+    /// Gives every agent its row. Says whether one is left waiting for tmux to list its pane.
+    pub fn place_agents(&mut self, servers: &Servers, saved: &Saved) -> bool {
+        self.gather_candidates();
+        let terminals = self.rows.values().filter(|row| row.pane.kind != PaneKind::Process);
+        let panes = terminals.map(|row| (row.pane.process, row.id.clone())).collect();
+        let agents = self.candidates.keys().copied().collect();
+        let mut in_pane: HashMap<SessionId, Vec<Found>> = HashMap::new();
+        let (mut alone, mut waiting) = (Vec::new(), false);
+        for candidate in self.candidates.values() {
+            match candidate.place(&panes, &agents) {
+                Place::Pane(id) => in_pane.entry(id).or_default().push(candidate.found),
+                Place::Nested => {}
+                Place::Elsewhere
+                    if candidate.under_tmux
+                        && !servers.have_answered_since(candidate.first_seen) =>
+                {
+                    waiting = true;
+                }
+                Place::Elsewhere => alone.push(candidate.found),
+            }
+        }
+        for row in self.rows.values_mut().filter(|row| row.pane.kind != PaneKind::Process) {
+            let mut found = in_pane.remove(&row.id).unwrap_or_default();
+            // The one that keys reach has the pane; a suspended one gets a row of its own.
+            found.sort_by_key(|one| (placement::is_foreground(one.process), one.process.start));
+            let hosted = found.pop().or_else(|| {
+                let current =
+                    row.agent().filter(|current| placement::is_foreground(current.process));
+                current.or_else(|| {
+                    placement::recognise(&row.pane.process.inspect().ok()??, &self.adapters)
+                })
+            });
+            if row.host(hosted, &self.adapters) {
+                self.due.insert(row.id.clone());
+            }
+            alone.extend(found);
+        }
+        self.give_own_rows(&alone, saved);
+        waiting
+    }
+
+    fn gather_candidates(&mut self) {
+        let mut before = std::mem::take(&mut self.candidates);
+        for (index, adapter) in self.adapters.iter_mut().enumerate() {
+            for announced in adapter.announced() {
+                let candidate =
+                    before.remove(&announced.process).or_else(|| Candidate::new(index, announced));
+                self.candidates.extend(candidate.map(|candidate| (announced.process, candidate)));
+            }
+        }
+    }
+
+    fn give_own_rows(&mut self, alone: &[Found], saved: &Saved) {
+        let pane = |found: &Found| (Pane::of_process(found.process, &self.boot_id), false);
+        let panes: Vec<_> = alone.iter().map(pane).collect();
+        let ids: Vec<_> = panes.iter().map(|(pane, _)| pane.session_id()).collect();
+        self.listed(PaneKind::Process, &self.boot_id.clone(), panes);
+        for (id, found) in ids.iter().zip(alone) {
+            if let Some(row) = self.rows.get_mut(id)
+                && row.host(Some(*found), &self.adapters)
+            {
+                row.marks = saved.get::<Remembered>(&memory::key(id)).and_then(|kept| kept.marks);
+            }
+        }
+    }
+
+    /// Looks at the rows that are due, and returns their ids.
+    pub fn look(&mut self, saved: &mut Saved) -> Vec<SessionId> {
+        let due: Vec<_> = self.due.drain().collect();
+        for id in &due {
+            let Some(row) = self.rows.get_mut(id) else { continue };
+            let session = row.look(&self.machine);
+            for file in row.files() {
+                self.followers_of.entry(file.clone()).or_default().insert(id.clone());
+            }
+            let Some(session) = session else { continue };
+            if row.pane.kind == PaneKind::Process && session.agent.is_none() {
+                self.changes
+                    .extend(row.published.take().map(|_| Change::Removed { id: id.clone() }));
+                continue;
+            }
+            if !session.is_plain() || row.published.as_ref().is_some_and(|old| !old.is_plain()) {
+                saved.put(
+                    &memory::key(id),
+                    &Remembered { pane: row.pane.clone(), marks: row.marks.clone() },
+                );
+            }
+            if row.published.as_ref() != Some(&session) {
+                self.changes.push(Change::Session { session: session.clone().into() });
+                row.published = Some(session);
+            }
+        }
+        due
+    }
+
+    pub fn take_changes(&mut self) -> Vec<Change> {
+        std::mem::take(&mut self.changes)
+    }
+}

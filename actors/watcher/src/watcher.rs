@@ -1,0 +1,208 @@
+//! The watcher's actor: takes each message, then looks at what it made due and publishes.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use holdfast_protocol::board::{Change, Health};
+use holdfast_protocol::messages::store;
+use holdfast_protocol::messages::watcher::{Reply, Request};
+use holdfast_protocol::session::{SessionId, Warning};
+use holdfast_protocol::{Failure, Role, text};
+use holdfast_runtime::actor::{Address, Task, Worker};
+use holdfast_runtime::config::Settings;
+use holdfast_runtime::link::{Event, Incoming, Link, Responder, Served};
+use holdfast_runtime::role::Context;
+
+use crate::file_events::FileEvents;
+use crate::memory::Pruner;
+use crate::rows::Rows;
+use crate::saved::Saved;
+use crate::tmux::{Polled, Servers};
+
+/// How often everything is looked at, whatever events have come.
+const TICK: Duration = Duration::from_secs(1);
+const PRUNE_PERIOD: Duration = Duration::from_secs(30);
+/// How long the first look waits for the store, so that rows do not start without their marks.
+const STORE_PATIENCE: Duration = Duration::from_secs(2);
+
+pub enum Message {
+    Tick,
+    Prune,
+    Call(Incoming<Request>),
+    FilesChanged(HashSet<PathBuf>),
+    Polled(Polled),
+    Captured { taken: Instant, screens: Vec<(SessionId, Option<String>)> },
+    LookAgain(Vec<SessionId>),
+    Store(Event<store::Reply>),
+    Stored(Result<store::Reply, Failure>),
+}
+
+impl Served for Message {
+    type Request = Request;
+
+    fn call(incoming: Incoming<Request>) -> Message {
+        Message::Call(incoming)
+    }
+}
+
+pub struct Watcher {
+    pub context: Context,
+    pub settings: Arc<Settings>,
+    pub address: Address<Message>,
+    pub rows: Rows,
+    pub servers: Servers,
+    pub files: FileEvents,
+    pub saved: Saved,
+    /// Whether panes or announcements have changed since agents were last placed.
+    pub placing_due: bool,
+    /// Whether an agent is waiting for tmux to list its pane.
+    pub awaiting_pane: bool,
+    /// Rows with a [`Message::LookAgain`] on its way.
+    pub looking_again: HashSet<SessionId>,
+    began: Instant,
+    store: Link<store::Request>,
+    pruner: Pruner,
+    /// The health last published; none until the first look is complete.
+    health: Option<Health>,
+    subscribers: Vec<Responder<Request>>,
+    _timers: [Task; 2],
+}
+
+impl Watcher {
+    pub fn new(context: &Context, address: Address<Message>) -> anyhow::Result<Watcher> {
+        let settings = context.settings.borrow().clone();
+        Ok(Watcher {
+            context: context.clone(),
+            rows: Rows::new(&settings.config)?,
+            settings,
+            servers: Servers::default(),
+            files: FileEvents::new(address.clone(), Message::FilesChanged),
+            saved: Saved::default(),
+            placing_due: true,
+            awaiting_pane: false,
+            looking_again: HashSet::new(),
+            began: Instant::now(),
+            store: Link::open(&context.home, Role::Store, None, address.clone(), Message::Store),
+            pruner: Pruner::default(),
+            health: None,
+            subscribers: Vec::new(),
+            _timers: [
+                address.send_every(TICK, || Message::Tick),
+                address.send_every(PRUNE_PERIOD, || Message::Prune),
+            ],
+            address,
+        })
+    }
+
+    fn take(&mut self, message: Message) {
+        match message {
+            Message::Tick => self.tick(),
+            Message::Prune => {
+                let is_gone = |pane: &crate::pane::Pane| pane.is_gone(&self.rows.boot_id);
+                self.pruner.prune(&mut self.saved, is_gone, Instant::now());
+            }
+            Message::Call(Incoming { request, mut responder }) => match request {
+                Request::Subscribe => {
+                    responder.push(self.state());
+                    self.subscribers.push(responder);
+                }
+                Request::Act { id, action } => self.act(&id, action, responder),
+                Request::Unknown => responder.reply(Err(Failure::unknown_request())),
+            },
+            Message::FilesChanged(paths) => self.files_changed(&paths),
+            Message::Polled(polled) => self.polled(polled),
+            Message::Captured { taken, screens } => self.captured(taken, screens),
+            Message::LookAgain(ids) => {
+                for id in ids {
+                    self.looking_again.remove(&id);
+                    self.rows.touch(&id);
+                }
+            }
+            Message::Store(Event::Up) => self.saved.store_is_back(),
+            Message::Store(Event::Down) => self.saved.fail("the store is not up".into()),
+            Message::Store(Event::Pushed(_)) => {}
+            Message::Stored(answer) => {
+                let was_loaded = self.saved.is_loaded();
+                self.saved.answered(answer);
+                if !was_loaded && self.saved.is_loaded() {
+                    self.rows.restore(&self.saved);
+                    self.update_reachable();
+                    self.placing_due = true;
+                }
+            }
+        }
+    }
+
+    /// Whether there is enough to go on. A row built sooner would be wrong for a moment.
+    fn may_look(&self) -> bool {
+        self.health.is_some()
+            || self.servers.have_answered_since(self.began)
+                && (self.saved.is_loaded() || self.began.elapsed() > STORE_PATIENCE)
+    }
+
+    fn state(&self) -> Option<Reply> {
+        let sessions = self.rows.iter().filter_map(|row| row.published.clone());
+        self.health.clone().map(|health| Reply::State { health, sessions: sessions.collect() })
+    }
+
+    fn current_health(&self) -> Health {
+        let (persistence, mut warnings) = self.saved.health();
+        warnings.extend(self.servers.warnings());
+        warnings.extend(
+            self.settings.warnings.iter().map(|line| Warning::new("config", text::plain(line))),
+        );
+        Health { persistence, warnings, ..Health::default() }
+    }
+
+    fn publish(&mut self) {
+        let mut changes = self.rows.take_changes();
+        let health = self.current_health();
+        let reply = match &self.health {
+            None if self.rows.iter().any(|row| row.is_held_back() && row.published.is_none()) => {
+                None
+            }
+            None => {
+                self.health = Some(health);
+                self.state()
+            }
+            Some(published) => {
+                changes.extend(
+                    (*published != health).then(|| Change::Health { health: health.clone() }),
+                );
+                self.health = Some(health);
+                (!changes.is_empty()).then_some(Reply::Changes { changes })
+            }
+        };
+        self.subscribers.retain_mut(|subscriber| subscriber.push(reply.clone()));
+    }
+}
+
+impl Worker for Watcher {
+    type Message = Message;
+
+    async fn handle(&mut self, message: Message) -> anyhow::Result<()> {
+        self.take(message);
+        if self.may_look() {
+            self.look();
+            self.publish();
+        }
+        if let Some(request) = self.saved.next_request() {
+            let call = self.store.call(request);
+            self.address.send_when(async { Message::Stored(call.await) }).detach();
+        }
+        Ok(())
+    }
+
+    /// The answer to a write in flight would come behind the stop, so that write is made again.
+    async fn stop(&mut self) {
+        if self.saved.is_loaded() && !self.saved.is_written() {
+            self.saved.answered(Err(Failure::default()));
+            self.saved.try_again();
+            while let Some(request) = self.saved.next_request() {
+                self.saved.answered(self.store.call(request).await);
+            }
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The handshake: each side's first frame says what it speaks.
+
+use serde::{Deserialize, Serialize};
+
+/// The protocol that this build speaks. Adding a field or a kind does not raise it.
+pub const VERSION: u32 = 1;
+/// The oldest protocol that this build still understands.
+pub const OLDEST_VERSION: u32 = 1;
+
+/// What a connection is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Channel {
+    /// The role's own requests.
+    #[default]
+    Calls,
+    /// Pings, reload and stop, which every role answers.
+    Control,
+    /// A channel of a newer build.
+    #[serde(other)]
+    Unknown,
+}
+
+/// The first frame in each direction. The caller sends its own without waiting.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hello {
+    /// The sender's protocol version.
+    pub holdfast: u32,
+    /// The oldest version that the sender understands.
+    #[serde(default)]
+    pub oldest: u32,
+    /// The sender's release.
+    #[serde(default)]
+    pub build: String,
+    /// What the caller wants from this connection.
+    #[serde(default)]
+    pub channel: Channel,
+}
+
+/// Two builds with no protocol version in common.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the peer ({build}) speaks protocol {oldest} to {newest}, and this build \
+     {OLDEST_VERSION} to {VERSION}; upgrade the older one, then run `holdfast service restart`"
+)]
+pub struct Incompatible {
+    build: String,
+    oldest: u32,
+    newest: u32,
+}
+
+impl Hello {
+    /// This build's hello.
+    pub fn new(channel: Channel) -> Hello {
+        let build = env!("CARGO_PKG_VERSION").to_owned();
+        Hello { holdfast: VERSION, oldest: OLDEST_VERSION, build, channel }
+    }
+
+    /// Checks that this build can talk to the sender.
+    pub fn check(&self) -> Result<(), Incompatible> {
+        if self.holdfast >= OLDEST_VERSION && self.oldest <= VERSION {
+            return Ok(());
+        }
+        let build = crate::text::line(&self.build, 40);
+        Err(Incompatible { build, oldest: self.oldest, newest: self.holdfast })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_newer_peer_is_accepted_while_it_still_speaks_our_version() {
+        let newer = Hello { holdfast: VERSION + 3, ..Hello::new(Channel::Calls) };
+        assert!(newer.check().is_ok());
+        let too_new = Hello { oldest: VERSION + 1, ..newer };
+        assert!(too_new.check().unwrap_err().to_string().contains("upgrade"));
+    }
+}

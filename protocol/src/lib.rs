@@ -1,0 +1,34 @@
+//! What crosses a Holdfast socket or is shared on disk. Blocking, with no async runtime.
+//!
+//! Reading the board of a running service:
+//!
+//! ```no_run
+//! use holdfast_protocol::messages::publisher::{Reply, Request};
+//! use holdfast_protocol::{Client, Home, Role};
+//!
+//! let home = Home::from_env()?;
+//! let mut client = Client::connect(&home, Role::Publisher)?;
+//! if let Reply::State(board) = client.call(&Request::List { all: false })? {
+//!     for session in board.sessions {
+//!         println!("{} is {}", session.name, session.status);
+//!     }
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub mod board;
+mod client;
+mod failure;
+pub mod frame;
+pub mod hello;
+mod home;
+pub mod messages;
+mod role;
+pub mod session;
+pub mod socket;
+pub mod text;
+
+pub use client::{Client, ClientError};
+pub use failure::{Failure, FailureKind};
+pub use home::Home;
+pub use role::Role;

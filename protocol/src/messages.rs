@@ -1,0 +1,57 @@
+//! Requests and replies. After the handshake a caller sends [`Call`]s and gets [`Answer`]s.
+//!
+//! Every enum here is tagged by `type` and has an `Unknown` variant, so that an older build
+//! skips what a newer one adds. Apps should need only [`publisher`].
+
+pub mod control;
+pub mod publisher;
+pub mod store;
+pub mod supervisor;
+pub mod watcher;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::Failure;
+
+/// The requests that one role takes.
+pub trait Request: Serialize + DeserializeOwned + Send + Sync + 'static {
+    /// What it answers with.
+    type Reply: Serialize + DeserializeOwned + Send + Sync + 'static;
+}
+
+/// A request, numbered by the caller.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Call<R> {
+    /// Repeated in every answer to this call.
+    pub id: u64,
+    /// What is asked.
+    pub request: R,
+}
+
+/// A reply or a failure. A subscription gets many answers, and any other call one.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Answer<R> {
+    /// The id of the call.
+    pub id: u64,
+    /// The reply, if the request was carried out.
+    pub reply: Option<R>,
+    /// Why it was not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+}
+
+impl<R> Answer<R> {
+    /// The answer to call `id`.
+    pub fn new(id: u64, outcome: Result<R, Failure>) -> Answer<R> {
+        match outcome {
+            Ok(reply) => Answer { id, reply: Some(reply), failure: None },
+            Err(failure) => Answer { id, reply: None, failure: Some(failure) },
+        }
+    }
+
+    /// The reply, or the failure.
+    pub fn into_result(self) -> Result<R, Failure> {
+        self.reply.ok_or_else(|| self.failure.unwrap_or_else(Failure::unexpected_reply))
+    }
+}

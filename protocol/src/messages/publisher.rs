@@ -1,0 +1,98 @@
+//! What clients ask of the publisher.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::board::{Board, Change};
+use crate::session::Session;
+
+/// A client's request. `session` is an id, a name or a pane id.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Request {
+    /// One [`Reply::State`]. `all` adds tmux panes with no agent.
+    List {
+        #[serde(default)]
+        all: bool,
+    },
+    /// A [`Reply::State`], then a [`Reply::Changed`] for each change. A subscriber that falls
+    /// far behind is disconnected, and gets the whole state when it subscribes again.
+    Subscribe {
+        #[serde(default)]
+        all: bool,
+    },
+    /// One [`Reply::Session`].
+    Find { session: String },
+    /// One [`Reply::Acted`].
+    Act { session: String, action: Action },
+    /// A request of a newer build.
+    #[serde(other)]
+    Unknown,
+}
+
+/// The publisher's answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Reply {
+    /// The whole board.
+    State(Board),
+    /// One change to it.
+    Changed { revision: u64, change: Change },
+    /// The session that was named.
+    Session { session: Box<Session> },
+    /// What an action came to, and the session as it was when the action began.
+    Acted { session: Box<Session>, outcome: Outcome },
+    /// A reply of a newer build.
+    #[serde(other)]
+    Unknown,
+}
+
+impl super::Request for Request {
+    type Reply = Reply;
+}
+
+/// Something to do with one session.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Action {
+    /// Gives the [`Outcome::Signals`] behind its status.
+    Explain,
+    /// Gives its screen and scrollback as [`Outcome::Text`]: the last `lines`, or all.
+    Capture { lines: Option<u32> },
+    /// Clears its unread mark.
+    MarkRead,
+    /// An action of a newer build.
+    #[serde(other)]
+    Unknown,
+}
+
+/// What an [`Action`] came to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It was done, and there is nothing to tell.
+    Done,
+    /// The signals behind a status.
+    Signals { signals: Vec<Signal> },
+    /// Captured text.
+    Text { text: String },
+    /// An outcome of a newer build.
+    #[serde(other)]
+    Unknown,
+}
+
+/// One thing that the watcher saw.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Signal {
+    /// Where it looked.
+    pub source: String,
+    /// What it found.
+    pub value: String,
+    /// When the source said so.
+    pub at: Option<Timestamp>,
+}

@@ -1,0 +1,57 @@
+//! What the supervisor answers.
+
+use serde::{Deserialize, Serialize};
+
+use crate::session::words;
+
+/// A request to the supervisor.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Request {
+    /// How each role is doing.
+    Status,
+    #[serde(other)]
+    Unknown,
+}
+
+/// The supervisor's answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Reply {
+    Status {
+        roles: Vec<RoleStatus>,
+    },
+    #[serde(other)]
+    Unknown,
+}
+
+impl super::Request for Request {
+    type Reply = Reply;
+}
+
+words! {
+    /// Where a role is in its life.
+    RoleState {
+        /// Answering pings.
+        Up = "up",
+        /// Launched, and not answering yet.
+        Starting = "starting",
+        /// Not running.
+        #[default]
+        #[serde(other)]
+        Down = "down",
+    }
+}
+
+/// One row of `service status`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RoleStatus {
+    pub name: String,
+    pub pid: Option<u32>,
+    pub state: RoleState,
+    /// How often this supervisor has started it again.
+    pub restarts: u32,
+    /// Why it last went down.
+    pub last_error: Option<String>,
+}

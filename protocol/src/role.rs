@@ -1,0 +1,43 @@
+//! The names of the service's processes.
+
+use std::fmt;
+
+/// One process of the service. Each has a socket, a lock and a log under its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Role {
+    /// Starts, pings, adopts and restarts the others.
+    Supervisor,
+    /// Owns the database.
+    Store,
+    /// Works out what each session is doing.
+    Watcher,
+    /// Serves the published state to clients.
+    Publisher,
+}
+
+impl Role {
+    /// What the supervisor keeps running, each after the roles that it relies on.
+    pub const SUPERVISED: &[Role] = &[Role::Store, Role::Watcher, Role::Publisher];
+
+    /// The name used in files, commands and output.
+    pub fn name(self) -> &'static str {
+        match self {
+            Role::Supervisor => "supervisor",
+            Role::Store => "store",
+            Role::Watcher => "watcher",
+            Role::Publisher => "publisher",
+        }
+    }
+
+    /// The supervised role with this name.
+    pub fn named(name: &str) -> Option<Role> {
+        Role::SUPERVISED.iter().copied().find(|role| role.name() == name)
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}

@@ -1,0 +1,342 @@
+//! One row of the board, as it is published.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// Declares an enum that travels as a word, with its `name` and `Display`.
+macro_rules! words {
+    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:literal,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize)]
+        pub enum $name { $($(#[$variant_meta])* #[serde(rename = $word)] $variant,)* }
+
+        impl $name {
+            /// The word used in JSON and in output.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $word,)* }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                formatter.pad(self.name())
+            }
+        }
+    };
+}
+pub(crate) use words;
+
+words! {
+    /// What an agent is doing.
+    Status {
+        /// In the middle of a turn.
+        Working = "working",
+        /// Blocked by a dialog.
+        Waiting = "waiting",
+        /// Ready for a prompt.
+        Idle = "idle",
+        /// No signal says, or there is no agent.
+        #[default]
+        #[serde(other)]
+        Unknown = "unknown",
+    }
+}
+
+words! {
+    /// The sort of terminal that a session runs in.
+    PaneKind {
+        /// A tmux pane.
+        Tmux = "tmux",
+        /// A terminal held by Holdfast.
+        Held = "held",
+        /// Any other terminal, or an editor.
+        #[default]
+        #[serde(other)]
+        Process = "process",
+    }
+}
+
+words! {
+    /// The sort of dialog that blocks an agent.
+    AskKind {
+        /// Leave to use a tool.
+        Permission = "permission",
+        /// A question from the agent.
+        Question = "question",
+        /// A plan to approve.
+        Plan = "plan",
+        /// Any other dialog or menu.
+        #[default]
+        #[serde(other)]
+        Dialog = "dialog",
+    }
+}
+
+words! {
+    /// How far a task has come.
+    TaskStatus {
+        /// Under way.
+        InProgress = "in_progress",
+        /// Finished.
+        Completed = "completed",
+        /// Not started.
+        #[default]
+        #[serde(other)]
+        Pending = "pending",
+    }
+}
+
+words! {
+    /// The sort of work that runs in the background.
+    JobKind {
+        /// A subagent.
+        Agent = "agent",
+        /// A workflow of several agents.
+        Workflow = "workflow",
+        /// A command.
+        #[default]
+        #[serde(other)]
+        Shell = "shell",
+    }
+}
+
+/// A session's id: opaque, and the same after any restart.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct SessionId(String);
+
+impl SessionId {
+    /// The id of the session that `key` names for as long as it lives.
+    pub fn derive(key: &str) -> SessionId {
+        SessionId(short_hash(key))
+    }
+
+    /// The id as text.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for SessionId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&self.0)
+    }
+}
+
+/// Eight characters (40 bits of FNV-1a) that stand for `key` in every release.
+pub fn short_hash(key: &str) -> String {
+    const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    let hash = key.bytes().fold(0xcbf2_9ce4_8422_2325, step);
+    // FNV barely stirs its last byte; one more multiplication spreads it over every character.
+    let hash = (hash ^ (hash >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 24;
+    (0..8).map(|place| char::from(ALPHABET[(hash >> (5 * place)) as usize % 32])).collect()
+}
+
+/// Where a session runs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pane {
+    /// The sort of terminal.
+    pub kind: PaneKind,
+    /// tmux's pane id, a held terminal's escrow id, or else the process id.
+    pub id: String,
+    /// The pane's first process.
+    pub pid: u32,
+    /// The socket of a tmux pane's server.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub socket: Option<PathBuf>,
+}
+
+/// The agent in a session.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Agent {
+    /// Which program it is, such as `claude`.
+    pub kind: String,
+    /// Its process.
+    pub pid: u32,
+}
+
+/// Which conversation a session holds, if that can be proved.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Identity {
+    /// Whether a chain leads from the pane's process to the agent's own record.
+    pub verified: bool,
+    /// The agent's id for its chat; absent unless verified.
+    pub conversation: Option<String>,
+    /// Why it is unverified, and what would mend that.
+    pub reason: Option<String>,
+}
+
+impl Identity {
+    /// A proved conversation.
+    pub fn verified(conversation: impl Into<String>) -> Identity {
+        Identity { verified: true, conversation: Some(conversation.into()), reason: None }
+    }
+
+    /// No proof, for this reason.
+    pub fn unverified(reason: impl Into<String>) -> Identity {
+        Identity { verified: false, conversation: None, reason: Some(reason.into()) }
+    }
+}
+
+/// What a dialog wants from the user.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ask {
+    /// Names this one appearance of the dialog; never reused.
+    pub id: String,
+    /// The sort of dialog.
+    pub kind: AskKind,
+    /// What is asked.
+    pub text: String,
+    /// The choices, in the order shown.
+    pub options: Vec<AskOption>,
+}
+
+/// One choice in a dialog.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AskOption {
+    /// The choice as the agent words it.
+    pub label: String,
+}
+
+/// An item of the agent's own task list.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Task {
+    /// What is to be done.
+    pub subject: String,
+    /// How far it has come.
+    pub status: TaskStatus,
+}
+
+/// Work that the agent left running in the background.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Job {
+    /// The sort of work.
+    pub kind: JobKind,
+    /// The agent's description of it.
+    pub label: String,
+}
+
+/// A model's account of where a session stands.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Summary {
+    /// The last thing finished.
+    pub done: String,
+    /// A detour that the user raised.
+    pub side: String,
+    /// What the detour interrupted.
+    pub paused: String,
+    /// What is under way.
+    pub active: Vec<String>,
+    /// Open work; what waits on the user comes first.
+    pub pending: Vec<Pending>,
+}
+
+/// An open piece of work.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pending {
+    /// The work.
+    pub text: String,
+    /// Whether the user was asked about it and has not answered.
+    pub waits_on_you: bool,
+}
+
+/// Something that the user should know, which stops nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Warning {
+    /// A fixed word for scripts.
+    pub code: String,
+    /// A sentence for people.
+    pub message: String,
+}
+
+impl Warning {
+    /// A warning with this code.
+    pub fn new(code: &str, message: impl Into<String>) -> Warning {
+        Warning { code: code.to_owned(), message: message.into() }
+    }
+}
+
+/// One row of the board. Its text is free of control characters, but for line feeds and tabs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Session {
+    /// Opaque, and the same after any restart.
+    pub id: SessionId,
+    /// What the user calls it.
+    pub name: String,
+    /// The machine that it runs on.
+    pub machine: String,
+    /// Where it runs.
+    pub pane: Pane,
+    /// Its folder.
+    pub cwd: String,
+    /// The repository that owns that folder, or else the folder's name.
+    pub project: String,
+    /// The user's name for the conversation, or else the agent's.
+    pub title: Option<String>,
+    /// The agent, if there is one.
+    pub agent: Option<Agent>,
+    /// The conversation, if it can be proved.
+    pub identity: Identity,
+    /// What the agent is doing.
+    pub status: Status,
+    /// When that began.
+    pub since: Timestamp,
+    /// Whether the latest look failed, so that this row shows an earlier one.
+    pub stale: bool,
+    /// Whether a turn ended or an ask appeared that the user has not looked at.
+    pub unread: bool,
+    /// The API error or usage limit that ended the last turn.
+    pub error: Option<String>,
+    /// The user's last request, as typed.
+    pub request: Option<String>,
+    /// The tool call in progress.
+    pub step: Option<String>,
+    /// What the agent asks.
+    pub ask: Option<Ask>,
+    /// The agent's task list.
+    pub tasks: Vec<Task>,
+    /// What runs in the background.
+    pub jobs: Vec<Job>,
+    /// A model's summary.
+    pub summary: Option<Summary>,
+    /// Pull requests: active, then done.
+    pub prs: Vec<String>,
+    /// What the user should know about this session.
+    pub warnings: Vec<Warning>,
+}
+
+impl Session {
+    /// Whether this is a tmux pane with no agent, which only `--all` lists.
+    pub fn is_plain(&self) -> bool {
+        self.agent.is_none() && self.pane.kind != PaneKind::Held
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn keys_that_differ_by_a_digit_get_different_ids() {
+        let ids: HashSet<_> = (0..10_000).map(|n| SessionId::derive(&format!("%{n}"))).collect();
+        assert_eq!(ids.len(), 10_000);
+    }
+}

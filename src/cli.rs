@@ -1,0 +1,60 @@
+//! The command line, and which module carries out each command.
+
+use std::io::IsTerminal;
+
+use clap::{Parser, Subcommand};
+
+use crate::commands::*;
+use crate::output::Output;
+use crate::service::Service;
+
+const AFTER_HELP: &str = "\
+With no command, shows the live board. SESSION is an id, a name, or a tmux pane id such as %3.
+
+Exit codes: 0 done, 1 failed, 2 usage, 3 ambiguous, 4 nothing matched, 5 refused as unsafe, \
+124 timed out.
+
+Example:
+  holdfast wait api --status idle,waiting && holdfast show api";
+
+/// An always-on supervisor for coding agents in terminals
+#[derive(Parser)]
+#[command(name = "holdfast", version, after_help = AFTER_HELP)]
+pub struct Cli {
+    /// Report as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Ls(ls::Args),
+    Show(show::Args),
+    Events(events::Args),
+    Wait(wait::Args),
+    Capture(capture::Args),
+    Attach(attach::Args),
+    Service(service::Args),
+    #[command(hide = true)]
+    Role(role::Args),
+}
+
+impl Cli {
+    pub fn run(self) -> anyhow::Result<()> {
+        let (service, output) = (&Service::from_env()?, Output { json: self.json });
+        match self.command {
+            None if !self.json && std::io::stdout().is_terminal() => crate::board::run(service),
+            None => ls::Args::default().run(service, output),
+            Some(Command::Ls(args)) => args.run(service, output),
+            Some(Command::Show(args)) => args.run(service, output),
+            Some(Command::Events(args)) => args.run(service),
+            Some(Command::Wait(args)) => args.run(service, output),
+            Some(Command::Capture(args)) => args.run(service, output),
+            Some(Command::Attach(args)) => args.run(service),
+            Some(Command::Service(args)) => args.run(service, output),
+            Some(Command::Role(args)) => args.run(service),
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! `holdfast capture`: a session's screen and scrollback as text.
+
+use holdfast_protocol::Failure;
+use holdfast_protocol::messages::publisher::{Action, Outcome};
+use serde_json::json;
+
+use crate::output::Output;
+use crate::service::Service;
+
+/// Print a session's screen and scrollback
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  holdfast capture api --lines 50")]
+pub struct Args {
+    /// An id, a name, or a tmux pane id
+    session: String,
+    /// Only the last N lines
+    #[arg(short = 'n', long, value_name = "N")]
+    lines: Option<u32>,
+}
+
+impl Args {
+    pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
+        match service.act(&self.session, Action::Capture { lines: self.lines })? {
+            (session, Outcome::Text { text }) => {
+                output.report(&json!({"id": session.id, "text": text}), || text.clone())
+            }
+            _ => Err(Failure::unexpected_reply().into()),
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! `holdfast role`: how the supervisor starts each role. Not for users.
+
+use holdfast_protocol::Role;
+
+use crate::service::Service;
+
+/// Run one role of the service
+#[derive(clap::Args)]
+pub struct Args {
+    name: String,
+}
+
+impl Args {
+    pub fn run(self, Service { home }: &Service) -> anyhow::Result<()> {
+        match Role::named(&self.name) {
+            Some(Role::Store) => holdfast_store::run(home),
+            Some(Role::Watcher) => holdfast_watcher::run(home),
+            Some(Role::Publisher) => holdfast_publisher::run(home),
+            _ => anyhow::bail!("there is no role called {:?}", self.name),
+        }
+    }
+}

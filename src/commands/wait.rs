@@ -1,0 +1,81 @@
+//! `holdfast wait`: blocks until a session has a status.
+
+use std::time::{Duration, Instant};
+
+use holdfast_protocol::board::{self, Board};
+use holdfast_protocol::session::{Session, Status};
+use holdfast_protocol::{Failure, FailureKind};
+
+use crate::feed::{Feed, Update};
+use crate::output::Output;
+use crate::service::Service;
+
+/// Wait until a session has one of these statuses
+#[derive(clap::Args)]
+#[command(after_help = "Exits 4 if the session ends, and 124 on the timeout.\n\n\
+    Example:\n  holdfast wait api --status idle,waiting --timeout 10m")]
+pub struct Args {
+    /// An id, a name, or a tmux pane id
+    session: String,
+    /// working, waiting, idle or unknown
+    #[arg(long, required = true, value_delimiter = ',', value_parser = parse_status)]
+    status: Vec<Status>,
+    /// Give up after this long, such as 500ms, 30s or 1h
+    #[arg(long, value_parser = parse_timeout)]
+    timeout: Option<Duration>,
+}
+
+pub fn parse_status(word: &str) -> Result<Status, &'static str> {
+    let all = [Status::Working, Status::Waiting, Status::Idle, Status::Unknown];
+    let named = all.into_iter().find(|status| word.trim().eq_ignore_ascii_case(status.name()));
+    named.ok_or("expected working, waiting, idle or unknown")
+}
+
+/// A duration, where a bare number is seconds, as for timeout(1).
+pub fn parse_timeout(text: &str) -> Result<Duration, humantime::DurationError> {
+    let seconds = text.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
+    seconds.map_or_else(|| humantime::parse_duration(text), Ok)
+}
+
+impl Args {
+    pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
+        let wanted = |session: &Session| self.status.contains(&session.status);
+        let session = until(service, &self.session, self.timeout, wanted)?;
+        output.report(&session, || session.status.to_string())
+    }
+}
+
+/// The session that `query` names, once it is not stale and is `wanted`.
+pub fn until(
+    service: &Service,
+    query: &str,
+    timeout: Option<Duration>,
+    wanted: impl Fn(&Session) -> bool,
+) -> anyhow::Result<Session> {
+    let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+    let mut feed = Feed::open(service, true)?;
+    let (mut board, mut last_seen) = (Board::default(), None::<Session>);
+    while let Some(update) = feed.next_before(deadline) {
+        match update {
+            Update::State(whole) => board = whole,
+            Update::Changed { revision, change } => board.apply(revision, change),
+            Update::Lost => continue,
+        }
+        // A stale board may lack rows, so nothing can be said to be missing from it.
+        if board.health.stale {
+            continue;
+        }
+        let session = match &last_seen {
+            None => board::find(board.sessions.iter(), query)?,
+            Some(before) => (board.sessions.iter())
+                .find(|row| row.id == before.id && (before.is_plain() || !row.is_plain()))
+                .ok_or_else(|| Failure::new(FailureKind::NotFound, format!("{query} has ended")))?,
+        };
+        if !session.stale && wanted(session) {
+            return Ok(session.clone());
+        }
+        last_seen = Some(session.clone());
+    }
+    let state = last_seen.filter(|row| !row.stale).map_or("stale", |row| row.status.name());
+    Err(Failure::new(FailureKind::TimedOut, format!("timed out; {query} is {state}")).into())
+}

@@ -1,0 +1,25 @@
+//! The one binary: every command, and every role of the service.
+
+mod board;
+mod cli;
+mod commands;
+mod feed;
+mod output;
+mod service;
+mod words;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::Parser;
+use holdfast_protocol::{Failure, text};
+
+fn main() -> ExitCode {
+    let Err(error) = cli::Cli::parse().run() else { return ExitCode::SUCCESS };
+    // `holdfast ls | head -1` is no failure.
+    if error.downcast_ref::<std::io::Error>().is_some_and(|io| io.kind() == ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    output::note(&text::plain(&format!("{error:#}")));
+    ExitCode::from(error.downcast_ref::<Failure>().map_or(1, Failure::exit_code))
+}
