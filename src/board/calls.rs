@@ -1,0 +1,75 @@
+//! The board's calls to the service and to tmux, each on a thread so that drawing never waits.
+
+use std::sync::mpsc::SyncSender;
+use std::thread;
+
+use holdfast_protocol::messages::publisher::{Action, Outcome, Reply, Request};
+use holdfast_protocol::session::{Session, SessionId};
+use holdfast_protocol::{Client, Failure, Role};
+
+use super::inbox::Message;
+use super::model::Event;
+use crate::commands::attach;
+use crate::service::Service;
+
+/// More than a tall terminal shows, once blank lines are squeezed out.
+const PREVIEW_LINES: u32 = 150;
+
+#[derive(Clone)]
+pub struct Calls {
+    service: Service,
+    inbox: SyncSender<Message>,
+}
+
+impl Calls {
+    pub fn new(service: Service, inbox: SyncSender<Message>) -> Calls {
+        Calls { service, inbox }
+    }
+
+    pub fn capture(&self, id: SessionId) {
+        self.spawn(move |calls| {
+            let text = match calls.act(&id, Action::Capture { lines: Some(PREVIEW_LINES) }) {
+                Ok(Outcome::Text { text }) => Ok(text),
+                Ok(_) => Err(Failure::unexpected_reply().to_string()),
+                Err(error) => Err(format!("{error:#}")),
+            };
+            Some(Event::Captured(id, text))
+        });
+    }
+
+    pub fn mark_read(&self, id: SessionId) {
+        self.spawn(move |calls| {
+            let error = calls.act(&id, Action::MarkRead).err()?;
+            Some(Event::Failed(format!("cannot mark it read: {error:#}")))
+        });
+    }
+
+    pub fn jump(&self, session: Session) {
+        self.spawn(move |calls| Some(calls.jump_and_wait(&session)));
+    }
+
+    pub fn jump_and_wait(&self, session: &Session) -> Event {
+        match attach::go_to(&self.service, session) {
+            Ok(()) => Event::Jumped,
+            Err(error) => Event::Failed(format!("{error:#}")),
+        }
+    }
+
+    fn spawn(&self, call: impl FnOnce(&Calls) -> Option<Event> + Send + 'static) {
+        let calls = self.clone();
+        thread::spawn(move || {
+            if let Some(event) = call(&calls) {
+                let _ = calls.inbox.send(Message::Event(event));
+            }
+        });
+    }
+
+    /// Not [`Service::act`], with which a preview would start a service that the user stopped.
+    fn act(&self, id: &SessionId, action: Action) -> anyhow::Result<Outcome> {
+        let request = Request::Act { session: id.to_string(), action };
+        match Client::connect(&self.service.home, Role::Publisher)?.call(&request)? {
+            Reply::Acted { outcome, .. } => Ok(outcome),
+            _ => Err(Failure::unexpected_reply().into()),
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! The board's state, and how events change it. No terminal, no socket and no clock.
+
+mod input;
+mod selection;
+#[cfg(test)]
+mod tests;
+
+use holdfast_protocol::board::Board;
+use holdfast_protocol::session::{Session, SessionId};
+use jiff::{SignedDuration, Timestamp};
+use ratatui::crossterm::event::Event as Input;
+use ratatui::layout::Rect;
+
+use self::selection::Selection;
+use super::previews::Previews;
+use super::rows::{Grouping, Rows};
+use crate::feed::Update;
+
+/// Long enough to read two lines twice. Any key clears a notice sooner.
+const NOTICE_LIFE: SignedDuration = SignedDuration::from_secs(10);
+
+pub enum Event {
+    Feed(Update),
+    Input(Input),
+    /// Only the time has changed.
+    Tick,
+    Drawn(Drawn),
+    Captured(SessionId, Result<String, String>),
+    Jumped,
+    Failed(String),
+}
+
+/// What the model wants done.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// Answered by [`Event::Captured`].
+    Capture(SessionId),
+    MarkRead(SessionId),
+    /// Answered by [`Event::Jumped`] or [`Event::Failed`].
+    Jump(Box<Session>),
+    Repaint,
+    Quit,
+}
+
+/// What the last frame showed, so that the model needs to know nothing of layout.
+#[derive(Clone, Debug, Default)]
+pub struct Drawn {
+    /// Where each visible row is.
+    pub rows: Vec<(Rect, SessionId)>,
+    /// How many lines of the list were above the screen.
+    pub list_top: usize,
+    /// How many lines of a page of text fitted, and how many did not.
+    pub page_height: usize,
+    pub page_overflow: usize,
+    /// The session whose pane could be seen.
+    pub preview: Option<SessionId>,
+}
+
+/// Where the board is shown.
+#[derive(Clone, Copy)]
+pub struct Surroundings {
+    pub colour: bool,
+    /// A tmux popup would cover the pane that the user jumps to.
+    pub popup: bool,
+}
+
+/// What fills the screen and takes the keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    List,
+    /// The list, while a query is typed.
+    Search,
+    Detail,
+    Help,
+}
+
+/// What the status line says in place of its hints.
+pub struct Notice {
+    pub text: String,
+    pub is_failure: bool,
+    at: Timestamp,
+}
+
+pub struct Model {
+    pub surroundings: Surroundings,
+    pub now: Timestamp,
+    pub board: Board,
+    pub connected: bool,
+    pub rows: Rows,
+    pub grouping: Grouping,
+    pub query: String,
+    pub mode: Mode,
+    /// Whether the list shares the screen with the selected session's detail, room permitting.
+    pub panel: bool,
+    /// How far the detail or the help is scrolled.
+    pub page_top: usize,
+    pub notice: Option<Notice>,
+    pub previews: Previews,
+    pub drawn: Drawn,
+    selection: Option<Selection>,
+    last_click: Option<(SessionId, Timestamp)>,
+}
+
+impl Model {
+    pub fn new(surroundings: Surroundings, now: Timestamp) -> Model {
+        Model {
+            surroundings,
+            now,
+            board: Board::default(),
+            connected: false,
+            rows: Rows::default(),
+            grouping: Grouping::Urgency,
+            query: String::new(),
+            mode: Mode::List,
+            panel: true,
+            page_top: 0,
+            notice: None,
+            previews: Previews::default(),
+            drawn: Drawn::default(),
+            selection: None,
+            last_click: None,
+        }
+    }
+
+    pub fn update(&mut self, event: Event, now: Timestamp) -> Option<Effect> {
+        self.now = now;
+        self.notice.take_if(|notice| now.duration_since(notice.at).abs() >= NOTICE_LIFE);
+        match event {
+            Event::Feed(update) => self.follow(update),
+            Event::Input(input) => return self.input(input),
+            Event::Tick => {}
+            Event::Drawn(drawn) => {
+                self.drawn = drawn;
+                let id = self.drawn.preview.clone().filter(|_| self.connected)?;
+                return self.previews.begin(&id, now).then_some(Effect::Capture(id));
+            }
+            Event::Captured(id, text) => self.previews.finish(&id, text),
+            Event::Jumped => return self.surroundings.popup.then_some(Effect::Quit),
+            Event::Failed(text) => self.notice = Some(Notice { text, is_failure: true, at: now }),
+        }
+        None
+    }
+
+    /// The sessions that the list shows, from the top.
+    pub fn shown(&self) -> impl Iterator<Item = &Session> {
+        self.rows.groups.values().flatten().map(|&place| &self.board.sessions[place])
+    }
+
+    fn follow(&mut self, update: Update) {
+        let position = self.position();
+        let open = self.selected().filter(|_| self.mode == Mode::Detail);
+        let open = open.map(|session| (session.id.clone(), session.name.clone()));
+        match update {
+            Update::State(board) => (self.board, self.connected) = (board, true),
+            Update::Changed { revision, change } => self.board.apply(revision, change),
+            Update::Lost => {
+                self.connected = false;
+                self.board.sessions.iter_mut().for_each(|session| session.stale = true);
+            }
+        }
+        let is_live = |id: &SessionId| self.board.sessions.iter().any(|row| row.id == *id);
+        self.previews.retain(is_live);
+        if let Some((_, name)) = open.filter(|(id, _)| !is_live(id)) {
+            self.mode = Mode::List;
+            self.tell(format!("{name} has ended."));
+        }
+        self.arrange();
+        // An open detail stays even when its session stops matching the search.
+        if self.position().is_none() && self.mode != Mode::Detail {
+            self.select_position(position.unwrap_or(0));
+        }
+    }
+
+    fn arrange(&mut self) {
+        self.rows = Rows::arrange(&self.board.sessions, self.grouping, &self.query);
+    }
+
+    fn tell(&mut self, text: String) {
+        self.notice = Some(Notice { text, is_failure: false, at: self.now });
+    }
+}

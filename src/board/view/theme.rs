@@ -1,0 +1,49 @@
+//! The board's marks and styles.
+//!
+//! Colours are the terminal's own and no background is set, so any theme reads. Colour only
+//! repeats what a mark or a word already says.
+
+use holdfast_protocol::board::Urgency;
+use holdfast_protocol::session::Session;
+use ratatui::style::Style;
+
+pub const PLAIN: Style = Style::new();
+pub const STRONG: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dim();
+pub const PROJECT: Style = Style::new().magenta();
+pub const CAUTION: Style = Style::new().yellow();
+pub const FAILURE: Style = Style::new().red();
+
+pub const UNREAD: &str = "*";
+pub const SELECTED: &str = "▌";
+
+/// How a state is shown.
+#[derive(Clone, Copy)]
+pub struct Look {
+    pub mark: &'static str,
+    pub word: &'static str,
+    pub style: Style,
+}
+
+pub const ERROR: Look = Look { mark: "✗", word: "error", style: FAILURE };
+
+pub const BANDS: [Urgency; 5] =
+    [Urgency::Waiting, Urgency::Attention, Urgency::Working, Urgency::Idle, Urgency::Other];
+
+pub fn band(urgency: Urgency) -> Look {
+    let (mark, word, style) = match urgency {
+        Urgency::Waiting => ("▲", "waiting", CAUTION.bold()),
+        Urgency::Attention => ("◆", "to review", PLAIN.green()),
+        Urgency::Working => ("●", "working", PLAIN.cyan()),
+        Urgency::Idle => ("○", "idle", PLAIN),
+        Urgency::Other => ("?", "unknown", FAINT),
+    };
+    Look { mark, word, style }
+}
+
+pub fn status(session: &Session) -> Look {
+    match Urgency::of(session) {
+        Urgency::Attention if session.error.is_some() => ERROR,
+        urgency => Look { word: session.status.name(), ..band(urgency) },
+    }
+}
