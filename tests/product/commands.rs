@@ -17,12 +17,17 @@ fn ls_lists_agents_by_urgency_and_all_adds_plain_panes() {
     }
     unread.finish("Done.");
     blocked.ask_permission("touch marker.txt");
-    holdfast.wait_status(quiet.process, "idle");
-    wait_for_a_fresh_look(&sandbox);
+    for (agent, status) in [(&quiet, "idle"), (&unread, "idle"), (&blocked, "waiting")] {
+        holdfast.wait_status(agent.process, status);
+    }
 
     let order = ["blocked", "unseen", "busy", "quiet"];
     let board = holdfast.board();
-    assert_eq!(board.sessions().iter().map(|row| text(&row["name"])).collect::<Vec<_>>(), order);
+    assert_eq!(
+        board.sessions().iter().map(|row| text(&row["name"])).collect::<Vec<_>>(),
+        order,
+        "{board:#}"
+    );
     assert_eq!(board.0["version"], 1);
     assert_eq!([&board.0["health"]["persistence"], &board.0["health"]["model"]], ["ok", "off"]);
 

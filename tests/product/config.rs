@@ -36,7 +36,7 @@ fn a_config_that_is_not_toml_or_not_text_is_refused_by_name() {
     let file = sandbox.config_file().display().to_string();
     sandbox.configure("\n[tmux");
     sandbox.holdfast().run(&["service", "start"]).exits(1).complains(&format!("{file}:2"));
-    fs::write(&file, b"\xff\xfe\x00").unwrap();
+    fs::write(&file, b"# caf\xe9\n").unwrap();
     sandbox.holdfast().run(&["service", "start"]).exits(1).complains(&file);
 }
 

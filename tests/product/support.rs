@@ -30,7 +30,10 @@ pub fn wait_for_a_fresh_look(sandbox: &Sandbox) {
     let pane = Tmux::new(sandbox).session(WITNESS);
     let witness = StandIn::start(&pane);
     holdfast.wait_status(witness.process, "idle");
-    // Its death takes a second look, which began after the one that found it.
+    // An ask with no dialog on the screen is held back for as long as any row whose signals disagree.
+    witness.ask_permission("true");
+    holdfast.wait_status(witness.process, "waiting");
+    // Its death takes another look, which began after the one that found it.
     witness.process.kill();
     holdfast.wait_board("the witness to leave", |board| board.row(witness.process).is_none());
     pane.close();
