@@ -1,14 +1,38 @@
 //! The user's settings: what there is to set, and the defaults.
 
 mod load;
+mod values;
 
-use std::path::PathBuf;
+use std::time::Duration;
 
 pub use load::{ConfigError, Settings};
 use serde::Deserialize;
+pub use values::{DetachKey, HttpUrl, Span, UserPath};
 
 /// Every key, for suggesting the nearest to one that is misspelt.
-const KEYS: &[&str] = &["tmux", "tmux.sockets", "claude", "claude.folders"];
+const KEYS: &[&str] = &[
+    "tmux",
+    "tmux.sockets",
+    "claude",
+    "claude.folders",
+    "terminal",
+    "terminal.restore",
+    "terminal.detach_key",
+    "escrow",
+    "escrow.legacy_ttl",
+    "escrow.log_cap_mib",
+    "model",
+    "model.provider",
+    "model.name",
+    "model.base_url",
+    "model.api_key_env",
+    "model.calls_per_hour",
+    "model.summaries",
+    "model.command",
+    "github",
+    "github.enabled",
+    "github.api_url",
+];
 
 /// The contents of `config.toml`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -16,6 +40,10 @@ const KEYS: &[&str] = &["tmux", "tmux.sockets", "claude", "claude.folders"];
 pub struct Config {
     pub tmux: Tmux,
     pub claude: Claude,
+    pub terminal: Terminal,
+    pub escrow: Escrow,
+    pub model: Model,
+    pub github: GitHub,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -32,19 +60,93 @@ pub struct Claude {
     pub folders: Vec<UserPath>,
 }
 
-/// An absolute path, which may be written with a leading `~`.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Terminal {
+    pub restore: Restore,
+    pub detach_key: DetachKey,
+}
+
+/// What a relaunch of the terminal role does with sessions that are draining.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Restore {
+    #[default]
+    Auto,
+    Manual,
+}
+
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(try_from = "PathBuf")]
-pub struct UserPath(pub PathBuf);
+#[serde(default)]
+pub struct Escrow {
+    /// How long an orphan of an app that never said hello is kept.
+    pub legacy_ttl: Span,
+    log_cap_mib: std::num::NonZeroU16,
+}
 
-impl TryFrom<PathBuf> for UserPath {
-    type Error = String;
+impl Default for Escrow {
+    fn default() -> Escrow {
+        let log_cap_mib = const { std::num::NonZeroU16::new(8).unwrap() };
+        Escrow { legacy_ttl: Span(Duration::from_secs(3600)), log_cap_mib }
+    }
+}
 
-    fn try_from(path: PathBuf) -> Result<UserPath, String> {
-        match (path.strip_prefix("~"), std::env::home_dir()) {
-            (Ok(rest), Some(home)) => Ok(UserPath(home.join(rest))),
-            _ if path.is_absolute() => Ok(UserPath(path)),
-            _ => Err(format!("{path:?} must start with / or ~/")),
+impl Escrow {
+    /// How much of each session's output is kept.
+    pub fn log_cap_bytes(&self) -> u64 {
+        u64::from(self.log_cap_mib.get()) << 20
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Model {
+    pub provider: Provider,
+    pub name: Option<String>,
+    pub base_url: Option<HttpUrl>,
+    /// The variable that holds the key. No key is picked up unless this names it.
+    pub api_key_env: Option<String>,
+    pub calls_per_hour: u32,
+    pub summaries: bool,
+    pub command: Vec<String>,
+}
+
+impl Default for Model {
+    fn default() -> Model {
+        Model {
+            provider: Provider::Auto,
+            name: None,
+            base_url: None,
+            api_key_env: None,
+            calls_per_hour: 240,
+            summaries: true,
+            command: Vec::new(),
         }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Provider {
+    /// Claude Code sessions go through the user's own `claude`; others get no model.
+    Auto,
+    Off,
+    ClaudeCli,
+    Anthropic,
+    Openai,
+    Command,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct GitHub {
+    pub enabled: bool,
+    /// For GitHub Enterprise.
+    pub api_url: Option<HttpUrl>,
+}
+
+impl Default for GitHub {
+    fn default() -> GitHub {
+        GitHub { enabled: true, api_url: None }
     }
 }

@@ -66,8 +66,11 @@ fn read_text(path: &Path) -> io::Result<String> {
         return Err(io::Error::other(format!("longer than {MAX_CONFIG_BYTES} bytes")));
     }
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16(&units).map_err(io::Error::other)
+        let (pairs, []) = bytes.as_chunks() else {
+            return Err(io::Error::other("its UTF-16 is cut short"));
+        };
+        String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>())
+            .map_err(io::Error::other)
     };
     let text = match &bytes[..] {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
@@ -110,8 +113,10 @@ fn unknown_key(path: &Path, key: &str) -> String {
         (whole.min(strsim::damerau_levenshtein(&last_part(key), &last_part(known)) + 1), whole)
     };
     let nearest = KEYS.iter().min_by_key(distance).unwrap_or(&"");
+    let hint =
+        if distance(&nearest).0 * 2 <= key.len() { "did you mean" } else { "the nearest is" };
     let key = text::line(key, 80);
-    format!("{}: unknown key `{key}` is ignored; did you mean `{nearest}`?", path.display())
+    format!("{}: unknown key `{key}` is ignored; {hint} `{nearest}`", path.display())
 }
 
 #[cfg(test)]
@@ -148,7 +153,7 @@ mod tests {
     fn an_unknown_key_warns_with_the_nearest() {
         for text in ["[tmux]\nsokcets = []", "sockets = []"] {
             let warnings = load(text).unwrap().warnings;
-            assert!(warnings[0].ends_with("did you mean `tmux.sockets`?"), "{warnings:?}");
+            assert!(warnings[0].ends_with("did you mean `tmux.sockets`"), "{warnings:?}");
         }
     }
 

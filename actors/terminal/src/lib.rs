@@ -1,0 +1,3 @@
+//! The terminal role.
+
+pub mod screen;
