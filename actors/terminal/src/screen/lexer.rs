@@ -183,7 +183,9 @@ impl Lexer {
         byte: u8,
         emit: &mut impl FnMut(Token<'_>),
     ) -> usize {
-        self.end_string(kind, b"\x1b\\", emit);
+        if !matches!(byte, CAN | SUB) {
+            self.end_string(kind, b"\x1b\\", emit);
+        }
         if byte == b'\\' {
             self.start(State::Ground, 0);
             1

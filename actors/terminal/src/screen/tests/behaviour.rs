@@ -115,7 +115,8 @@ fn a_resize_rewraps_and_fills_new_rows_from_the_history() {
 
 #[test]
 fn a_shell_respawned_after_reset_starts_below_the_old_output() {
-    let mut screen = screen(20, 4, "$ agent\r\n\x1b[?1049h\x1b[?2004h\x1b[2;3r\x1b(0tui\x1b]2;cut");
+    let mut screen =
+        screen(20, 4, "$ agent\r\n\x1b[?1049h\x1b[?2004h\x1b[2;3r\x1b(0tui\x1b]2;cut\x1b");
     assert!(screen.bracketed_paste());
     screen.feed(RESET);
     screen.feed(b"$ ls");

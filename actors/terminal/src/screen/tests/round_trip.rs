@@ -27,14 +27,9 @@ proptest! {
         assert_same(&original, &copy);
         prop_assert_eq!(original.text(), copy.text());
 
-        // The copy's history is already wrapped at the current width, and a resize draws on it.
+        // The copy's history is wrapped at the current width, and added rows are drawn from it.
         if before.iter().any(|step| matches!(step, Step::Resize(_))) {
             after.retain(|step| matches!(step, Step::Write(_)));
-        }
-        // A paint cannot say that a line in the history ends in the gap before a wide character.
-        after.retain(|step| !matches!(step, Step::Resize(new) if new.rows > size.rows));
-        if let Some(first) = after.iter().position(|step| matches!(step, Step::Resize(_))) {
-            after.truncate(first + 1);
         }
         run(&mut original, &after);
         run(&mut copy, &after);

@@ -46,12 +46,12 @@ proptest! {
     fn a_paint_and_the_unfinished_bytes_let_a_terminal_join_at_any_byte(
         size in size(), bytes in noise(), cut: prop::sample::Index,
     ) {
+        // REP needs the character before it, which a paint does not carry.
+        let bytes: Vec<u8> = bytes.into_iter().filter(|&byte| byte != b'b').collect();
         let cut = cut.index(bytes.len() + 1);
         let mut scanner = Scanner::default();
         scanner.scan(&bytes[..cut]);
         let (settled, rest) = bytes.split_at(cut - scanner.unfinished());
-        // REP needs the character before it, which a paint does not carry.
-        prop_assume!(!rest.iter().take(16).any(|&byte| byte == b'b'));
 
         let mut joined = Screen::new(size, AMPLE_HISTORY);
         let mut original = Screen::new(size, AMPLE_HISTORY);
