@@ -109,6 +109,10 @@ impl Shell {
             Some(Effect::Repaint) => self.screen.repaint().map_err(|_| Ending::Quit)?,
             Some(Effect::Capture(id)) => self.calls.capture(id),
             Some(Effect::MarkRead(id)) => self.calls.mark_read(id),
+            Some(Effect::New { folder }) => {
+                let started = self.screen.lend(|| self.calls.start_and_wait(folder.as_deref()));
+                return self.update(started.map_err(|_| Ending::Quit)?);
+            }
             Some(Effect::Jump(session)) => {
                 if session.pane.kind == PaneKind::Process || !attach::takes_terminal(&session) {
                     self.calls.jump(*session);

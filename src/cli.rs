@@ -35,7 +35,11 @@ enum Command {
     Events(events::Args),
     Wait(wait::Args),
     Capture(capture::Args),
+    New(new::Args),
     Attach(attach::Args),
+    Kill(kill::Args),
+    Snapshot(snapshot::Args),
+    Escrow(escrow::Args),
     Service(service::Args),
     #[command(hide = true)]
     Role(role::Args),
@@ -53,6 +57,10 @@ impl Cli {
             Some(Command::Wait(args)) => args.run(service, output),
             Some(Command::Capture(args)) => args.run(service, output),
             Some(Command::Attach(args)) => args.run(service),
+            Some(Command::New(args)) => args.run(service, output),
+            Some(Command::Kill(args)) => args.run(service, output),
+            Some(Command::Snapshot(args)) => args.run(service, output),
+            Some(Command::Escrow(args)) => args.run(service, output),
             Some(Command::Service(args)) => args.run(service, output),
             Some(Command::Role(args)) => args.run(service),
         }

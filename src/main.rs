@@ -1,9 +1,11 @@
 //! The one binary: every command, and every role of the service.
 
+mod attachment;
 mod board;
 mod cli;
 mod commands;
 mod feed;
+mod held;
 mod output;
 mod service;
 mod words;
@@ -19,6 +21,9 @@ fn main() -> ExitCode {
     // `holdfast ls | head -1` is no failure.
     if error.downcast_ref::<std::io::Error>().is_some_and(|io| io.kind() == ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
+    }
+    if let Some(commands::attach::ExitedWith(code)) = error.downcast_ref() {
+        return ExitCode::from(*code);
     }
     output::note(&text::plain(&format!("{error:#}")));
     ExitCode::from(error.downcast_ref::<Failure>().map_or(1, Failure::exit_code))

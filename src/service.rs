@@ -70,6 +70,11 @@ impl Service {
         self.attempt(role, request, true)
     }
 
+    /// Makes a request that must not be carried out twice.
+    pub fn order<R: Request>(&self, role: Role, request: &R) -> anyhow::Result<R::Reply> {
+        Ok(self.attempt(role, request, false)?.1)
+    }
+
     fn attempt<R: Request>(
         &self,
         role: Role,

@@ -38,8 +38,7 @@ pub fn headline(session: &Session) -> String {
 }
 
 /// What to tell someone whose board is empty.
-pub const EMPTY_BOARD: &str =
-    "No agents are running. Start `claude` in tmux or any terminal, and it appears here.";
+pub const EMPTY_BOARD: &str = "No agents are running. Start `claude` in tmux or any terminal, and it appears here.\n`holdfast new` starts a shell that survives any crash.";
 
 #[cfg(test)]
 mod tests {

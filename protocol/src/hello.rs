@@ -17,6 +17,10 @@ pub enum Channel {
     Calls,
     /// Pings, reload and stop, which every role answers.
     Control,
+    /// From the supervisor to the holder: the spare copies of what it holds.
+    Spares,
+    /// From a client to the terminal role: one attached terminal.
+    Attach,
     /// A channel of a newer build.
     #[serde(other)]
     Unknown,

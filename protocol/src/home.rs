@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 
 use crate::Role;
+use crate::escrow::EscrowId;
 
 /// The folders of one instance.
 ///
@@ -60,6 +61,26 @@ impl Home {
     /// The socket on which a role answers.
     pub fn socket(&self, role: Role) -> PathBuf {
         self.run_folder().join(format!("{role}.sock"))
+    }
+
+    /// The socket on which the holder takes escrow frames.
+    pub fn escrow_socket(&self) -> PathBuf {
+        self.run_folder().join("escrow.sock")
+    }
+
+    /// The folder of every session's output log.
+    pub fn output_root(&self) -> PathBuf {
+        self.state.join("output")
+    }
+
+    /// The folder of one session's [output log](crate::output_log).
+    pub fn output_folder(&self, id: EscrowId) -> PathBuf {
+        self.output_root().join(id.to_string())
+    }
+
+    /// The terminal role's current snapshot, and the folder of its earlier ones.
+    pub fn snapshot_paths(&self) -> [PathBuf; 2] {
+        [self.state.join("session.json"), self.state.join("session-history")]
     }
 
     /// A role's log.

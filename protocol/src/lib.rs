@@ -1,5 +1,7 @@
 //! What crosses a Holdfast socket or is shared on disk. Blocking, with no async runtime.
 //!
+//! A terminal app wants [`escrow`] and [`output_log`]; `examples/keeper.rs` is a whole one.
+//!
 //! Reading the board of a running service:
 //!
 //! ```no_run
@@ -18,11 +20,14 @@
 
 pub mod board;
 mod client;
+pub mod descriptors;
+pub mod escrow;
 mod failure;
 pub mod frame;
 pub mod hello;
 mod home;
 pub mod messages;
+pub mod output_log;
 mod role;
 pub mod session;
 pub mod socket;

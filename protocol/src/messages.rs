@@ -4,9 +4,11 @@
 //! skips what a newer one adds. Apps should need only [`publisher`].
 
 pub mod control;
+pub mod holder;
 pub mod publisher;
 pub mod store;
 pub mod supervisor;
+pub mod terminal;
 pub mod watcher;
 
 use serde::de::DeserializeOwned;

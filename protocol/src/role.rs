@@ -8,8 +8,12 @@ use std::fmt;
 pub enum Role {
     /// Starts, pings, adopts and restarts the others.
     Supervisor,
+    /// Keeps a copy of every PTY master.
+    Holder,
     /// Owns the database.
     Store,
+    /// Runs held sessions.
+    Terminal,
     /// Works out what each session is doing.
     Watcher,
     /// Serves the published state to clients.
@@ -18,13 +22,16 @@ pub enum Role {
 
 impl Role {
     /// What the supervisor keeps running, each after the roles that it relies on.
-    pub const SUPERVISED: &[Role] = &[Role::Store, Role::Watcher, Role::Publisher];
+    pub const SUPERVISED: &[Role] =
+        &[Role::Holder, Role::Store, Role::Terminal, Role::Watcher, Role::Publisher];
 
     /// The name used in files, commands and output.
     pub fn name(self) -> &'static str {
         match self {
             Role::Supervisor => "supervisor",
+            Role::Holder => "holder",
             Role::Store => "store",
+            Role::Terminal => "terminal",
             Role::Watcher => "watcher",
             Role::Publisher => "publisher",
         }

@@ -55,6 +55,13 @@ impl Calls {
         }
     }
 
+    pub fn start_and_wait(&self, folder: Option<&str>) -> Event {
+        match attach::in_child(&["new", "--folder", folder.unwrap_or(".")]) {
+            Ok(()) => Event::Jumped,
+            Err(error) => Event::Failed(format!("{error:#}")),
+        }
+    }
+
     fn spawn(&self, call: impl FnOnce(&Calls) -> Option<Event> + Send + 'static) {
         let calls = self.clone();
         thread::spawn(move || {

@@ -8,6 +8,7 @@ use self::Key::{Control, Plain};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Command {
     Jump,
+    New,
     Detail,
     NextInNeed,
     PreviousInNeed,
@@ -66,6 +67,7 @@ const fn bind(
 #[rustfmt::skip]
 pub const BINDINGS: &[Binding] = &[
     bind(Command::Jump, &[Plain(KeyCode::Enter)], "Enter", "go to the session's pane"),
+    bind(Command::New, &[Plain(Char('n'))], "n", "new held session, in the selected one's folder"),
     bind(Command::Detail, &[Plain(Char(' ')), Plain(KeyCode::Right), Plain(Char('l'))], "Space → l", "full detail; marks it read"),
     bind(Command::NextInNeed, &[Plain(KeyCode::Tab)], "Tab", "next session that needs you"),
     bind(Command::PreviousInNeed, &[Plain(KeyCode::BackTab)], "Shift-Tab", "the one before"),

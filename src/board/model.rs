@@ -38,6 +38,10 @@ pub enum Effect {
     MarkRead(SessionId),
     /// Answered by [`Event::Jumped`] or [`Event::Failed`].
     Jump(Box<Session>),
+    /// Answered like a jump.
+    New {
+        folder: Option<String>,
+    },
     Repaint,
     Quit,
 }

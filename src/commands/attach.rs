@@ -10,11 +10,13 @@ use anyhow::{Context, bail, ensure};
 use holdfast_protocol::messages::publisher::Action;
 use holdfast_protocol::session::{PaneKind, Session};
 
+use crate::attachment::{self, Ending};
 use crate::service::Service;
+use crate::{held, output};
 
-/// Go to a session
+/// Go to a tmux pane, or attach to a held session
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  holdfast attach api")]
+#[command(after_help = "Ctrl-\\ detaches from a held session.\n\nExample:\n  holdfast attach api")]
 pub struct Args {
     /// An id, a name, or a tmux pane id
     session: String,
@@ -22,8 +24,37 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, service: &Service) -> anyhow::Result<()> {
-        go_to(service, &service.find(&self.session)?)
+        match held::find(service, &self.session)? {
+            session if session.pane.kind == PaneKind::Held => hold(service, &session),
+            session => go_to(service, &session),
+        }
     }
+}
+
+/// The held session's program failed, which has been said; the command exits as it did.
+#[derive(Debug, thiserror::Error)]
+#[error("its program exited with status {0}")]
+pub struct ExitedWith(pub u8);
+
+/// Attaches this process to a held session.
+pub fn hold(service: &Service, Session { name, pane, .. }: &Session) -> anyhow::Result<()> {
+    match attachment::run(&service.home, pane.id.parse()?)? {
+        Ending::Detached => output::print(&format!("[detached from {name}]")),
+        Ending::Exited(exit) => {
+            let (words, code) = held::describe(exit);
+            output::print(&format!("[{name} {words}]"))?;
+            if code == 0 { Ok(()) } else { Err(ExitedWith(code).into()) }
+        }
+    }
+}
+
+/// Runs another of our commands on this terminal, so that its signal handlers end with it.
+pub fn in_child(arguments: &[&str]) -> anyhow::Result<()> {
+    let mut command = Command::new(holdfast_runtime::launch::executable()?);
+    let done = command.args(arguments).stdin(Stdio::inherit()).stdout(Stdio::inherit()).output()?;
+    let complaint = String::from_utf8_lossy(&done.stderr);
+    let last = complaint.lines().last().filter(|_| !done.status.success());
+    last.map_or(Ok(()), |last| bail!("{}", last.trim_start_matches("holdfast: ")))
 }
 
 /// Whether going to `session` takes over this terminal until the user detaches. Otherwise it
@@ -36,6 +67,9 @@ pub fn takes_terminal(session: &Session) -> bool {
 
 /// Shows `session` to the user, and marks it read.
 pub fn go_to(service: &Service, session: &Session) -> anyhow::Result<()> {
+    if session.pane.kind == PaneKind::Held {
+        return in_child(&["attach", session.id.as_str()]);
+    }
     let (Session { name, pane, .. }, PaneKind::Tmux) = (session, session.pane.kind) else {
         bail!("{} runs outside tmux, as pid {}; go to its window", session.name, session.pane.pid);
     };

@@ -13,6 +13,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, Service { home }: &Service) -> anyhow::Result<()> {
         match Role::named(&self.name) {
+            Some(Role::Holder) => holdfast_holder::run(home),
+            Some(Role::Terminal) => holdfast_terminal::run(home),
             Some(Role::Store) => holdfast_store::run(home),
             Some(Role::Watcher) => holdfast_watcher::run(home),
             Some(Role::Publisher) => holdfast_publisher::run(home),

@@ -4,8 +4,9 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
-use holdfast_protocol::Role;
+use holdfast_protocol::messages::holder;
 use holdfast_protocol::messages::supervisor::{RoleState, RoleStatus};
+use holdfast_protocol::{Client, Role};
 use holdfast_runtime::config::Settings;
 use holdfast_runtime::lock;
 use holdfast_runtime::os::ProcessId;
@@ -31,9 +32,13 @@ enum Command {
     /// Start it, and wait until every role is up
     #[command(after_help = "Example:\n  holdfast service start")]
     Start,
-    /// Stop it
+    /// Stop it; held sessions stay alive in escrow
     #[command(after_help = "Example:\n  holdfast service stop")]
-    Stop,
+    Stop {
+        /// End the held sessions too
+        #[arg(long)]
+        all: bool,
+    },
     /// Stop it and start it again
     #[command(after_help = "Example:\n  holdfast service restart")]
     Restart,
@@ -49,11 +54,11 @@ impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
         match self.command {
             Command::Start => start(service)?,
-            Command::Stop => stop(service)?,
+            Command::Stop { all } => stop(service, all)?,
             Command::Restart => {
                 // Settings that would keep it from starting must not stop it.
                 Settings::load(service.home.config_file())?;
-                stop(service)?;
+                stop(service, false)?;
                 start(service)?;
             }
             Command::Status => match Settings::load(service.home.config_file()) {
@@ -87,9 +92,10 @@ fn start(service: &Service) -> anyhow::Result<()> {
 }
 
 /// Stops the supervisor, which stops the roles, and then any role that had no supervisor.
-fn stop(service: &Service) -> anyhow::Result<()> {
+fn stop(service: &Service, all: bool) -> anyhow::Result<()> {
     for &role in [Role::Supervisor].iter().chain(Role::SUPERVISED.iter().rev()) {
         if let Some(process) = lock::holder(&service.home, role)
+            && (role != Role::Holder || all || holds_nothing(service))
             && !end(process, Signal::TERM)
             && !end(process, Signal::KILL)
         {
@@ -97,6 +103,12 @@ fn stop(service: &Service) -> anyhow::Result<()> {
         }
     }
     Ok(())
+}
+
+fn holds_nothing(service: &Service) -> bool {
+    let listed = Client::connect(&service.home, Role::Holder)
+        .and_then(|mut holder| holder.call(&holder::Request::List));
+    matches!(listed, Ok(holder::Reply::Sessions { sessions }) if sessions.is_empty())
 }
 
 fn end(process: ProcessId, signal: Signal) -> bool {
@@ -112,6 +124,7 @@ fn end(process: ProcessId, signal: Signal) -> bool {
 #[derive(Serialize)]
 struct Status {
     running: bool,
+    escrow_socket: String,
     roles: Vec<RoleStatus>,
 }
 
@@ -129,12 +142,19 @@ impl Status {
         };
         let all = [Role::Supervisor].iter().chain(Role::SUPERVISED);
         let roles = service.roles().unwrap_or_else(|_| all.map(by_lock).collect());
-        Status { running: service.is_running(), roles }
+        Status {
+            running: service.is_running(),
+            escrow_socket: service.home.escrow_socket().to_string_lossy().into_owned(),
+            roles,
+        }
     }
 
     fn text(&self) -> String {
         if self.roles.iter().all(|role| role.pid.is_none()) {
             return "The service is not running. Any command that needs it starts it.".to_owned();
+        }
+        if self.roles.iter().all(|role| role.pid.is_none() || role.name == Role::Holder.name()) {
+            return "The service is not running. The holder keeps the held sessions alive; `service stop --all` ends them.".to_owned();
         }
         let row = |role: &RoleStatus| {
             let pid = role.pid.map(|pid| pid.to_string()).unwrap_or_default();

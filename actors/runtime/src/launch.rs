@@ -13,7 +13,8 @@ use crate::os;
 
 /// Variables that describe the terminal or agent that a command was typed in. The service
 /// outlives that place, and what it starts must not believe itself there.
-const CALLER_VARIABLES: &[&str] = &[
+pub const CALLER_VARIABLES: &[&str] = &[
+    holdfast_protocol::messages::terminal::SESSION_VARIABLE,
     "TMUX",
     "TMUX_PANE",
     "CLAUDECODE",
@@ -50,7 +51,7 @@ pub fn command(role: Role) -> io::Result<Command> {
 }
 
 /// The file that this program was started from, or the program itself if that file has gone.
-fn executable() -> io::Result<PathBuf> {
+pub fn executable() -> io::Result<PathBuf> {
     static STARTED_FROM: OnceLock<Option<PathBuf>> = OnceLock::new();
     match STARTED_FROM.get_or_init(|| std::env::current_exe().ok()) {
         Some(path) if path.exists() => Ok(path.clone()),

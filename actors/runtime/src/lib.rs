@@ -4,7 +4,7 @@ pub mod actor;
 pub mod config;
 pub mod launch;
 pub mod link;
-mod listener;
+pub mod listener;
 pub mod lock;
 mod logging;
 pub mod os;

@@ -1,6 +1,7 @@
 //! Connections between roles: the handshake, the serving end and the calling end.
 
 mod caller;
+pub mod descriptors;
 mod server;
 
 use std::io;

@@ -4,14 +4,21 @@
 mod linux;
 
 use std::io;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::time::Duration;
 
 #[cfg(target_os = "linux")]
 pub use linux::*;
 use rustix::process::{Pid, Signal};
 use serde::{Deserialize, Serialize};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
 
 /// The most parents followed from one process: far deeper than real wrappers nest.
 const MAX_ANCESTORS: usize = 64;
+/// How often to look for an exit that the system cannot announce, for want of a descriptor.
+const EXIT_POLL_PERIOD: Duration = Duration::from_millis(250);
 
 /// One process for good: a pid is reused, but not with the same start time.
 #[derive(
@@ -37,7 +44,43 @@ pub struct Process {
     pub stopped: bool,
 }
 
+impl From<(u32, u64)> for ProcessId {
+    fn from((pid, start): (u32, u64)) -> ProcessId {
+        ProcessId { pid, start }
+    }
+}
+
+impl From<ProcessId> for (u32, u64) {
+    fn from(process: ProcessId) -> (u32, u64) {
+        (process.pid, process.start)
+    }
+}
+
 impl ProcessId {
+    /// The process that has this pid or, if there is none, an id that is gone.
+    pub fn of_or_gone(pid: u32) -> ProcessId {
+        ProcessId::of(pid).unwrap_or(ProcessId { pid, start: 0 })
+    }
+
+    /// The process at the other end of a socket.
+    pub fn of_peer(stream: &tokio::net::UnixStream) -> ProcessId {
+        let pid = stream.peer_cred().ok().and_then(|peer| peer.pid());
+        ProcessId::of_or_gone(pid.unwrap_or(0) as u32)
+    }
+
+    /// Returns once the process is gone.
+    pub async fn exited(self) {
+        // Opened before the check below, so that it cannot be of a later process with this pid.
+        let mut notice =
+            exit_notice(self.pid).and_then(|fd| register(fd.into(), Interest::READABLE));
+        while !self.is_gone() {
+            match std::mem::replace(&mut notice, Err(io::ErrorKind::Unsupported.into())) {
+                Ok(notice) => drop(notice.readable().await),
+                Err(_) => tokio::time::sleep(EXIT_POLL_PERIOD).await,
+            }
+        }
+    }
+
     /// The process that has this pid now.
     pub fn of(pid: u32) -> Option<ProcessId> {
         inspect(pid).ok().flatten().map(|process| process.id)
@@ -68,6 +111,28 @@ pub fn lineage(process: Process) -> impl Iterator<Item = Process> {
         (parent.id.start <= child.id.start).then_some(parent)
     };
     std::iter::successors(Some(process), parent).take(MAX_ANCESTORS)
+}
+
+/// Has the async runtime watch a descriptor.
+#[allow(unsafe_code)]
+pub fn register(descriptor: Arc<OwnedFd>, interest: Interest) -> io::Result<AsyncFd<Arc<OwnedFd>>> {
+    // SAFETY: the descriptor is owned by the value registered, so it stays open and the same.
+    Ok(unsafe { AsyncFd::register_with_interest(descriptor, interest) }?)
+}
+
+/// Lets this process open as many files as the system allows it: each session takes a few.
+pub fn raise_open_files_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    // macOS reports no maximum, and refuses more than this.
+    const UNLIMITED: u64 = 10_240;
+    let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum.or(Some(UNLIMITED)), maximum });
+}
+
+/// Milliseconds on a clock that never jumps, and that every process shares.
+pub fn monotonic_ms() -> u64 {
+    let now = rustix::time::clock_gettime(rustix::time::ClockId::Monotonic);
+    now.tv_sec as u64 * 1000 + now.tv_nsec as u64 / 1_000_000
 }
 
 /// This machine's name, without its domain.

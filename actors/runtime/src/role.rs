@@ -19,10 +19,10 @@ use crate::config::Settings;
 use crate::link::{self, Incoming};
 use crate::listener::Listener;
 use crate::lock::{self, Lock};
-use crate::{launch, logging};
+use crate::{launch, logging, os};
 
 /// How often a role checks that its folder, lock and socket are still there.
-const HOUSEKEEPING_PERIOD: Duration = Duration::from_secs(1);
+pub const HOUSEKEEPING_PERIOD: Duration = Duration::from_secs(1);
 /// Connections served at once; more wait in the system's backlog.
 const MAX_CONNECTIONS: usize = 2048;
 /// The most that an orderly stop may take. The supervisor's covers all the roles in turn.
@@ -54,6 +54,7 @@ pub fn run<S: Service>(
     role: Role,
     start: impl AsyncFnOnce(Context) -> anyhow::Result<S>,
 ) -> anyhow::Result<()> {
+    os::raise_open_files_limit();
     rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
     let lock = Lock::take(home, role)
         .with_context(|| format!("cannot take a lock in {}", home.run_folder().display()))

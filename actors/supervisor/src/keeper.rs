@@ -12,6 +12,7 @@ use holdfast_runtime::{launch, lock};
 use rustix::process::Signal;
 use tokio::sync::watch;
 
+use crate::spares::Spares;
 use crate::watch::{Death, Run, wait_until_gone};
 
 /// How long a role has between SIGTERM and SIGKILL.
@@ -26,6 +27,7 @@ pub enum Message {
 pub struct Keeper {
     context: Context,
     role: Role,
+    spares: Spares,
     status: watch::Sender<RoleStatus>,
     address: Address<Message>,
     process: Option<ProcessId>,
@@ -39,12 +41,14 @@ impl Keeper {
     pub fn new(
         context: &Context,
         role: Role,
+        spares: Spares,
         status: watch::Sender<RoleStatus>,
         address: Address<Message>,
     ) -> Keeper {
         Keeper {
             context: context.clone(),
             role,
+            spares,
             status,
             task: address.send_when(async { Message::Start }),
             address,
@@ -68,7 +72,7 @@ impl Keeper {
             }
         };
         // A child that has already exited has no start time; the watch finds it gone at once.
-        let process = ProcessId::of(pid).unwrap_or(ProcessId { pid, start: 0 });
+        let process = ProcessId::of_or_gone(pid);
         self.process = Some(process);
         self.show(RoleState::Starting);
         let (context, keeper) = (self.context.clone(), self.address.clone());
@@ -120,7 +124,9 @@ impl Worker for Keeper {
     }
 
     async fn stop(&mut self) {
-        let Some(process) = self.process else { return };
+        // Held sessions outlive the service, in a holder that the next supervisor adopts.
+        let stays = self.role == Role::Holder && !self.spares.holder_is_empty();
+        let Some(process) = self.process.filter(|_| !stays) else { return };
         process.signal(Signal::TERM);
         if !wait_until_gone(process, STOP_GRACE).await {
             tracing::warn!("the {} did not stop, and is killed", self.role);

@@ -1,6 +1,7 @@
 //! The supervisor: starts, pings, adopts and restarts the roles. It carries none of their data.
 
 mod keeper;
+mod spares;
 mod watch;
 
 use holdfast_protocol::messages::supervisor::{Reply, Request, RoleState, RoleStatus};
@@ -17,6 +18,9 @@ pub fn run(home: &Home) -> anyhow::Result<()> {
 }
 
 async fn start(context: Context) -> anyhow::Result<Address<Incoming<Request>>> {
+    // Outside every actor, so that no panic closes them.
+    let spares = spares::Spares::default();
+    tokio::spawn(spares.clone().keep_in_step(context.home.clone()));
     let mut statuses = Vec::new();
     // The tree stops its actors in reverse, so each role stops before those that it relies on.
     for &role in Role::SUPERVISED {
@@ -24,8 +28,9 @@ async fn start(context: Context) -> anyhow::Result<Address<Incoming<Request>>> {
             name: role.to_string(),
             ..RoleStatus::default()
         });
-        let shared = context.clone();
-        let build = move |address| Ok(Keeper::new(&shared, role, status.clone(), address));
+        let (shared, spares) = (context.clone(), spares.clone());
+        let build =
+            move |address| Ok(Keeper::new(&shared, role, spares.clone(), status.clone(), address));
         context.tree.spawn(role.name(), build).await?;
         statuses.push(reader);
     }

@@ -1,3 +1,51 @@
-//! The terminal role.
+//! The terminal role: held sessions, their screens and logs, and the snapshots that name them.
+//!
+//! It is an escrow app like any other, so its death ends no shell.
 
+mod client;
+pub mod detach;
+mod display;
 pub mod screen;
+mod session;
+mod sessions;
+mod snapshots;
+mod spawn;
+
+use holdfast_protocol::hello::Channel;
+use holdfast_protocol::{Home, Role};
+use holdfast_runtime::actor::Address;
+use holdfast_runtime::role::{self, Service};
+use sessions::{Message, Sessions};
+use tokio::net::UnixStream;
+
+/// Runs the terminal role until it is told to stop.
+pub fn run(home: &Home) -> anyhow::Result<()> {
+    role::run(home, Role::Terminal, async |context| {
+        let shared = context.clone();
+        let build = move |address| Ok(Sessions::new(shared.clone(), address));
+        context.tree.spawn("sessions", build).await.map(Terminal)
+    })
+}
+
+#[derive(Clone)]
+struct Terminal(Address<Message>);
+
+impl Service for Terminal {
+    async fn serve(self, channel: Channel, stream: UnixStream) {
+        if channel != Channel::Attach {
+            self.0.serve(channel, stream).await;
+        } else if let Err(error) = client::serve(stream, self.0).await {
+            tracing::debug!("a client left: {error:#}");
+        }
+    }
+}
+
+/// Runs work that waits on a disk or the holder, away from the thread that moves every byte.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
+        Ok(done) => done,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}

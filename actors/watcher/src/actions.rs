@@ -1,8 +1,9 @@
 //! Carrying out what a client asks to be done with one session.
 
 use holdfast_protocol::messages::publisher::{Action, Outcome};
+use holdfast_protocol::messages::terminal;
 use holdfast_protocol::messages::watcher::{Reply, Request};
-use holdfast_protocol::session::SessionId;
+use holdfast_protocol::session::{PaneKind, SessionId};
 use holdfast_protocol::{Failure, FailureKind, text};
 use holdfast_runtime::link::Responder;
 
@@ -25,6 +26,11 @@ impl Watcher {
                     marks.unread = false;
                 }
                 answer(Ok(Outcome::Done));
+            }
+            Action::Capture { lines } if row.pane.kind == PaneKind::Held => {
+                let text = self.held_text(&row.pane, |id| terminal::Request::Capture { id, lines });
+                let outcome = move |text: String| Outcome::Text { text: last_lines(&text, lines) };
+                tokio::spawn(async move { answer(text.await.map(outcome)) });
             }
             Action::Capture { lines } => {
                 let pane = row.pane.clone();

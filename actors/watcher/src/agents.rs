@@ -79,6 +79,8 @@ pub struct Observation {
     pub error: Option<String>,
     pub tasks: Vec<Task>,
     pub jobs: Vec<Job>,
+    /// The command that would reopen the verified conversation.
+    pub resume: Option<Vec<String>>,
     /// Why this repeats an earlier look, if it does.
     pub stale: Option<String>,
     pub signals: Vec<Signal>,

@@ -3,6 +3,7 @@
 mod actions;
 mod agents;
 mod file_events;
+mod held;
 mod looking;
 mod marks;
 mod memory;

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use holdfast_protocol::messages::terminal;
 use holdfast_protocol::session::{PaneKind, SessionId};
 use holdfast_runtime::os::ProcessId;
 
 use crate::agents::Screen;
+use crate::pane::Pane;
 use crate::tmux::{self, Polled};
 use crate::watcher::{Message, Watcher};
 
@@ -61,6 +63,10 @@ impl Watcher {
     pub fn update_reachable(&mut self) {
         self.rows.update_reachable(|pane| match &pane.socket {
             Some(socket) => self.servers.is_answering(socket, &pane.generation),
+            None if pane.kind == PaneKind::Held => {
+                let is_listed = |id| self.held.as_ref().is_some_and(|held| held.contains_key(&id));
+                pane.id.parse().is_ok_and(is_listed)
+            }
             None => true,
         });
     }
@@ -86,6 +92,14 @@ impl Watcher {
         }
     }
 
+    fn capture_held(&self, id: SessionId, pane: &Pane) {
+        let taken = Instant::now();
+        let text = self.held_text(pane, |id| terminal::Request::Screen { id, styled: false });
+        let capture =
+            async move { Message::Captured { taken, screens: vec![(id, text.await.ok())] } };
+        self.address.send_when(capture).detach();
+    }
+
     /// Looks at every row that is due, and arranges what each then needs.
     pub fn look(&mut self) {
         if std::mem::take(&mut self.placing_due) {
@@ -106,19 +120,21 @@ impl Watcher {
             let lifetime = if row.is_held_back() { LOOK_AGAIN_AFTER } else { SCREEN_LIFETIME };
             let is_recent =
                 row.screen.as_ref().is_some_and(|screen| screen.taken.elapsed() < lifetime);
-            if row.wants_screen()
-                && !row.capturing
-                && !is_recent
-                && let Some(socket) = &row.pane.socket
-            {
-                row.capturing = true;
-                let (ids, panes) = captures.entry(socket.clone()).or_default();
-                ids.push(id.clone());
-                panes.push(row.pane.id.clone());
-            }
             if row.is_held_back() && self.looking_again.insert(id.clone()) {
-                again.push(id);
+                again.push(id.clone());
             }
+            if row.wants_screen() && !is_recent && !std::mem::replace(&mut row.capturing, true) {
+                let pane = row.pane.clone();
+                match pane.socket {
+                    Some(socket) => {
+                        let (ids, panes) = captures.entry(socket).or_default();
+                        ids.push(id.clone());
+                        panes.push(pane.id);
+                    }
+                    None => self.capture_held(id.clone(), &pane),
+                }
+            }
+            self.annotate(&id);
         }
         for (socket, (ids, panes)) in captures {
             let taken = Instant::now();

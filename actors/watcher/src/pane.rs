@@ -33,7 +33,8 @@ impl Pane {
     }
 
     pub fn session_id(&self) -> SessionId {
-        SessionId::derive(&self.key())
+        // A held session is the same session when it is respawned.
+        SessionId::derive(&if self.kind == PaneKind::Held { self.id.clone() } else { self.key() })
     }
 
     /// Whether the pane's process is proved gone. Start times repeat from one boot to the next.

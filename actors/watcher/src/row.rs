@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use holdfast_protocol::messages::publisher::Signal;
+use holdfast_protocol::messages::terminal::{Note, Signs};
 use holdfast_protocol::session::{
     self, Agent, Ask, AskOption, Identity, Job, PaneKind, Session, SessionId, Status, Task, Warning,
 };
@@ -21,6 +22,8 @@ use crate::project;
 const SETTLING_TIME: Duration = Duration::from_millis(200);
 /// The same, while the screen that would complete it has not been captured yet.
 const SETTLING_TIME_WITHOUT_SCREEN: Duration = Duration::from_millis(1500);
+/// How long a snapshot goes on resuming an agent that has gone.
+const RESUME_KEPT_FOR: Duration = Duration::from_secs(5);
 /// Limits on what one row carries: a label or title, a request or ask, and a list.
 const MAX_LINE_CHARS: usize = 300;
 const MAX_BLOCK_CHARS: usize = 4000;
@@ -45,9 +48,14 @@ pub struct Row {
     /// The last look at the agent.
     pub seen: Option<Observation>,
     pub published: Option<Session>,
+    /// What a held session's program says of itself.
+    pub signs: Signs,
+    /// What the terminal role was last told about it.
+    pub note: Option<Note>,
     agent: Option<Followed>,
     unsettled_since: Option<Instant>,
     held_back: bool,
+    agent_seen: Option<Instant>,
     /// The last folder and its project, which takes several looks at the disk to find.
     project: (PathBuf, String),
 }
@@ -64,9 +72,12 @@ impl Row {
             capturing: false,
             seen: None,
             published: None,
+            signs: Signs::default(),
+            note: None,
             agent: None,
             unsettled_since: None,
             held_back: false,
+            agent_seen: None,
             project: Default::default(),
         }
     }
@@ -107,7 +118,30 @@ impl Row {
 
     pub fn signals(&self) -> Vec<Signal> {
         let clean = |signal: &Signal| Signal { value: line(&signal.value), ..signal.clone() };
-        self.seen.iter().flat_map(|seen| &seen.signals).map(clean).collect()
+        let report = self
+            .signs
+            .report
+            .as_ref()
+            .map(|report| agents::signal("osc 7501", report, self.signs.reported_at));
+        self.seen.iter().flat_map(|seen| &seen.signals).chain(&report).map(clean).collect()
+    }
+
+    /// What a snapshot should say of this session, if that is not what it was last told.
+    pub fn fresh_note(&mut self) -> Option<Note> {
+        let resume = self.seen.as_ref().and_then(|seen| seen.resume.clone());
+        if resume.is_some() {
+            self.agent_seen = Some(Instant::now());
+        }
+        // At power-off the agent goes a moment before its shell, and must still be resumed.
+        let has_just_gone = self.agent_seen.is_some_and(|seen| seen.elapsed() < RESUME_KEPT_FOR);
+        if self.held_back || resume.is_none() && has_just_gone {
+            return None;
+        }
+        let note = Note {
+            folder: self.project.0.to_str().filter(|folder| !folder.is_empty())?.to_owned(),
+            resume,
+        };
+        (self.note.replace(note.clone()).as_ref() != Some(&note)).then_some(note)
     }
 
     /// Looks at the agent, and gives the row as it stands unless that should wait a moment.

@@ -67,6 +67,10 @@ impl Rows {
         self.rows.get_mut(id)
     }
 
+    pub fn forget_notes(&mut self) {
+        self.rows.values_mut().for_each(|row| row.note = None);
+    }
+
     /// Starts a tick: rows whose process is gone leave, and all the others are due.
     pub fn sweep(&mut self) {
         self.remove_where(|row| row.pane.process.is_gone());
@@ -108,17 +112,17 @@ impl Rows {
     /// Takes the whole list of the panes of one `kind` and `generation`, each with whether it is
     /// viewed. Says whether any is new.
     pub fn listed(&mut self, kind: PaneKind, generation: &str, panes: Vec<(Pane, bool)>) -> bool {
-        let (count, mut ids) = (self.rows.len(), HashSet::new());
+        let (mut any_new, mut ids) = (false, HashSet::new());
         for (pane, viewed) in panes {
             let id = pane.session_id();
             let row = self.rows.entry(id.clone()).or_insert_with(|| Row::new(pane.clone()));
+            any_new |= row.published.is_none() || row.pane.process != pane.process;
             if row.published.is_none() || (&row.pane, row.viewed) != (&pane, viewed) {
                 (row.pane, row.viewed) = (pane, viewed);
                 self.due.insert(id.clone());
             }
             ids.insert(id);
         }
-        let any_new = self.rows.len() > count;
         self.remove_where(|row| {
             row.pane.kind == kind && row.pane.generation == generation && !ids.contains(&row.id)
         });

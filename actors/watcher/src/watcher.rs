@@ -1,13 +1,14 @@
 //! The watcher's actor: takes each message, then looks at what it made due and publishes.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use holdfast_protocol::board::{Change, Health};
-use holdfast_protocol::messages::store;
+use holdfast_protocol::escrow::EscrowId;
 use holdfast_protocol::messages::watcher::{Reply, Request};
+use holdfast_protocol::messages::{store, terminal};
 use holdfast_protocol::session::{SessionId, Warning};
 use holdfast_protocol::{Failure, Role, text};
 use holdfast_runtime::actor::{Address, Task, Worker};
@@ -24,8 +25,8 @@ use crate::tmux::{Polled, Servers};
 /// How often everything is looked at, whatever events have come.
 const TICK: Duration = Duration::from_secs(1);
 const PRUNE_PERIOD: Duration = Duration::from_secs(30);
-/// How long the first look waits for the store, so that rows do not start without their marks.
-const STORE_PATIENCE: Duration = Duration::from_secs(2);
+/// How long the first look waits for the store and the terminal role.
+const START_PATIENCE: Duration = Duration::from_secs(2);
 
 pub enum Message {
     Tick,
@@ -35,6 +36,7 @@ pub enum Message {
     Polled(Polled),
     Captured { taken: Instant, screens: Vec<(SessionId, Option<String>)> },
     LookAgain(Vec<SessionId>),
+    Terminal(Event<terminal::Reply>),
     Store(Event<store::Reply>),
     Stored(Result<store::Reply, Failure>),
 }
@@ -55,6 +57,10 @@ pub struct Watcher {
     pub servers: Servers,
     pub files: FileEvents,
     pub saved: Saved,
+    pub terminal: Link<terminal::Request>,
+    /// The held sessions, while the terminal role is there to list them.
+    pub held: Option<BTreeMap<EscrowId, terminal::Held>>,
+    pub terminal_warnings: Vec<Warning>,
     /// Whether panes or announcements have changed since agents were last placed.
     pub placing_due: bool,
     /// Whether an agent is waiting for tmux to list its pane.
@@ -80,6 +86,15 @@ impl Watcher {
             servers: Servers::default(),
             files: FileEvents::new(address.clone(), Message::FilesChanged),
             saved: Saved::default(),
+            terminal: Link::open(
+                &context.home,
+                Role::Terminal,
+                Some(terminal::Request::Subscribe),
+                address.clone(),
+                Message::Terminal,
+            ),
+            held: None,
+            terminal_warnings: Vec::new(),
             placing_due: true,
             awaiting_pane: false,
             looking_again: HashSet::new(),
@@ -120,6 +135,7 @@ impl Watcher {
                     self.rows.touch(&id);
                 }
             }
+            Message::Terminal(event) => self.terminal_said(event),
             Message::Store(Event::Up) => self.saved.store_is_back(),
             Message::Store(Event::Down) => self.saved.fail("the store is not up".into()),
             Message::Store(Event::Pushed(_)) => {}
@@ -139,7 +155,8 @@ impl Watcher {
     fn may_look(&self) -> bool {
         self.health.is_some()
             || self.servers.have_answered_since(self.began)
-                && (self.saved.is_loaded() || self.began.elapsed() > STORE_PATIENCE)
+                && (self.saved.is_loaded() && self.held.is_some()
+                    || self.began.elapsed() > START_PATIENCE)
     }
 
     fn state(&self) -> Option<Reply> {
@@ -150,6 +167,7 @@ impl Watcher {
     fn current_health(&self) -> Health {
         let (persistence, mut warnings) = self.saved.health();
         warnings.extend(self.servers.warnings());
+        warnings.extend(self.terminal_warnings.clone());
         warnings.extend(
             self.settings.warnings.iter().map(|line| Warning::new("config", text::plain(line))),
         );

@@ -59,6 +59,14 @@ impl Model {
             }
             (Command::Help, _) => self.open(Mode::Help),
             (Command::Detail, _) => return self.open_detail(),
+            (Command::New, _) => {
+                return Some(Effect::New {
+                    folder: self
+                        .selected()
+                        .map(|row| row.cwd.clone())
+                        .filter(|cwd| !cwd.is_empty()),
+                });
+            }
             (Command::Jump, _) => return self.jump(),
             (Command::NextInNeed | Command::PreviousInNeed, mode) => {
                 if !self.select_in_need(command == Command::NextInNeed) {

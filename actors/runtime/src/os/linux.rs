@@ -82,6 +82,12 @@ pub fn started_at(process: ProcessId) -> Option<u64> {
     Some((*booted_at)? + process.start / rustix::param::clock_ticks_per_second())
 }
 
+/// A descriptor that becomes readable when the process exits.
+pub(super) fn exit_notice(pid: u32) -> io::Result<std::os::fd::OwnedFd> {
+    let pid = rustix::process::Pid::from_raw(pid as i32).ok_or(Errno::SRCH)?;
+    Ok(rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty())?)
+}
+
 /// What names this boot of the machine.
 pub fn boot_id() -> io::Result<String> {
     Ok(fs::read_to_string("/proc/sys/kernel/random/boot_id")?.trim().to_owned())

@@ -4,6 +4,7 @@ mod ask;
 mod follower;
 mod jobs;
 mod registry;
+mod resume;
 mod rows;
 mod screen;
 mod status;
@@ -19,7 +20,17 @@ use super::{Adapter, Announced, Follower};
 
 /// First arguments that make `claude` a plain command and not a chat.
 const PLAIN_COMMANDS: &[&str] = &[
+    "accept-program",
     "auth",
+    "auto-mode",
+    "gateway",
+    "import",
+    "kill",
+    "purge",
+    "respawn",
+    "rm",
+    "stop",
+    "ultrareview",
     "config",
     "daemon",
     "doctor",

@@ -9,7 +9,7 @@ use holdfast_runtime::os::{self, ProcessId};
 use super::jobs::Shells;
 use super::registry::{self, Absence, Entry};
 use super::screen::{self, Dialog, Shown};
-use super::{ask, rows, status, tasks};
+use super::{ask, resume, rows, status, tasks};
 use crate::agents::{Follower, Observation, View, signal};
 use crate::transcript::{self, Call, Digest, Tail};
 
@@ -23,6 +23,7 @@ const SUBAGENT_ROWS_READ: usize = 32;
 
 pub struct ClaudeFollower {
     process: ProcessId,
+    arguments: Vec<String>,
     homes: Vec<PathBuf>,
     registered: Option<Registered>,
     absent_since: Option<Instant>,
@@ -44,6 +45,7 @@ impl ClaudeFollower {
     pub fn new(process: ProcessId, homes: Vec<PathBuf>) -> ClaudeFollower {
         ClaudeFollower {
             process,
+            arguments: os::arguments(process.pid),
             homes,
             registered: None,
             absent_since: None,
@@ -69,7 +71,7 @@ impl ClaudeFollower {
     }
 
     fn why_unregistered(&self) -> String {
-        match os::arguments(self.process.pid).get(1).map(String::as_str) {
+        match self.arguments.get(1).map(String::as_str) {
             Some("attach" | "agents") => {
                 "this pane only shows Claude Code's background sessions, \
                 which have rows of their own"
@@ -99,7 +101,8 @@ impl Follower for ClaudeFollower {
             Some(known) if !(overdue && read == Err(Absence::Missing)) => {
                 let stale =
                     overdue.then(|| "Claude Code's registry entry is unreadable".to_owned());
-                Observation { stale, ..known.observe(self.process, view) }
+                let resume = Some(resume::command(&self.arguments, &known.entry.session_id));
+                Observation { stale, resume, ..known.observe(self.process, view) }
             }
             _ => from_screen(view, self.why_unregistered()),
         };

@@ -1,0 +1,90 @@
+//! The escrow socket: one connection for each app.
+
+use std::os::fd::{AsFd, OwnedFd};
+
+use holdfast_protocol::descriptors::Attached;
+use holdfast_protocol::escrow::EscrowId;
+use holdfast_protocol::escrow::frame::{Denial, FRAME_BYTES, Frame, Request, Response};
+use holdfast_runtime::link::descriptors;
+use holdfast_runtime::listener::Listener;
+use holdfast_runtime::os::ProcessId;
+use holdfast_runtime::role::HOUSEKEEPING_PERIOD;
+use tokio::net::UnixStream;
+use tokio::sync::mpsc;
+
+use crate::spares::Spares;
+use crate::table::{ConnectionId, Input, Pty};
+use crate::vault::Vault;
+
+/// Answers that may wait for one app. Past that its frames wait, and nobody else's.
+const MAX_QUEUED_ANSWERS: usize = 16_384;
+
+/// Accepts apps for as long as the holder runs.
+pub async fn listen(mut listener: Listener, vault: Vault, spares: Spares) {
+    spares.reach(0).await;
+    for connection in 0.. {
+        match tokio::time::timeout(HOUSEKEEPING_PERIOD, listener.accept()).await {
+            Ok(stream) => {
+                drop(tokio::spawn(serve(connection, stream, vault.clone(), spares.clone())))
+            }
+            Err(_) => listener.bind_again_if_deleted(),
+        }
+    }
+}
+
+async fn serve(connection: ConnectionId, stream: UnixStream, vault: Vault, spares: Spares) {
+    let app = ProcessId::of_peer(&stream);
+    vault.apply(Input::Connected { connection, app: app.into() }, None);
+    let (answers, mut queued) = mpsc::channel(MAX_QUEUED_ANSWERS);
+    let reading = async {
+        let mut bytes = [0; FRAME_BYTES];
+        while let Ok(attached) = descriptors::receive_exact(&stream, &mut bytes).await {
+            let frame = Frame::from_bytes(&bytes);
+            let request = Request::from_frame(&frame);
+            let (pty, master) = match request {
+                Ok(Request::Escrow { id, pid, .. }) => {
+                    inspect(attached, pid, vault.master(id).as_deref())
+                }
+                Ok(_) | Err(_) => (Pty::Unusable("it is no escrow frame"), None),
+            };
+            let outcome = vault.apply(Input::Frame { connection, request, pty }, master);
+            if let Some(cause) = outcome.complaint {
+                tracing::warn!("refused {frame:?} from pid {}: {cause}", app.pid);
+            }
+            if let Some(response) = outcome.answer {
+                let _ = answers.send((frame.id, response, outcome.version)).await;
+            }
+        }
+        vault.apply(Input::Closed { connection }, None);
+        drop(answers);
+    };
+    let writing = async {
+        while let Some((id, mut response, version)) = queued.recv().await {
+            spares.reach(version).await;
+            let mut master = None;
+            if response == Response::Granted {
+                master = EscrowId::from_bytes(&id).ok().and_then(|id| vault.master(id));
+                response = master.as_ref().map_or(Response::Denied(Denial::Unknown), |_| response);
+            }
+            let frame = response.to_frame(&id).to_bytes();
+            // An app that has gone is noticed by the reading side, after its last frames.
+            let _ = descriptors::send_all(&stream, &frame, master.as_ref().map(AsFd::as_fd)).await;
+        }
+    };
+    tokio::join!(reading, writing);
+}
+
+fn inspect(attached: Attached, pid: u32, held: Option<&OwnedFd>) -> (Pty, Option<OwnedFd>) {
+    let name = |master: &OwnedFd| rustix::pty::ptsname(master, Vec::new()).ok();
+    match attached {
+        Attached::Nothing => (Pty::Unusable("no file descriptor came with it"), None),
+        Attached::Lost => (Pty::Unusable("the holder has too many open files"), None),
+        Attached::Descriptor(other) if name(&other).is_none() => {
+            (Pty::Unusable("its file descriptor is not a PTY master"), None)
+        }
+        Attached::Descriptor(master) => {
+            let differs = held.is_some_and(|held| name(held) != name(&master));
+            (Pty::Master { program_start: ProcessId::of_or_gone(pid).start, differs }, Some(master))
+        }
+    }
+}

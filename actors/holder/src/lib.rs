@@ -1,0 +1,137 @@
+//! The holder: keeps a copy of every PTY master, drains orphans, and applies claims.
+
+mod apps;
+mod drain;
+mod spares;
+pub mod table;
+mod vault;
+
+use std::time::Duration;
+
+use holdfast_protocol::escrow::EscrowId;
+use holdfast_protocol::hello::Channel;
+use holdfast_protocol::messages::holder::{EscrowState, Escrowed, Reply, Request};
+use holdfast_protocol::{Failure, FailureKind, Home, Role};
+use holdfast_runtime::actor::{Address, Task, Worker};
+use holdfast_runtime::link::{Incoming, Served};
+use holdfast_runtime::listener::Listener;
+use holdfast_runtime::role::{self, Service};
+use spares::Spares;
+use table::Input;
+use tokio::net::UnixStream;
+use vault::Vault;
+
+/// How often orphans with no owner are checked against their time limit.
+const TTL_CHECK_PERIOD: Duration = Duration::from_secs(1);
+
+/// Runs the holder until it is told to stop.
+pub fn run(home: &Home) -> anyhow::Result<()> {
+    role::run(home, Role::Holder, async |context| {
+        let listener = Listener::bind(context.home.escrow_socket())?;
+        let vault = Vault::new(context.clone());
+        let spares = Spares::new(vault.clone());
+        tokio::spawn(apps::listen(listener, vault.clone(), spares.clone()));
+        let build = move |address: Address<Message>| {
+            Ok(Desk {
+                vault: vault.clone(),
+                _ticking: address.send_every(TTL_CHECK_PERIOD, || Message::Tick),
+            })
+        };
+        Ok(Holder { desk: context.tree.spawn("desk", build).await?, spares })
+    })
+}
+
+#[derive(Clone)]
+struct Holder {
+    desk: Address<Message>,
+    spares: Spares,
+}
+
+impl Service for Holder {
+    async fn serve(self, channel: Channel, stream: UnixStream) {
+        if channel != Channel::Spares {
+            self.spares.reach(0).await;
+            self.desk.serve(channel, stream).await;
+        } else if let Err(error) = self.spares.serve(&stream).await {
+            tracing::info!("lost the supervisor: {error}");
+        }
+    }
+}
+
+enum Message {
+    Tick,
+    Call(Incoming<Request>),
+}
+
+impl Served for Message {
+    type Request = Request;
+
+    fn call(incoming: Incoming<Request>) -> Message {
+        Message::Call(incoming)
+    }
+}
+
+/// Answers the user's commands, and keeps the one clock.
+struct Desk {
+    vault: Vault,
+    _ticking: Task,
+}
+
+impl Desk {
+    fn list(&self) -> Vec<Escrowed> {
+        let row = |id| {
+            let spare = self.vault.spare(id)?;
+            let state = spare.app.map_or(EscrowState::Draining, |_| EscrowState::Attached);
+            Some(Escrowed {
+                id,
+                owner: spare.owner,
+                pid: spare.program.0,
+                state,
+                claimed: spare.claimed,
+            })
+        };
+        self.vault.ids().into_iter().filter_map(row).collect()
+    }
+
+    fn release(
+        &self,
+        id: Option<EscrowId>,
+        owner: Option<EscrowId>,
+    ) -> Result<Vec<Escrowed>, Failure> {
+        let mut named = self.list();
+        named.retain(|row| Some(row.id) == id || row.owner.is_some() && row.owner == owner);
+        if named.is_empty() {
+            return Err(Failure::new(FailureKind::NotFound, "no such session is in escrow"));
+        }
+        named.retain(|row| row.state == EscrowState::Draining);
+        if named.is_empty() {
+            let message = "its app is still running; close it there, or with `holdfast kill`";
+            return Err(Failure::new(FailureKind::Refused, message));
+        }
+        named.iter().for_each(|row| drop(self.vault.apply(Input::Evict { id: row.id }, None)));
+        Ok(named)
+    }
+}
+
+impl Worker for Desk {
+    type Message = Message;
+
+    async fn handle(&mut self, message: Message) -> anyhow::Result<()> {
+        match message {
+            Message::Tick => {
+                let ttl = self.vault.context.settings.borrow().config.escrow.legacy_ttl.0;
+                let legacy_ttl_ms = ttl.as_millis().try_into().unwrap_or(u64::MAX);
+                self.vault.apply(Input::Tick { legacy_ttl_ms }, None);
+            }
+            Message::Call(Incoming { request, responder }) => {
+                let sessions = match request {
+                    Request::List => Ok(self.list()),
+                    Request::Release { id, owner } => self.release(id, owner),
+                    Request::Unknown => Err(Failure::unknown_request()),
+                };
+                responder.reply(sessions.map(|sessions| Reply::Sessions { sessions }));
+            }
+        }
+        Ok(())
+    }
+}

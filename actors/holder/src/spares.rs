@@ -1,0 +1,90 @@
+//! Keeping the supervisor's spares up to date, and taking over those of the previous holder.
+
+use std::os::fd::AsFd;
+use std::time::Duration;
+
+use holdfast_protocol::Role;
+use holdfast_protocol::frame::FrameError;
+use holdfast_protocol::messages::holder::Transfer;
+use holdfast_runtime::link::descriptors;
+use holdfast_runtime::lock;
+use tokio::net::UnixStream;
+use tokio::sync::watch;
+
+use crate::table::Input;
+use crate::vault::Vault;
+
+/// How often a wait for the supervisor checks that there still is one.
+const SUPERVISOR_POLL: Duration = Duration::from_millis(50);
+
+#[derive(Clone)]
+pub struct Spares {
+    vault: Vault,
+    /// The version of the vault that a supervisor has; none until the first has sent its spares.
+    confirmed: watch::Sender<Option<u64>>,
+}
+
+impl Spares {
+    pub fn new(vault: Vault) -> Spares {
+        Spares { vault, confirmed: watch::Sender::new(None) }
+    }
+
+    /// Returns once the supervisor has `version` or there is no supervisor. For version 0, that is
+    /// once this holder has whatever its predecessor had.
+    pub async fn reach(&self, version: u64) {
+        let mut confirmed = self.confirmed.subscribe();
+        while *confirmed.borrow_and_update() < Some(version)
+            && lock::holder(&self.vault.context.home, Role::Supervisor).is_some()
+        {
+            let _ = tokio::time::timeout(SUPERVISOR_POLL, confirmed.changed()).await;
+        }
+    }
+
+    /// Serves one supervisor until it goes.
+    pub async fn serve(&self, stream: &UnixStream) -> Result<(), FrameError> {
+        // Later offers could only bring back what this holder has let go.
+        let inherits = self.confirmed.borrow().is_none();
+        loop {
+            match descriptors::read(stream).await? {
+                (Transfer::Put { spare }, attached) if inherits => {
+                    // Giving up here leaves the supervisor with every spare, for a holder that can.
+                    self.vault.apply(Input::Inherit(spare), Some(attached.into_descriptor()?));
+                }
+                (Transfer::End, _) => break,
+                (
+                    Transfer::Put { .. }
+                    | Transfer::Remove { .. }
+                    | Transfer::Confirmed
+                    | Transfer::Unknown,
+                    _,
+                ) => {}
+            }
+        }
+        let mut versions = self.vault.version.subscribe();
+        let mut is_first = true;
+        loop {
+            let version = *versions.borrow_and_update();
+            let mut ids = self.vault.take_changed();
+            if is_first {
+                ids.extend(self.vault.ids());
+            }
+            for id in ids {
+                let (spare, master) = (self.vault.spare(id), self.vault.master(id));
+                let change = spare.map_or(Transfer::Remove { id }, |spare| Transfer::Put { spare });
+                descriptors::write(stream, &change, master.as_ref().map(AsFd::as_fd)).await?;
+                drop(master);
+                descriptors::read::<Transfer>(stream).await?;
+            }
+            if std::mem::take(&mut is_first) {
+                descriptors::write(stream, &Transfer::End, None).await?;
+                descriptors::read::<Transfer>(stream).await?;
+            }
+            self.confirmed.send_replace(Some(version));
+            tokio::select! {
+                _ = versions.changed() => {}
+                // The supervisor says nothing unasked, so this is its end closing.
+                closed = descriptors::read::<Transfer>(stream) => return closed.map(drop),
+            }
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! One attached client: its keys go to the program, and the log goes to it.
+
+use std::io::ErrorKind;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use holdfast_protocol::messages::terminal::{FromClient, Size, ToClient};
+use holdfast_protocol::{Failure, frame};
+use holdfast_runtime::actor::Address;
+use holdfast_runtime::link::{self, descriptors};
+use holdfast_runtime::os::{self, ProcessId};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+use tokio::net::UnixStream;
+use tokio::net::unix::{ReadHalf, WriteHalf};
+use tokio::sync::{Notify, mpsc, oneshot};
+
+use crate::detach::Detector;
+use crate::session::Session;
+use crate::sessions::{Attaching, Message};
+
+const MAX_FRAME_OUTPUT_BYTES: usize = 64 << 10;
+/// A client this far behind is skipped ahead and repainted.
+const MAX_LAG_BYTES: u64 = 4 << 20;
+/// Keys kept for a program that is not reading, so that the detach key behind them is still seen.
+const MAX_WAITING_KEY_BYTES: usize = 1 << 20;
+/// How long a client may take over the last output of a session that has ended.
+const LAST_OUTPUT_PATIENCE: Duration = Duration::from_secs(30);
+/// The largest size that the emulator keeps.
+const MAX_SIZE: u16 = 1000;
+
+pub fn usable(Size { columns, rows }: Size) -> Size {
+    if columns < 2 || rows == 0 {
+        return Size::default();
+    }
+    Size { columns: columns.min(MAX_SIZE), rows: rows.min(MAX_SIZE) }
+}
+
+/// Serves a connection on the attach channel.
+pub async fn serve(mut stream: UnixStream, sessions: Address<Message>) -> anyhow::Result<()> {
+    let (FromClient::Attach { id, size, detach_key, offset }, attached) =
+        descriptors::read(&stream).await?
+    else {
+        bail!("it did not begin by attaching");
+    };
+    let join = async {
+        let terminal = attached
+            .into_descriptor()
+            .map_err(|error| Failure::failed(format!("cannot take this terminal: {error}")))?;
+        let device = rustix::fs::fstat(&terminal).map_err(Failure::failed)?.st_rdev as u64;
+        rustix::io::ioctl_fionbio(&terminal, true).map_err(Failure::failed)?;
+        let terminal =
+            os::register(terminal.into(), Interest::READABLE).map_err(Failure::failed)?;
+        let (reply, found) = oneshot::channel();
+        let process = ProcessId::of_peer(&stream);
+        sessions.send(Message::Attaching(Attaching { id, device, process, reply })).await;
+        let session = found.await.map_err(Failure::failed)??;
+        let id = session.audience().join(device, usable(size));
+        let id = id.ok_or_else(|| Failure::failed("it has as many clients as it takes"))?;
+        Ok((Client { session, id, sessions: sessions.clone(), detached: Notify::new() }, terminal))
+    };
+    let (client, terminal) = match join.await {
+        Ok(joined) => joined,
+        Err(failure) => return Ok(link::write(&mut stream, &ToClient::Refused { failure }).await?),
+    };
+    sessions.send(Message::AudienceChanged(id)).await;
+    client.fit().await;
+
+    let (reader, writer) = stream.split();
+    let (early_keys, keys) = mpsc::channel(1);
+    let mut progress = client.session.progress.subscribe();
+    let overdue = async {
+        drop(progress.wait_for(|progress| progress.exit.is_some()).await);
+        tokio::time::sleep(LAST_OUTPUT_PATIENCE).await;
+    };
+    tokio::select! {
+        biased;
+        ended = client.show(writer, offset) => ended,
+        ended = client.listen(reader, early_keys) => ended,
+        ended = client.type_keys(terminal, keys, Detector::new(detach_key)) => ended,
+        () = overdue => Ok(()),
+    }
+}
+
+struct Client {
+    session: Arc<Session>,
+    id: u64,
+    sessions: Address<Message>,
+    detached: Notify,
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        self.session.audience().leave(self.id);
+        let session = self.session.clone();
+        let tell = async move {
+            fit(&session).await;
+            Message::AudienceChanged(session.id)
+        };
+        self.sessions.send_when(tell).detach();
+    }
+}
+
+async fn fit(session: &Session) {
+    let size = session.audience().size();
+    if let Some(size) = size {
+        session.resize(size).await;
+    }
+}
+
+impl Client {
+    async fn fit(&self) {
+        fit(&self.session).await;
+    }
+
+    /// Sends the output from `resume`, or else a painting of the screen and the output after it.
+    async fn show(&self, mut writer: WriteHalf<'_>, resume: Option<u64>) -> anyhow::Result<()> {
+        let mut progress = self.session.progress.subscribe();
+        let (mut shown, mut has_sent) = (resume, false);
+        // What a reconnecting client missed is sent whole, however much it is.
+        let owed_up_to = progress.borrow().end;
+        loop {
+            let now = *progress.borrow_and_update();
+            let follows = |&offset: &u64| {
+                offset <= now.end && now.end - offset.max(owed_up_to).min(now.end) <= MAX_LAG_BYTES
+            };
+            let next = shown.filter(follows).and_then(|offset| {
+                Some(self.session.log.lock().read(offset, MAX_FRAME_OUTPUT_BYTES))
+                    .filter(|chunk| chunk.offset == offset)
+            });
+            let (offset, bytes) = match next {
+                Some(chunk) => (chunk.end(), chunk.bytes),
+                None => self.paint().await,
+            };
+            shown = Some(offset);
+            // Even an empty first frame tells the client that it is attached.
+            if !std::mem::replace(&mut has_sent, true) || !bytes.is_empty() {
+                link::write(&mut writer, &ToClient::Output { offset, bytes }).await?;
+            }
+            self.session.note_shown(self.id, offset);
+            let farewell = tokio::select! {
+                biased;
+                () = self.detached.notified() => ToClient::Detached,
+                () = std::future::ready(()), if offset < now.end => continue,
+                Some(exit) = std::future::ready(now.exit) => ToClient::Ended { exit },
+                _ = progress.changed() => continue,
+            };
+            return Ok(link::write(&mut writer, &farewell).await?);
+        }
+    }
+
+    async fn paint(&self) -> (u64, Vec<u8>) {
+        let paint = |display: &mut crate::display::Display, end| {
+            let bytes = display.at(end).paint(true);
+            (display.offset(), bytes)
+        };
+        self.session.with_display(paint).await
+    }
+
+    async fn listen(
+        &self,
+        mut reader: ReadHalf<'_>,
+        early_keys: mpsc::Sender<Vec<u8>>,
+    ) -> anyhow::Result<()> {
+        loop {
+            match link::read(&mut reader, frame::MAX_REQUEST_BYTES).await? {
+                FromClient::Resized { size } => {
+                    self.session.audience().resized(self.id, usable(size));
+                    self.fit().await;
+                }
+                FromClient::Keys { bytes } => drop(early_keys.send(bytes).await),
+                FromClient::Attach { .. } | FromClient::Unknown => {}
+            }
+        }
+    }
+
+    async fn type_keys(
+        &self,
+        terminal: AsyncFd<Arc<OwnedFd>>,
+        mut early_keys: mpsc::Receiver<Vec<u8>>,
+        mut detector: Detector,
+    ) -> anyhow::Result<()> {
+        let (mut waiting, mut read) = (Vec::new(), [0; 4096]);
+        loop {
+            let reading =
+                terminal.async_io(Interest::READABLE, |fd| Ok(rustix::io::read(fd, &mut read)?));
+            let length = tokio::select! {
+                biased;
+                written = self.session.write(&waiting), if !waiting.is_empty() => {
+                    // Keys for a program that has closed its terminal have nowhere to go.
+                    waiting.drain(..written.unwrap_or(waiting.len()));
+                    continue;
+                }
+                Some(keys) = early_keys.recv(), if waiting.len() < MAX_WAITING_KEY_BYTES => {
+                    waiting.extend(keys);
+                    continue;
+                }
+                length = reading, if waiting.len() < MAX_WAITING_KEY_BYTES => length,
+            };
+            let length = length.and_then(|length| {
+                if length == 0 { Err(ErrorKind::UnexpectedEof.into()) } else { Ok(length) }
+            });
+            let detaches =
+                detector.filter(&read[..length.context("its terminal closed")?], &mut waiting);
+            if detaches {
+                let _ = rustix::io::write(self.session.master(), &waiting);
+                self.detached.notify_one();
+                // The terminal is the user's again, and not another key may be read from it.
+                drop(terminal);
+                return std::future::pending().await;
+            }
+            if self.session.audience().typed(self.id) {
+                self.fit().await;
+            }
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! A session's screen, kept off the byte path: it catches up from the log when it is needed.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use holdfast_protocol::Home;
+use holdfast_protocol::escrow::EscrowId;
+use holdfast_protocol::messages::terminal::Size;
+use holdfast_protocol::output_log::LogWriter;
+use serde::{Deserialize, Serialize};
+
+use crate::screen::Screen;
+
+/// The history that a reattach brings back. Anything older is read from the log, by `capture`.
+const RECENT_LINES: usize = 1000;
+/// The most lines that a capture gives.
+const MAX_CAPTURED_LINES: usize = 1_000_000;
+const CHECKPOINT_VERSION: u32 = 1;
+/// More than the largest screen and its history paint to.
+const MAX_CHECKPOINT_BYTES: u64 = 64 << 20;
+
+/// A session's log, shared between the thread that fills it and those that read it.
+#[derive(Clone)]
+pub struct SharedLog(Arc<Mutex<LogWriter>>);
+
+impl SharedLog {
+    pub fn new(log: LogWriter) -> SharedLog {
+        SharedLog(Arc::new(Mutex::new(log)))
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, LogWriter> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// What is kept of a range, in pieces, so that the writer never waits long.
+    fn pieces(&self, mut offset: u64, end: u64) -> impl Iterator<Item = Vec<u8>> {
+        const PIECE_BYTES: usize = 64 << 10;
+        std::iter::from_fn(move || {
+            let mut chunk =
+                self.lock().read(offset, PIECE_BYTES.min(end.checked_sub(offset)? as usize));
+            chunk.bytes.truncate(end.saturating_sub(chunk.offset) as usize);
+            offset = chunk.end();
+            Some(chunk.bytes).filter(|bytes| !bytes.is_empty())
+        })
+    }
+}
+
+/// The first line of a checkpoint. The rest is the escape sequences that paint the screen.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Header {
+    version: u32,
+    offset: u64,
+    size: Size,
+}
+
+pub fn checkpoint_file(home: &Home, id: EscrowId) -> PathBuf {
+    home.output_folder(id).join("screen")
+}
+
+fn open_checkpoint(path: &Path) -> Option<(Header, impl Read + use<>)> {
+    let mut file = BufReader::new(File::open(path).ok()?.take(MAX_CHECKPOINT_BYTES));
+    let mut line = String::new();
+    file.read_line(&mut line).ok()?;
+    let header: Header = serde_json::from_str(&line).ok()?;
+    (header.version == CHECKPOINT_VERSION).then_some((header, file))
+}
+
+/// The size that a session last had, if it was ever resized.
+pub fn saved_size(home: &Home, id: EscrowId) -> Option<Size> {
+    open_checkpoint(&checkpoint_file(home, id)).map(|(header, _)| header.size)
+}
+
+pub struct Display {
+    log: SharedLog,
+    /// Kept beside the log whatever its cap, since modes may have been set long before its start.
+    checkpoint_file: PathBuf,
+    checkpoint_offset: u64,
+    first_size: Size,
+    screen: Option<Screen>,
+    /// How much of the log the screen shows, or will once it is loaded.
+    offset: u64,
+}
+
+impl Display {
+    /// `first_size` is the size to assume if there is no checkpoint; every resize writes one.
+    pub fn new(log: SharedLog, checkpoint_file: PathBuf, first_size: Size) -> Display {
+        // After a power cut, a checkpoint may be ahead of what reached the disk of its log.
+        let offset = open_checkpoint(&checkpoint_file)
+            .map_or(0, |(header, _)| header.offset)
+            .min(log.lock().end());
+        Display {
+            log,
+            checkpoint_file,
+            checkpoint_offset: offset,
+            first_size,
+            screen: None,
+            offset,
+        }
+    }
+
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    pub fn is_loaded(&self) -> bool {
+        self.screen.is_some()
+    }
+
+    fn load(&self) -> Screen {
+        let Some((header, mut file)) = open_checkpoint(&self.checkpoint_file) else {
+            return Screen::new(self.first_size, RECENT_LINES);
+        };
+        let (mut screen, mut paint) = (Screen::new(header.size, RECENT_LINES), Vec::new());
+        let _ = file.read_to_end(&mut paint);
+        screen.feed(&paint);
+        screen
+    }
+
+    /// The screen as it is after the output up to `end`. Replaying answers no query.
+    pub fn at(&mut self, end: u64) -> &mut Screen {
+        let mut screen = self.screen.take().unwrap_or_else(|| self.load());
+        self.log.pieces(self.offset, end).for_each(|bytes| screen.feed(&bytes));
+        self.offset = self.offset.max(end);
+        self.screen.insert(screen)
+    }
+
+    /// The answers to the queries in the output from `start` to `end`.
+    pub fn answer(&mut self, start: u64, end: u64) -> Vec<u8> {
+        let bytes: Vec<_> = self.log.pieces(start.max(self.offset), end).flatten().collect();
+        let answers = self.at(start).feed_and_answer(&bytes);
+        self.offset = self.offset.max(end);
+        answers
+    }
+
+    pub fn resize(&mut self, end: u64, size: Size) {
+        if self.at(end).size() != size {
+            self.at(end).resize(size);
+            self.save_checkpoint();
+        }
+    }
+
+    pub fn save_checkpoint_every(&mut self, bytes: u64) {
+        if self.offset - self.checkpoint_offset >= bytes {
+            self.save_checkpoint();
+        }
+    }
+
+    fn save_checkpoint(&mut self) {
+        let offset = self.offset;
+        let screen = self.at(offset);
+        let header = Header { version: CHECKPOINT_VERSION, offset, size: screen.size() };
+        let paint = screen.paint(true);
+        let draft = self.checkpoint_file.with_extension("new");
+        let save = || -> io::Result<()> {
+            fs::write(&draft, [serde_json::to_vec(&header)?, b"\n".into(), paint].concat())?;
+            fs::rename(&draft, &self.checkpoint_file)
+        };
+        if let Err(error) = save() {
+            tracing::warn!("cannot save {}: {error}", self.checkpoint_file.display());
+        }
+        self.checkpoint_offset = offset;
+    }
+
+    /// The screen and at least `lines` of history as text, if the recent history holds that much.
+    pub fn recent_text(&mut self, end: u64, lines: Option<u32>) -> Option<String> {
+        let text = self.at(end).text();
+        let kept = text.trim_end().lines().count();
+        // A screen loaded from a checkpoint cannot know what was dropped before that.
+        let is_whole = !self.at(end).has_dropped_history() && self.checkpoint_offset == 0;
+        (is_whole || lines.is_some_and(|lines| lines as usize <= kept)).then_some(text)
+    }
+}
+
+/// All the text that the log still holds, replayed on a screen of its own.
+pub fn replay(log: &SharedLog, end: u64, size: Size) -> String {
+    let mut screen = Screen::new(size, MAX_CAPTURED_LINES);
+    log.pieces(0, end).for_each(|bytes| screen.feed(&bytes));
+    screen.text()
+}

@@ -1,0 +1,174 @@
+//! One held session while it is open: its PTY, its log, and who is attached.
+
+mod audience;
+mod pump;
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub use audience::Audience;
+use holdfast_protocol::Home;
+use holdfast_protocol::escrow::EscrowId;
+use holdfast_protocol::messages::terminal::{Exit, Signs, Size};
+use holdfast_protocol::output_log::LogWriter;
+use holdfast_runtime::os::{self, ProcessId};
+use rustix::process::{Pid, Signal};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+use tokio::sync::{Notify, watch};
+
+use crate::display::{self, Display, SharedLog};
+use crate::{blocking, spawn};
+
+/// With less than this to catch up on, the screen is faster used in place than on another thread.
+const INLINE_BYTES: u64 = 8 << 10;
+
+/// How far the output has come.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    pub end: u64,
+    /// The last offset that is not inside an escape sequence or a character.
+    pub whole: u64,
+    /// Set once the program has ended and everything has been read.
+    pub exit: Option<Exit>,
+}
+
+pub struct Session {
+    pub id: EscrowId,
+    pub process: ProcessId,
+    /// The device number of the program's side of the PTY.
+    pub device: Option<u64>,
+    pub log: SharedLog,
+    pub progress: watch::Sender<Progress>,
+    pub signs: watch::Sender<Signs>,
+    master: AsyncFd<Arc<OwnedFd>>,
+    cap_bytes: u64,
+    audience: Mutex<Audience>,
+    /// Told whenever a client has taken more output.
+    shown: Notify,
+    display: Arc<tokio::sync::Mutex<Display>>,
+    displayed: Arc<AtomicU64>,
+}
+
+/// The log of a session, continued from wherever its last reader left it.
+pub struct Output {
+    pub log: LogWriter,
+    pub cap_bytes: u64,
+}
+
+impl Session {
+    pub fn open(
+        home: &Home,
+        id: EscrowId,
+        master: OwnedFd,
+        process: ProcessId,
+        Output { log, cap_bytes }: Output,
+    ) -> io::Result<Session> {
+        rustix::io::ioctl_fionbio(&master, true)?;
+        let name = rustix::pty::ptsname(&master, Vec::new())?;
+        let device = rustix::fs::stat(name).ok().map(|stat| stat.st_rdev as u64);
+        let (end, log) = (log.end(), SharedLog::new(log));
+        let display =
+            Display::new(log.clone(), display::checkpoint_file(home, id), size_of(&master));
+        Ok(Session {
+            id,
+            process,
+            device,
+            log,
+            progress: watch::Sender::new(Progress { end, whole: end, exit: None }),
+            signs: watch::Sender::default(),
+            master: os::register(master.into(), Interest::READABLE | Interest::WRITABLE)?,
+            cap_bytes,
+            audience: Mutex::default(),
+            shown: Notify::new(),
+            displayed: Arc::new(display.offset().into()),
+            display: Arc::new(display.into()),
+        })
+    }
+
+    pub fn master(&self) -> Arc<OwnedFd> {
+        self.master.get_ref().clone()
+    }
+
+    pub fn audience(&self) -> MutexGuard<'_, Audience> {
+        self.audience.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Notes that a client's terminal has the output up to `offset`.
+    pub fn note_shown(&self, client: u64, offset: u64) {
+        self.audience().shown(client, offset, self.progress.borrow().end);
+        self.shown.notify_one();
+    }
+
+    /// Uses the display, which is given the offset that it should catch up to. Callers are served
+    /// in order, so no later one can replay a query before the one who must answer it.
+    pub async fn with_display<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Display, u64) -> T + Send + 'static,
+    ) -> T {
+        let whole = self.progress.borrow().whole;
+        let mut display = self.display.clone().lock_owned().await;
+        let is_quick = display.is_loaded() && whole.saturating_sub(display.offset()) < INLINE_BYTES;
+        let displayed = self.displayed.clone();
+        let run = move || {
+            let done = work(&mut display, whole);
+            displayed.store(display.offset(), Ordering::Relaxed);
+            done
+        };
+        if is_quick { run() } else { blocking(run).await }
+    }
+
+    /// Resizes the screen first, so that what the program draws in response lands on the new one.
+    pub async fn resize(&self, size: Size) {
+        if size_of(&self.master) != size {
+            self.with_display(move |display, end| display.resize(end, size)).await;
+            spawn::set_size(&self.master, size);
+        }
+    }
+
+    /// Screen and scrollback: at least the last `lines`, or all that the log keeps.
+    pub async fn text(&self, lines: Option<u32>) -> String {
+        if let Some(text) =
+            self.with_display(move |display, end| display.recent_text(end, lines)).await
+        {
+            return text;
+        }
+        let (log, end, size) =
+            (self.log.clone(), self.progress.borrow().whole, size_of(&self.master));
+        blocking(move || display::replay(&log, end, size)).await
+    }
+
+    /// Writes some of `keys` to the program, once it has room, and says how many.
+    pub async fn write(&self, keys: &[u8]) -> io::Result<usize> {
+        loop {
+            match rustix::io::write(&self.master, keys) {
+                Err(rustix::io::Errno::AGAIN) => {}
+                written => return Ok(written?),
+            }
+            let mut readiness = self.master.writable().await?;
+            if readiness.ready().is_write_closed() {
+                return Err(io::ErrorKind::BrokenPipe.into());
+            }
+            readiness.clear_ready();
+        }
+    }
+
+    /// Signals the program's process group, and the one in the foreground.
+    pub fn signal(&self, signal: Signal) {
+        let own = Pid::from_raw(self.process.pid as i32).filter(|_| !self.process.is_gone());
+        let foreground =
+            rustix::termios::tcgetpgrp(&self.master).ok().filter(|&group| Some(group) != own);
+        for group in [foreground, own].into_iter().flatten() {
+            let _ = rustix::process::kill_process_group(group, signal);
+        }
+    }
+}
+
+fn size_of(master: impl std::os::fd::AsFd) -> Size {
+    let size = rustix::termios::tcgetwinsize(master)
+        .ok()
+        .filter(|size| size.ws_col > 0 && size.ws_row > 0);
+    size.map_or_else(Size::default, |size| Size { columns: size.ws_col, rows: size.ws_row })
+}

@@ -1,0 +1,167 @@
+//! The byte path: from the PTY into the log, until the program ends.
+
+use std::io::{self, ErrorKind};
+use std::os::unix::process::ExitStatusExt;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use holdfast_protocol::messages::terminal::Exit;
+use tokio::process::Child;
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+
+use super::Session;
+use crate::screen::{Scanned, Scanner};
+
+/// The program waits for a client that is this far behind, as it would for a real terminal, but
+/// only while the client takes a quarter of that within the patience.
+const PACING_LAG_BYTES: u64 = 256 << 10;
+const PACING_PATIENCE: Duration = Duration::from_millis(100);
+/// With less than this unseen, the screen is left to catch up when it is needed.
+const CATCH_UP_BYTES: u64 = 32 << 10;
+const QUIET_TIME: Duration = Duration::from_millis(20);
+/// How often a PTY that nothing has open is tried, while its program lives.
+const CLOSED_PTY_POLL: Duration = Duration::from_millis(200);
+/// More reads than empty a PTY, so that a job left in the background cannot keep the session open.
+const MAX_LAST_READS: usize = 256;
+/// How much of an inherited log is scanned, to learn whether it ends inside a sequence.
+const RESCAN_BYTES: u64 = 4 << 10;
+const STATUS_QUERY_ANSWER: &[u8] = b"\x1b]7501;?\x1b\\";
+
+impl Session {
+    /// Moves output until the program has ended. `child` is absent for a retrieved session.
+    pub async fn pump(&self, child: Option<Child>) -> Exit {
+        let mut scanner = Scanner::default();
+        let tail = self.progress.borrow().end.saturating_sub(RESCAN_BYTES);
+        scanner.scan(&self.log.lock().read(tail, RESCAN_BYTES as usize).bytes);
+        self.progress
+            .send_modify(|progress| progress.whole = progress.end - scanner.unfinished() as u64);
+
+        let behind = Notify::new();
+        let exit = tokio::select! {
+            exit = self.exit(child) => exit,
+            never = self.read(&mut scanner, &behind) => match never {},
+            never = self.keep_screen_close(&behind) => match never {},
+        };
+        (0..MAX_LAST_READS).find(|_| self.read_once(&mut scanner).is_err());
+        self.progress.send_modify(|progress| progress.exit = Some(exit));
+        exit
+    }
+
+    async fn exit(&self, child: Option<Child>) -> Exit {
+        if let Some(mut child) = child
+            && let Ok(status) = child.wait().await
+        {
+            let signalled = status.signal().map(|number| Exit::Signal { number });
+            return status
+                .code()
+                .map(|code| Exit::Status { code })
+                .or(signalled)
+                .unwrap_or(Exit::Unknown);
+        }
+        self.process.exited().await;
+        Exit::Unknown
+    }
+
+    fn read_once(&self, scanner: &mut Scanner) -> io::Result<Scanned> {
+        let mut log = self.log.lock();
+        let scanned = match log.read_from(&self.master)? {
+            [] => return Err(ErrorKind::UnexpectedEof.into()),
+            bytes => scanner.scan(bytes),
+        };
+        self.progress.send_modify(|progress| {
+            progress.end = log.end();
+            progress.whole =
+                progress.whole.max(progress.end.saturating_sub(scanner.unfinished() as u64));
+        });
+        Ok(scanned)
+    }
+
+    async fn read(&self, scanner: &mut Scanner, behind: &Notify) -> std::convert::Infallible {
+        loop {
+            let Ok(mut readiness) = self.master.readable().await else {
+                std::future::pending().await
+            };
+            let start = self.progress.borrow().whole;
+            match self.read_once(scanner) {
+                Ok(scanned) => self.react(scanned, start).await,
+                Err(error)
+                    if error.kind() == ErrorKind::WouldBlock
+                        && !readiness.ready().is_read_closed() =>
+                {
+                    readiness.clear_ready();
+                    continue;
+                }
+                Err(_) => sleep(CLOSED_PTY_POLL).await,
+            }
+            match self.unseen_bytes() {
+                // The log is about to give up output that the screen has not seen.
+                unseen if unseen > self.cap_bytes / 4 * 3 => self.catch_up().await,
+                CATCH_UP_BYTES.. => behind.notify_one(),
+                _ => {}
+            }
+            // One read a turn, so that a flood delays no other session.
+            tokio::task::yield_now().await;
+            self.pace().await;
+        }
+    }
+
+    async fn react(&self, Scanned { may_query, status, title }: Scanned, start: u64) {
+        // An answer that the program has no room for is dropped, as a terminal would drop it.
+        let answer = |bytes: &[u8]| _ = rustix::io::write(&self.master, bytes);
+        for report in status {
+            if report == "?" {
+                answer(STATUS_QUERY_ANSWER);
+            } else if !report.split(':').any(|field| field.starts_with("id=")) {
+                let now = Some(jiff::Timestamp::now());
+                self.signs
+                    .send_modify(|signs| (signs.report, signs.reported_at) = (Some(report), now));
+            }
+        }
+        if let Some(title) = title.filter(|title| *title != self.signs.borrow().title) {
+            self.signs.send_modify(|signs| signs.title = title);
+        }
+        if may_query && self.audience().is_empty() {
+            answer(&self.with_display(move |display, end| display.answer(start, end)).await);
+        }
+    }
+
+    async fn pace(&self) {
+        let lag = || self.audience().least_lag(self.progress.borrow().end).unwrap_or(0);
+        let catching_up = async {
+            while lag() > PACING_LAG_BYTES / 4 * 3 {
+                self.shown.notified().await;
+            }
+        };
+        if lag() > PACING_LAG_BYTES && timeout(PACING_PATIENCE, catching_up).await.is_err() {
+            self.audience().stop_waiting();
+        }
+    }
+
+    fn unseen_bytes(&self) -> u64 {
+        self.progress.borrow().whole.saturating_sub(self.displayed.load(Ordering::Relaxed))
+    }
+
+    async fn catch_up(&self) {
+        let checkpoint_every = self.cap_bytes / 2;
+        self.with_display(move |display, end| {
+            display.at(end);
+            display.save_checkpoint_every(checkpoint_every);
+        })
+        .await;
+    }
+
+    /// Catches the screen up in large batches, or in a pause, so that an attach finds it ready.
+    async fn keep_screen_close(&self, behind: &Notify) -> std::convert::Infallible {
+        loop {
+            behind.notified().await;
+            let mut before = 0;
+            while (CATCH_UP_BYTES..self.cap_bytes / 4).contains(&self.unseen_bytes())
+                && std::mem::replace(&mut before, self.unseen_bytes()) != before
+            {
+                sleep(QUIET_TIME).await;
+            }
+            self.catch_up().await;
+        }
+    }
+}

@@ -1,0 +1,250 @@
+//! The terminal role's actor: the open sessions, and the requests about them.
+
+mod admitting;
+mod ending;
+mod keeping;
+mod names;
+mod opening;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub use admitting::Attaching;
+use holdfast_protocol::escrow::{EscrowClient, EscrowId};
+use holdfast_protocol::messages::terminal::{Exit, Held, Reply, Request};
+use holdfast_protocol::session::Warning;
+use holdfast_protocol::{Failure, FailureKind};
+use holdfast_runtime::actor::{Address, Task, Worker};
+use holdfast_runtime::link::{Incoming, Responder, Served};
+use holdfast_runtime::role::Context;
+
+use crate::blocking;
+use crate::session::Session;
+use crate::snapshots::{Entry, Panel, Snapshots};
+
+pub enum Message {
+    /// Find the holder, and take back what is draining.
+    Launch,
+    Call(Incoming<Request>),
+    Attaching(Attaching),
+    AudienceChanged(EscrowId),
+    SignsChanged(EscrowId),
+    Exited(EscrowId, Exit),
+    /// Take the sessions that have ended out of the snapshot.
+    Bury,
+    /// Save, claim and look again at whatever is still owed.
+    Upkeep,
+}
+
+impl Served for Message {
+    type Request = Request;
+
+    fn call(incoming: Incoming<Request>) -> Message {
+        Message::Call(incoming)
+    }
+}
+
+struct Open {
+    panel: Panel,
+    session: Arc<Session>,
+    /// Set once it has ended. It stays for a moment, for a client that was about to attach.
+    exit: Option<Exit>,
+    /// Those who asked for it to be killed.
+    killers: Vec<Responder<Request>>,
+    tasks: Vec<Task>,
+}
+
+impl Open {
+    fn held(&self) -> Held {
+        let Session { id, process, .. } = *self.session;
+        let attached = !self.session.audience().is_empty();
+        Held { id, name: self.panel.name.clone(), process: process.into(), attached }
+    }
+}
+
+pub struct Sessions {
+    /// Declared before the escrow client, so that reading stops before the holder's begins.
+    open: BTreeMap<EscrowId, Open>,
+    /// Absent until the launch is complete.
+    escrow: Option<Arc<EscrowClient>>,
+    context: Context,
+    address: Address<Message>,
+    snapshots: Snapshots,
+    /// Whether the last launch's snapshot is in the history. Until it is, it is not written over.
+    archived: bool,
+    archived_for_deaths: Option<Instant>,
+    /// Our sessions that the holder is draining.
+    draining: BTreeSet<EscrowId>,
+    unsaved: bool,
+    /// Why the last save or claim failed.
+    trouble: Option<Warning>,
+    upkeep: Option<Task>,
+    burial: Option<Task>,
+    subscribers: Vec<Responder<Request>>,
+}
+
+impl Sessions {
+    pub fn new(context: Context, address: Address<Message>) -> Sessions {
+        Sessions {
+            open: BTreeMap::new(),
+            escrow: None,
+            snapshots: Snapshots::new(&context.home),
+            context,
+            archived: false,
+            archived_for_deaths: None,
+            draining: BTreeSet::new(),
+            unsaved: true,
+            trouble: None,
+            upkeep: Some(address.send_when(async { Message::Launch })),
+            burial: None,
+            subscribers: Vec::new(),
+            address,
+        }
+    }
+
+    fn after(&self, delay: Duration, message: Message) -> Task {
+        self.address.send_when(async move {
+            tokio::time::sleep(delay).await;
+            message
+        })
+    }
+
+    fn live(&self) -> impl Iterator<Item = &Open> + Clone {
+        self.open.values().filter(|open| open.exit.is_none())
+    }
+
+    fn get(&self, id: EscrowId) -> Result<&Open, Failure> {
+        self.open.get(&id).ok_or_else(|| match self.draining.contains(&id) {
+            true => Failure::new(
+                FailureKind::Unavailable,
+                "it is draining; run `holdfast snapshot restore`",
+            ),
+            false => Failure::new(FailureKind::NotFound, "the session has ended"),
+        })
+    }
+
+    fn tell(&mut self, reply: Reply) {
+        self.subscribers.retain_mut(|subscriber| subscriber.push([reply.clone()]));
+    }
+
+    /// What a subscriber starts with.
+    fn state(&self) -> Vec<Reply> {
+        let sessions = Reply::Sessions { sessions: self.live().map(Open::held).collect() };
+        let signs = self.live().map(|open| signs(&open.session));
+        [sessions, Reply::Warnings { warnings: self.warnings() }].into_iter().chain(signs).collect()
+    }
+
+    async fn answer(&mut self, Incoming { request, mut responder }: Incoming<Request>) {
+        let snapshots = self.snapshots.clone();
+        let outcome = match request {
+            Request::Subscribe => {
+                responder.push(if self.escrow.is_some() { self.state() } else { Vec::new() });
+                return self.subscribers.push(responder);
+            }
+            _ if self.escrow.is_none() => Err(not_launched()),
+            Request::New { name, command, folder, caller } => {
+                self.create(name, command, folder.into(), caller).await
+            }
+            Request::Find { session } => {
+                self.find(&session).map(|session| Reply::Session { session })
+            }
+            Request::Kill { id } => return self.kill(id, responder),
+            Request::Capture { id, lines } => {
+                return self.read(id, responder, async move |session| session.text(lines).await);
+            }
+            Request::Screen { id, styled } => {
+                let visible =
+                    move |display: &mut crate::display::Display, end| match display.at(end) {
+                        screen if styled => screen.visible_styled(),
+                        screen => screen.visible_text(),
+                    };
+                return self
+                    .read(id, responder, async move |session| session.with_display(visible).await);
+            }
+            Request::Annotate { id, note } => Ok(self.annotate(id, note)),
+            Request::Snapshots => match blocking(move || snapshots.history()).await {
+                Ok(entries) => {
+                    Ok(Reply::Snapshots { snapshots: entries.iter().map(Entry::summary).collect() })
+                }
+                Err(error) => Err(Failure::failed(error)),
+            },
+            Request::Restore { snapshot, caller } => self.restore(snapshot, caller).await,
+            Request::Delete { snapshot } => self.delete(snapshot).await,
+            Request::Unknown => Err(Failure::unknown_request()),
+        };
+        responder.reply(outcome);
+    }
+
+    /// Answers with text from a session, without holding up other requests.
+    fn read<F: Future<Output = String> + Send + 'static>(
+        &self,
+        id: EscrowId,
+        responder: Responder<Request>,
+        text: impl FnOnce(Arc<Session>) -> F,
+    ) {
+        match self.get(id).map(|open| text(open.session.clone())) {
+            Ok(text) => {
+                drop(tokio::spawn(async { responder.reply(Ok(Reply::Text { text: text.await })) }))
+            }
+            Err(failure) => responder.reply(Err(failure)),
+        }
+    }
+
+    fn find(&self, query: &str) -> Result<Held, Failure> {
+        let is_named = |panel: &Panel| {
+            panel.name == query
+                || panel.id.session_id().as_str() == query
+                || query.parse() == Ok(panel.id)
+        };
+        let found = self.live().find(|open| is_named(&open.panel)).map(Open::held);
+        found.ok_or_else(|| {
+            Failure::new(FailureKind::NotFound, format!("no held session is called {query:?}"))
+        })
+    }
+}
+
+fn signs(session: &Session) -> Reply {
+    Reply::Signs { id: session.id, signs: session.signs.borrow().clone() }
+}
+
+fn not_launched() -> Failure {
+    Failure::new(FailureKind::Unavailable, "the holder is not up; see `holdfast service status`")
+}
+
+impl Worker for Sessions {
+    type Message = Message;
+
+    async fn handle(&mut self, message: Message) -> anyhow::Result<()> {
+        match message {
+            Message::Launch => self.launch().await,
+            Message::Call(incoming) => self.answer(incoming).await,
+            Message::Attaching(attaching) => self.admit(attaching),
+            Message::AudienceChanged(id) => {
+                if let Some(open) = self.open.get(&id).filter(|open| open.exit.is_none()) {
+                    self.tell(Reply::Session { session: open.held() });
+                }
+            }
+            Message::SignsChanged(id) => {
+                if let Some(open) = self.open.get(&id) {
+                    self.tell(signs(&open.session));
+                }
+            }
+            Message::Exited(id, exit) => self.exited(id, exit).await,
+            Message::Bury => self.bury().await,
+            Message::Upkeep => drop(self.keep_up().await),
+        }
+        Ok(())
+    }
+
+    async fn stop(&mut self) {
+        if !self.is_shutting_down() {
+            self.open.retain(|_, open| open.exit.is_none());
+        }
+        if self.escrow.is_some()
+            && let Err(error) = self.save(None, true).await
+        {
+            tracing::error!("{error:#}");
+        }
+    }
+}

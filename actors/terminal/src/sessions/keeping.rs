@@ -1,0 +1,175 @@
+//! Keeping the snapshot and the holder's claims in step with the open sessions.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use holdfast_protocol::escrow::{EscrowClient, EscrowError, EscrowId};
+use holdfast_protocol::messages::holder;
+use holdfast_protocol::messages::terminal::{Note, Reply};
+use holdfast_protocol::session::Warning;
+use holdfast_protocol::{Client, Failure, FailureKind, Role, text};
+use holdfast_runtime::config::Restore;
+
+use super::{Message, Sessions, not_launched};
+use crate::blocking;
+use crate::snapshots::Panel;
+
+/// The terminal role's owner id. One holder never serves two terminal roles.
+const OWNER: &str = "686f6c64-6661-4374-8000-7465726d696e";
+const LAUNCH_RETRY: Duration = Duration::from_millis(10);
+/// How soon a changed folder or conversation is saved, and a failed save or claim tried again.
+const UPKEEP_DELAY: Duration = Duration::from_secs(1);
+/// How often sessions that are left draining are counted again.
+const DRAINING_RECOUNT: Duration = Duration::from_secs(5);
+
+impl Sessions {
+    pub fn escrow(&self) -> Result<Arc<EscrowClient>, Failure> {
+        self.escrow.clone().ok_or_else(not_launched)
+    }
+
+    fn restores_by_itself(&self) -> bool {
+        self.context.settings.borrow().config.terminal.restore == Restore::Auto
+    }
+
+    pub async fn launch(&mut self) {
+        let socket = self.context.home.escrow_socket();
+        let connect = move || EscrowClient::connect(socket, OWNER.parse().ok()?).ok();
+        self.escrow = blocking(connect).await.map(Arc::new);
+        if self.escrow.is_none() || self.escrowed().await.is_err() {
+            self.escrow = None;
+            self.upkeep = Some(self.after(LAUNCH_RETRY, Message::Launch));
+            return;
+        }
+        // Subscribers hear nothing until they can be told everything.
+        let mut subscribers = std::mem::take(&mut self.subscribers);
+        self.keep_up().await;
+        subscribers.retain_mut(|subscriber| subscriber.push(self.state()));
+        self.subscribers = subscribers;
+    }
+
+    /// The pid of each session in escrow. It also notes which of ours are left draining.
+    pub async fn escrowed(&mut self) -> Result<BTreeMap<EscrowId, u32>, Failure> {
+        let home = self.context.home.clone();
+        let listed = blocking(move || {
+            let mut holder = Client::connect(&home, Role::Holder)?;
+            let _ = holder.set_timeout(Some(UPKEEP_DELAY * 3));
+            holder.call(&holder::Request::List)
+        });
+        let unavailable = |error: holdfast_protocol::ClientError| {
+            Failure::new(FailureKind::Unavailable, error.to_string())
+        };
+        let holder::Reply::Sessions { sessions } = listed.await.map_err(unavailable)? else {
+            return Err(Failure::unexpected_reply());
+        };
+        let ours = sessions.iter().filter(|row| row.owner == OWNER.parse().ok());
+        self.draining = ours.map(|row| row.id).filter(|id| !self.open.contains_key(id)).collect();
+        Ok(sessions.iter().map(|row| (row.id, row.pid)).collect())
+    }
+
+    async fn take_back_draining(&mut self) {
+        let Ok(pids) = self.escrowed().await else { return };
+        if !self.restores_by_itself() {
+            return;
+        }
+        let snapshots = self.snapshots.clone();
+        for panel in blocking(move || snapshots.all_panels()).await {
+            let id = panel.id;
+            if self.draining.contains(&id)
+                && let Err(error) = self.reattach(panel, &pids).await
+            {
+                // Most likely the holder went away, and then the rest would fail as slowly.
+                tracing::warn!("cannot reattach {id} yet: {error:#}");
+                if !matches!(error.downcast_ref(), Some(EscrowError::Denied(_))) {
+                    return;
+                }
+            }
+        }
+    }
+
+    /// Saves the open sessions, and `opening` ones whose programs are about to start.
+    pub async fn save(&mut self, opening: Option<Vec<Panel>>, clean: bool) -> anyhow::Result<()> {
+        if !self.archived {
+            let snapshots = self.snapshots.clone();
+            blocking(move || snapshots.archive()).await?;
+            self.archived = true;
+        }
+        let panels =
+            self.open.values().map(|open| open.panel.clone()).chain(opening.into_iter().flatten());
+        let (snapshots, panels) = (self.snapshots.clone(), panels.collect());
+        blocking(move || snapshots.save(panels, clean)).await?;
+        self.unsaved = false;
+        Ok(())
+    }
+
+    /// Does whatever is owed, claims, and returns how many orphans that dropped.
+    pub async fn keep_up(&mut self) -> u32 {
+        let before = self.warnings();
+        if !self.draining.is_empty() {
+            self.take_back_draining().await;
+        }
+        let saved = if self.unsaved { self.save(None, false).await } else { Ok(()) };
+        let (escrow, paths) = (self.escrow.clone(), self.context.home.snapshot_paths());
+        // A snapshot that could not be saved may lack a session, which must not go for that.
+        let claimed = match escrow.filter(|_| saved.is_ok()) {
+            Some(escrow) => blocking(move || escrow.claim(&paths)).await,
+            None => Ok(0),
+        };
+        let warning = |code, error: String| Warning::new(code, text::line(&error, 500));
+        self.trouble = match (saved, &claimed) {
+            (Err(error), _) => Some(warning("snapshot_unsaved", format!("{error:#}"))),
+            (_, Err(error)) => {
+                Some(warning("claims_blocked", format!("{error}; orphans are kept meanwhile")))
+            }
+            (Ok(()), Ok(_)) => None,
+        };
+        let dropped = claimed.unwrap_or(0);
+        if dropped > 0 {
+            let _ = self.escrowed().await;
+        }
+        let is_owed =
+            self.trouble.is_some() || !self.draining.is_empty() && self.restores_by_itself();
+        let delay = is_owed
+            .then_some(UPKEEP_DELAY)
+            .or((!self.draining.is_empty()).then_some(DRAINING_RECOUNT));
+        self.upkeep = delay.map(|delay| self.after(delay, Message::Upkeep));
+        if self.warnings() != before {
+            self.tell(Reply::Warnings { warnings: self.warnings() });
+        }
+        dropped
+    }
+
+    pub fn warnings(&self) -> Vec<Warning> {
+        let draining = (!self.draining.is_empty()).then(|| {
+            let count = self.draining.len();
+            let message = format!(
+                "held sessions left draining: {count}; `holdfast snapshot restore` brings them back"
+            );
+            Warning::new("sessions_draining", message)
+        });
+        self.trouble.iter().cloned().chain(draining).collect()
+    }
+
+    pub fn annotate(&mut self, id: EscrowId, note: Note) -> Reply {
+        if let Some(open) =
+            self.open.get_mut(&id).filter(|open| open.exit.is_none() && open.panel.note != note)
+        {
+            open.panel.note = note;
+            if !std::mem::replace(&mut self.unsaved, true) {
+                self.upkeep = Some(self.after(UPKEEP_DELAY, Message::Upkeep));
+            }
+        }
+        Reply::Done
+    }
+
+    pub async fn delete(&mut self, wanted: String) -> Result<Reply, Failure> {
+        let snapshots = self.snapshots.clone();
+        let id = blocking(move || snapshots.delete(&wanted)).await?;
+        let dropped = self.keep_up().await;
+        Ok(Reply::Deleted {
+            id,
+            dropped,
+            warning: self.trouble.as_ref().map(|trouble| trouble.message.clone()),
+        })
+    }
+}

@@ -1,0 +1,216 @@
+//! The three ways in which a session opens: new, reattached, or respawned.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail};
+use holdfast_protocol::Failure;
+use holdfast_protocol::escrow::frame::Denial;
+use holdfast_protocol::escrow::{EscrowError, EscrowId, Token};
+use holdfast_protocol::messages::terminal::{Caller, Named, Note, Reply, Restored};
+use holdfast_protocol::output_log::LogWriter;
+use holdfast_runtime::actor::Task;
+use holdfast_runtime::os::ProcessId;
+use rustix::process::Signal;
+use tokio::process::Child;
+
+use super::{Message, Open, Sessions, names};
+use crate::session::{Output, Session};
+use crate::snapshots::Panel;
+use crate::{blocking, client, screen, spawn};
+
+/// How long a new session waits for a holder that is restarting.
+const ESCROW_PATIENCE: Duration = Duration::from_secs(2);
+const ESCROW_RETRY: Duration = Duration::from_millis(10);
+/// A spinner in the title changes it many times a second.
+const SIGNS_PERIOD: Duration = Duration::from_millis(100);
+/// Runs an agent, and then leaves the user in their shell. `$0` is that shell.
+const RESUME_SCRIPT: &str = r#"trap : INT; "$@"; exec "$0""#;
+
+impl Sessions {
+    fn is_taken(&self, name: &str) -> bool {
+        self.live().any(|open| open.panel.name == name)
+    }
+
+    fn output(&self, id: EscrowId) -> Output {
+        let cap_bytes = self.context.settings.borrow().config.escrow.log_cap_bytes();
+        Output { log: LogWriter::open(&self.context.home.output_folder(id), cap_bytes), cap_bytes }
+    }
+
+    pub async fn create(
+        &mut self,
+        name: Option<String>,
+        command: Vec<OsString>,
+        folder: PathBuf,
+        caller: Caller,
+    ) -> Result<Reply, Failure> {
+        name.as_deref().map(names::check).transpose()?;
+        let name = name.unwrap_or_else(|| {
+            names::unused(&names::after_folder(&folder), |name| self.is_taken(name))
+        });
+        let create = async {
+            if self.is_taken(&name) {
+                bail!("the name {name:?} is taken; `holdfast attach` goes to that session");
+            }
+            folder
+                .read_dir()
+                .with_context(|| format!("cannot use the folder {}", folder.display()))?;
+            let note = Note { folder: folder.to_string_lossy().into_owned(), resume: None };
+            let panel = Panel { id: EscrowId::random()?, token: Token::random()?, name, note };
+            self.save(Some(vec![panel.clone()]), false).await?;
+            let output = self.output(panel.id);
+            let started = self.start(panel, &command, &folder, caller, output).await;
+            self.unsaved |= started.is_err();
+            self.keep_up().await;
+            started
+        };
+        let id = create.await.map_err(Failure::failed)?;
+        Ok(Reply::Session { session: self.get(id)?.held() })
+    }
+
+    /// Starts a program that the current snapshot already names, and escrows it.
+    async fn start(
+        &mut self,
+        panel: Panel,
+        command: &[OsString],
+        folder: &Path,
+        mut caller: Caller,
+        output: Output,
+    ) -> anyhow::Result<EscrowId> {
+        let Panel { id, token, .. } = panel;
+        let escrow = self.escrow()?;
+        caller.size = client::usable(caller.size);
+        let (master, child) = spawn::spawn(id, command, folder, &caller)?;
+        let process = ProcessId::of_or_gone(child.id().unwrap_or(0));
+        let session = Session::open(&self.context.home, id, master, process, output)?;
+        let master = session.master();
+        let escrowed = blocking(move || {
+            let deadline = Instant::now() + ESCROW_PATIENCE;
+            loop {
+                match escrow.escrow(id, token, &master, process.pid) {
+                    Err(EscrowError::Unreachable(_)) if Instant::now() < deadline => {
+                        std::thread::sleep(ESCROW_RETRY)
+                    }
+                    outcome => return outcome.inspect_err(|_| _ = escrow.release(id, token)),
+                }
+            }
+        });
+        // A shell that could die with us is not what was asked for.
+        escrowed
+            .await
+            .inspect_err(|_| session.signal(Signal::KILL))
+            .context("cannot put it in escrow")?;
+        self.run(panel, session, Some(child));
+        Ok(id)
+    }
+
+    fn run(&mut self, panel: Panel, session: Session, child: Option<Child>) {
+        let (id, session) = (panel.id, Arc::new(session));
+        let (pumped, mut signs, address) =
+            (session.clone(), session.signs.subscribe(), self.address.clone());
+        let tasks = vec![
+            self.address.send_when(async move { Message::Exited(id, pumped.pump(child).await) }),
+            Task::spawn(async move {
+                while signs.changed().await.is_ok() {
+                    address.send(Message::SignsChanged(id)).await;
+                    tokio::time::sleep(SIGNS_PERIOD).await;
+                }
+            }),
+        ];
+        let open = Open { panel, session, exit: None, killers: Vec::new(), tasks };
+        self.tell(Reply::Session { session: open.held() });
+        self.draining.remove(&id);
+        self.open.insert(id, open);
+    }
+
+    /// Takes a session back from the holder. `false` says that it is dead.
+    pub async fn reattach(
+        &mut self,
+        mut panel: Panel,
+        pids: &BTreeMap<EscrowId, u32>,
+    ) -> anyhow::Result<bool> {
+        let (Panel { id, token, .. }, escrow) = (panel.clone(), self.escrow()?);
+        let Some(&pid) = pids.get(&id) else { return Ok(false) };
+        let master: OwnedFd = match blocking(move || escrow.retrieve(id, token)).await {
+            Err(EscrowError::Denied(Denial::Unknown)) => return Ok(false),
+            retrieved => retrieved?,
+        };
+        let session = Session::open(
+            &self.context.home,
+            id,
+            master,
+            ProcessId::of_or_gone(pid),
+            self.output(id),
+        )?;
+        panel.name = names::unused(&panel.name, |name| self.is_taken(name));
+        self.run(panel, session, None);
+        self.unsaved = true;
+        Ok(true)
+    }
+
+    pub async fn restore(&mut self, wanted: String, caller: Caller) -> Result<Reply, Failure> {
+        let snapshots = self.snapshots.clone();
+        let snapshot =
+            blocking(move || snapshots.find(&wanted)).await?.snapshot.map_err(Failure::failed)?;
+        let pids = self.escrowed().await?;
+        let (mut restored, mut dead) = (Restored::default(), Vec::new());
+        let failed = |panel: &Panel, error: anyhow::Error| Named {
+            error: Some(format!("{error:#}")),
+            ..panel.named()
+        };
+        for panel in snapshot.panels {
+            if let Some(open) = self.live().find(|open| open.panel.id == panel.id) {
+                restored.already_live.push(open.panel.named());
+                continue;
+            }
+            match self.reattach(panel.clone(), &pids).await {
+                Ok(true) => restored.reattached.push(self.get(panel.id)?.panel.named()),
+                Ok(false) if dead.contains(&panel) => {}
+                Ok(false) => dead.push(panel),
+                Err(error) => restored.failed.push(failed(&panel, error)),
+            }
+        }
+        dead.iter().for_each(|panel| drop(self.open.remove(&panel.id)));
+        let saved = self.save(Some(dead.clone()), false).await;
+        for panel in dead {
+            let respawned = match &saved {
+                Ok(()) => self.respawn(panel.clone(), caller.clone()).await,
+                Err(error) => Err(anyhow::anyhow!("{error:#}")),
+            };
+            match respawned {
+                Ok(id) => restored.respawned.push(self.get(id)?.panel.named()),
+                Err(error) => restored.failed.push(failed(&panel, error)),
+            }
+            self.unsaved = true;
+        }
+        self.keep_up().await;
+        Ok(Reply::Restored(restored))
+    }
+
+    /// Starts a shell in the saved folder, under the saved scrollback, and resumes its agent.
+    async fn respawn(&mut self, mut panel: Panel, mut caller: Caller) -> anyhow::Result<EscrowId> {
+        let saved = PathBuf::from(&panel.note.folder);
+        let folder = saved.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("/"));
+        let mut command = Vec::new();
+        let mut notice = "respawned".to_owned();
+        if folder != saved {
+            notice +=
+                &format!("; {} is gone", holdfast_protocol::text::line(&panel.note.folder, 200));
+        } else if let Some(resume) = &panel.note.resume {
+            command =
+                vec!["/bin/sh".into(), "-c".into(), RESUME_SCRIPT.into(), spawn::shell(&caller)];
+            command.extend(resume.iter().map(OsString::from));
+        }
+        let mut output = self.output(panel.id);
+        output.log.append(screen::RESET);
+        output.log.append(format!("\r\n\x1b[2m[{notice}]\x1b[0m\r\n").as_bytes());
+        caller.size =
+            crate::display::saved_size(&self.context.home, panel.id).unwrap_or(caller.size);
+        panel.name = names::unused(&panel.name, |name| self.is_taken(name));
+        self.start(panel, &command, folder, caller, output).await
+    }
+}

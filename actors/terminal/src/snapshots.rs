@@ -1,0 +1,236 @@
+//! The current snapshot and its history, on disk.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use holdfast_protocol::escrow::{EscrowId, Token, snapshots};
+use holdfast_protocol::messages::terminal::{Named, Note, SnapshotSummary};
+use holdfast_protocol::{Failure, FailureKind, Home, text};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+const FORMAT_VERSION: u32 = 1;
+const HISTORY_KEPT: usize = 10;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    version: u32,
+    saved_at: Timestamp,
+    clean: bool,
+    pub panels: Vec<Panel>,
+}
+
+/// One session, as a snapshot names it. Its environment is left out, since that holds keys.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Panel {
+    pub id: EscrowId,
+    pub token: Token,
+    pub name: String,
+    #[serde(flatten)]
+    pub note: Note,
+}
+
+impl Panel {
+    pub fn named(&self) -> Named {
+        Named { id: self.id.session_id(), name: text::line(&self.name, 100), error: None }
+    }
+}
+
+/// An entry of the history.
+pub struct Entry {
+    pub id: String,
+    path: PathBuf,
+    pub snapshot: anyhow::Result<Snapshot>,
+}
+
+impl Entry {
+    pub fn summary(&self) -> SnapshotSummary {
+        let id = text::line(&self.id, 255);
+        match &self.snapshot {
+            Ok(Snapshot { saved_at, clean, panels, .. }) => {
+                let sessions = panels.iter().map(Panel::named).collect();
+                SnapshotSummary {
+                    id,
+                    saved_at: Some(*saved_at),
+                    clean: *clean,
+                    sessions,
+                    error: None,
+                }
+            }
+            Err(error) => SnapshotSummary {
+                id,
+                error: Some(text::line(&format!("{error:#}"), 500)),
+                ..Default::default()
+            },
+        }
+    }
+
+    /// Entries are ordered by a count and not by their time, which can jump.
+    fn number(&self) -> Option<u64> {
+        self.id.split('-').next()?.parse::<u32>().ok().map(u64::from)
+    }
+}
+
+#[derive(Clone)]
+pub struct Snapshots {
+    current: PathBuf,
+    history: PathBuf,
+}
+
+fn read(path: &Path) -> anyhow::Result<Snapshot> {
+    let parse = || {
+        let value: serde_json::Value = serde_json::from_slice(&snapshots::read(path)?)?;
+        let is_newer =
+            value["version"].as_u64().is_some_and(|version| version > FORMAT_VERSION.into());
+        anyhow::ensure!(!is_newer, "it was written by a newer Holdfast");
+        Ok(serde_json::from_value(value)?)
+    };
+    parse().with_context(|| format!("{} cannot be read", path.display()))
+}
+
+impl Snapshots {
+    pub fn new(home: &Home) -> Snapshots {
+        let [current, history] = home.snapshot_paths();
+        Snapshots { current, history }
+    }
+
+    /// The history, newest first.
+    pub fn history(&self) -> anyhow::Result<Vec<Entry>> {
+        let paths = snapshots::files_in(&self.history)
+            .with_context(|| format!("cannot list {}", self.history.display()))?;
+        let entry = |path: PathBuf| {
+            let id = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            Entry { id, snapshot: read(&path), path }
+        };
+        let mut entries: Vec<_> = paths.into_iter().map(entry).collect();
+        entries.sort_by_key(|entry| std::cmp::Reverse(entry.number()));
+        Ok(entries)
+    }
+
+    /// The entry with this id, or the first for `latest`.
+    pub fn find(&self, wanted: &str) -> Result<Entry, Failure> {
+        let mut entries = self.history().map_err(Failure::failed)?.into_iter();
+        entries.find(|entry| wanted == "latest" || entry.id == wanted).ok_or_else(|| {
+            let message =
+                format!("there is no snapshot {wanted:?}; `holdfast snapshot list` lists them");
+            Failure::new(FailureKind::NotFound, message)
+        })
+    }
+
+    pub fn delete(&self, wanted: &str) -> Result<String, Failure> {
+        let Entry { id, path, .. } = self.find(wanted)?;
+        let failed = |error| Failure::failed(format!("cannot delete {}: {error}", path.display()));
+        fs::remove_file(&path).map(|()| id).map_err(failed)
+    }
+
+    /// Every session that a readable snapshot names, as the newest of them has it.
+    pub fn all_panels(&self) -> Vec<Panel> {
+        let history = self.history().unwrap_or_default().into_iter().map(|entry| entry.snapshot);
+        let panels =
+            [read(&self.current)].into_iter().chain(history).flatten().flat_map(|one| one.panels);
+        let mut seen = BTreeSet::new();
+        panels.filter(|panel| seen.insert(panel.id)).collect()
+    }
+
+    /// Makes `panels` the current snapshot, durably.
+    pub fn save(&self, panels: Vec<Panel>, clean: bool) -> anyhow::Result<()> {
+        let snapshot =
+            Snapshot { version: FORMAT_VERSION, saved_at: Timestamp::now(), clean, panels };
+        self.write(&self.current, &snapshot)
+    }
+
+    /// Copies the current snapshot into the history, unless it is empty.
+    pub fn archive(&self) -> anyhow::Result<()> {
+        let _ = fs::create_dir(&self.history);
+        let entries = self.history()?;
+        let number = entries.first().and_then(Entry::number).unwrap_or(0) + 1;
+        let fresh = self
+            .history
+            .join(format!("{number}-{}.json", Timestamp::now().strftime("%Y%m%d-%H%M%S")));
+        let snapshot = match read(&self.current) {
+            Ok(snapshot) if snapshot.panels.is_empty() => return Ok(()),
+            Ok(snapshot) => snapshot,
+            Err(_) if !self.current.try_exists()? => return Ok(()),
+            // It may name live sessions. In the history it stops every commit until it is deleted.
+            Err(_) => {
+                return fs::rename(&self.current, &fresh).context("cannot set the snapshot aside");
+            }
+        };
+        let ids = |snapshot: &Snapshot| {
+            snapshot.panels.iter().map(|panel| panel.id).collect::<BTreeSet<_>>()
+        };
+        let is_same =
+            |entry: &&Entry| entry.snapshot.as_ref().is_ok_and(|old| ids(old) == ids(&snapshot));
+        let replaced = entries.first().filter(is_same);
+        self.write(replaced.map_or(&fresh, |entry| &entry.path), &snapshot)?;
+        let readable = entries.iter().filter(|entry| entry.snapshot.is_ok());
+        for entry in readable.skip(HISTORY_KEPT - usize::from(replaced.is_none())) {
+            fs::remove_file(&entry.path)?;
+        }
+        Ok(())
+    }
+
+    /// The draft is kept out of the history's folder, where it would disturb a claim's read.
+    fn write(&self, path: &Path, snapshot: &Snapshot) -> anyhow::Result<()> {
+        let draft = self.current.with_extension("new");
+        let write = || -> io::Result<()> {
+            let mut file = File::create(&draft)?;
+            file.write_all(&serde_json::to_vec(snapshot)?)?;
+            file.sync_all()?;
+            fs::rename(&draft, path)?;
+            File::open(path.parent().unwrap_or(path))?.sync_all()
+        };
+        write().with_context(|| format!("cannot save {}", path.display()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn panel(name: impl ToString) -> Panel {
+        let (id, token) = (EscrowId::random().unwrap(), Token::random().unwrap());
+        Panel { id, token, name: name.to_string(), note: Note::default() }
+    }
+
+    fn launch_after(snapshots: &Snapshots, panels: &[Panel]) -> Vec<String> {
+        snapshots.save(panels.to_vec(), false).unwrap();
+        snapshots.archive().unwrap();
+        let name = |entry: Entry| {
+            entry.snapshot.map_or("corrupt".into(), |one| one.panels[0].name.clone())
+        };
+        snapshots.history().unwrap().into_iter().map(name).collect()
+    }
+
+    fn scratch() -> (tempfile::TempDir, Snapshots) {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::under(folder.path());
+        home.create().unwrap();
+        (folder, Snapshots::new(&home))
+    }
+
+    #[test]
+    fn ten_are_kept_and_an_empty_or_repeated_snapshot_pushes_none_out() {
+        let (_folder, snapshots) = scratch();
+        let panels: Vec<_> = (1..=12).map(panel).collect();
+        panels.chunks(1).for_each(|one| drop(launch_after(&snapshots, one)));
+        let expected: Vec<_> = (3..=12).rev().map(|number| number.to_string()).collect();
+        assert_eq!(launch_after(&snapshots, &[]), expected);
+        assert_eq!(launch_after(&snapshots, &panels[11..]), expected);
+    }
+
+    #[test]
+    fn a_corrupt_or_newer_current_snapshot_goes_to_the_history_untouched_and_stays() {
+        for text in ["{\"panels\": [", "{\"version\": 2, \"panels\": []}"] {
+            let (_folder, snapshots) = scratch();
+            fs::write(&snapshots.current, text).unwrap();
+            snapshots.archive().unwrap();
+            (1..=11).for_each(|number| drop(launch_after(&snapshots, &[panel(number)])));
+            let oldest = snapshots.history().unwrap().pop().unwrap();
+            assert_eq!(fs::read_to_string(oldest.path).unwrap(), text);
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Reading a log that someone else writes.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use super::Chunk;
+use super::segment::{self, HEADER_BYTES};
+
+/// Reads the segments that a log had when it was opened.
+#[derive(Clone, Debug)]
+pub struct LogReader {
+    folder: PathBuf,
+    starts: Vec<u64>,
+}
+
+impl LogReader {
+    /// Opens the log in `folder`. A session that has printed nothing has an empty one.
+    pub fn open(folder: &Path) -> io::Result<LogReader> {
+        let starts = match segment::starts(folder) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            starts => starts?,
+        };
+        Ok(LogReader { folder: folder.to_owned(), starts })
+    }
+
+    /// Up to `max_bytes` from `offset`, or from the first byte after it that is still kept.
+    pub fn read(&self, offset: u64, max_bytes: usize) -> io::Result<Chunk> {
+        read(&self.folder, &self.starts, offset, max_bytes)
+    }
+
+    /// Everything that is kept from `offset` on, with the offset of its end.
+    pub fn read_to_end(&self, mut offset: u64) -> io::Result<(Vec<u8>, u64)> {
+        let mut bytes = Vec::new();
+        loop {
+            let chunk = self.read(offset, usize::MAX)?;
+            if chunk.bytes.is_empty() {
+                return Ok((bytes, offset));
+            }
+            offset = chunk.end();
+            bytes.extend(chunk.bytes);
+        }
+    }
+}
+
+pub(super) fn read(
+    folder: &Path,
+    starts: &[u64],
+    offset: u64,
+    max_bytes: usize,
+) -> io::Result<Chunk> {
+    let first = starts.partition_point(|&start| start <= offset).saturating_sub(1);
+    for &start in &starts[first..] {
+        let file = match File::open(segment::path(folder, start)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+            file => file?,
+        };
+        let mut header = [0; HEADER_BYTES];
+        file.read_exact_at(&mut header, 0)?;
+        let skipped = offset.saturating_sub(start);
+        let left = (segment::recorded_length(&header)? as u64).saturating_sub(skipped);
+        if left > 0 {
+            let mut bytes = vec![0; max_bytes.min(left as usize)];
+            file.read_exact_at(&mut bytes, HEADER_BYTES as u64 + skipped)?;
+            return Ok(Chunk { offset: start + skipped, bytes });
+        }
+    }
+    Ok(Chunk { offset, bytes: Vec::new() })
+}

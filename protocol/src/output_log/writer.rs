@@ -1,0 +1,130 @@
+//! Writing a log by reading the PTY straight into a shared mapping of it.
+//!
+//! A reader killed between `read` and `write` loses what it read. Here there is no between.
+
+use std::collections::VecDeque;
+use std::fs;
+use std::io;
+use std::os::fd::AsFd;
+use std::path::{Path, PathBuf};
+
+use super::segment::{self, SEGMENT_BYTES, Segment};
+use super::{Chunk, reader};
+
+/// How many segments are kept in memory while the disk takes none.
+const MAX_MEMORY_SEGMENTS: usize = 4;
+
+/// The one writer of a log. A full disk costs it old output, and never makes it fail.
+pub struct LogWriter {
+    folder: PathBuf,
+    max_segments: usize,
+    /// The first offsets of the segments on disk.
+    starts: Vec<u64>,
+    /// The segment being written is the last. Any before it are in memory, waiting for the disk.
+    open: VecDeque<Segment>,
+    end: u64,
+}
+
+impl LogWriter {
+    /// Continues the log in `folder`, keeping at least its last `cap_bytes`.
+    pub fn open(folder: &Path, cap_bytes: u64) -> LogWriter {
+        let starts = segment::starts(folder).unwrap_or_default();
+        let last = starts.last().map(|&start| (start, Segment::reopen(folder, start)));
+        let (end, open) = match last {
+            Some((start, Ok(segment))) => (start + segment.output().len() as u64, [segment].into()),
+            // What cannot be understood is left as it is, and the log goes on after it.
+            Some((start, Err(_))) => (start + SEGMENT_BYTES as u64, VecDeque::new()),
+            None => (0, VecDeque::new()),
+        };
+        let max_segments =
+            cap_bytes.div_ceil((SEGMENT_BYTES - segment::HEADER_BYTES) as u64) as usize + 1;
+        LogWriter { folder: folder.to_owned(), max_segments, starts, open, end }
+    }
+
+    /// The offset after the last byte.
+    pub fn end(&self) -> u64 {
+        self.end
+    }
+
+    /// Makes one read from `source` into the log, and returns what was read: nothing at its end.
+    pub fn read_from(&mut self, source: impl AsFd) -> io::Result<&[u8]> {
+        self.fill(|room| Ok(rustix::io::retry_on_intr(|| rustix::io::read(&source, &mut *room))?))
+    }
+
+    /// Adds bytes that did not come from the PTY.
+    pub fn append(&mut self, mut bytes: &[u8]) {
+        while !bytes.is_empty() && self.fill(|room| io::Read::read(&mut bytes, room)).is_ok() {}
+    }
+
+    fn fill(&mut self, read: impl FnOnce(&mut [u8]) -> io::Result<usize>) -> io::Result<&[u8]> {
+        if self.open.back().is_none_or(Segment::is_full) {
+            self.rotate()?;
+        }
+        let Some(segment) = self.open.back_mut() else { return Ok(&[]) };
+        let length = read(segment.room())?;
+        segment.advance(length);
+        self.end += length as u64;
+        Ok(&segment.output()[segment.output().len() - length..])
+    }
+
+    fn rotate(&mut self) -> io::Result<()> {
+        self.flush();
+        self.trim(self.max_segments - 1);
+        let mut created = Segment::create(&self.folder, self.end);
+        if created.is_err() && self.starts.len() > 1 {
+            self.trim(self.starts.len() - 1);
+            created = Segment::create(&self.folder, self.end);
+        }
+        self.starts.extend(created.is_ok().then_some(self.end));
+        if self.open.len() >= MAX_MEMORY_SEGMENTS {
+            self.open.pop_front();
+        }
+        self.open.push_back(created.or_else(|_| Segment::in_memory(self.end))?);
+        Ok(())
+    }
+
+    fn trim(&mut self, keep: usize) {
+        for start in self.starts.drain(..self.starts.len().saturating_sub(keep)) {
+            let _ = fs::remove_file(segment::path(&self.folder, start));
+        }
+    }
+
+    /// Writes out what a full disk kept in memory, as far as it now can.
+    fn flush(&mut self) {
+        self.open.retain(|segment| {
+            let saved = !segment.on_disk && segment.save(&self.folder).is_ok();
+            self.starts.extend(saved.then_some(segment.start));
+            !segment.on_disk && !saved
+        });
+        self.starts.sort_unstable();
+    }
+
+    /// Up to `max_bytes` from `offset`, or from the first byte after it that can still be read.
+    pub fn read(&self, offset: u64, max_bytes: usize) -> Chunk {
+        let mapped =
+            self.open.iter().find(|segment| offset < segment.start + segment.output().len() as u64);
+        let from_disk = |offset| reader::read(&self.folder, &self.starts, offset, max_bytes);
+        if mapped.is_none_or(|segment| offset < segment.start) {
+            // A damaged segment is a gap like any other.
+            let later = self.starts.iter().copied().filter(|&start| start > offset);
+            let chunk = [offset].into_iter().chain(later).find_map(|offset| from_disk(offset).ok());
+            let is_first =
+                |chunk: &Chunk| mapped.is_none_or(|segment| chunk.offset < segment.start);
+            if let Some(chunk) = chunk.filter(|chunk| !chunk.bytes.is_empty() && is_first(chunk)) {
+                return chunk;
+            }
+        }
+        let Some(segment) = mapped else { return Chunk { offset: self.end, bytes: Vec::new() } };
+        let rest = &segment.output()[offset.saturating_sub(segment.start) as usize..];
+        Chunk {
+            offset: offset.max(segment.start),
+            bytes: rest[..rest.len().min(max_bytes)].to_vec(),
+        }
+    }
+}
+
+impl Drop for LogWriter {
+    fn drop(&mut self) {
+        self.flush();
+    }
+}

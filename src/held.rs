@@ -1,0 +1,87 @@
+//! What the commands for held sessions share.
+
+use std::time::{Duration, Instant};
+
+use holdfast_protocol::messages::publisher;
+use holdfast_protocol::messages::terminal::{Caller, Exit, Held, Reply, Request};
+use holdfast_protocol::session::{Pane, PaneKind, Session, SessionId};
+use holdfast_protocol::{Client, ClientError, Failure, FailureKind, Role};
+use rustix::fs::Mode;
+use rustix::process::Resource;
+
+use crate::service::{RETRY_PERIOD, Service};
+
+/// How long a command waits for the board to show what it did. It succeeds either way.
+const BOARD_PATIENCE: Duration = Duration::from_secs(3);
+
+/// What a new process inherits from this command.
+pub fn caller() -> Caller {
+    let umask = rustix::process::umask(Mode::empty());
+    rustix::process::umask(umask);
+    Caller {
+        environment: std::env::vars_os().collect(),
+        size: crate::attachment::size(),
+        open_files_limit: rustix::process::getrlimit(Resource::Nofile).current,
+        umask: umask.bits() as _,
+    }
+}
+
+/// The row of a held session as far as the terminal role knows it.
+pub fn row(Held { id, name, process: (pid, _), .. }: Held) -> Session {
+    let pane = Pane { kind: PaneKind::Held, id: id.to_string(), pid, socket: None };
+    Session { id: id.session_id(), name, pane, ..Session::default() }
+}
+
+/// The session that `query` names. A held one is found even while the board is down.
+pub fn find(service: &Service, query: &str) -> anyhow::Result<Session> {
+    service.find(query).or_else(|error| {
+        let is_ambiguous = error
+            .downcast_ref()
+            .is_some_and(|failure: &Failure| failure.kind == FailureKind::Ambiguous);
+        let request = Request::Find { session: query.to_owned() };
+        match Client::connect(&service.home, Role::Terminal)
+            .and_then(|mut client| client.call(&request))
+        {
+            Ok(Reply::Session { session }) if !is_ambiguous => Ok(row(session)),
+            _ => Err(error),
+        }
+    })
+}
+
+/// Waits until the board's row for `id`, or its absence, is `settled`, so that the next command
+/// finds what this one did.
+pub fn await_row(
+    service: &Service,
+    id: &SessionId,
+    settled: impl Fn(Option<&Session>) -> bool,
+) -> Option<Session> {
+    let deadline = Instant::now() + BOARD_PATIENCE;
+    let request = publisher::Request::Find { session: id.to_string() };
+    while Instant::now() < deadline {
+        let found = Client::connect(&service.home, Role::Publisher).and_then(|mut client| {
+            let _ = client.set_timeout(Some(BOARD_PATIENCE));
+            client.call(&request)
+        });
+        match found {
+            Ok(publisher::Reply::Session { session }) if settled(Some(&session)) => {
+                return Some(*session);
+            }
+            Err(ClientError::Failed(failure))
+                if failure.kind == FailureKind::NotFound && settled(None) =>
+            {
+                break;
+            }
+            _ => std::thread::sleep(RETRY_PERIOD / 5),
+        }
+    }
+    None
+}
+
+/// How a program ended, in words and as an exit code.
+pub fn describe(exit: Exit) -> (String, u8) {
+    match exit {
+        Exit::Status { code } => (format!("exited with status {code}"), code as u8),
+        Exit::Signal { number } => (format!("was ended by signal {number}"), (128 + number) as u8),
+        Exit::Unknown => ("ended; its exit status is unknown".to_owned(), 1),
+    }
+}
