@@ -4,7 +4,6 @@ use holdfast_testkit::{
     Key, Pty, Sandbox, StandIn, Terminal, Tmux, holdfast_binary, quoted, wait_for,
 };
 
-use crate::recovery::kill_and_recover;
 use crate::support::agent_in;
 
 #[test]
@@ -34,7 +33,7 @@ fn the_board_says_how_to_begin_outlives_the_publisher_and_gives_the_terminal_bac
         |screen| screen.to_lowercase().contains("claude"),
     );
 
-    kill_and_recover(sandbox.holdfast(), "publisher");
+    sandbox.holdfast().kill_and_recover("publisher");
     agent_in(&sandbox, "after-the-crash");
     terminal.wait_text("after-the-crash");
 

@@ -10,16 +10,6 @@ use crate::support::{agent_in, mentions, wait_for_a_fresh_look};
 
 const SUPERVISOR: &str = "supervisor";
 
-/// Kills a role and waits for its successor. Nothing restarts a supervisor but the next command.
-#[track_caller]
-pub fn kill_and_recover(holdfast: Holdfast<'_>, name: &str) -> Role {
-    holdfast.role(name).process.kill();
-    if name == SUPERVISOR {
-        holdfast.start();
-    }
-    holdfast.role(name)
-}
-
 fn pids_except(roles: &[Role], name: &str) -> Vec<u32> {
     roles.iter().filter(|role| role.name != name).map(|role| role.process.pid).collect()
 }
@@ -47,7 +37,7 @@ fn killing_any_process_leaves_the_same_board() {
 
     for Role { name, .. } in &roles {
         let others = pids_except(&holdfast.roles(), name);
-        kill_and_recover(holdfast, name);
+        holdfast.kill_and_recover(name);
         // The rows must come from the live chain of roles, not from what a survivor remembers.
         wait_for_a_fresh_look(&sandbox);
         holdfast.wait_board(
@@ -79,7 +69,7 @@ fn a_new_supervisor_adopts_the_live_roles_and_looks_after_them() {
     assert_eq!(holdfast.processes().len(), after.len() + 1, "the roles and `events`");
 
     // It is not their parent, so no SIGCHLD tells it of this.
-    assert_eq!(kill_and_recover(holdfast, "watcher").restarts, 1);
+    assert_eq!(holdfast.kill_and_recover("watcher").restarts, 1);
     holdfast.wait_status(agent.process, "idle");
 }
 
@@ -196,7 +186,7 @@ fn events_carries_on_with_the_whole_state_after_the_publisher_dies() {
     let events = holdfast.events();
     let first = events.json_lines().remove(0);
 
-    kill_and_recover(holdfast, "publisher");
+    holdfast.kill_and_recover("publisher");
     let next = events.wait_json_line("a new epoch", |line| line["epoch"] != first["epoch"]);
     assert_eq!(next["type"], "state");
     assert_eq!(

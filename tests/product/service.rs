@@ -49,7 +49,7 @@ fn restart_replaces_every_process_and_stop_ends_them() {
     let sandbox = Sandbox::new();
     let holdfast = sandbox.holdfast();
     let first = holdfast.start();
-    for name in ["supervisor", "watcher", "store", "publisher"] {
+    for name in ["supervisor", "holder", "store", "terminal", "watcher", "publisher"] {
         assert!(first.iter().any(|role| role.name == name), "no {name} in {first:?}");
     }
     assert_eq!(holdfast.start(), first, "a second start changes nothing");

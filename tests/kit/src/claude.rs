@@ -57,7 +57,13 @@ impl<'a> Claude<'a> {
     /// Starts it from the terminal's shell, and waits until it takes a prompt.
     #[track_caller]
     pub fn start(terminal: &'a dyn Terminal) -> Self {
-        let claude = Self { terminal, process: terminal.launch(&quoted(claude_binary())) };
+        Self::shown_in(terminal, terminal.launch(&quoted(claude_binary())))
+    }
+
+    /// One that something else has started. Waits until it takes a prompt.
+    #[track_caller]
+    pub fn shown_in(terminal: &'a dyn Terminal, process: Process) -> Self {
+        let claude = Self { terminal, process };
         terminal.wait_text("? for shortcuts");
         claude.wait_registry_status("idle");
         claude

@@ -15,7 +15,7 @@ use crate::wait::{eventually, wait_for};
 /// Runs `holdfast` in a sandbox.
 #[derive(Clone, Copy)]
 pub struct Holdfast<'a> {
-    sandbox: &'a Sandbox,
+    pub(crate) sandbox: &'a Sandbox,
 }
 
 /// A role that is up. The supervisor counts as one.
@@ -134,6 +134,22 @@ impl<'a> Holdfast<'a> {
         self.sandbox.state().join("run").join(format!("{role}.sock"))
     }
 
+    /// What a role has logged.
+    pub fn log(self, role: &str) -> String {
+        let file = self.sandbox.state().join(format!("logs/{role}.log"));
+        String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()).into_owned()
+    }
+
+    /// Kills a role and waits for its successor. Nothing restarts a supervisor but the next command.
+    #[track_caller]
+    pub fn kill_and_recover(self, name: &str) -> Role {
+        self.role(name).process.kill();
+        if name == "supervisor" {
+            self.start();
+        }
+        self.role(name)
+    }
+
     /// Every live process of the binary, whether or not the supervisor knows of it, in order of pid.
     pub fn processes(self) -> Vec<Process> {
         let binary = holdfast_binary().canonicalize().expect("the binary exists");
@@ -170,6 +186,11 @@ impl Board {
     /// The row of this agent.
     pub fn row(&self, agent: Process) -> Option<&Value> {
         self.sessions().iter().find(|row| row["agent"]["pid"] == agent.pid)
+    }
+
+    /// The row with this name.
+    pub fn named(&self, name: &str) -> Option<&Value> {
+        self.sessions().iter().find(|row| row["name"] == name)
     }
 
     /// The message of the health warning with this code.

@@ -1,6 +1,6 @@
 //! Runs Holdfast, tmux and real agents in a sandbox, against a scripted model.
 //!
-//! A test makes a [`Sandbox`], opens terminals in it ([`Tmux`], [`Pty`]), starts agents in those ([`Claude`],
+//! A test makes a [`Sandbox`], opens terminals in it ([`Tmux`], [`Pty`], [`Held`]), starts agents in those ([`Claude`],
 //! [`StandIn`]) and asks the real binary what it sees ([`Holdfast`]). The kit links no part of the product, so it knows
 //! only what a user's script could know. Whatever goes wrong panics, with the last thing seen.
 //!
@@ -14,6 +14,7 @@
 
 mod claude;
 mod command;
+mod held;
 mod holdfast;
 mod model;
 mod orphans;
@@ -28,15 +29,16 @@ mod wait;
 
 pub use claude::Claude;
 pub use command::{Finished, Running, run};
+pub use held::{Attached, Held};
 pub use holdfast::{Board, Holdfast, Role};
 pub use model::{Gate, Model, Request, Turn};
 pub use process::Process;
-pub use pty::Pty;
+pub use pty::{Pty, spawn_on_pty};
 pub use rustix::process::Signal;
-pub use sandbox::{Sandbox, SandboxBuilder};
+pub use sandbox::{Sandbox, SandboxBuilder, await_cue};
 pub use serde_json::{Value, json};
 pub use stand_in::StandIn;
 pub use terminal::{Key, Terminal, quoted};
 pub use tmux::{Pane, Tmux};
-pub use tools::{claude_binary, holdfast_binary, system_program};
-pub use wait::{eventually, wait_for, wait_until};
+pub use tools::{claude_binary, example_binary, holdfast_binary, system_program};
+pub use wait::{eventually, patience, wait_for, wait_until};

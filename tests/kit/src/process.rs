@@ -1,8 +1,12 @@
 //! Looks at processes through `/proc`, and signals them.
 
+use std::collections::BTreeMap;
 use std::fs;
+use std::path::PathBuf;
 
+use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process};
+use rustix::termios::{LocalModes, tcgetattr};
 
 use crate::wait::wait_until;
 
@@ -64,7 +68,8 @@ impl Process {
         assert!(self.try_signal(signal), "{self:?} had ended before it could be sent {signal:?}");
     }
 
-    pub(crate) fn try_signal(self, signal: Signal) -> bool {
+    /// Sends a signal, and says whether the process was alive to get it.
+    pub fn try_signal(self, signal: Signal) -> bool {
         self.is_alive() && kill_process(self.id(), signal).is_ok()
     }
 
@@ -82,8 +87,40 @@ impl Process {
     }
 
     /// The path of its executable, while it lives.
-    pub fn executable(self) -> Option<std::path::PathBuf> {
+    pub fn executable(self) -> Option<PathBuf> {
         fs::read_link(format!("/proc/{}/exe", self.pid)).ok()
+    }
+
+    /// Its working folder, while it lives.
+    pub fn folder(self) -> Option<PathBuf> {
+        fs::read_link(format!("/proc/{}/cwd", self.pid)).ok()
+    }
+
+    /// What each of its open descriptors refers to.
+    pub fn descriptors(self) -> BTreeMap<u64, PathBuf> {
+        let entries = fs::read_dir(format!("/proc/{}/fd", self.pid)).into_iter().flatten();
+        entries
+            .flatten()
+            .filter_map(|entry| {
+                Some((entry.file_name().to_str()?.parse().ok()?, fs::read_link(entry.path()).ok()?))
+            })
+            .collect()
+    }
+
+    /// Its soft and hard limits on open files.
+    pub fn open_files_limits(self) -> [u64; 2] {
+        let limits = String::from_utf8_lossy(&self.read("limits")).into_owned();
+        let row = limits.lines().find_map(|line| line.strip_prefix("Max open files"));
+        let words: Vec<_> = row.expect("the process is alive").split_whitespace().collect();
+        [words[0], words[1]].map(|word| word.parse().expect("this limit is always a number"))
+    }
+
+    /// Whether its input is a terminal that passes on every key, Ctrl-C too.
+    pub fn has_raw_terminal(self) -> bool {
+        let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::CLOEXEC;
+        rustix::fs::open(format!("/proc/{}/fd/0", self.pid), flags, Mode::empty())
+            .and_then(tcgetattr)
+            .is_ok_and(|modes| !modes.local_modes.contains(LocalModes::ISIG))
     }
 
     /// Its arguments, joined by spaces.
@@ -103,7 +140,8 @@ impl Process {
         self.read("environ").split(|byte| *byte == 0).any(|found| found == entry)
     }
 
-    pub(crate) fn id(self) -> Pid {
+    /// Its id, for a system call.
+    pub fn id(self) -> Pid {
         Pid::from_raw(self.pid.cast_signed()).expect("a pid is positive")
     }
 

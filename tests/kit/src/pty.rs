@@ -11,50 +11,67 @@ use rustix::termios::{Winsize, tcsetwinsize};
 use crate::sandbox::Sandbox;
 use crate::terminal::{COLUMNS, Key, ROWS, SHELL, Terminal};
 
-/// A terminal outside tmux.
+/// Starts a command as the leader of a session on a new PTY, and returns the only copy of the master.
+#[track_caller]
+pub fn spawn_on_pty(sandbox: &Sandbox, command: &[&str]) -> File {
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+    let master = openpt(flags).expect("opening a PTY");
+    unlockpt(&master).expect("unlocking the PTY");
+    let size = Winsize { ws_row: ROWS, ws_col: COLUMNS, ws_xpixel: 0, ws_ypixel: 0 };
+    tcsetwinsize(&master, size).expect("sizing the PTY");
+
+    let slave = || ioctl_tiocgptpeer(&master, flags).expect("opening the PTY's other end");
+    let mut setsid = sandbox.command("setsid");
+    setsid.args(["--fork", "--ctty"]).args(command).stdin(slave()).stdout(slave()).stderr(slave());
+    assert!(setsid.status().expect("running setsid").success(), "cannot start {command:?}");
+    master.into()
+}
+
+/// A terminal outside tmux. It answers no queries.
 #[derive(Clone)]
 pub struct Pty<'a> {
     sandbox: &'a Sandbox,
     master: Arc<File>,
     emulator: Arc<Mutex<vt100::Parser>>,
+    received: Arc<Mutex<Vec<u8>>>,
 }
 
 impl<'a> Pty<'a> {
     /// Opens one with a shell, which lives as long as the sandbox.
     #[track_caller]
     pub fn open(sandbox: &'a Sandbox) -> Self {
-        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-        let master = openpt(flags).expect("opening a PTY");
-        unlockpt(&master).expect("unlocking the PTY");
-        let size = Winsize { ws_row: ROWS, ws_col: COLUMNS, ws_xpixel: 0, ws_ypixel: 0 };
-        tcsetwinsize(&master, size).expect("sizing the PTY");
-
-        let slave = || ioctl_tiocgptpeer(&master, flags).expect("opening the PTY's other end");
-        let mut shell = sandbox.command("setsid");
-        shell.args(["--fork", "--ctty"]).args(SHELL).stdin(slave()).stdout(slave()).stderr(slave());
-        assert!(
-            shell.status().expect("running setsid").success(),
-            "setsid could not start a shell"
-        );
-
-        let master = Arc::new(File::from(master));
+        let master = Arc::new(spawn_on_pty(sandbox, &SHELL));
         let [rows, columns] =
             [ROWS, COLUMNS].map(|count| count.try_into().expect("the size is not zero"));
         let emulator = Arc::new(Mutex::new(vt100::Parser::new(rows, columns, 0)));
-        let (output, screen) = (Arc::clone(&master), Arc::clone(&emulator));
+        let received = Arc::new(Mutex::new(Vec::new()));
+        let (output, screen, record) = (master.clone(), emulator.clone(), received.clone());
         thread::spawn(move || {
             let mut chunk = [0; 8192];
             while let Ok(length @ 1..) = (&*output).read(&mut chunk) {
+                record.lock().unwrap().extend_from_slice(&chunk[..length]);
                 screen.lock().unwrap().process(&chunk[..length]);
             }
         });
-        let terminal = Self { sandbox, master, emulator };
+        let terminal = Self { sandbox, master, emulator, received };
         terminal.wait_text("$");
         terminal
     }
 
-    fn write(&self, text: &str) {
+    /// Types exactly these bytes.
+    pub fn write(&self, text: &str) {
         (&*self.master).write_all(text.as_bytes()).expect("typing into the PTY");
+    }
+
+    /// Everything that was ever written to it, escape sequences too.
+    pub fn received(&self) -> String {
+        String::from_utf8_lossy(&self.received.lock().unwrap()).into_owned()
+    }
+
+    /// Takes no output during `work`, like the far end of a stalled connection.
+    pub fn while_frozen(&self, work: impl FnOnce()) {
+        let _blocks_the_reader = self.received.lock().unwrap();
+        work();
     }
 }
 

@@ -13,6 +13,7 @@ use tempfile::TempDir;
 use crate::holdfast::Holdfast;
 use crate::model::Model;
 use crate::process::Process;
+use crate::wait::eventually;
 use crate::{claude, orphans, tools};
 
 /// Keeps Holdfast from calling out, unless a test's own config has the same table.
@@ -172,6 +173,21 @@ impl Sandbox {
         command
     }
 
+    /// Lets a script go on from [`await_cue`].
+    pub fn cue(&self, name: &str) {
+        write_file(&self.project().join(name), "");
+    }
+
+    /// Waits until a script has written whole lines to this file in the project folder, and returns them.
+    #[track_caller]
+    pub fn wait_file(&self, name: impl AsRef<Path>) -> String {
+        let path = self.project().join(name);
+        eventually(&format!("a line in {}", path.display()), || {
+            let text = fs::read_to_string(&path).map_err(|error| error.to_string())?;
+            text.strip_suffix('\n').map(str::to_owned).ok_or(text)
+        })
+    }
+
     /// Everything that was started here and still runs.
     pub fn processes(&self) -> Vec<Process> {
         orphans::with_home(&self.home())
@@ -197,6 +213,11 @@ impl Drop for Sandbox {
             ended.expect("these processes outlived SIGKILL");
         }
     }
+}
+
+/// A shell command that waits, in the project folder, for [`Sandbox::cue`].
+pub fn await_cue(name: &str) -> String {
+    format!("until [ -e {name} ]; do sleep 0.05; done")
 }
 
 /// Writes a file, and the folders above it.

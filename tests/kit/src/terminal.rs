@@ -60,6 +60,17 @@ pub trait Terminal {
         )
     }
 
+    /// Has the shell run a command that prints something, and returns that. `line` is shell syntax.
+    #[track_caller]
+    fn output_of(&self, line: &str) -> String {
+        let file = tempfile::NamedTempFile::new_in(self.sandbox().root()).expect("making a file");
+        self.enter(&format!("{line} >{}", quoted(file.path())));
+        eventually(&format!("`{line}` to print a line"), || {
+            let text = std::fs::read_to_string(&file).unwrap_or_default();
+            text.strip_suffix('\n').map(str::to_owned).ok_or_else(|| self.screen())
+        })
+    }
+
     /// Starts a program as the shell's foreground job, and returns its process. `line` is shell syntax.
     #[track_caller]
     fn launch(&self, line: &str) -> Process {

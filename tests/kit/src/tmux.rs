@@ -125,6 +125,49 @@ impl Pane<'_> {
         self.server.run(&["display-message", "-p", "-t", &self.id, format])
     }
 
+    /// Resizes its window, and waits until its terminal has the new size.
+    #[track_caller]
+    pub fn resize(&self, columns: u16, rows: u16) {
+        let (x, y) = (columns.to_string(), rows.to_string());
+        self.server.run(&["resize-window", "-t", &self.id, "-x", &x, "-y", &y]);
+        let mut stty = self.sandbox().command("stty");
+        stty.args(["-F", &self.format("#{pane_tty}"), "size"]);
+        wait_for("the new size", || run(&mut stty).stdout, |size| *size == format!("{y} {x}\n"));
+    }
+
+    /// The modes that a program can set, by tmux's names for them.
+    #[track_caller]
+    pub fn modes(&self) -> String {
+        let modes = [
+            "alternate_on",
+            "cursor_flag",
+            "insert_flag",
+            "keypad_cursor_flag",
+            "keypad_flag",
+            "mouse_any_flag",
+            "mouse_sgr_flag",
+            "origin_flag",
+            "wrap_flag",
+            "scroll_region_upper",
+            "scroll_region_lower",
+        ];
+        self.format(&modes.map(|mode| format!("{mode}=#{{{mode}}}")).join(" "))
+    }
+
+    /// All that a person could tell two panes apart by: text, colours, cursor and modes.
+    #[track_caller]
+    pub fn appearance(&self) -> String {
+        let styled = self.server.run(&["capture-pane", "-p", "-e", "-N", "-t", &self.id]);
+        let cursor = self.format("#{cursor_x},#{cursor_y}");
+        format!("{}\ncursor={cursor} {}", cells(&styled), self.modes())
+    }
+
+    /// Its scrollback and screen.
+    #[track_caller]
+    pub fn history(&self) -> String {
+        self.server.run(&["capture-pane", "-p", "-S", "-", "-t", &self.id])
+    }
+
     /// Opens another window in this pane's session, without going to it.
     #[track_caller]
     pub fn new_window(&self) -> Self {
@@ -184,6 +227,31 @@ impl Terminal for Pane<'_> {
     fn tmux_address(&self) -> Option<String> {
         Some(self.format("#{session_name}:#{window_id}.#{pane_id}"))
     }
+}
+
+/// Styled text in one spelling: the same cells can be reached by different escape sequences.
+fn cells(styled: &str) -> String {
+    let [rows, columns] = [ROWS, COLUMNS].map(|count| count.try_into().expect("it is not zero"));
+    let mut emulator = vt100::Parser::new(rows, columns, 0);
+    emulator.process(styled.replace('\n', "\r\n").as_bytes());
+    let (mut text, mut last_style) = (String::new(), String::new());
+    for row in 0..ROWS {
+        for cell in (0..COLUMNS).filter_map(|column| emulator.screen().cell(row, column)) {
+            let glyph = if cell.has_contents() { cell.contents() } else { " " };
+            let ink = (glyph != " " || cell.inverse() || cell.underline())
+                .then(|| (cell.fgcolor(), cell.bold(), cell.dim(), cell.italic()));
+            let style = format!("{:?}", (cell.bgcolor(), cell.inverse(), cell.underline(), ink));
+            if !cell.is_wide_continuation() {
+                if style != last_style {
+                    text += &style;
+                }
+                text += glyph;
+                last_style = style;
+            }
+        }
+        text.push('\n');
+    }
+    text
 }
 
 #[track_caller]

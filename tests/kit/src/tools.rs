@@ -14,6 +14,11 @@ pub fn holdfast_binary() -> PathBuf {
     )
 }
 
+/// One of the workspace's examples.
+pub fn example_binary(name: &str) -> PathBuf {
+    present(profile_folder().join("examples").join(name))
+}
+
 /// The pinned real Claude Code. It is not on the sandbox's `PATH`.
 pub fn claude_binary() -> PathBuf {
     present(tools_folder().join("claude").join(CLAUDE_VERSION).join("claude"))

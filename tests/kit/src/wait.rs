@@ -11,7 +11,8 @@ const FIRST_PAUSE: Duration = Duration::from_millis(5);
 /// A look often costs a process, which the other tests pay for.
 const LONGEST_PAUSE: Duration = Duration::from_millis(150);
 
-fn patience() -> Duration {
+/// How long any wait lasts before it fails.
+pub fn patience() -> Duration {
     std::env::var("HOLDFAST_TEST_PATIENCE").map_or(PATIENCE, |seconds| {
         Duration::from_secs(seconds.parse().expect("HOLDFAST_TEST_PATIENCE is a number of seconds"))
     })
