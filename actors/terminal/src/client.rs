@@ -1,6 +1,5 @@
 //! One attached client: its keys go to the program, and the log goes to it.
 
-use std::io::ErrorKind;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::time::Duration;
@@ -45,6 +44,7 @@ pub async fn serve(mut stream: UnixStream, sessions: Address<Message>) -> anyhow
     else {
         bail!("it did not begin by attaching");
     };
+    let process = ProcessId::of_peer(&stream);
     let join = async {
         let terminal = attached
             .into_descriptor()
@@ -54,7 +54,6 @@ pub async fn serve(mut stream: UnixStream, sessions: Address<Message>) -> anyhow
         let terminal =
             os::register(terminal.into(), Interest::READABLE).map_err(Failure::failed)?;
         let (reply, found) = oneshot::channel();
-        let process = ProcessId::of_peer(&stream);
         sessions.send(Message::Attaching(Attaching { id, device, process, reply })).await;
         let session = found.await.map_err(Failure::failed)??;
         let id = session.audience().join(device, usable(size));
@@ -79,7 +78,7 @@ pub async fn serve(mut stream: UnixStream, sessions: Address<Message>) -> anyhow
         biased;
         ended = client.show(writer, offset) => ended,
         ended = client.listen(reader, early_keys) => ended,
-        ended = client.type_keys(terminal, keys, Detector::new(detach_key)) => ended,
+        ended = client.type_keys(terminal, process, keys, Detector::new(detach_key)) => ended,
         () = overdue => Ok(()),
     }
 }
@@ -108,6 +107,12 @@ async fn fit(session: &Session) {
     if let Some(size) = size {
         session.resize(size).await;
     }
+}
+
+/// Whether a client's shell has taken the terminal back, as it does when the client is stopped.
+fn is_in_background(client: ProcessId) -> bool {
+    let Ok(Some(client)) = client.inspect() else { return false };
+    client.foreground_group.is_some_and(|group| group != client.group)
 }
 
 impl Client {
@@ -179,13 +184,19 @@ impl Client {
     async fn type_keys(
         &self,
         terminal: AsyncFd<Arc<OwnedFd>>,
+        process: ProcessId,
         mut early_keys: mpsc::Receiver<Vec<u8>>,
         mut detector: Detector,
     ) -> anyhow::Result<()> {
         let (mut waiting, mut read) = (Vec::new(), [0; 4096]);
         loop {
-            let reading =
-                terminal.async_io(Interest::READABLE, |fd| Ok(rustix::io::read(fd, &mut read)?));
+            // Job control does not apply to this process, which would take keys meant for the shell.
+            let reading = terminal.async_io(Interest::READABLE, |fd| {
+                if is_in_background(process) {
+                    return Ok(None);
+                }
+                Ok(Some(rustix::io::read(fd, &mut read)?))
+            });
             let length = tokio::select! {
                 biased;
                 written = self.session.write(&waiting), if !waiting.is_empty() => {
@@ -199,11 +210,11 @@ impl Client {
                 }
                 length = reading, if waiting.len() < MAX_WAITING_KEY_BYTES => length,
             };
-            let length = length.and_then(|length| {
-                if length == 0 { Err(ErrorKind::UnexpectedEof.into()) } else { Ok(length) }
-            });
-            let detaches =
-                detector.filter(&read[..length.context("its terminal closed")?], &mut waiting);
+            let detaches = match length.context("its terminal closed")? {
+                Some(0) => bail!("its terminal closed"),
+                Some(length) => detector.filter(&read[..length], &mut waiting),
+                None => true,
+            };
             if detaches {
                 let _ = rustix::io::write(self.session.master(), &waiting);
                 self.detached.notify_one();

@@ -158,3 +158,21 @@ fn killing_a_client_leaves_the_session_as_it_was() {
     shell.attach(&terminal, "work>");
     assert_shell_answers(&terminal, shell.process);
 }
+
+#[test]
+fn once_a_client_is_stopped_the_keys_are_its_shells_again() {
+    let sandbox = Sandbox::new();
+    let shell = sandbox.holdfast().hold_shell("work");
+    let terminal = Pty::open(&sandbox);
+    let outer = terminal.output_of("echo $$");
+    let client = shell.attach(&terminal, "work>");
+    client.process.signal(Signal::STOP);
+    terminal.wait_text("Stopped");
+    // Two readers would race for each line.
+    for _ in 0..20 {
+        assert_eq!(terminal.output_of("echo $$"), outer);
+    }
+    assert_eq!(shell.capture().trim_end(), "work>");
+    terminal.enter("fg");
+    client.exits(0, "[detached from work]");
+}

@@ -4,7 +4,7 @@ use holdfast_chaos::faults::kill_together;
 use holdfast_chaos::invariants::{
     assert_numbered, assert_same_session, line_numbers, logged_output, print_numbered,
 };
-use holdfast_testkit::{Pty, Sandbox, Terminal, await_cue, wait_for};
+use holdfast_testkit::{Pty, Sandbox, Terminal, Tmux, await_cue, wait_for};
 
 /// Who dies in each round.
 const KILLS: [&[&str]; 4] = [&["terminal"], &["terminal"], &["holder"], &["holder", "terminal"]];
@@ -83,4 +83,22 @@ fn a_frozen_client_blocks_nobody_and_is_repainted_when_it_thaws() {
     let screen = frozen.wait_text("the end");
     assert_numbered("the thawed screen", &screen, LINES - 37..=LINES);
     client.detach();
+}
+
+#[test]
+fn modes_set_before_the_logs_start_survive_a_crash() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("[escrow]\nlog_cap_mib = 1");
+    let lines = print_numbered("1", "200000");
+    let script = format!(r"printf '\e]2;Set long ago\a\e[?1002h'; {lines}; echo >done");
+    let flood = sandbox.holdfast().hold_script("flood", &script);
+    sandbox.wait_file("done");
+    assert!(!logged_output(&sandbox, &flood.escrow_id).contains("Set long ago"));
+
+    sandbox.holdfast().kill_and_recover("terminal");
+    sandbox.holdfast().wait_escrowed(&flood.escrow_id, "attached");
+    let pane = Tmux::new(&sandbox).session("outer");
+    flood.attach(&pane, "line 200000.");
+    let state = || pane.format("#{pane_title} #{mouse_button_flag}");
+    wait_for("the title and the mouse mode", state, |state| state == "Set long ago 1");
 }
