@@ -42,7 +42,7 @@ enum Ending {
 /// Shows the board until the user quits or the terminal goes away.
 pub fn run(service: &Service) -> anyhow::Result<()> {
     // Before the screen is taken, so that a failure to start stays readable.
-    let feed = Feed::open(service, false)?;
+    let feed = Feed::with_history(service)?;
     let (sender, inbox) = inbox::open(feed).context("cannot listen for signals")?;
     let screen = Screen::take().context("cannot use this terminal; try `holdfast ls`")?;
     inbox::read_terminal(sender.clone());

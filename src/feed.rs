@@ -32,7 +32,15 @@ pub struct Feed {
 
 impl Feed {
     pub fn open(service: &Service, all: bool) -> anyhow::Result<Feed> {
-        let request = Request::Subscribe { all };
+        Feed::subscribe(service, Request::Subscribe { all, history: false })
+    }
+
+    /// With removed pull requests too, for a view that can show them.
+    pub fn with_history(service: &Service) -> anyhow::Result<Feed> {
+        Feed::subscribe(service, Request::Subscribe { all: false, history: true })
+    }
+
+    fn subscribe(service: &Service, request: Request) -> anyhow::Result<Feed> {
         let (client, first) = service.ask(Role::Publisher, &request)?;
         Ok(Feed { home: service.home.clone(), request, client: Some(client), first: Some(first) })
     }

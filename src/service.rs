@@ -130,8 +130,12 @@ impl Service {
     }
 
     /// The published state.
-    pub fn board(&self, all: bool) -> anyhow::Result<holdfast_protocol::board::Board> {
-        match self.ask(Role::Publisher, &publisher::Request::List { all })?.1 {
+    pub fn board(
+        &self,
+        all: bool,
+        history: bool,
+    ) -> anyhow::Result<holdfast_protocol::board::Board> {
+        match self.ask(Role::Publisher, &publisher::Request::List { all, history })?.1 {
             Reply::State(board) => Ok(board),
             _ => Err(Failure::unexpected_reply().into()),
         }

@@ -38,6 +38,22 @@ words! {
     }
 }
 
+/// Calls and tokens in the last hour.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ModelUsage {
+    /// Which provider is in use.
+    pub provider: String,
+    /// Calls made, retries included.
+    pub calls: u32,
+    /// The cap on them.
+    pub calls_per_hour: u32,
+    /// Tokens sent, as far as the provider says.
+    pub input_tokens: u64,
+    /// Tokens received.
+    pub output_tokens: u64,
+}
+
 /// How the service itself is doing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -46,6 +62,12 @@ pub struct Health {
     pub persistence: Persistence,
     /// The model.
     pub model: ModelHealth,
+    /// Where sessions' text goes, why calls fail, or how to get a model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model_note: Option<String>,
+    /// What the model has been used for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<ModelUsage>,
     /// Whether the watcher is away, so that rows are stale and some may be missing.
     pub stale: bool,
     /// What is wrong, and how to mend it.

@@ -10,7 +10,7 @@
 //!
 //! let home = Home::from_env()?;
 //! let mut client = Client::connect(&home, Role::Publisher)?;
-//! if let Reply::State(board) = client.call(&Request::List { all: false })? {
+//! if let Reply::State(board) = client.call(&Request::List { all: false, history: false })? {
 //!     for session in board.sessions {
 //!         println!("{} is {}", session.name, session.status);
 //!     }
@@ -28,6 +28,7 @@ pub mod hello;
 mod home;
 pub mod messages;
 pub mod output_log;
+pub mod prs;
 mod role;
 pub mod session;
 pub mod socket;

@@ -3,6 +3,7 @@
 //! Every enum here is tagged by `type` and has an `Unknown` variant, so that an older build
 //! skips what a newer one adds. Apps should need only [`publisher`].
 
+pub mod classifier;
 pub mod control;
 pub mod holder;
 pub mod publisher;

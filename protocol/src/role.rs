@@ -14,6 +14,8 @@ pub enum Role {
     Store,
     /// Runs held sessions.
     Terminal,
+    /// Calls the model.
+    Classifier,
     /// Works out what each session is doing.
     Watcher,
     /// Serves the published state to clients.
@@ -32,6 +34,7 @@ impl Role {
             Role::Holder => "holder",
             Role::Store => "store",
             Role::Terminal => "terminal",
+            Role::Classifier => "classifier",
             Role::Watcher => "watcher",
             Role::Publisher => "publisher",
         }

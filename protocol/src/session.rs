@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::prs::Pr;
+
 /// Declares an enum that travels as a word, with its `name` and `Display`.
 macro_rules! words {
     ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:literal,)* }) => {
@@ -244,6 +246,13 @@ pub struct Summary {
     pub pending: Vec<Pending>,
 }
 
+impl Summary {
+    /// The items that have a number, from 1: those under way, then the open ones.
+    pub fn items(&self) -> impl Iterator<Item = &str> {
+        self.active.iter().chain(self.pending.iter().map(|item| &item.text)).map(String::as_str)
+    }
+}
+
 /// An open piece of work.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -316,7 +325,10 @@ pub struct Session {
     /// A model's summary.
     pub summary: Option<Summary>,
     /// Pull requests: active, then done.
-    pub prs: Vec<String>,
+    pub prs: Vec<Pr>,
+    /// Removed pull requests, for a client that asked for history.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pr_history: Vec<Pr>,
     /// What the user should know about this session.
     pub warnings: Vec<Warning>,
 }

@@ -23,7 +23,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
-        let board = service.board(self.all)?;
+        let board = service.board(self.all, false)?;
         output.report(&board, || table(&board))?;
         if !output.json {
             board.health.warnings.iter().for_each(|warning| output::note(&warning.message));

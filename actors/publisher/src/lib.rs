@@ -12,7 +12,7 @@ use holdfast_protocol::{Failure, FailureKind, Home, Role};
 use holdfast_runtime::actor::{Address, Task, Worker};
 use holdfast_runtime::link::{Event, Incoming, Link, Responder, Served};
 use holdfast_runtime::role;
-use state::State;
+use state::{State, View};
 use subscribers::Subscribers;
 
 /// How long the first clients wait for the watcher's first look, before they are told that it
@@ -79,13 +79,18 @@ impl Publisher {
 
     fn answer(&mut self, Incoming { request, responder }: Incoming<Request>) {
         match request {
-            Request::List { all } => responder.reply(Ok(Reply::State(self.state.board(all)))),
-            Request::Subscribe { all } => {
-                self.subscribers.add(responder, all, self.state.board(all))
+            Request::List { all, history } => {
+                responder.reply(Ok(Reply::State(self.state.board(View { all, history }))))
+            }
+            Request::Subscribe { all, history } => {
+                let view = View { all, history };
+                self.subscribers.add(responder, view, self.state.board(view));
             }
             Request::Find { session } => {
                 let found = self.state.find(&session);
-                responder.reply(found.map(|row| Reply::Session { session: row.clone().into() }));
+                responder.reply(
+                    found.map(|row| Reply::Session { session: View::default().of(row).into() }),
+                );
             }
             Request::Act { session, action } => self.act(&session, action, responder),
             _ => responder.reply(Err(Failure::unknown_request())),
@@ -94,7 +99,7 @@ impl Publisher {
 
     fn act(&self, query: &str, action: Action, responder: Responder<Request>) {
         let session = match self.state.find(query) {
-            Ok(session) => Box::new(session.clone()),
+            Ok(session) => Box::new(View::default().of(session)),
             Err(failure) => return responder.reply(Err(failure)),
         };
         if self.state.is_stale() {

@@ -6,6 +6,27 @@ use holdfast_protocol::board::{self, Board, Change, Health};
 use holdfast_protocol::session::{Session, SessionId, Warning};
 use holdfast_protocol::{Failure, FailureKind};
 
+/// What a client has asked to see.
+#[derive(Clone, Copy, Default)]
+pub struct View {
+    /// Plain tmux panes too.
+    pub all: bool,
+    /// Removed pull requests too.
+    pub history: bool,
+}
+
+impl View {
+    pub fn lists(self, session: &Session) -> bool {
+        self.all || !session.is_plain()
+    }
+
+    pub fn of(self, session: &Session) -> Session {
+        let mut seen = session.clone();
+        seen.pr_history.retain(|_| self.history);
+        seen
+    }
+}
+
 pub struct State {
     epoch: String,
     revision: u64,
@@ -37,16 +58,15 @@ impl State {
         self.health.stale
     }
 
-    pub fn board(&self, all: bool) -> Board {
-        let mut rows: Vec<_> =
-            self.sessions.values().filter(|row| all || !row.is_plain()).collect();
+    pub fn board(&self, view: View) -> Board {
+        let mut rows: Vec<_> = self.sessions.values().filter(|row| view.lists(row)).collect();
         rows.sort_by(|a, b| board::by_urgency(a, b));
         Board {
             version: board::VERSION,
             epoch: self.epoch.clone(),
             revision: self.revision,
             health: self.health.clone(),
-            sessions: rows.into_iter().cloned().collect(),
+            sessions: rows.into_iter().map(|row| view.of(row)).collect(),
         }
     }
 

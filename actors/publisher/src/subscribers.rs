@@ -4,40 +4,41 @@ use holdfast_protocol::board::{Board, Change};
 use holdfast_protocol::messages::publisher::{Reply, Request};
 use holdfast_runtime::link::Responder;
 
-use crate::state::Published;
+use crate::state::{Published, View};
 
 #[derive(Default)]
 pub struct Subscribers(Vec<Subscriber>);
 
 struct Subscriber {
     responder: Responder<Request>,
-    all: bool,
+    view: View,
 }
 
 impl Subscribers {
-    pub fn add(&mut self, mut responder: Responder<Request>, all: bool, board: Board) {
+    pub fn add(&mut self, mut responder: Responder<Request>, view: View, board: Board) {
         self.0.retain(|subscriber| subscriber.responder.is_connected());
         if responder.push([Reply::State(board)]) {
-            self.0.push(Subscriber { responder, all });
+            self.0.push(Subscriber { responder, view });
         }
     }
 
     pub fn tell(&mut self, published: &[Published]) {
-        self.0.retain_mut(|Subscriber { responder, all }| {
+        self.0.retain_mut(|Subscriber { responder, view }| {
             responder.push(published.iter().filter_map(|one| {
-                Some(Reply::Changed { revision: one.revision, change: as_seen(one, *all)? })
+                Some(Reply::Changed { revision: one.revision, change: as_seen(one, *view)? })
             }))
         });
     }
 }
 
 /// To a client that lists no plain panes, a pane whose agent exits is a row that leaves.
-fn as_seen(published: &Published, all: bool) -> Option<Change> {
+fn as_seen(published: &Published, view: View) -> Option<Change> {
     match &published.change {
-        Change::Session { session } if !all && session.is_plain() => {
+        Change::Session { session } if !view.lists(session) => {
             published.was_listed.then(|| Change::Removed { id: session.id.clone() })
         }
-        Change::Removed { .. } if !all && !published.was_listed => None,
+        Change::Session { session } => Some(Change::Session { session: view.of(session).into() }),
+        Change::Removed { .. } if !view.all && !published.was_listed => None,
         change => Some(change.clone()),
     }
 }

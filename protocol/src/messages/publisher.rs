@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::board::{Board, Change};
+use crate::prs::{Context, Pr, PrStatus};
 use crate::session::Session;
 
 /// A client's request. `session` is an id, a name or a pane id.
@@ -11,16 +12,20 @@ use crate::session::Session;
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Request {
-    /// One [`Reply::State`]. `all` adds tmux panes with no agent.
+    /// One [`Reply::State`]. `all` adds tmux panes with no agent, and `history` removed PRs.
     List {
         #[serde(default)]
         all: bool,
+        #[serde(default)]
+        history: bool,
     },
     /// A [`Reply::State`], then a [`Reply::Changed`] for each change. A subscriber that falls
     /// far behind is disconnected, and gets the whole state when it subscribes again.
     Subscribe {
         #[serde(default)]
         all: bool,
+        #[serde(default)]
+        history: bool,
     },
     /// One [`Reply::Session`].
     Find { session: String },
@@ -64,6 +69,11 @@ pub enum Action {
     Capture { lines: Option<u32> },
     /// Clears its unread mark.
     MarkRead,
+    /// The user's own correction of a record; gives [`Outcome::Recorded`]. With no context, the
+    /// record keeps the one it has.
+    SetPr { reference: String, status: PrStatus, context: Option<Context> },
+    /// Takes an item, by number or text, off its summary for good; gives [`Outcome::Dismissed`].
+    Dismiss { item: String },
     /// An action of a newer build.
     #[serde(other)]
     Unknown,
@@ -80,6 +90,10 @@ pub enum Outcome {
     Signals { signals: Vec<Signal> },
     /// Captured text.
     Text { text: String },
+    /// The record as it now is, and whether it has reached the disk.
+    Recorded { pr: Pr, durable: bool },
+    /// The item's text, and whether its dismissal has reached the disk.
+    Dismissed { item: String, durable: bool },
     /// An outcome of a newer build.
     #[serde(other)]
     Unknown,

@@ -13,7 +13,7 @@ fn ill_health() -> Change {
     let warnings = ["tmux is not installed", "the store cannot write"];
     let warnings = warnings.map(|message| Warning::new("test", message)).into();
     let (persistence, model) = (Persistence::Degraded, ModelHealth::Failing);
-    Change::Health { health: Health { persistence, model, stale: false, warnings } }
+    Change::Health { health: Health { persistence, model, warnings, ..Health::default() } }
 }
 
 #[test]

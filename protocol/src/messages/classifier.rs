@@ -1,0 +1,95 @@
+//! What the classifier answers. It passes prompts to a model, and knows nothing of sessions.
+
+use serde::{Deserialize, Serialize};
+
+use crate::board::{ModelHealth, ModelUsage};
+
+/// A request to the classifier.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Request {
+    /// A [`Reply::Status`] now, and whenever it changes.
+    Subscribe,
+    /// One call, with its retries, for a session of this kind of agent.
+    Classify { agent: String, prompt: Prompt },
+    #[serde(other)]
+    Unknown,
+}
+
+/// The classifier's answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Reply {
+    Status(Status),
+    Answered(Answered),
+    Unanswered(Unanswered),
+    #[serde(other)]
+    Unknown,
+}
+
+impl super::Request for Request {
+    type Reply = Reply;
+}
+
+/// All that a model is sent.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Prompt {
+    pub system: String,
+    pub prompt: String,
+    /// The answer's JSON Schema, as JSON text.
+    pub schema: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Answered {
+    /// A JSON object, as text. Nothing in it has been checked.
+    pub json: String,
+    /// Absent where the provider does not say.
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Unanswered {
+    pub cause: Cause,
+    /// For the user. It never holds a key.
+    pub message: String,
+}
+
+/// Why a call has no answer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    /// The answer was cut off, or the prompt was too long. Less evidence may do.
+    Oversized,
+    /// The model declined this text.
+    Refused,
+    /// No provider serves this kind of agent.
+    NoProvider,
+    OverBudget,
+    #[default]
+    #[serde(other)]
+    Failed,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Status {
+    pub health: ModelHealth,
+    /// The one kind of agent that is served, under `provider = "auto"`.
+    pub only_agent: Option<String>,
+    /// Where the text goes, why calls fail, or how to get a provider.
+    pub note: Option<String>,
+    pub usage: Option<ModelUsage>,
+}
+
+impl Status {
+    /// Whether a call for this kind of agent is worth making.
+    pub fn serves(&self, agent: &str) -> bool {
+        matches!(self.health, ModelHealth::Ok | ModelHealth::Failing)
+            && self.only_agent.as_deref().is_none_or(|only| only == agent)
+    }
+}

@@ -1,0 +1,173 @@
+//! The parts of a record, which can only be built valid.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::text;
+
+const MAX_REPO_CHARS: usize = 256;
+/// The largest integer that JSON readers keep exactly.
+const MAX_NUMBER: u64 = (1 << 53) - 1;
+const MAX_CONTEXT_CHARS: usize = 240;
+
+/// What is wrong with part of a record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum InvalidPr {
+    #[error(
+        "a repository is `owner/name`, of letters, digits and `_.-`, in at most {MAX_REPO_CHARS} characters"
+    )]
+    Repo,
+    #[error("a pull request's number is an integer from 1 to {MAX_NUMBER}")]
+    Number,
+    #[error("a status is active, done or removed")]
+    Status,
+    #[error("a context is plain text of 1 to {MAX_CONTEXT_CHARS} characters")]
+    Context,
+    #[error("a pull request is written 12, #12, api#12, api PR 12, acme/api#12 or as its URL")]
+    Reference,
+}
+
+/// Declares text that is checked when it is built, and when it is read.
+macro_rules! checked_text {
+    ($(#[$meta:meta])* $name:ident) => {
+        $(#[$meta])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(try_from = "String")]
+        pub struct $name(String);
+
+        impl $name {
+            /// The text.
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = InvalidPr;
+
+            fn try_from(text: String) -> Result<$name, InvalidPr> {
+                text.parse()
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.pad(&self.0)
+            }
+        }
+    };
+}
+
+checked_text! {
+    /// `owner/name`, in lower case. It is safe in a URL's path.
+    Repo
+}
+
+checked_text! {
+    /// One sentence on one line.
+    Context
+}
+
+pub(super) fn is_repo_part(part: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte);
+    !matches!(part, "" | "." | "..") && part.bytes().all(is_allowed)
+}
+
+impl FromStr for Repo {
+    type Err = InvalidPr;
+
+    fn from_str(text: &str) -> Result<Repo, InvalidPr> {
+        let text = text.trim();
+        match text.split_once('/') {
+            Some((owner, name))
+                if text.len() <= MAX_REPO_CHARS && is_repo_part(owner) && is_repo_part(name) =>
+            {
+                Ok(Repo(text.to_ascii_lowercase()))
+            }
+            _ => Err(InvalidPr::Repo),
+        }
+    }
+}
+
+impl Repo {
+    /// The owner and the name.
+    pub fn parts(&self) -> (&str, &str) {
+        self.0.split_once('/').unwrap_or_default()
+    }
+}
+
+impl FromStr for Context {
+    type Err = InvalidPr;
+
+    /// A longer one is refused, not cut: half a sentence can say the opposite.
+    fn from_str(text: &str) -> Result<Context, InvalidPr> {
+        let plain = Some(text.trim()).filter(|text| text.chars().count() <= MAX_CONTEXT_CHARS);
+        let plain =
+            plain.map(|text| text::line(text, MAX_CONTEXT_CHARS)).filter(|plain| !plain.is_empty());
+        plain.map(Context).ok_or(InvalidPr::Context)
+    }
+}
+
+/// A pull request's number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "u64")]
+pub struct PrNumber(u64);
+
+impl TryFrom<u64> for PrNumber {
+    type Error = InvalidPr;
+
+    fn try_from(number: u64) -> Result<PrNumber, InvalidPr> {
+        (1..=MAX_NUMBER).contains(&number).then_some(PrNumber(number)).ok_or(InvalidPr::Number)
+    }
+}
+
+impl From<PrNumber> for u64 {
+    fn from(number: PrNumber) -> u64 {
+        number.0
+    }
+}
+
+impl fmt::Display for PrNumber {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+/// One pull request. It displays as `owner/name#12`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct PrKey {
+    pub repo: Repo,
+    pub number: PrNumber,
+}
+
+impl fmt::Display for PrKey {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&format!("{}#{}", self.repo, self.number))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repo_is_normalised_and_cannot_leave_a_url_path() {
+        assert_eq!(" Acme/API.js ".parse::<Repo>().unwrap().as_str(), "acme/api.js");
+        let long = format!("a/{}", "b".repeat(255));
+        for bad in ["api", "a/b/c", "../x", "a/.", "a/", "a b/c", "a/b?x", "é/b", &long] {
+            assert_eq!(bad.parse::<Repo>(), Err(InvalidPr::Repo), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_context_is_counted_in_code_points_and_refused_when_long_or_empty() {
+        assert!(format!("  {} ", "é".repeat(240)).parse::<Context>().is_ok());
+        assert_eq!("a\n\x1b[1mb".parse::<Context>().unwrap().as_str(), "a b");
+        assert!(
+            ["é".repeat(241), " \x07 ".into()].iter().all(|bad| bad.parse::<Context>().is_err())
+        );
+    }
+}
