@@ -24,8 +24,14 @@ pub enum Role {
 
 impl Role {
     /// What the supervisor keeps running, each after the roles that it relies on.
-    pub const SUPERVISED: &[Role] =
-        &[Role::Holder, Role::Store, Role::Terminal, Role::Watcher, Role::Publisher];
+    pub const SUPERVISED: &[Role] = &[
+        Role::Holder,
+        Role::Store,
+        Role::Terminal,
+        Role::Classifier,
+        Role::Watcher,
+        Role::Publisher,
+    ];
 
     /// The name used in files, commands and output.
     pub fn name(self) -> &'static str {

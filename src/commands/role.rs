@@ -16,6 +16,7 @@ impl Args {
             Some(Role::Holder) => holdfast_holder::run(home),
             Some(Role::Terminal) => holdfast_terminal::run(home),
             Some(Role::Store) => holdfast_store::run(home),
+            Some(Role::Classifier) => holdfast_classifier::run(home),
             Some(Role::Watcher) => holdfast_watcher::run(home),
             Some(Role::Publisher) => holdfast_publisher::run(home),
             _ => anyhow::bail!("there is no role called {:?}", self.name),

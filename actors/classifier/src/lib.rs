@@ -1,8 +1,37 @@
 //! The classifier: model providers, keys and budget. It holds no session state.
 
-use holdfast_protocol::Home;
+mod answer;
+mod budget;
+mod child;
+mod classifier;
+mod environment;
+mod providers;
+mod retry;
+
+use answer::Miss;
+use classifier::Classifier;
+use environment::Environment;
+use holdfast_protocol::messages::classifier::{Answered, Prompt, Unanswered};
+use holdfast_protocol::{Home, Role};
+use holdfast_runtime::{config, role};
+use providers::Backend;
 
 /// Runs the classifier until it is told to stop.
-pub fn run(_: &Home) -> anyhow::Result<()> {
-    anyhow::bail!("not built")
+pub fn run(home: &Home) -> anyhow::Result<()> {
+    role::run(home, Role::Classifier, async |context| {
+        let role::Context { home, settings, tree } = context;
+        tree.spawn("calls", move |address| {
+            let environment = Environment::of_this_process(home.state().join("model"));
+            Ok(Classifier::new(&home, environment, settings.clone(), address))
+        })
+        .await
+    })
+}
+
+/// Makes one call, with its retries, outside the service and its budget. `auto` means `claude`.
+pub async fn ask(model: &config::Model, prompt: &Prompt) -> Result<Answered, Unanswered> {
+    let no_folder = |error| Miss::failed(format!("cannot make a temporary folder: {error}"));
+    let folder = tempfile::tempdir().map_err(no_folder)?;
+    let backend = Backend::new(model, &Environment::of_this_process(folder.path().into()))?;
+    retry::persist(|| backend.attempt(prompt)).await
 }

@@ -1,0 +1,122 @@
+//! Running a provider's program, so that neither it nor what it starts outlives the call.
+
+use std::io;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, Command};
+
+use crate::answer::Miss;
+use crate::environment::Environment;
+
+/// A hundred times an answer.
+const MAX_OUTPUT_BYTES: usize = 1 << 20;
+/// Only the last words of standard error are shown.
+const KEPT_ERROR_BYTES: usize = 4096;
+/// How long output is awaited after the exit, since a helper may hold the pipe open for good.
+const LINGER: Duration = Duration::from_secs(1);
+
+pub struct Output {
+    pub status: ExitStatus,
+    pub stdout: String,
+    stderr: String,
+}
+
+impl Output {
+    /// How it ended, and its last words.
+    pub fn complaint(&self, name: &str) -> String {
+        match self.stderr.lines().rfind(|line| !line.trim().is_empty()) {
+            Some(words) => format!("{name} failed ({}): {words}", self.status),
+            None => format!("{name} failed ({})", self.status),
+        }
+    }
+}
+
+/// A process group that ends when it is dropped, and also when this process is killed: its leader
+/// is a shell that waits for our end of a pipe to close. The leader also keeps the id from reuse.
+struct Group {
+    id: Pid,
+    _leader: Child,
+}
+
+impl Group {
+    fn new() -> io::Result<Group> {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", "read line; kill -s KILL 0"]).env_clear().process_group(0);
+        let leader =
+            shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        let id = leader.id().and_then(|id| Pid::from_raw(id as i32));
+        Ok(Group { id: id.ok_or(io::ErrorKind::NotFound)?, _leader: leader })
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let _ = rustix::process::kill_process_group(self.id, Signal::KILL);
+    }
+}
+
+/// Runs `program` with `input` on its standard input.
+pub async fn run(
+    program: &Path,
+    arguments: &[&str],
+    input: &str,
+    environment: &Environment,
+    timeout: Duration,
+) -> Result<Output, Miss> {
+    let name = program.display();
+    let cannot_run = |error: io::Error| Miss::failed(format!("cannot run {name}: {error}"));
+    // Not with its parents: a state folder that was deleted must stay so.
+    let _ = std::fs::create_dir(&environment.folder);
+    let group = Group::new().map_err(cannot_run)?;
+    let mut command = Command::new(program);
+    command.args(arguments).env_clear().envs(&environment.variables);
+    command.current_dir(&environment.folder).env("PWD", &environment.folder);
+    command.process_group(group.id.as_raw_pid()).kill_on_drop(true);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().map_err(cannot_run)?;
+    let (Some(mut stdin), Some(stdout), Some(stderr)) =
+        (child.stdin.take(), child.stdout.take(), child.stderr.take())
+    else {
+        return Err(cannot_run(io::ErrorKind::BrokenPipe.into()));
+    };
+
+    let (mut printed, mut complained) = (Vec::new(), Vec::new());
+    let pipes = async {
+        // A program may well answer without reading it all.
+        let write = async move { Ok(drop(stdin.write_all(input.as_bytes()).await)) };
+        let read = async {
+            let mut stdout = stdout.take(MAX_OUTPUT_BYTES as u64 + 1);
+            while stdout.read_buf(&mut printed).await.is_ok_and(|count| count > 0) {}
+            let flood = format!("{name} printed more than {MAX_OUTPUT_BYTES} bytes");
+            if stdout.limit() == 0 { Err(Miss::failed(flood)) } else { Ok(()) }
+        };
+        let listen = async { Ok(keep_end(stderr, &mut complained).await) };
+        tokio::try_join!(write, read, listen)
+    };
+    let ending = async {
+        let lingered = async {
+            let _ = child.wait().await;
+            tokio::time::sleep(LINGER).await;
+        };
+        tokio::select! {
+            biased;
+            closed = pipes => drop(closed?),
+            () = lingered => {}
+        }
+        child.wait().await.map_err(cannot_run)
+    };
+    let late = |_| Miss::passing(format!("{name} did not answer in {timeout:?}"));
+    let status = tokio::time::timeout(timeout, ending).await.map_err(late)??;
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    Ok(Output { status, stdout: text(&printed), stderr: text(&complained) })
+}
+
+async fn keep_end(mut pipe: impl AsyncRead + Unpin, kept: &mut Vec<u8>) {
+    while pipe.read_buf(kept).await.is_ok_and(|count| count > 0) {
+        kept.drain(..kept.len().saturating_sub(KEPT_ERROR_BYTES));
+    }
+}

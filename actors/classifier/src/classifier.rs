@@ -1,0 +1,293 @@
+//! The role's actor: it admits each attempt, counts it, and tells subscribers how things stand.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use holdfast_protocol::board::{ModelHealth, ModelUsage};
+use holdfast_protocol::messages::classifier::{Cause, Prompt, Reply, Request, Status};
+use holdfast_protocol::{Failure, Home, text};
+use holdfast_runtime::actor::{Address, Task, Worker};
+use holdfast_runtime::config::{Model, Provider, Settings};
+use holdfast_runtime::link::{Incoming, Responder, Served};
+use jiff::Timestamp;
+use tokio::sync::{Semaphore, oneshot, watch};
+use tokio::task::JoinSet;
+use tokio::time::Instant;
+
+use crate::answer::{Attempt, Miss, Tokens};
+use crate::budget::{Budget, BudgetFile};
+use crate::environment::Environment;
+use crate::providers::{self, Backend};
+use crate::retry::{self, Retry};
+
+/// Each `claude` takes a few hundred megabytes, and a local server answers one call at a time.
+const MAX_ATTEMPTS_AT_ONCE: usize = 3;
+/// How soon a program that was installed or removed is noticed.
+const LOOK_PERIOD: Duration = Duration::from_secs(10);
+/// How soon a call is abandoned once its caller has gone.
+const CALLER_CHECK_PERIOD: Duration = Duration::from_millis(250);
+/// The agent whose text goes nowhere new through `claude`.
+const AUTO_AGENT: &str = "claude";
+const MAX_NOTE_CHARS: usize = 400;
+
+pub enum Message {
+    Client(Incoming<Request>),
+    Reloaded(Model),
+    Look,
+    /// Asked before every attempt, so that a retry obeys the settings and budget of its own time.
+    Admit {
+        agent: String,
+        verdict: oneshot::Sender<Result<Arc<Backend>, Miss>>,
+    },
+    Attempted {
+        backend: Arc<Backend>,
+        tokens: Tokens,
+        miss: Option<Miss>,
+    },
+}
+
+impl Served for Message {
+    type Request = Request;
+
+    fn call(incoming: Incoming<Request>) -> Message {
+        Message::Client(incoming)
+    }
+}
+
+pub struct Classifier {
+    address: Address<Message>,
+    environment: Environment,
+    model: Model,
+    backend: Result<Arc<Backend>, Miss>,
+    /// Why the backend's last attempt failed.
+    failure: Option<Miss>,
+    budget: Budget,
+    file: BudgetFile,
+    room: Arc<Semaphore>,
+    calls: JoinSet<()>,
+    subscribers: Vec<Responder<Request>>,
+    told: Status,
+    next_look: Option<Task>,
+    _reloads: Task,
+}
+
+impl Classifier {
+    pub fn new(
+        home: &Home,
+        environment: Environment,
+        mut settings: watch::Receiver<Arc<Settings>>,
+        address: Address<Message>,
+    ) -> Classifier {
+        let model = settings.borrow_and_update().config.model.clone();
+        let owner = address.clone();
+        let reloads = Task::spawn(async move {
+            while settings.changed().await.is_ok() {
+                let model = settings.borrow_and_update().config.model.clone();
+                owner.send(Message::Reloaded(model)).await;
+            }
+        });
+        let (file, budget) = BudgetFile::open(home.state().join("model-usage.json"));
+        let mut classifier = Classifier {
+            backend: Backend::new(&model, &environment).map(Arc::new),
+            address,
+            environment,
+            model,
+            failure: None,
+            budget,
+            file,
+            room: Arc::new(Semaphore::new(MAX_ATTEMPTS_AT_ONCE)),
+            calls: JoinSet::new(),
+            subscribers: Vec::new(),
+            told: Status::default(),
+            next_look: None,
+            _reloads: reloads,
+        };
+        classifier.look();
+        classifier.tell();
+        classifier
+    }
+
+    /// Notices what time alone changes: room in the budget, and programs that come and go.
+    fn look(&mut self) {
+        let now = Timestamp::now().as_second();
+        self.budget.advance(now);
+        let found = Backend::new(&self.model, &self.environment).map(Arc::new);
+        // One that stays keeps its connections, and what it has learnt of its server.
+        let is_same =
+            matches!((&self.backend, &found), (Ok(old), Ok(new)) if old.program() == new.program());
+        if !is_same {
+            (self.backend, self.failure) = (found, None);
+        }
+        let release = self.budget.next_release().map(|at| Duration::from_secs(at.abs_diff(now)));
+        let pause = release.map_or(LOOK_PERIOD, |release| release.min(LOOK_PERIOD));
+        self.next_look = Some(self.address.send_when(async move {
+            tokio::time::sleep(pause).await;
+            Message::Look
+        }));
+    }
+
+    fn only_agent(&self) -> Option<&'static str> {
+        (self.model.provider == Provider::Auto).then_some(AUTO_AGENT)
+    }
+
+    fn over_budget(&self) -> String {
+        let cap = self.model.calls_per_hour;
+        format!("this hour's {cap} calls are spent; `model.calls_per_hour` sets the cap")
+    }
+
+    fn status(&self) -> Status {
+        let calls_per_hour = self.model.calls_per_hour;
+        let (health, note) = match (&self.backend, &self.failure) {
+            (Err(miss), _) if miss.cause == Cause::NoProvider => {
+                return Status { note: Some(miss.message.clone()), ..Status::default() };
+            }
+            (Ok(_), _) if !self.budget.has_room(calls_per_hour) => {
+                (ModelHealth::OverBudget, self.over_budget())
+            }
+            (Err(miss), _) | (_, Some(miss)) => (ModelHealth::Failing, miss.message.clone()),
+            (Ok(backend), None) if self.only_agent().is_some() => {
+                let note = format!(
+                    "Claude Code sessions' text goes to {}; other sessions get no model until \
+                     `model.provider` is set",
+                    backend.destination()
+                );
+                (ModelHealth::Ok, note)
+            }
+            (Ok(backend), None) => {
+                (ModelHealth::Ok, format!("sessions' text goes to {}", backend.destination()))
+            }
+        };
+        let provider = providers::name(self.model.provider).to_owned();
+        Status {
+            health,
+            only_agent: self.only_agent().map(str::to_owned),
+            note: Some(text::line(&note, MAX_NOTE_CHARS)),
+            usage: Some(ModelUsage { provider, calls_per_hour, ..self.budget.usage() }),
+        }
+    }
+
+    fn tell(&mut self) {
+        let status = self.status();
+        if status != self.told {
+            self.subscribers.retain_mut(|one| one.push([Reply::Status(status.clone())]));
+            self.told = status;
+        }
+    }
+
+    fn admit(&mut self, agent: &str) -> Result<Arc<Backend>, Miss> {
+        let backend = self.backend.clone()?;
+        if self.only_agent().is_some_and(|only| only != agent) {
+            let message = "only Claude Code sessions get a model until `model.provider` is set";
+            return Err(Miss::new(Cause::NoProvider, message));
+        }
+        // A provider that asks for a pause asks it of every call.
+        if let Some(miss @ Miss { retry: Retry::At(time), .. }) = &self.failure
+            && *time > Instant::now()
+        {
+            return Err(miss.clone());
+        }
+        if !self.budget.spend(self.model.calls_per_hour, Timestamp::now().as_second()) {
+            return Err(Miss::new(Cause::OverBudget, self.over_budget()));
+        }
+        self.file.save(&self.budget);
+        Ok(backend)
+    }
+
+    fn record(&mut self, backend: &Arc<Backend>, tokens: Tokens, miss: Option<Miss>) {
+        if tokens != Tokens::default() {
+            self.budget.count(tokens);
+            self.file.save(&self.budget);
+        }
+        if let Some(miss) = &miss {
+            tracing::warn!("{}", miss.message);
+        }
+        if self.backend.as_ref().is_ok_and(|current| Arc::ptr_eq(current, backend)) {
+            // A refusal or a long prompt is that session's trouble: the provider works.
+            self.failure = miss.filter(|miss| miss.cause == Cause::Failed);
+        }
+    }
+
+    fn answer(&mut self, Incoming { request, mut responder }: Incoming<Request>) {
+        match request {
+            Request::Subscribe => {
+                self.subscribers.retain(Responder::is_connected);
+                if responder.push([Reply::Status(self.told.clone())]) {
+                    self.subscribers.push(responder);
+                }
+            }
+            Request::Classify { agent, prompt } => {
+                while self.calls.try_join_next().is_some() {}
+                let (address, room) = (self.address.clone(), self.room.clone());
+                self.calls.spawn(Call { address, room, agent, prompt }.serve(responder));
+            }
+            Request::Unknown => responder.reply(Err(Failure::unknown_request())),
+        }
+    }
+}
+
+impl Worker for Classifier {
+    type Message = Message;
+
+    async fn handle(&mut self, message: Message) -> anyhow::Result<()> {
+        match message {
+            Message::Client(incoming) => self.answer(incoming),
+            Message::Reloaded(model) if model == self.model => self.look(),
+            Message::Reloaded(model) => {
+                self.backend = Backend::new(&model, &self.environment).map(Arc::new);
+                (self.model, self.failure) = (model, None);
+            }
+            Message::Look => self.look(),
+            Message::Admit { agent, verdict } => drop(verdict.send(self.admit(&agent))),
+            Message::Attempted { backend, tokens, miss } => self.record(&backend, tokens, miss),
+        }
+        self.tell();
+        Ok(())
+    }
+
+    async fn stop(&mut self) {
+        self.calls.shutdown().await;
+    }
+}
+
+/// One call, from its wait for a turn to its last retry.
+struct Call {
+    address: Address<Message>,
+    room: Arc<Semaphore>,
+    agent: String,
+    prompt: Prompt,
+}
+
+impl Call {
+    async fn serve(self, responder: Responder<Request>) {
+        let caller_gone = async {
+            while responder.is_connected() {
+                tokio::time::sleep(CALLER_CHECK_PERIOD).await;
+            }
+        };
+        let outcome = tokio::select! {
+            biased;
+            () = caller_gone => return,
+            outcome = retry::persist(|| self.attempt(&responder)) => outcome,
+        };
+        responder.reply(Ok(outcome.map_or_else(Reply::Unanswered, Reply::Answered)));
+    }
+
+    async fn attempt(&self, caller: &Responder<Request>) -> Attempt {
+        let _turn = self.room.acquire().await;
+        // The turn may have come from another call of the same caller, abandoned a moment ago.
+        if !caller.is_connected() {
+            return Miss::failed("the caller has gone").into();
+        }
+        let (verdict, admitted) = oneshot::channel();
+        self.address.send(Message::Admit { agent: self.agent.clone(), verdict }).await;
+        let backend = match admitted.await {
+            Ok(Ok(backend)) => backend,
+            Ok(Err(miss)) => return miss.into(),
+            Err(_) => return Miss::failed("the classifier restarted").into(),
+        };
+        let attempt = backend.attempt(&self.prompt).await;
+        let (tokens, miss) = (attempt.tokens, attempt.json.as_ref().err().cloned());
+        self.address.send(Message::Attempted { backend, tokens, miss }).await;
+        attempt
+    }
+}

@@ -1,0 +1,45 @@
+//! What providers may know of their surroundings: variables, programs and a folder to run in.
+
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use holdfast_runtime::launch::CALLER_VARIABLES;
+use rustix::fs::Access;
+
+#[derive(Clone)]
+pub struct Environment {
+    pub variables: HashMap<OsString, OsString>,
+    /// An empty folder, so that no project's settings or instructions reach a call.
+    pub folder: PathBuf,
+}
+
+impl Environment {
+    pub fn of_this_process(folder: PathBuf) -> Environment {
+        let mut variables: HashMap<_, _> = std::env::vars_os().collect();
+        variables.retain(|name, _| !CALLER_VARIABLES.iter().any(|caller| name == caller));
+        Environment { variables, folder }
+    }
+
+    /// A variable's text, unless it is blank.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        Some(self.variables.get(OsStr::new(name))?.to_str()?.trim()).filter(|text| !text.is_empty())
+    }
+
+    /// The program that a name on `PATH`, or a path from `/` or `~/`, stands for.
+    pub fn program(&self, name: &str) -> Option<PathBuf> {
+        let runs = |path: &PathBuf| {
+            path.is_absolute()
+                && path.is_file()
+                && rustix::fs::access(path, Access::EXEC_OK).is_ok()
+        };
+        match name.strip_prefix("~/") {
+            Some(rest) => Some(Path::new(self.text("HOME")?).join(rest)).filter(runs),
+            None if name.contains('/') => Some(name.into()).filter(runs),
+            None => {
+                let folders = std::env::split_paths(self.variables.get(OsStr::new("PATH"))?);
+                folders.map(|folder| folder.join(name)).find(runs)
+            }
+        }
+    }
+}

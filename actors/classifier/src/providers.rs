@@ -1,0 +1,144 @@
+//! The provider that the settings name, ready to be called.
+
+mod anthropic;
+mod api;
+mod claude_cli;
+mod command;
+mod openai;
+
+use std::path::Path;
+use std::time::Duration;
+
+use holdfast_protocol::messages::classifier::{Cause, Prompt};
+use holdfast_protocol::text;
+use holdfast_runtime::config::{Model, Provider};
+use serde_json::{Map, Value};
+
+use crate::answer::{Attempt, Miss};
+use crate::environment::Environment;
+
+/// For one attempt. A local model on a CPU needs most of it.
+const TIMEOUT: Duration = Duration::from_secs(90);
+/// Room for an error's cause, and not for a page of HTML.
+const MAX_MESSAGE_CHARS: usize = 300;
+const HOW_TO_CHOOSE: &str = "set `provider` under [model] in config.toml to claude-cli, \
+                             anthropic, openai or command";
+
+pub struct Backend {
+    kind: Kind,
+    key: Option<String>,
+    timeout: Duration,
+}
+
+enum Kind {
+    ClaudeCli(claude_cli::ClaudeCli),
+    Anthropic(anthropic::Anthropic),
+    OpenAi(openai::OpenAi),
+    Command(command::Command),
+}
+
+/// The provider's name in the settings; for `auto`, that of the one it stands for.
+pub fn name(provider: Provider) -> &'static str {
+    match provider {
+        Provider::Off => "off",
+        Provider::Auto | Provider::ClaudeCli => "claude-cli",
+        Provider::Anthropic => "anthropic",
+        Provider::Openai => "openai",
+        Provider::Command => "command",
+    }
+}
+
+impl Backend {
+    /// Fails with what the user has to set. It makes no call.
+    pub fn new(model: &Model, environment: &Environment) -> Result<Backend, Miss> {
+        Backend::with_timeout(model, environment, TIMEOUT)
+    }
+
+    fn with_timeout(
+        model: &Model,
+        environment: &Environment,
+        timeout: Duration,
+    ) -> Result<Backend, Miss> {
+        let off = |why: &str| {
+            let note = format!("{why}; for summaries and pull requests, {HOW_TO_CHOOSE}");
+            Miss::new(Cause::NoProvider, note)
+        };
+        let claude = || claude_cli::ClaudeCli::find(model, environment).map(Kind::ClaudeCli);
+        let absent = "`claude` is not on the service's PATH";
+        let key = || key(model, environment);
+        let kind = match model.provider {
+            Provider::Off => return Err(off("the model is off")),
+            Provider::Auto => claude().ok_or_else(|| off(absent))?,
+            Provider::ClaudeCli => claude().ok_or_else(|| Miss::failed(absent))?,
+            Provider::Anthropic => {
+                Kind::Anthropic(anthropic::Anthropic::new(model, key()?, timeout)?)
+            }
+            Provider::Openai => Kind::OpenAi(openai::OpenAi::new(model, key()?, timeout)?),
+            Provider::Command => Kind::Command(command::Command::find(model, environment)?),
+        };
+        Ok(Backend { kind, key: key().ok().flatten(), timeout })
+    }
+
+    /// Where sessions' text goes.
+    pub fn destination(&self) -> String {
+        self.fit_to_show(&match &self.kind {
+            Kind::ClaudeCli(claude) => claude.destination(),
+            Kind::Anthropic(anthropic) => anthropic.0.destination(),
+            Kind::OpenAi(openai) => openai.api.destination(),
+            Kind::Command(command) => command.destination(),
+        })
+    }
+
+    /// The program that it runs, if it runs one.
+    pub fn program(&self) -> Option<&Path> {
+        match &self.kind {
+            Kind::ClaudeCli(claude) => Some(&claude.program),
+            Kind::Command(command) => Some(&command.program),
+            Kind::Anthropic(_) | Kind::OpenAi(_) => None,
+        }
+    }
+
+    pub async fn attempt(&self, prompt: &Prompt) -> Attempt {
+        // Providers write the schema into their requests as it is, to keep its properties' order.
+        if let Err(error) = serde_json::from_str::<Map<String, Value>>(&prompt.schema) {
+            return Miss::failed(format!("the schema is not a JSON object: {error}")).into();
+        }
+        let made = match &self.kind {
+            Kind::ClaudeCli(claude) => claude.attempt(prompt, self.timeout).await,
+            Kind::Anthropic(anthropic) => anthropic.attempt(prompt).await,
+            Kind::OpenAi(openai) => openai.attempt(prompt).await,
+            Kind::Command(command) => command.attempt(prompt, self.timeout).await,
+        };
+        let mut attempt = made.unwrap_or_else(Attempt::from);
+        if let Err(miss) = &mut attempt.json {
+            miss.message = self.fit_to_show(&miss.message);
+        }
+        attempt
+    }
+
+    /// Servers and programs quote what they were sent, the key included.
+    fn fit_to_show(&self, message: &str) -> String {
+        let message = text::plain(message);
+        let masked = self.key.as_ref().map(|key| message.replace(key, "[key]"));
+        text::line(&masked.unwrap_or(message), MAX_MESSAGE_CHARS)
+    }
+}
+
+fn key(model: &Model, environment: &Environment) -> Result<Option<String>, Miss> {
+    let Some(name) = &model.api_key_env else { return Ok(None) };
+    let is_name = |byte: u8| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_';
+    match environment.text(name) {
+        Some(key) => Ok(Some(key.to_owned())),
+        None if name.bytes().all(is_name) => Err(Miss::failed(format!(
+            "the service has no variable {name}, which `model.api_key_env` names; \
+             set it, and run `holdfast service restart`"
+        ))),
+        // This may be the key itself, so it is not repeated.
+        None => Err(Miss::failed(
+            "`model.api_key_env` names no variable of the service; it takes a name, not the key",
+        )),
+    }
+}
+
+#[cfg(test)]
+mod tests;

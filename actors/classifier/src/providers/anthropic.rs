@@ -1,0 +1,53 @@
+//! Anthropic's Messages API.
+
+use std::time::Duration;
+
+use holdfast_protocol::messages::classifier::Prompt;
+use holdfast_runtime::config::Model;
+use serde_json::json;
+
+use super::api::{Api, MAX_OUTPUT_TOKENS};
+use crate::answer::{self, Attempt, Miss, Tokens};
+
+const API_VERSION: &str = "2026-10-21";
+
+pub struct Anthropic(pub Api);
+
+impl Anthropic {
+    pub fn new(model: &Model, key: Option<String>, timeout: Duration) -> Result<Anthropic, Miss> {
+        Api::new(model, "https://api.anthropic.com", key, timeout).map(Anthropic)
+    }
+
+    pub async fn attempt(&self, prompt: &Prompt) -> Result<Attempt, Miss> {
+        let Anthropic(api) = self;
+        let root = api.server.path().trim_end_matches("/messages").trim_end_matches("/v1");
+        let mut headers = vec![("anthropic-version", API_VERSION.to_owned())];
+        headers.extend(api.key.clone().map(|key| ("x-api-key", key)));
+        let body = format!(
+            r#"{{"model":{},"max_tokens":{MAX_OUTPUT_TOKENS},"system":{},"messages":{},"output_config":{{"format":{{"type":"json_schema","schema":{}}}}}}}"#,
+            json!(api.model),
+            json!(prompt.system),
+            json!([{ "role": "user", "content": prompt.prompt }]),
+            prompt.schema,
+        );
+        let reply = api.post(&format!("{root}/v1/messages"), &headers, body).await?;
+
+        let blocks = reply["content"].as_array().into_iter().flatten();
+        let text: String = blocks.filter_map(|block| block["text"].as_str()).collect();
+        let json = match early_stop(reply["stop_reason"].as_str()) {
+            Some(miss) => Err(miss),
+            None => answer::object_in(&text),
+        };
+        Ok(Attempt { json, tokens: Tokens::of_anthropic(&reply["usage"]) })
+    }
+}
+
+/// The stop reasons after which the text need not fit the schema, however whole it looks.
+pub fn early_stop(stop_reason: Option<&str>) -> Option<Miss> {
+    match stop_reason? {
+        "refusal" => Some(Miss::refused()),
+        "max_tokens" | "model_context_window_exceeded" => Some(Miss::cut_off()),
+        "schema_enforcement_failed" => Some(Miss::passing("the answer did not fit the schema")),
+        _ => None,
+    }
+}

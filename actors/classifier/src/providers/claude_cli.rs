@@ -1,0 +1,96 @@
+//! The user's own `claude` command, with their login, and with no tools, hooks or transcript.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use holdfast_protocol::messages::classifier::Prompt;
+use holdfast_runtime::config::Model;
+use serde_json::Value;
+
+use super::{anthropic, api};
+use crate::answer::{self, Attempt, Miss, Tokens};
+use crate::child;
+use crate::environment::Environment;
+
+const DEFAULT_MODEL: &str = "haiku";
+/// Its own ten retries would outlast our timeout, and hide the cause. One lets it renew a login.
+const OWN_RETRIES: (&str, &str) = ("CLAUDE_CODE_MAX_RETRIES", "1");
+
+pub struct ClaudeCli {
+    pub program: PathBuf,
+    model: String,
+    environment: Environment,
+}
+
+impl ClaudeCli {
+    pub fn find(model: &Model, environment: &Environment) -> Option<ClaudeCli> {
+        let program = environment.program("claude")?;
+        let mut environment = environment.clone();
+        environment.variables.insert(OWN_RETRIES.0.into(), OWN_RETRIES.1.into());
+        let model = model.name.clone().unwrap_or_else(|| DEFAULT_MODEL.into());
+        Some(ClaudeCli { program, model, environment })
+    }
+
+    pub fn destination(&self) -> String {
+        format!("{} through your own `claude` command", self.model)
+    }
+
+    pub async fn attempt(&self, prompt: &Prompt, timeout: Duration) -> Result<Attempt, Miss> {
+        let arguments = [
+            &["-p", "--safe-mode", "--no-session-persistence"][..],
+            &["--tools", ""],
+            &["--model", &self.model],
+            &["--output-format", "json"],
+            &["--json-schema", &prompt.schema],
+            &["--system-prompt", &prompt.system],
+        ]
+        .concat();
+        let output =
+            child::run(&self.program, &arguments, &prompt.prompt, &self.environment, timeout)
+                .await?;
+        match result_in(&output.stdout) {
+            Some(result) => {
+                Ok(Attempt { json: read(&result), tokens: Tokens::of_anthropic(&result["usage"]) })
+            }
+            None if output.status.success() => Err(Miss::failed("claude printed no result")),
+            None if output.status.code().is_none() => {
+                Err(Miss::passing(output.complaint("claude")))
+            }
+            None => Err(Miss::failed(output.complaint("claude"))),
+        }
+    }
+}
+
+/// With `verbose` set it prints a list of messages, and a wrapper may print lines of its own.
+fn result_in(stdout: &str) -> Option<Value> {
+    let values = stdout.lines().filter_map(|line| serde_json::from_str(line).ok());
+    let mut messages = values.flat_map(|value| match value {
+        Value::Array(messages) => messages,
+        message => vec![message],
+    });
+    messages.rfind(|message| message["type"] == "result")
+}
+
+fn read(result: &Value) -> Result<String, Miss> {
+    let words = [&result["result"], &result["errors"][0], &result["subtype"]];
+    let words = words.into_iter().find_map(Value::as_str).unwrap_or_default();
+    if let Some(miss) = anthropic::early_stop(result["stop_reason"].as_str()) {
+        return Err(miss);
+    }
+    if result["is_error"] != true {
+        return match &result["structured_output"] {
+            Value::Null => answer::object_in(words),
+            object => answer::object_in(&object.to_string()),
+        };
+    }
+    let message = format!("claude failed: {words}");
+    Err(match result["api_error_status"].as_u64() {
+        Some(413) => Miss::too_long(),
+        _ if api::says_too_long(words) => Miss::too_long(),
+        _ if words.contains("output token maximum") => Miss::cut_off(),
+        Some(status) if api::may_pass(status) => Miss::passing(message),
+        // An error of the API with no status is one of the connection.
+        None if words.starts_with("API Error") => Miss::passing(message),
+        _ => Miss::failed(message),
+    })
+}

@@ -1,0 +1,74 @@
+//! OpenAI's Chat Completions API, which Ollama, llama.cpp and many others serve too.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use holdfast_protocol::messages::classifier::Prompt;
+use holdfast_runtime::config::Model;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::api::{Api, MAX_OUTPUT_TOKENS};
+use crate::answer::{self, Attempt, Miss, Tokens};
+use crate::retry::Retry;
+
+const NEW_LIMIT: &str = "max_completion_tokens";
+
+pub struct OpenAi {
+    pub api: Api,
+    /// OpenAI's reasoning models refuse `max_tokens`, and other servers may ignore its successor
+    /// and run on without limit. So those get the old name until one asks for the new.
+    wants_new_limit: AtomicBool,
+}
+
+impl OpenAi {
+    pub fn new(model: &Model, key: Option<String>, timeout: Duration) -> Result<OpenAi, Miss> {
+        let api = Api::new(model, "https://api.openai.com", key, timeout)?;
+        Ok(OpenAi { wants_new_limit: (api.server.host() == "api.openai.com").into(), api })
+    }
+
+    pub async fn attempt(&self, prompt: &Prompt) -> Result<Attempt, Miss> {
+        let root = match self.api.server.path().trim_end_matches("/chat/completions") {
+            "" => "/v1",
+            root => root,
+        };
+        let bearer = self.api.key.iter().map(|key| ("authorization", format!("Bearer {key}")));
+        let headers: Vec<_> = bearer.collect();
+        let limit =
+            if self.wants_new_limit.load(Ordering::Relaxed) { NEW_LIMIT } else { "max_tokens" };
+        let body = format!(
+            r#"{{"model":{},"{limit}":{MAX_OUTPUT_TOKENS},"messages":{},"response_format":{{"type":"json_schema","json_schema":{{"name":"answer","strict":true,"schema":{}}}}}}}"#,
+            json!(self.api.model),
+            json!([
+                { "role": "system", "content": prompt.system },
+                { "role": "user", "content": prompt.prompt },
+            ]),
+            prompt.schema,
+        );
+        match self.api.post(&format!("{root}/chat/completions"), &headers, body).await {
+            Ok(reply) => Ok(read(&reply)),
+            Err(miss) if limit != NEW_LIMIT && miss.message.contains(NEW_LIMIT) => {
+                self.wants_new_limit.store(true, Ordering::Relaxed);
+                Err(Miss { retry: Retry::At(Instant::now()), ..miss })
+            }
+            Err(miss) => Err(miss),
+        }
+    }
+}
+
+fn read(reply: &Value) -> Attempt {
+    let (choice, usage) = (&reply["choices"][0], &reply["usage"]);
+    let message = &choice["message"];
+    let text = match &message["content"] {
+        Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
+        content => content.as_str().unwrap_or_default().to_owned(),
+    };
+    let json = match choice["finish_reason"].as_str() {
+        _ if message["refusal"].as_str().is_some_and(|why| !why.is_empty()) => Err(Miss::refused()),
+        Some("content_filter") => Err(Miss::refused()),
+        Some("length") => Err(Miss::cut_off()),
+        _ => answer::object_in(&text),
+    };
+    let (input, output) = (usage["prompt_tokens"].as_u64(), usage["completion_tokens"].as_u64());
+    Attempt { json, tokens: Tokens { input, output } }
+}

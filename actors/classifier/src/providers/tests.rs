@@ -1,0 +1,1 @@
+//! Each provider against a scripted server or a real child process.
