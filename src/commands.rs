@@ -1,13 +1,19 @@
 //! One module per command.
 
+pub mod answer;
 pub mod attach;
 pub mod capture;
+pub mod digest;
+pub mod dismiss;
 pub mod escrow;
 pub mod events;
 pub mod kill;
 pub mod ls;
 pub mod new;
+pub mod pr;
+pub mod replay;
 pub mod role;
+pub mod send;
 pub mod service;
 pub mod show;
 pub mod snapshot;

@@ -9,7 +9,7 @@ use holdfast_protocol::messages::publisher::{self, Action, Outcome, Reply};
 use holdfast_protocol::messages::supervisor::{self, RoleStatus};
 use holdfast_protocol::session::Session;
 use holdfast_protocol::{Client, ClientError, Failure, FailureKind, Home, Role};
-use holdfast_runtime::config::Settings;
+use holdfast_runtime::config::{Provider, Settings};
 use holdfast_runtime::{launch, lock};
 
 use crate::output;
@@ -35,7 +35,15 @@ impl Service {
 
     /// Checks the settings, warns about them, and makes the state folder.
     pub fn prepare(&self) -> anyhow::Result<()> {
-        Settings::load(self.home.config_file())?.warnings.iter().for_each(|w| output::note(w));
+        let settings = Settings::load(self.home.config_file())?;
+        settings.warnings.iter().for_each(|warning| output::note(warning));
+        if settings.config.model.provider == Provider::Auto && !self.home.state().exists() {
+            output::note(&format!(
+                "to summarise Claude Code sessions and track their pull requests, their text is sent \
+                 through your own `claude` command. To stop that, set `provider = \"off\"` under [model] in {}",
+                self.home.config_file().display()
+            ));
+        }
         let state = self.home.state().display();
         self.home.create().with_context(|| format!("cannot use {state} as the state folder"))
     }
@@ -67,12 +75,22 @@ impl Service {
 
     /// Makes a request that is safe to repeat, and returns its connection for further replies.
     pub fn ask<R: Request>(&self, role: Role, request: &R) -> anyhow::Result<(Client, R::Reply)> {
-        self.attempt(role, request, true)
+        self.attempt(role, request, true, None)
     }
 
     /// Makes a request that must not be carried out twice.
     pub fn order<R: Request>(&self, role: Role, request: &R) -> anyhow::Result<R::Reply> {
-        Ok(self.attempt(role, request, false)?.1)
+        Ok(self.attempt(role, request, false, None)?.1)
+    }
+
+    /// The same, for one that may take up to `patience`.
+    pub fn order_slow<R: Request>(
+        &self,
+        role: Role,
+        request: &R,
+        patience: Duration,
+    ) -> anyhow::Result<R::Reply> {
+        Ok(self.attempt(role, request, false, Some(patience))?.1)
     }
 
     fn attempt<R: Request>(
@@ -80,6 +98,7 @@ impl Service {
         role: Role,
         request: &R,
         repeatable: bool,
+        patience: Option<Duration>,
     ) -> anyhow::Result<(Client, R::Reply)> {
         if let Err(error) = self.start() {
             // Roles that lost their supervisor still serve.
@@ -91,10 +110,13 @@ impl Service {
         let deadline = Instant::now() + START_TIMEOUT;
         loop {
             let error = match Client::connect(&self.home, role) {
-                Ok(mut client) => match client.call(request) {
-                    Ok(reply) => return Ok((client, reply)),
-                    Err(error) => error,
-                },
+                Ok(mut client) => {
+                    patience.map(|_| client.set_timeout(patience)).transpose()?;
+                    match client.call(request) {
+                        Ok(reply) => return Ok((client, reply)),
+                        Err(error) => error,
+                    }
+                }
                 Err(error) => error,
             };
             let passing = match &error {
@@ -154,7 +176,7 @@ impl Service {
         let repeatable =
             matches!(action, Action::Explain | Action::Capture { .. } | Action::MarkRead);
         let request = publisher::Request::Act { session: query.into(), action };
-        match self.attempt(Role::Publisher, &request, repeatable)?.1 {
+        match self.attempt(Role::Publisher, &request, repeatable, None)?.1 {
             Reply::Acted { session, outcome } => Ok((*session, outcome)),
             _ => Err(Failure::unexpected_reply().into()),
         }

@@ -1,6 +1,7 @@
 //! The words that every view uses for a session.
 
-use holdfast_protocol::session::{Session, Status};
+use holdfast_protocol::prs::Pr;
+use holdfast_protocol::session::{Ask, Session, Status, Summary};
 use holdfast_protocol::text;
 use jiff::Timestamp;
 
@@ -29,12 +30,53 @@ pub fn headline(session: &Session) -> String {
         (!labels.is_empty())
             .then(|| format!("{}: {}", count(labels.len(), "job"), labels.join(", ")))
     };
+    let (summary, is_idle) = (session.summary.as_ref(), session.status == Status::Idle);
+    let waits_on_you = summary
+        .and_then(|summary| summary.pending.first())
+        .filter(|item| item.waits_on_you && is_idle);
+    let outcome = |summary: &Summary| {
+        if is_idle { Some(summary.done.clone()) } else { summary.active.first().cloned() }
+    };
     let line = (session.ask.as_ref().map(|ask| ask.text.clone()))
         .or_else(|| session.error.clone())
+        .or_else(|| waits_on_you.map(|item| item.text.clone()))
         .or_else(|| session.step.clone())
         .or_else(|| jobs().filter(|_| session.status != Status::Working))
+        .or_else(|| summary.and_then(outcome).filter(|text| !text.is_empty()))
         .or_else(|| session.request.clone());
     text::line(&line.unwrap_or_default(), MAX_HEADLINE_CHARS)
+}
+
+/// An ask with its id and numbered options.
+pub fn ask(ask: &Ask) -> String {
+    let options =
+        ask.options.iter().zip(1..).map(|(option, number)| format!("\n{number}. {}", option.label));
+    format!("{} ({}, ask {}){}", ask.text, ask.kind, ask.id, options.collect::<String>())
+}
+
+/// A summary's lines in the order shown, each with its label.
+pub fn summary_lines(summary: &Summary) -> Vec<(&'static str, &str)> {
+    let mut lines =
+        vec![("done", &summary.done), ("side", &summary.side), ("paused", &summary.paused)];
+    lines.extend(summary.active.iter().map(|item| ("under way", item)));
+    lines.extend(
+        summary
+            .pending
+            .iter()
+            .map(|item| (if item.waits_on_you { "waits on you" } else { "pending" }, &item.text)),
+    );
+    lines
+        .into_iter()
+        .filter(|(_, text)| !text.is_empty())
+        .map(|(label, text)| (label, text.as_str()))
+        .collect()
+}
+
+/// A record on one line: its name, status, GitHub's state and title, and its context.
+pub fn link(pr: &Pr) -> String {
+    let state = pr.state.as_ref().map(|state| format!(", {state}")).unwrap_or_default();
+    let title = pr.title.as_ref().map(|title| format!(" \"{title}\"")).unwrap_or_default();
+    format!("{} ({}{state}){title}: {}", pr.key(), pr.status, pr.context)
 }
 
 /// What to tell someone whose board is empty.

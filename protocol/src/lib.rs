@@ -19,6 +19,7 @@
 //! ```
 
 pub mod board;
+mod choice;
 mod client;
 pub mod descriptors;
 pub mod escrow;

@@ -200,6 +200,9 @@ pub struct Ask {
     pub text: String,
     /// The choices, in the order shown.
     pub options: Vec<AskOption>,
+    /// Whether several may be chosen.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub multiple: bool,
 }
 
 /// One choice in a dialog.
@@ -334,6 +337,11 @@ pub struct Session {
 }
 
 impl Session {
+    /// Whether background agents or workflows are running, so that an idle turn is not the end.
+    pub fn has_agents_running(&self) -> bool {
+        self.jobs.iter().any(|job| job.kind != JobKind::Shell)
+    }
+
     /// Whether this is a tmux pane with no agent, which only `--all` lists.
     pub fn is_plain(&self) -> bool {
         self.agent.is_none() && self.pane.kind != PaneKind::Held

@@ -71,7 +71,7 @@ pub fn dozen() -> Vec<Session> {
     });
     let ask = |kind, text: &str, options: &[&str]| {
         let options = options.iter().map(|&label| AskOption { label: label.into() }).collect();
-        Some(Ask { id: "a1".into(), kind, text: text.into(), options })
+        Some(Ask { multiple: false, id: "a1".into(), kind, text: text.into(), options })
     };
     let task = |subject: &str, status| Task { subject: subject.into(), status };
     let [api, billing, docs, deploy, parser, _, flaky, _, web, editor, _, remote] = &mut rows;

@@ -65,12 +65,15 @@ fn fields(session: &Session, now: Timestamp) -> Vec<(&'static str, String)> {
     let text = |field: &Option<String>| field.clone().unwrap_or_default();
     let (style, status) = super::ls::status(session);
     let (pane, identity) = (&session.pane, &session.identity);
-    let ask = session.ask.as_ref().map(|ask| {
-        let options =
-            ask.options.iter().zip(1..).map(|(option, n)| format!("\n{n}. {}", option.label));
-        format!("{} ({}, ask {}){}", ask.text, ask.kind, ask.id, options.collect::<String>())
-    });
+    let ask = session.ask.as_ref().map(words::ask);
     let unverified = identity.reason.as_ref().map(|reason| format!("unverified: {reason}"));
+    let summary = session.summary.as_ref().map(|summary| {
+        let number =
+            |text| summary.items().position(|item| item == text).map(|at| format!("{}. ", at + 1));
+        lines(&words::summary_lines(summary), |&(label, text)| {
+            format!("{}{label}: {text}", number(text).unwrap_or_default())
+        })
+    });
     vec![
         ("session", format!("{} ({})", session.name, session.id)),
         ("status", format!("{style}{status}{style:#} for {}", words::age(session.since, now))),
@@ -79,6 +82,8 @@ fn fields(session: &Session, now: Timestamp) -> Vec<(&'static str, String)> {
         ("title", text(&session.title)),
         ("request", text(&session.request)),
         ("step", text(&session.step)),
+        ("summary", text(&summary)),
+        ("prs", lines(&session.prs, words::link)),
         ("tasks", lines(&session.tasks, |task| format!("{} ({})", task.subject, task.status))),
         ("jobs", lines(&session.jobs, |job| format!("{} ({})", job.label, job.kind))),
         ("project", format!("{} ({})", session.project, session.cwd)),

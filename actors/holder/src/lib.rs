@@ -108,7 +108,7 @@ impl Desk {
             let message = "its app is still running; close it there, or with `holdfast kill`";
             return Err(Failure::new(FailureKind::Refused, message));
         }
-        named.iter().for_each(|row| drop(self.vault.apply(Input::Evict { id: row.id }, None)));
+        named.iter().for_each(|row| _ = self.vault.apply(Input::Evict { id: row.id }, None));
         Ok(named)
     }
 }

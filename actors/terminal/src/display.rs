@@ -53,6 +53,9 @@ struct Header {
     version: u32,
     offset: u64,
     size: Size,
+    /// Whether lines had fallen out of its history.
+    #[serde(default)]
+    partial: bool,
 }
 
 pub fn checkpoint_file(home: &Home, id: EscrowId) -> PathBuf {
@@ -77,6 +80,7 @@ pub struct Display {
     /// Kept beside the log whatever its cap, since modes may have been set long before its start.
     checkpoint_file: PathBuf,
     checkpoint_offset: u64,
+    began_partial: bool,
     first_size: Size,
     screen: Option<Screen>,
     /// How much of the log the screen shows, or will once it is loaded.
@@ -87,13 +91,14 @@ impl Display {
     /// `first_size` is the size to assume if there is no checkpoint; every resize writes one.
     pub fn new(log: SharedLog, checkpoint_file: PathBuf, first_size: Size) -> Display {
         // After a power cut, a checkpoint may be ahead of what reached the disk of its log.
-        let offset = open_checkpoint(&checkpoint_file)
-            .map_or(0, |(header, _)| header.offset)
-            .min(log.lock().end());
+        let header = open_checkpoint(&checkpoint_file).map(|(header, _)| header);
+        let offset = header.map_or(0, |header| header.offset).min(log.lock().end());
+        let began_partial = header.is_some_and(|header| header.partial);
         Display {
             log,
             checkpoint_file,
             checkpoint_offset: offset,
+            began_partial,
             first_size,
             screen: None,
             offset,
@@ -147,10 +152,14 @@ impl Display {
         }
     }
 
+    fn is_partial(&mut self) -> bool {
+        self.began_partial || self.at(self.offset).has_dropped_history()
+    }
+
     fn save_checkpoint(&mut self) {
-        let offset = self.offset;
+        let (offset, partial) = (self.offset, self.is_partial());
         let screen = self.at(offset);
-        let header = Header { version: CHECKPOINT_VERSION, offset, size: screen.size() };
+        let header = Header { version: CHECKPOINT_VERSION, offset, size: screen.size(), partial };
         let paint = screen.paint(true);
         let draft = self.checkpoint_file.with_extension("new");
         let save = || -> io::Result<()> {
@@ -167,9 +176,7 @@ impl Display {
     pub fn recent_text(&mut self, end: u64, lines: Option<u32>) -> Option<String> {
         let text = self.at(end).text();
         let kept = text.trim_end().lines().count();
-        // A screen loaded from a checkpoint cannot know what was dropped before that.
-        let is_whole = !self.at(end).has_dropped_history() && self.checkpoint_offset == 0;
-        (is_whole || lines.is_some_and(|lines| lines as usize <= kept)).then_some(text)
+        (!self.is_partial() || lines.is_some_and(|lines| lines as usize <= kept)).then_some(text)
     }
 }
 

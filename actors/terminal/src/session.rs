@@ -68,7 +68,7 @@ impl Session {
     ) -> io::Result<Session> {
         rustix::io::ioctl_fionbio(&master, true)?;
         let name = rustix::pty::ptsname(&master, Vec::new())?;
-        let device = rustix::fs::stat(name).ok().map(|stat| stat.st_rdev as u64);
+        let device = rustix::fs::stat(name).ok().map(|stat| stat.st_rdev as _);
         let (end, log) = (log.end(), SharedLog::new(log));
         let display =
             Display::new(log.clone(), display::checkpoint_file(home, id), size_of(&master));

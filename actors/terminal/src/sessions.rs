@@ -246,5 +246,8 @@ impl Worker for Sessions {
         {
             tracing::error!("{error:#}");
         }
+        for open in self.open.values() {
+            open.session.checkpoint().await;
+        }
     }
 }

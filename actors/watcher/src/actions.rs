@@ -13,6 +13,27 @@ use crate::watcher::Watcher;
 
 impl Watcher {
     pub fn act(&mut self, id: &SessionId, action: Action, responder: Responder<Request>) {
+        match action {
+            Action::SetPr { reference, status, context } => {
+                self.correct(id, responder, |dossier, saved| {
+                    let reference = reference.parse().map_err(Failure::failed)?;
+                    let pr = dossier.set_pr(
+                        &reference,
+                        (status, context),
+                        saved,
+                        jiff::Timestamp::now(),
+                    )?;
+                    Ok(Outcome::Recorded { pr, durable: false })
+                })
+            }
+            Action::Dismiss { item } => self.correct(id, responder, |dossier, saved| {
+                Ok(Outcome::Dismissed { item: dossier.dismiss(&item, saved)?, durable: false })
+            }),
+            other => self.look_at(id, other, responder),
+        }
+    }
+
+    fn look_at(&mut self, id: &SessionId, action: Action, responder: Responder<Request>) {
         let answer = |outcome: Result<Outcome, Failure>| {
             responder.reply(outcome.map(|outcome| Reply::Acted { outcome }));
         };

@@ -16,6 +16,11 @@ pub fn adapters(config: &Config) -> Vec<Box<dyn Adapter>> {
     vec![Box::new(claude::Claude::new(config))]
 }
 
+/// Reads a line of a saved transcript whose agent is not known.
+pub fn parse_any_row(line: &str) -> Option<crate::transcript::Row> {
+    claude::parse_row(line)
+}
+
 /// One kind of agent.
 pub trait Adapter: Send {
     /// The word for it in `agent.kind`.
@@ -79,6 +84,8 @@ pub struct Observation {
     pub error: Option<String>,
     pub tasks: Vec<Task>,
     pub jobs: Vec<Job>,
+    /// The verified conversation, for a model to read.
+    pub timeline: crate::classify::Timeline,
     /// The command that would reopen the verified conversation.
     pub resume: Option<Vec<String>>,
     /// Why this repeats an earlier look, if it does.

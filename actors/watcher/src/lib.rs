@@ -2,6 +2,8 @@
 
 mod actions;
 mod agents;
+pub mod classify;
+mod classifying;
 mod file_events;
 mod held;
 mod looking;

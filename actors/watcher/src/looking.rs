@@ -23,12 +23,10 @@ impl Watcher {
     pub fn tick(&mut self) {
         let settings = self.context.settings.borrow().clone();
         if !Arc::ptr_eq(&settings, &self.settings) {
-            if settings.config != self.settings.config {
-                self.rows.reconfigure(&settings.config);
-            }
+            self.rows.reconfigure(&settings.config);
             self.settings = settings;
         }
-        self.saved.try_again();
+        self.saved.tick();
         self.poll_tmux();
         self.update_reachable();
         let announcing = self.rows.announcing_folders();
@@ -135,6 +133,7 @@ impl Watcher {
                 }
             }
             self.annotate(&id);
+            self.classify(&id);
         }
         for (socket, (ids, panes)) in captures {
             let taken = Instant::now();

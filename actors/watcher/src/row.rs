@@ -9,14 +9,17 @@ use holdfast_protocol::session::{
     self, Agent, Ask, AskOption, Identity, Job, PaneKind, Session, SessionId, Status, Task, Warning,
 };
 use holdfast_protocol::text;
+use holdfast_runtime::config::Config;
 use holdfast_runtime::os;
 use jiff::Timestamp;
 
 use crate::agents::{self, Adapter, Follower, Observation, Screen, View};
+use crate::classify::{Dossier, Insight, Scope, Situation};
 use crate::marks::Marks;
 use crate::pane::Pane;
 use crate::placement::Found;
-use crate::project;
+use crate::project::Project;
+use crate::saved::Saved;
 
 /// How long a row is held back for an agent's signals to agree. Its transcript trails by 130 ms.
 const SETTLING_TIME: Duration = Duration::from_millis(200);
@@ -48,6 +51,7 @@ pub struct Row {
     /// The last look at the agent.
     pub seen: Option<Observation>,
     pub published: Option<Session>,
+    pub dossier: Dossier,
     /// What a held session's program says of itself.
     pub signs: Signs,
     /// What the terminal role was last told about it.
@@ -56,8 +60,7 @@ pub struct Row {
     unsettled_since: Option<Instant>,
     held_back: bool,
     agent_seen: Option<Instant>,
-    /// The last folder and its project, which takes several looks at the disk to find.
-    project: (PathBuf, String),
+    project: Project,
 }
 
 impl Row {
@@ -72,6 +75,7 @@ impl Row {
             capturing: false,
             seen: None,
             published: None,
+            dossier: Dossier::default(),
             signs: Signs::default(),
             note: None,
             agent: None,
@@ -84,6 +88,10 @@ impl Row {
 
     pub fn agent(&self) -> Option<Found> {
         self.agent.as_ref().map(|agent| agent.found)
+    }
+
+    pub fn agent_kind(&self) -> Option<&'static str> {
+        self.agent.as_ref().map(|agent| agent.kind)
     }
 
     /// Follows this agent from now on. Says whether that is a change.
@@ -138,15 +146,17 @@ impl Row {
             return None;
         }
         let note = Note {
-            folder: self.project.0.to_str().filter(|folder| !folder.is_empty())?.to_owned(),
+            folder: self.project.folder.to_str().filter(|folder| !folder.is_empty())?.to_owned(),
             resume,
         };
         (self.note.replace(note.clone()).as_ref() != Some(&note)).then_some(note)
     }
 
     /// Looks at the agent, and gives the row as it stands unless that should wait a moment.
-    pub fn look(&mut self, machine: &str) -> Option<Session> {
+    pub fn look(&mut self, machine: &str, config: &Config, saved: &Saved) -> Option<Session> {
         self.seen = self.observe();
+        self.find_project();
+        self.dossier.observe(self.situation(config), saved, Instant::now());
         let has_screen = self.screen.is_some() || !self.wants_screen();
         let patience = if has_screen { SETTLING_TIME } else { SETTLING_TIME_WITHOUT_SCREEN };
         self.unsettled_since = (self.seen.as_ref().filter(|seen| seen.unsettled))
@@ -160,7 +170,41 @@ impl Row {
         }
         let next = |seen| Marks::after(self.marks.as_ref(), seen, self.viewed, Timestamp::now());
         self.marks = self.seen.as_ref().map(next);
-        Some(self.session(machine))
+        let Insight { summary, title, prs, removed, warnings } = self.dossier.insight(saved);
+        let mut session = Session { summary, prs, pr_history: removed, ..self.session(machine) };
+        session.title = session.title.or(title);
+        session.warnings.extend(warnings);
+        Some(session)
+    }
+
+    fn situation(&self, config: &Config) -> Option<(Scope, Situation)> {
+        let seen = self.seen.as_ref()?;
+        let scope = Scope::new(&self.id, &self.pane.key(), seen.identity.conversation.as_ref()?);
+        let has_open_tasks =
+            seen.tasks.iter().any(|task| task.status != session::TaskStatus::Completed);
+        let situation = Situation {
+            status: seen.status,
+            timeline: seen.timeline.clone(),
+            jobs: items(&seen.jobs, |job| line(&job.label)),
+            remotes: self.project.remotes.clone(),
+            wants_summary: config.model.summaries && !has_open_tasks,
+            wants_title: seen.title.is_none(),
+        };
+        Some((scope, situation))
+    }
+
+    /// Looks at the disk only in a new folder, or when the agent may have added a remote.
+    fn find_project(&mut self) {
+        let has_moved_on = self
+            .seen
+            .as_ref()
+            .zip(self.marks.as_ref())
+            .is_some_and(|(seen, marks)| seen.status != marks.status);
+        if let Some(folder) =
+            self.folder().filter(|folder| has_moved_on || *folder != self.project.folder)
+        {
+            self.project = Project::of(folder);
+        }
     }
 
     fn observe(&mut self) -> Option<Observation> {
@@ -187,11 +231,8 @@ impl Row {
             .or_else(|| os::working_folder(self.pane.process.pid))
     }
 
-    fn session(&mut self, machine: &str) -> Session {
-        if let Some(folder) = self.folder().filter(|folder| *folder != self.project.0) {
-            self.project = (folder.clone(), line(&project::name(&folder)));
-        }
-        let (folder, project) = &self.project;
+    fn session(&self, machine: &str) -> Session {
+        let Project { folder, name: project, .. } = &self.project;
         let started = os::started_at(self.pane.process).unwrap_or(0) as i64;
         let plain = Session {
             id: self.id.clone(),
@@ -230,6 +271,7 @@ fn with_agent(plain: Session, agent: &Followed, seen: &Observation, marks: &Mark
     let ask = |ask: &Ask| Ask {
         id: session::short_hash(&format!("{}/{process:?}/{}/{}", plain.id, marks.since, ask.id)),
         kind: ask.kind,
+        multiple: ask.multiple,
         text: block(&ask.text),
         options: items(&ask.options, |option| AskOption { label: line(&option.label) }),
     };

@@ -19,6 +19,7 @@ use crate::tmux::Servers;
 pub struct Rows {
     pub boot_id: String,
     machine: String,
+    config: Config,
     adapters: Vec<Box<dyn Adapter>>,
     candidates: HashMap<ProcessId, Candidate>,
     rows: HashMap<SessionId, Row>,
@@ -34,6 +35,7 @@ impl Rows {
         Ok(Rows {
             boot_id: os::boot_id()?,
             machine: os::machine_name(),
+            config: config.clone(),
             adapters: agents::adapters(config),
             candidates: HashMap::new(),
             rows: HashMap::new(),
@@ -44,8 +46,31 @@ impl Rows {
     }
 
     pub fn reconfigure(&mut self, config: &Config) {
-        self.adapters = agents::adapters(config);
-        self.rows.values_mut().for_each(|row| _ = row.host(None, &[]));
+        if config.claude != self.config.claude {
+            self.adapters = agents::adapters(config);
+            self.rows.values_mut().for_each(|row| _ = row.host(None, &[]));
+        }
+        self.config = config.clone();
+        self.wake_dossiers();
+    }
+
+    pub fn wake_dossiers(&mut self) {
+        self.rows.values_mut().for_each(|row| row.dossier.wake());
+        self.due.extend(self.rows.keys().cloned());
+    }
+
+    /// Makes the rows due whose records were waiting for the store.
+    pub fn store_answered(&mut self) {
+        self.due.extend(
+            self.rows.values().filter(|row| row.dossier.awaits_store()).map(|row| row.id.clone()),
+        );
+    }
+
+    /// Brings one row's dossier up to this moment.
+    pub fn look_now(&mut self, id: &SessionId, saved: &mut Saved) {
+        if let Some(row) = self.rows.get_mut(id) {
+            row.look(&self.machine, &self.config, saved);
+        }
     }
 
     pub fn get(&self, id: &SessionId) -> Option<&Row> {
@@ -207,7 +232,7 @@ impl Rows {
         let due: Vec<_> = self.due.drain().collect();
         for id in &due {
             let Some(row) = self.rows.get_mut(id) else { continue };
-            let session = row.look(&self.machine);
+            let session = row.look(&self.machine, &self.config, saved);
             for file in row.files() {
                 self.followers_of.entry(file.clone()).or_default().insert(id.clone());
             }

@@ -13,6 +13,8 @@ use serde::{Deserialize, Serialize};
 const FORMAT_VERSION: u32 = 1;
 /// A write ends with the value that takes it past this size, well within a request's limit.
 const MAX_WRITE_BYTES: usize = 1 << 20;
+/// Records wait for the store before they are published, but not for longer than this.
+const MAX_TICKS_IN_FLIGHT: u32 = 3;
 
 #[derive(Serialize, Deserialize)]
 struct Versioned<T> {
@@ -27,6 +29,7 @@ pub struct Saved {
     unwritten: BTreeSet<String>,
     /// The keys of the request in flight, if there is one.
     in_flight: Option<BTreeSet<String>>,
+    ticks_in_flight: u32,
     read_up_to: Option<String>,
     loaded: bool,
     error: Option<String>,
@@ -44,6 +47,29 @@ impl Saved {
     /// Whether the store has everything.
     pub fn is_written(&self) -> bool {
         self.unwritten.is_empty() && self.in_flight.is_none()
+    }
+
+    pub fn contains(&self, key: &str) -> bool {
+        self.values.contains_key(key)
+    }
+
+    /// Whether the store has the latest value of `key`.
+    pub fn is_durable(&self, key: &str) -> bool {
+        !self.unwritten.contains(key)
+            && !self.in_flight.as_ref().is_some_and(|keys| keys.contains(key))
+    }
+
+    pub fn is_failing(&self) -> bool {
+        self.error.is_some()
+    }
+
+    /// Tries again after a failure, and counts a request that has been out for long as one.
+    pub fn tick(&mut self) {
+        self.ticks_in_flight = if self.in_flight.is_some() { self.ticks_in_flight + 1 } else { 0 };
+        if self.ticks_in_flight > MAX_TICKS_IN_FLIGHT {
+            self.fail("the store does not answer".into());
+        }
+        self.try_again();
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
@@ -100,7 +126,7 @@ impl Saved {
 
     pub fn answered(&mut self, answer: Result<Reply, Failure>) {
         let keys = self.in_flight.take().unwrap_or_default();
-        self.error = None;
+        (self.error, self.ticks_in_flight) = (None, 0);
         match answer {
             Ok(Reply::Written) => {}
             Ok(Reply::Page { entries, notice }) => {

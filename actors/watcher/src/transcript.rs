@@ -1,6 +1,7 @@
 //! An agent's transcript, as entries that mean the same for every agent.
 
 mod digest;
+mod file;
 mod line;
 mod tail;
 
@@ -8,7 +9,8 @@ use holdfast_protocol::session::{JobKind, Task};
 use jiff::Timestamp;
 
 pub use digest::{Digest, Launch};
-pub use tail::{Tail, read_back};
+pub use file::{Place, Transcript, read_back};
+pub use tail::Tail;
 
 /// Turns one line of an agent's format into a row, or nothing if it tells us nothing.
 pub type Parser = fn(&str) -> Option<Row>;
@@ -16,7 +18,11 @@ pub type Parser = fn(&str) -> Option<Row>;
 /// What one line says.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Row {
+    /// The agent's own id for it, which a replay keeps.
+    pub id: Option<String>,
     pub at: Option<Timestamp>,
+    /// The offset just after its line.
+    pub end: u64,
     pub entries: Vec<Entry>,
 }
 
@@ -26,6 +32,8 @@ pub enum Entry {
     Request(String),
     /// What the user typed during one.
     Interjection(String),
+    /// The user's answer to a question or a plan.
+    Answer(String),
     /// A turn that something else started, such as a job that ended.
     Woken,
     Reply(String),
@@ -76,6 +84,7 @@ pub struct Call {
 pub struct Question {
     pub text: String,
     pub options: Vec<String>,
+    pub multiple: bool,
 }
 
 impl Call {

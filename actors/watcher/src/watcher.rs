@@ -1,21 +1,23 @@
 //! The watcher's actor: takes each message, then looks at what it made due and publishes.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use holdfast_protocol::board::{Change, Health};
+use holdfast_protocol::board::{Change, Health, ModelHealth};
 use holdfast_protocol::escrow::EscrowId;
 use holdfast_protocol::messages::watcher::{Reply, Request};
-use holdfast_protocol::messages::{store, terminal};
+use holdfast_protocol::messages::{classifier, store, terminal};
 use holdfast_protocol::session::{SessionId, Warning};
 use holdfast_protocol::{Failure, Role, text};
 use holdfast_runtime::actor::{Address, Task, Worker};
-use holdfast_runtime::config::Settings;
+use holdfast_runtime::config::{Provider, Settings};
 use holdfast_runtime::link::{Event, Incoming, Link, Responder, Served};
 use holdfast_runtime::role::Context;
 
+use crate::classify::Gathering;
+use crate::classifying::Unconfirmed;
 use crate::file_events::FileEvents;
 use crate::memory::Pruner;
 use crate::rows::Rows;
@@ -25,7 +27,7 @@ use crate::tmux::{Polled, Servers};
 /// How often everything is looked at, whatever events have come.
 const TICK: Duration = Duration::from_secs(1);
 const PRUNE_PERIOD: Duration = Duration::from_secs(30);
-/// How long the first look waits for the store and the terminal role.
+/// How long the first look waits for the roles that it listens to.
 const START_PATIENCE: Duration = Duration::from_secs(2);
 
 pub enum Message {
@@ -37,6 +39,9 @@ pub enum Message {
     Captured { taken: Instant, screens: Vec<(SessionId, Option<String>)> },
     LookAgain(Vec<SessionId>),
     Terminal(Event<terminal::Reply>),
+    Classifier(Event<classifier::Reply>),
+    Gathered(SessionId, Option<Gathering>),
+    Classified(SessionId, Result<classifier::Reply, Failure>),
     Store(Event<store::Reply>),
     Stored(Result<store::Reply, Failure>),
 }
@@ -61,6 +66,13 @@ pub struct Watcher {
     /// The held sessions, while the terminal role is there to list them.
     pub held: Option<BTreeMap<EscrowId, terminal::Held>>,
     pub terminal_warnings: Vec<Warning>,
+    pub classifier: Link<classifier::Request>,
+    /// What the classifier last said, while it is there.
+    pub model: Option<classifier::Status>,
+    /// Sessions with a call under way, and those that wait for a place.
+    pub calling: HashSet<SessionId>,
+    pub awaiting_call: VecDeque<SessionId>,
+    pub unconfirmed: Vec<Unconfirmed>,
     /// Whether panes or announcements have changed since agents were last placed.
     pub placing_due: bool,
     /// Whether an agent is waiting for tmux to list its pane.
@@ -94,6 +106,17 @@ impl Watcher {
                 Message::Terminal,
             ),
             held: None,
+            classifier: Link::open(
+                &context.home,
+                Role::Classifier,
+                Some(classifier::Request::Subscribe),
+                address.clone(),
+                Message::Classifier,
+            ),
+            model: None,
+            calling: HashSet::new(),
+            awaiting_call: VecDeque::new(),
+            unconfirmed: Vec::new(),
             terminal_warnings: Vec::new(),
             placing_due: true,
             awaiting_pane: false,
@@ -136,12 +159,19 @@ impl Watcher {
                 }
             }
             Message::Terminal(event) => self.terminal_said(event),
+            Message::Classifier(event) => self.classifier_said(event),
+            Message::Gathered(id, gathering) => self.gathered(id, gathering),
+            Message::Classified(id, reply) => self.classified(&id, reply),
             Message::Store(Event::Up) => self.saved.store_is_back(),
-            Message::Store(Event::Down) => self.saved.fail("the store is not up".into()),
+            Message::Store(Event::Down) => {
+                self.saved.fail("the store is not up".into());
+                self.rows.store_answered();
+            }
             Message::Store(Event::Pushed(_)) => {}
             Message::Stored(answer) => {
                 let was_loaded = self.saved.is_loaded();
                 self.saved.answered(answer);
+                self.rows.store_answered();
                 if !was_loaded && self.saved.is_loaded() {
                     self.rows.restore(&self.saved);
                     self.update_reachable();
@@ -155,7 +185,7 @@ impl Watcher {
     fn may_look(&self) -> bool {
         self.health.is_some()
             || self.servers.have_answered_since(self.began)
-                && (self.saved.is_loaded() && self.held.is_some()
+                && (self.saved.is_loaded() && self.held.is_some() && self.model.is_some()
                     || self.began.elapsed() > START_PATIENCE)
     }
 
@@ -171,7 +201,25 @@ impl Watcher {
         warnings.extend(
             self.settings.warnings.iter().map(|line| Warning::new("config", text::plain(line))),
         );
-        Health { persistence, warnings, ..Health::default() }
+        let classifier::Status { health: model, note, usage, .. } =
+            self.model.clone().unwrap_or_else(|| {
+                let is_off = self.settings.config.model.provider == Provider::Off;
+                let note = (!is_off)
+                    .then(|| "the classifier is not up; see `holdfast service status`".to_owned());
+                classifier::Status {
+                    health: if is_off { ModelHealth::Off } else { ModelHealth::Failing },
+                    note,
+                    ..Default::default()
+                }
+            });
+        Health {
+            persistence,
+            model,
+            model_note: note.as_deref().map(text::plain),
+            usage,
+            stale: false,
+            warnings,
+        }
     }
 
     fn publish(&mut self) {
@@ -205,6 +253,7 @@ impl Worker for Watcher {
         if self.may_look() {
             self.look();
             self.publish();
+            self.confirm();
         }
         if let Some(request) = self.saved.next_request() {
             let call = self.store.call(request);

@@ -5,7 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::board::{Board, Change};
 use crate::prs::{Context, Pr, PrStatus};
-use crate::session::Session;
+use crate::session::{Session, words};
+
+/// The longest prompt that is typed. Anything longer is better given as a file.
+pub const MAX_PROMPT_BYTES: usize = 256 << 10;
 
 /// A client's request. `session` is an id, a name or a pane id.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,6 +77,18 @@ pub enum Action {
     SetPr { reference: String, status: PrStatus, context: Option<Context> },
     /// Takes an item, by number or text, off its summary for good; gives [`Outcome::Dismissed`].
     Dismiss { item: String },
+    /// Types a prompt, if that is safe; gives [`Outcome::Sent`]. `now` allows it mid-turn, and
+    /// `raw` in a session with no agent.
+    Send {
+        text: String,
+        #[serde(default)]
+        now: bool,
+        #[serde(default)]
+        raw: bool,
+    },
+    /// Answers the ask with this id: an option's number or label, `yes` or `no`. For a question
+    /// that takes several, numbers with commas between. Gives [`Outcome::Answered`].
+    Answer { ask: String, choice: String },
     /// An action of a newer build.
     #[serde(other)]
     Unknown,
@@ -94,9 +109,27 @@ pub enum Outcome {
     Recorded { pr: Pr, durable: bool },
     /// The item's text, and whether its dismissal has reached the disk.
     Dismissed { item: String, durable: bool },
+    /// What became of a prompt.
+    Sent { outcome: Delivery },
+    /// The option that was chosen, and whether the dialog was then seen to go.
+    Answered { label: String, confirmed: bool },
     /// An outcome of a newer build.
     #[serde(other)]
     Unknown,
+}
+
+words! {
+    /// What became of a prompt that was typed.
+    Delivery {
+        /// The agent recorded it.
+        Delivered = "delivered",
+        /// It was pasted, but Enter was not safe to press, or did not take it.
+        LeftInDraft = "left_in_draft",
+        /// Enter was pressed, and nothing shows that it arrived. Do not send it again unseen.
+        #[default]
+        #[serde(other)]
+        Unconfirmed = "unconfirmed",
+    }
 }
 
 /// One thing that the watcher saw.

@@ -26,6 +26,9 @@ const CLOSED_PTY_POLL: Duration = Duration::from_millis(200);
 const MAX_LAST_READS: usize = 256;
 /// How much of an inherited log is scanned, to learn whether it ends inside a sequence.
 const RESCAN_BYTES: u64 = 4 << 10;
+/// Programs set their modes as they start. Later output is checkpointed seldom, to spare the disk.
+const FIRST_CHECKPOINT_DELAY: Duration = Duration::from_secs(3);
+const CHECKPOINT_PERIOD: Duration = Duration::from_secs(60);
 const STATUS_QUERY_ANSWER: &[u8] = b"\x1b]7501;?\x1b\\";
 
 impl Session {
@@ -41,6 +44,7 @@ impl Session {
         let exit = tokio::select! {
             exit = self.exit(child) => exit,
             never = self.read(&mut scanner, &behind) => match never {},
+            never = self.keep_checkpoint_recent() => match never {},
             never = self.keep_screen_close(&behind) => match never {},
         };
         (0..MAX_LAST_READS).find(|_| self.read_once(&mut scanner).is_err());
@@ -143,7 +147,25 @@ impl Session {
     }
 
     async fn catch_up(&self) {
-        let checkpoint_every = self.cap_bytes / 2;
+        self.checkpoint_after(self.cap_bytes / 2).await;
+    }
+
+    /// Saves the screen if it has changed, so that its modes outlast a long drain.
+    pub async fn checkpoint(&self) {
+        self.checkpoint_after(1).await;
+    }
+
+    async fn keep_checkpoint_recent(&self) -> std::convert::Infallible {
+        let (mut progress, mut delay) = (self.progress.subscribe(), FIRST_CHECKPOINT_DELAY);
+        loop {
+            let _ = progress.changed().await;
+            sleep(std::mem::replace(&mut delay, CHECKPOINT_PERIOD)).await;
+            progress.mark_unchanged();
+            self.checkpoint().await;
+        }
+    }
+
+    async fn checkpoint_after(&self, checkpoint_every: u64) {
         self.with_display(move |display, end| {
             display.at(end);
             display.save_checkpoint_every(checkpoint_every);

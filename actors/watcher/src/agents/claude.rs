@@ -16,6 +16,7 @@ use std::path::PathBuf;
 use holdfast_runtime::config::Config;
 use holdfast_runtime::os::{self, Process, ProcessId};
 
+pub use self::rows::parse as parse_row;
 use super::{Adapter, Announced, Follower};
 
 /// First arguments that make `claude` a plain command and not a chat.

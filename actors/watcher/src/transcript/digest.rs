@@ -30,6 +30,11 @@ pub struct Digest {
     pub turn_began: Option<Timestamp>,
     /// When the conversation last moved, which for a finished turn is its end.
     pub last_activity: Option<Timestamp>,
+    /// The offsets just after the user's last words, and after the last content of any kind.
+    pub request_end: u64,
+    pub content_end: u64,
+    /// The latest time on any row. A resume may write old rows again after it.
+    pub newest: Option<Timestamp>,
     /// Calls with no result, oldest first, each with whether it is known to be approved.
     pub open_calls: VecDeque<(Call, bool)>,
     pub launches: VecDeque<Launch>,
@@ -59,8 +64,18 @@ impl Digest {
         Digest { launches, agents_running, ..Digest::default() }
     }
 
-    pub fn take(&mut self, Row { at, entries }: Row) {
-        entries.into_iter().for_each(|entry| self.take_entry(entry, at));
+    pub fn take(&mut self, Row { at, end, entries, .. }: Row) {
+        self.newest = self.newest.max(at);
+        for entry in entries {
+            match entry {
+                Entry::Request(_) | Entry::Interjection(_) | Entry::Answer(_) => {
+                    (self.request_end, self.content_end) = (end, end)
+                }
+                Entry::Reply(_) | Entry::Call(_) | Entry::Returned { .. } => self.content_end = end,
+                _ => {}
+            }
+            self.take_entry(entry, at);
+        }
     }
 
     fn take_entry(&mut self, entry: Entry, at: Option<Timestamp>) {
@@ -71,6 +86,7 @@ impl Digest {
             }
             Entry::Woken => self.begin_turn(at),
             Entry::Interjection(text) => self.request = Some(text),
+            Entry::Answer(_) => {}
             Entry::Reply(_) => self.go_on(at),
             Entry::Call(call) if self.ended.contains(&call.id) => {}
             Entry::Call(call) => {

@@ -17,7 +17,7 @@ pub struct Found {
 
 fn ask(id: &str, kind: AskKind, text: String, options: &[String]) -> Ask {
     let options = options.iter().map(|label| AskOption { label: label.clone() }).collect();
-    Ask { id: format!("{id}/{text}"), kind, text, options }
+    Ask { id: format!("{id}/{text}"), kind, text, options, multiple: false }
 }
 
 /// `waiting_for` is the registry's word for the dialog; `calls` are those not yet approved.
@@ -111,7 +111,10 @@ fn question(calls: &[&Call], dialog: Option<&Dialog>) -> Option<Ask> {
         }
         None => &call.questions[0],
     };
-    Some(ask(&call.id, AskKind::Question, current.text.clone(), &current.options))
+    Some(Ask {
+        multiple: current.multiple,
+        ..ask(&call.id, AskKind::Question, current.text.clone(), &current.options)
+    })
 }
 
 #[cfg(test)]

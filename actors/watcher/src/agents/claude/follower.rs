@@ -11,6 +11,7 @@ use super::registry::{self, Absence, Entry};
 use super::screen::{self, Dialog, Shown};
 use super::{ask, resume, rows, status, tasks};
 use crate::agents::{Follower, Observation, View, signal};
+use crate::classify::Timeline;
 use crate::transcript::{self, Call, Digest, Tail};
 
 /// How long the last entry stands in for one that is being rewritten, or removed at an exit.
@@ -219,6 +220,7 @@ impl Registered {
                     digest.last_activity,
                 ),
             ],
+            timeline: Timeline::following(&self.transcript, &self.tail, digest),
             files: vec![self.transcript.clone()],
             unsettled: entry.status.is_none(),
             ..Observation::default()

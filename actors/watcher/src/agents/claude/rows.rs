@@ -32,6 +32,7 @@ const SUBJECT_KEYS: &[&str] = &[
 #[serde(default, rename_all = "camelCase")]
 struct Line {
     r#type: String,
+    uuid: Value,
     subtype: Value,
     timestamp: Value,
     message: Value,
@@ -99,7 +100,12 @@ impl Line {
             _ => return None,
         };
         let at = self.timestamp.as_str().and_then(|time| time.parse().ok());
-        (!entries.is_empty()).then_some(Row { at, entries })
+        (!entries.is_empty()).then(|| Row {
+            id: self.uuid.as_str().map(str::to_owned),
+            at,
+            end: 0,
+            entries,
+        })
     }
 
     fn user(&self) -> Vec<Entry> {
@@ -154,6 +160,7 @@ fn call(block: &Value) -> Entry {
     let input = &block["input"];
     let question = |question: &Value| Question {
         text: string(&question["question"]),
+        multiple: question["multiSelect"] == true,
         options: items(&question["options"])
             .iter()
             .map(|option| string(&option["label"]))
@@ -180,6 +187,14 @@ fn result(block: &Value, detail: &Value) -> Vec<Entry> {
         launched("taskId", JobKind::Shell)
     } else if detail["task_type"].is_string() {
         Some(Entry::JobEnded { job: string(&detail["task_id"]) })
+    } else if let Some(answers) = detail["answers"].as_object() {
+        let lines: Vec<_> = answers
+            .iter()
+            .map(|(question, answer)| format!("{question} {}", string(answer)))
+            .collect();
+        Some(Entry::Answer(lines.join("\n")))
+    } else if detail["plan"].is_string() {
+        Some(Entry::Answer("I approve the plan.".into()))
     } else if let Some(todos) = detail["newTodos"].as_array() {
         Some(Entry::Tasks(tasks::from_todos(todos)))
     } else {

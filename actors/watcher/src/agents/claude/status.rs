@@ -57,8 +57,11 @@ mod tests {
     use crate::transcript::{Entry as Said, Row};
 
     fn decide(entry: serde_json::Value, rows: Vec<(i64, Said)>) -> (Status, i64) {
-        let row =
-            |(at, said)| Row { at: Timestamp::from_millisecond(at).ok(), entries: vec![said] };
+        let row = |(at, said)| Row {
+            at: Timestamp::from_millisecond(at).ok(),
+            entries: vec![said],
+            ..Row::default()
+        };
         let digest = Digest::of(rows.into_iter().map(row));
         let (status, since) = of(&serde_json::from_value(entry).unwrap(), &digest);
         (status, since.unwrap().as_millisecond())

@@ -1,0 +1,285 @@
+//! One session through its scopes: quarantine, restoring, one call at a time, and what is shown.
+
+use std::time::Instant;
+
+use holdfast_protocol::messages::classifier::{Prompt, Unanswered};
+use holdfast_protocol::prs::{Context, Pr, PrKey, PrStatus, Reference, Repo};
+use holdfast_protocol::session::{Status, Summary, Warning};
+use holdfast_protocol::{Failure, FailureKind, text};
+use jiff::Timestamp;
+
+use super::evidence::{Gathering, Plan};
+use super::ledger::{Record, Update};
+use super::tracker::{Stored, Ticket, Tracker};
+use super::{Scope, Situation, summary};
+
+/// How many scopes a session keeps its place in. Returning to an older one takes a new baseline.
+const MAX_SCOPES: usize = 8;
+
+/// What the store has for a scope.
+pub enum Lookup {
+    /// It cannot be read yet, which is not the same as there being nothing.
+    Unreadable,
+    Nothing,
+    Found(Box<Stored>),
+}
+
+/// Where scopes are stored.
+pub trait Shelf {
+    fn load(&self, scope: &Scope) -> Lookup;
+
+    fn save(&mut self, scope: &Scope, stored: &Stored);
+
+    /// Whether what was saved is on disk, or the store is known to be failing.
+    fn is_settled(&self, scope: &Scope) -> bool;
+}
+
+/// What a model, and the user's corrections, add to a row.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Insight {
+    pub summary: Option<Summary>,
+    pub title: Option<String>,
+    /// Active, then done.
+    pub prs: Vec<Pr>,
+    pub removed: Vec<Pr>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Default)]
+enum Call {
+    #[default]
+    None,
+    Gathering {
+        situation: Situation,
+        epoch: u32,
+    },
+    Out(Box<Ticket>),
+    /// Still under way, for a scope that has since been left.
+    Abandoned,
+}
+
+#[derive(Default)]
+pub struct Dossier {
+    /// The last is the current scope, unless the session is in quarantine.
+    scopes: Vec<(Scope, Tracker)>,
+    /// Absent while the conversation is unverified.
+    situation: Option<Situation>,
+    call: Call,
+}
+
+impl Dossier {
+    /// Takes a look at the session: its scope and situation, or `None` while it is unverified.
+    pub fn observe(&mut self, seen: Option<(Scope, Situation)>, shelf: &impl Shelf, now: Instant) {
+        let stays = self.scope() == seen.as_ref().map(|(scope, _)| scope);
+        if !stays && !matches!(self.call, Call::None) {
+            self.call = Call::Abandoned;
+        }
+        self.situation = seen.map(|(scope, situation)| {
+            let known = self.scopes.extract_if(.., |(known, _)| *known == scope).next();
+            let mut tracker =
+                known.map_or_else(|| Tracker::new(&situation, now), |(_, tracker)| tracker);
+            if !tracker.is_restored {
+                match shelf.load(&scope) {
+                    Lookup::Unreadable => {}
+                    Lookup::Nothing => tracker.restore(Stored::default()),
+                    Lookup::Found(stored) => tracker.restore(*stored),
+                }
+            }
+            tracker.follow(&situation.timeline);
+            self.scopes.push((scope, tracker));
+            self.scopes.drain(..self.scopes.len().saturating_sub(MAX_SCOPES));
+            situation
+        });
+    }
+
+    /// The current scope, unless the session is in quarantine.
+    pub fn scope(&self) -> Option<&Scope> {
+        self.situation.as_ref().and(self.scopes.last()).map(|(scope, _)| scope)
+    }
+
+    fn current(&mut self) -> Result<(&Scope, &mut Tracker, &Situation), Failure> {
+        let (situation, (scope, tracker)) = (self.situation.as_ref().zip(self.scopes.last_mut()))
+            .ok_or_else(|| {
+            Failure::failed("its conversation is not verified; `holdfast show` says why")
+        })?;
+        if !tracker.is_restored {
+            return Err(Failure::failed(
+                "its saved records cannot be read yet; see `holdfast service status`",
+            ));
+        }
+        Ok((scope, tracker, situation))
+    }
+
+    pub fn is_due(&mut self, now: Instant) -> bool {
+        matches!(self.call, Call::None)
+            && self.current().is_ok_and(|(_, tracker, situation)| tracker.is_due(situation, now))
+    }
+
+    /// Starts a call if one is due. [`Dossier::ask`] must follow.
+    pub fn plan(&mut self, now: Instant) -> Option<Plan> {
+        matches!(self.call, Call::None).then_some(())?;
+        let (_, tracker, situation) = self.current().ok()?;
+        let plan = tracker.plan(situation, now)?;
+        self.call = Call::Gathering { situation: situation.clone(), epoch: tracker.epoch() };
+        Some(plan)
+    }
+
+    /// The prompt for what was gathered, if it needs one. Then [`Dossier::answered`] must follow.
+    pub fn ask(
+        &mut self,
+        Gathering(gathered): Gathering,
+        shelf: &mut impl Shelf,
+        now: Instant,
+    ) -> Option<Prompt> {
+        let Call::Gathering { situation, epoch } = std::mem::take(&mut self.call) else {
+            return None;
+        };
+        let (scope, tracker, _) =
+            self.current().ok().filter(|(_, tracker, _)| tracker.epoch() == epoch)?;
+        let asked = tracker.ask(situation, gathered, now);
+        if asked.is_none() {
+            shelf.save(scope, &tracker.stored);
+        }
+        let (prompt, ticket) = asked?;
+        self.call = Call::Out(ticket.into());
+        Some(prompt)
+    }
+
+    /// Ends the call, with the model's JSON or the reason that there is none.
+    pub fn answered(
+        &mut self,
+        answer: Result<&str, &Unanswered>,
+        shelf: &mut impl Shelf,
+        now: Instant,
+        wall: Timestamp,
+    ) {
+        if let Call::Out(ticket) = std::mem::take(&mut self.call)
+            && let Ok((scope, tracker, _)) = self.current()
+        {
+            tracker.answered(*ticket, answer, now, wall);
+            shelf.save(scope, &tracker.stored);
+        }
+    }
+
+    /// Whether a change to a record has yet to be published.
+    pub fn awaits_store(&self) -> bool {
+        self.scopes.last().is_some_and(|(_, tracker)| tracker.published != tracker.stored.ledger)
+    }
+
+    /// Lets a scope whose last call failed try again at once.
+    pub fn wake(&mut self) {
+        self.scopes.iter_mut().for_each(|(_, tracker)| tracker.cadence.wake());
+    }
+
+    /// The user's correction of one record.
+    pub fn set_pr(
+        &mut self,
+        reference: &Reference,
+        (status, context): (PrStatus, Option<Context>),
+        shelf: &mut impl Shelf,
+        wall: Timestamp,
+    ) -> Result<Pr, Failure> {
+        let (scope, tracker, situation) = self.current()?;
+        let key = resolve(reference, tracker.stored.ledger.records(), &situation.remotes)?;
+        let context =
+            context.or_else(|| Some(tracker.stored.ledger.get(&key)?.said.context.clone()));
+        let context = context.ok_or_else(|| {
+            Failure::new(FailureKind::Usage, format!("{key} is new here, so it needs a context"))
+        })?;
+        tracker.set(Update { key: key.clone(), status, context }, wall).map_err(Failure::failed)?;
+        shelf.save(scope, &tracker.stored);
+        tracker.stored.ledger.get(&key).map(Record::published).ok_or_else(Failure::unexpected_reply)
+    }
+
+    /// Takes an item off the summary for good, by its number or any unique part of its text.
+    pub fn dismiss(&mut self, wanted: &str, shelf: &mut impl Shelf) -> Result<String, Failure> {
+        let (scope, tracker, situation) = self.current()?;
+        let item = choose(wanted, &shown_summary(&tracker.stored, situation).unwrap_or_default())?;
+        tracker.dismiss(item.clone());
+        shelf.save(scope, &tracker.stored);
+        Ok(item)
+    }
+
+    /// What to publish. A change to a record waits until the store has it, or is failing.
+    pub fn insight(&mut self, shelf: &impl Shelf) -> Insight {
+        let Ok((scope, tracker, situation)) = self.current() else { return Insight::default() };
+        if shelf.is_settled(scope) && tracker.published != tracker.stored.ledger {
+            tracker.published = tracker.stored.ledger.clone();
+        }
+        let mut prs: Vec<_> = tracker.published.records().iter().map(Record::published).collect();
+        prs.sort_by_key(|pr| pr.status);
+        let removed = prs.split_off(prs.partition_point(|pr| pr.status != PrStatus::Removed));
+        let clean =
+            |warning: &Warning| Warning::new(&warning.code, text::line(&warning.message, 300));
+        let warnings = tracker.failure.iter().chain(&tracker.refusal).map(clean).collect();
+        Insight {
+            summary: shown_summary(&tracker.stored, situation),
+            title: tracker.stored.title.clone(),
+            prs,
+            removed,
+            warnings,
+        }
+    }
+}
+
+/// The rules hold between calls too: a turn may end, or a job start, with the model away.
+fn shown_summary(stored: &Stored, situation: &Situation) -> Option<Summary> {
+    let summary = stored.summary.clone().filter(|_| situation.wants_summary)?;
+    Some(summary::enforce(
+        summary,
+        &stored.dismissed,
+        &situation.jobs,
+        situation.status == Status::Idle,
+    ))
+}
+
+/// A reference that lacks its repository means one of the records, or else of the git remotes.
+fn resolve(reference: &Reference, records: &[Record], remotes: &[Repo]) -> Result<PrKey, Failure> {
+    let known = records.iter().map(|record| record.said.key.clone()).collect();
+    let of_remotes =
+        remotes.iter().map(|repo| PrKey { repo: repo.clone(), number: reference.number }).collect();
+    for mut keys in [Vec::from_iter(reference.key()), known, of_remotes] {
+        keys.retain(|key| reference.matches(key));
+        match &keys[..] {
+            [] => {}
+            [only] => return Ok(only.clone()),
+            several => {
+                let names: Vec<_> = several.iter().map(PrKey::to_string).collect();
+                return Err(Failure::new(
+                    FailureKind::Ambiguous,
+                    format!("that could be {}", names.join(" or ")),
+                ));
+            }
+        }
+    }
+    let message = format!(
+        "no record or git remote says whose that is; write owner/name#{}",
+        reference.number
+    );
+    Err(Failure::new(FailureKind::NotFound, message))
+}
+
+fn choose(wanted: &str, summary: &Summary) -> Result<String, Failure> {
+    let numbered =
+        wanted.parse::<usize>().ok().map(|number| summary.items().nth(number.wrapping_sub(1)));
+    let all = || {
+        summary.items().chain([&summary.done, &summary.side, &summary.paused].map(String::as_str))
+    };
+    let gist = summary::gist(wanted);
+    let exact = all().find(|item| summary::gist(item) == gist);
+    let mut found: Vec<_> = match numbered.or(exact.map(Some)) {
+        Some(item) => item.into_iter().collect(),
+        None => all().filter(|item| summary::gist(item).contains(&gist)).collect(),
+    };
+    found.retain(|_| !gist.is_empty());
+    match found[..] {
+        [only] => Ok(only.to_owned()),
+        [] => {
+            Err(Failure::new(FailureKind::NotFound, format!("its summary has no item {wanted:?}")))
+        }
+        _ => Err(Failure::new(
+            FailureKind::Ambiguous,
+            format!("that could be:\n  {}", found.join("\n  ")),
+        )),
+    }
+}
