@@ -25,6 +25,9 @@ use crate::{blocking, spawn};
 /// With less than this to catch up on, the screen is faster used in place than on another thread.
 const INLINE_BYTES: u64 = 8 << 10;
 
+/// How long a program may leave typed text unread.
+const TYPING_PATIENCE: std::time::Duration = std::time::Duration::from_secs(3);
+
 /// How far the output has come.
 #[derive(Clone, Copy, Debug)]
 pub struct Progress {
@@ -153,6 +156,23 @@ impl Session {
             }
             readiness.clear_ready();
         }
+    }
+
+    /// Types `text` whole, as keys or as a paste.
+    pub async fn type_text(&self, mut text: String, paste: bool) -> io::Result<()> {
+        if paste {
+            text = text.replace('\n', "\r");
+            if self.with_display(|display, end| display.at(end).bracketed_paste()).await {
+                text = format!("\x1b[200~{text}\x1b[201~");
+            }
+        }
+        let mut rest = text.as_bytes();
+        while !rest.is_empty() {
+            let written = tokio::time::timeout(TYPING_PATIENCE, self.write(rest)).await;
+            rest = &rest
+                [written.map_err(|_| io::Error::other("the program has stopped reading"))??..];
+        }
+        Ok(())
     }
 
     /// Signals the program's process group, and the one in the foreground.

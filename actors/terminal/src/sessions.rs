@@ -162,6 +162,14 @@ impl Sessions {
                 return self
                     .read(id, responder, async move |session| session.with_display(visible).await);
             }
+            Request::Type { id, text, paste } => {
+                let session = self.get(id).map(|open| open.session.clone());
+                let typed =
+                    async move { session?.type_text(text, paste).await.map_err(Failure::failed) };
+                return drop(tokio::spawn(async {
+                    responder.reply(typed.await.map(|()| Reply::Done))
+                }));
+            }
             Request::Annotate { id, note } => Ok(self.annotate(id, note)),
             Request::Snapshots => match blocking(move || snapshots.history()).await {
                 Ok(entries) => {

@@ -29,6 +29,20 @@ impl Watcher {
             Action::Dismiss { item } => self.correct(id, responder, |dossier, saved| {
                 Ok(Outcome::Dismissed { item: dossier.dismiss(&item, saved)?, durable: false })
             }),
+            Action::Send { text, now, raw } => {
+                let typist = self.typist(id);
+                tokio::spawn(conclude(
+                    responder,
+                    async move { typist?.send(&text, now, raw).await },
+                ));
+            }
+            Action::Answer { ask, choice } => {
+                let typist = self.typist(id);
+                tokio::spawn(conclude(
+                    responder,
+                    async move { typist?.answer(&ask, &choice).await },
+                ));
+            }
             other => self.look_at(id, other, responder),
         }
     }
@@ -60,6 +74,13 @@ impl Watcher {
             _ => answer(Err(Failure::unknown_request())),
         }
     }
+}
+
+async fn conclude(
+    responder: Responder<Request>,
+    work: impl Future<Output = Result<Outcome, Failure>>,
+) {
+    responder.reply(work.await.map(|outcome| Reply::Acted { outcome }));
 }
 
 async fn capture(pane: &Pane, lines: Option<u32>) -> Result<Outcome, Failure> {

@@ -1,6 +1,7 @@
 //! What the watcher needs from each kind of agent. Everything that knows one is under here.
 
 mod claude;
+mod styled;
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -35,6 +36,9 @@ pub trait Adapter: Send {
     /// Whether a process in the foreground of a pane looks like this agent.
     fn recognises(&self, process: &Process) -> bool;
 
+    /// How to type into it.
+    fn controls(&self) -> Controls;
+
     /// Starts following one process.
     fn follow(&self, process: ProcessId) -> Box<dyn Follower>;
 }
@@ -44,6 +48,22 @@ pub struct Announced {
     pub process: ProcessId,
     /// Whether it runs in the agent's own background service, whoever its ancestors are.
     pub detached: bool,
+}
+
+/// How to read an agent's input box and answer its dialogs, given its screen with its colours.
+#[derive(Clone, Copy)]
+pub struct Controls {
+    pub input: fn(&str) -> Input,
+    /// The keys that choose the options at these places, if the dialog is there to take them.
+    pub choose: fn(&str, &Ask, &[usize]) -> Option<Vec<crate::typing::Key>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Input {
+    #[default]
+    Absent,
+    Empty,
+    Draft(String),
 }
 
 /// One running agent.

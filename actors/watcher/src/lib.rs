@@ -18,6 +18,7 @@ mod saved;
 mod small_file;
 mod tmux;
 mod transcript;
+mod typing;
 mod watcher;
 
 use holdfast_protocol::{Home, Role};

@@ -13,7 +13,7 @@ use holdfast_runtime::config::Config;
 use holdfast_runtime::os;
 use jiff::Timestamp;
 
-use crate::agents::{self, Adapter, Follower, Observation, Screen, View};
+use crate::agents::{self, Adapter, Controls, Follower, Observation, Screen, View};
 use crate::classify::{Dossier, Insight, Scope, Situation};
 use crate::marks::Marks;
 use crate::pane::Pane;
@@ -35,6 +35,7 @@ const MAX_ITEMS: usize = 100;
 struct Followed {
     found: Found,
     kind: &'static str,
+    controls: Controls,
     follower: Box<dyn Follower>,
 }
 
@@ -52,6 +53,10 @@ pub struct Row {
     pub seen: Option<Observation>,
     pub published: Option<Session>,
     pub dossier: Dossier,
+    /// Alive while something is being typed into it.
+    pub typing: std::sync::Weak<()>,
+    /// The last ask, and when it was first seen.
+    ask_seen: Option<(String, Instant)>,
     /// What a held session's program says of itself.
     pub signs: Signs,
     /// What the terminal role was last told about it.
@@ -76,6 +81,8 @@ impl Row {
             seen: None,
             published: None,
             dossier: Dossier::default(),
+            typing: Default::default(),
+            ask_seen: None,
             signs: Signs::default(),
             note: None,
             agent: None,
@@ -94,6 +101,14 @@ impl Row {
         self.agent.as_ref().map(|agent| agent.kind)
     }
 
+    pub fn controls(&self) -> Option<Controls> {
+        self.agent.as_ref().map(|agent| agent.controls)
+    }
+
+    pub fn ask_age(&self) -> Duration {
+        self.ask_seen.as_ref().map(|(_, seen)| seen.elapsed()).unwrap_or_default()
+    }
+
     /// Follows this agent from now on. Says whether that is a change.
     pub fn host(&mut self, found: Option<Found>, adapters: &[Box<dyn Adapter>]) -> bool {
         if found == self.agent() {
@@ -101,7 +116,12 @@ impl Row {
         }
         self.agent = found.map(|found| {
             let adapter = &adapters[found.adapter];
-            Followed { found, kind: adapter.kind(), follower: adapter.follow(found.process) }
+            Followed {
+                found,
+                kind: adapter.kind(),
+                controls: adapter.controls(),
+                follower: adapter.follow(found.process),
+            }
         });
         (self.screen, self.unsettled_since) = (None, None);
         true
@@ -174,6 +194,12 @@ impl Row {
         let mut session = Session { summary, prs, pr_history: removed, ..self.session(machine) };
         session.title = session.title.or(title);
         session.warnings.extend(warnings);
+        let before = self.ask_seen.take();
+        self.ask_seen = session.ask.as_ref().map(|ask| {
+            before
+                .filter(|(id, _)| *id == ask.id)
+                .unwrap_or_else(|| (ask.id.clone(), Instant::now()))
+        });
         Some(session)
     }
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use holdfast_protocol::board::Change;
-use holdfast_protocol::session::{PaneKind, SessionId};
+use holdfast_protocol::session::{PaneKind, Session, SessionId};
 use holdfast_runtime::config::Config;
 use holdfast_runtime::os::{self, ProcessId};
 
@@ -66,11 +66,9 @@ impl Rows {
         );
     }
 
-    /// Brings one row's dossier up to this moment.
-    pub fn look_now(&mut self, id: &SessionId, saved: &mut Saved) {
-        if let Some(row) = self.rows.get_mut(id) {
-            row.look(&self.machine, &self.config, saved);
-        }
+    /// Brings one row up to this moment.
+    pub fn look_now(&mut self, id: &SessionId, saved: &mut Saved) -> Option<Session> {
+        self.rows.get_mut(id)?.look(&self.machine, &self.config, saved)
     }
 
     pub fn get(&self, id: &SessionId) -> Option<&Row> {

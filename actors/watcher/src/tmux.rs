@@ -1,5 +1,6 @@
-//! Looking into tmux from outside. No client is attached, and nothing is changed.
+//! Working with tmux from outside. No client is attached.
 
+mod keys;
 mod listing;
 mod servers;
 
@@ -9,9 +10,10 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
+pub use keys::{glance, paste, press};
 pub use listing::Listing;
 pub use servers::{Polled, Servers};
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
 /// A server that takes longer has hung.
@@ -37,16 +39,22 @@ struct Ran {
     complaint: Option<String>,
 }
 
-async fn run_partly(socket: &Path, arguments: &[&str]) -> Result<Ran, TmuxError> {
+async fn run_partly(socket: &Path, arguments: &[&str], input: &str) -> Result<Ran, TmuxError> {
     let failed = |error: std::io::Error| match error.kind() {
         ErrorKind::NotFound => TmuxError::Missing,
         _ => TmuxError::Failed(error.to_string()),
     };
     let mut tmux = Command::new("tmux");
     tmux.arg("-u").arg("-S").arg(socket).args(arguments).kill_on_drop(true);
-    tmux.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    tmux.stdin(if input.is_empty() { Stdio::null() } else { Stdio::piped() })
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let mut child = tmux.spawn().map_err(failed)?;
     let finish = async {
+        if let Some(mut stdin) = child.stdin.take() {
+            // If tmux has given up, its complaint says why.
+            let _ = stdin.write_all(input.as_bytes()).await;
+        }
         let mut output = Vec::new();
         if let Some(stdout) = child.stdout.take() {
             stdout.take(MAX_OUTPUT_BYTES).read_to_end(&mut output).await.map_err(failed)?;
@@ -63,7 +71,15 @@ async fn run_partly(socket: &Path, arguments: &[&str]) -> Result<Ran, TmuxError>
 }
 
 async fn run(socket: &Path, arguments: &[&str]) -> Result<String, TmuxError> {
-    let Ran { output, complaint } = run_partly(socket, arguments).await?;
+    run_with_input(socket, arguments, "").await
+}
+
+async fn run_with_input(
+    socket: &Path,
+    arguments: &[&str],
+    input: &str,
+) -> Result<String, TmuxError> {
+    let Ran { output, complaint } = run_partly(socket, arguments, input).await?;
     complaint.map_or(Ok(output), |complaint| Err(TmuxError::Failed(complaint)))
 }
 
@@ -79,7 +95,7 @@ pub async fn screens(socket: &Path, panes: &[String]) -> Vec<Option<String>> {
                 ["capture-pane", "-p", "-t", pane, ";", "display", "-p", &divider, ";"]
             })
             .collect();
-        let Ok(ran) = run_partly(socket, &arguments).await else { break };
+        let Ok(ran) = run_partly(socket, &arguments, "").await else { break };
         let mut parts: Vec<_> = ran.output.split(&format!("{divider}\n")).collect();
         parts.pop();
         // tmux gives up at a pane that has closed, so the rest are asked for again.

@@ -38,6 +38,7 @@ pub enum Message {
     Polled(Polled),
     Captured { taken: Instant, screens: Vec<(SessionId, Option<String>)> },
     LookAgain(Vec<SessionId>),
+    Inspect(crate::typing::Inspection),
     Terminal(Event<terminal::Reply>),
     Classifier(Event<classifier::Reply>),
     Gathered(SessionId, Option<Gathering>),
@@ -62,7 +63,7 @@ pub struct Watcher {
     pub servers: Servers,
     pub files: FileEvents,
     pub saved: Saved,
-    pub terminal: Link<terminal::Request>,
+    pub terminal: Arc<Link<terminal::Request>>,
     /// The held sessions, while the terminal role is there to list them.
     pub held: Option<BTreeMap<EscrowId, terminal::Held>>,
     pub terminal_warnings: Vec<Warning>,
@@ -104,7 +105,8 @@ impl Watcher {
                 Some(terminal::Request::Subscribe),
                 address.clone(),
                 Message::Terminal,
-            ),
+            )
+            .into(),
             held: None,
             classifier: Link::open(
                 &context.home,
@@ -158,6 +160,7 @@ impl Watcher {
                     self.rows.touch(&id);
                 }
             }
+            Message::Inspect(inspection) => self.inspect(inspection),
             Message::Terminal(event) => self.terminal_said(event),
             Message::Classifier(event) => self.classifier_said(event),
             Message::Gathered(id, gathering) => self.gathered(id, gathering),

@@ -1,6 +1,7 @@
 //! Claude Code: found through its registry, or by name while it has no entry there.
 
 mod ask;
+mod controls;
 mod follower;
 mod jobs;
 mod registry;
@@ -17,7 +18,7 @@ use holdfast_runtime::config::Config;
 use holdfast_runtime::os::{self, Process, ProcessId};
 
 pub use self::rows::parse as parse_row;
-use super::{Adapter, Announced, Follower};
+use super::{Adapter, Announced, Controls, Follower};
 
 /// First arguments that make `claude` a plain command and not a chat.
 const PLAIN_COMMANDS: &[&str] = &[
@@ -93,6 +94,10 @@ impl Adapter for Claude {
 
     fn recognises(&self, process: &Process) -> bool {
         process.name == "claude" && is_chat(&os::arguments(process.id.pid))
+    }
+
+    fn controls(&self) -> Controls {
+        controls::CONTROLS
     }
 
     fn follow(&self, process: ProcessId) -> Box<dyn Follower> {

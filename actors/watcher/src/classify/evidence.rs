@@ -135,6 +135,11 @@ impl Timeline {
         }
     }
 
+    /// Grows whenever the user says something.
+    pub(crate) fn last_request(&self) -> u64 {
+        self.last_request
+    }
+
     /// A saved Claude Code transcript, as it is now.
     pub fn of_transcript(path: &Path) -> io::Result<Timeline> {
         let mut tail = Tail::new(crate::agents::parse_any_row);

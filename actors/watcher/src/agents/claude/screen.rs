@@ -37,18 +37,29 @@ fn is_rule(line: &str) -> bool {
     ["────", "▔▔▔▔"].iter().any(|rule| line.trim_start().starts_with(rule))
 }
 
+fn lines(screen: &str) -> Vec<&str> {
+    screen.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect()
+}
+
+/// Past prompts start with the same mark, but only the input box has a rule above and below.
+fn input_box(lines: &[&str]) -> Option<std::ops::Range<usize>> {
+    (1..lines.len()).rev().find_map(|at| {
+        (is_rule(lines[at - 1]) && lines[at].starts_with(['❯', '!', '>'])).then_some(())?;
+        Some(at..at + lines[at..].iter().position(|line| is_rule(line))?)
+    })
+}
+
+/// What is in the input box, with its mark.
+pub fn input_text(screen: &str) -> Option<String> {
+    let lines = lines(screen);
+    input_box(&lines).map(|range| lines[range].join("\n"))
+}
+
 pub fn read(screen: &str) -> Shown {
-    let lines: Vec<_> = screen.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
-    // Past prompts start with the same mark, but only the input box has a rule above and below.
-    let is_input = |&at: &usize| {
-        is_rule(lines[at - 1])
-            && lines[at].starts_with(['❯', '!', '>'])
-            && lines[at..].iter().any(|l| is_rule(l))
-    };
-    if let Some(input) = (1..lines.len()).rev().find(is_input) {
-        let hints = lines[input..].iter().skip_while(|line| !is_rule(line));
+    let lines = lines(screen);
+    if let Some(input) = input_box(&lines) {
         let working =
-            hints.into_iter().any(|line| line.to_lowercase().contains("esc to interrupt"));
+            lines[input.end..].iter().any(|line| line.to_lowercase().contains("esc to interrupt"));
         return Shown::Input { working };
     }
     let footer = lines[lines.len().saturating_sub(FOOTER_LINES)..].join(" ").to_lowercase();
