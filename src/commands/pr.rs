@@ -74,7 +74,14 @@ impl Args {
         };
         match self.command {
             Command::Ls { session, history } => {
-                let id = session.map(|query| service.find(&query)).transpose()?.map(|row| row.id);
+                let named = session.map(|query| service.find(&query)).transpose()?;
+                if let Some(row) = named.as_ref().filter(|row| !row.identity.verified) {
+                    let reason = row.identity.reason.as_deref().unwrap_or_default();
+                    return output.report(&json!({"prs": []}), || {
+                        format!("No records are shown: the conversation is not verified.\n{reason}")
+                    });
+                }
+                let id = named.map(|row| row.id);
                 let board = service.board(false, history)?;
                 let rows =
                     board.sessions.iter().filter(|row| id.as_ref().is_none_or(|id| row.id == *id));

@@ -36,9 +36,12 @@ pub fn updates(answer: &Value) -> Result<Vec<Update>, Unusable> {
     if items.len() > MAX_UPDATES {
         return Err(Unusable::TooMany);
     }
-    let valid: Vec<_> = items.iter().filter_map(update).collect();
-    let is_agreed = |one: &&Update| valid.iter().all(|other| other.key != one.key || other == *one);
-    Ok(valid.iter().filter(is_agreed).cloned().collect())
+    // A bad item with the same key disagrees too: it may have been the model's last word.
+    let is_agreed = |one: &Update| {
+        let mut same_key = items.iter().filter(|item| key(item).as_ref() == Some(&one.key));
+        same_key.all(|item| update(item).as_ref() == Some(one))
+    };
+    Ok(items.iter().filter_map(update).filter(is_agreed).collect())
 }
 
 /// Whether lower-case `text` names this very repository, and not one that merely starts or ends so.
@@ -78,6 +81,14 @@ mod tests {
         assert_eq!(kept.iter().map(|one| one.key.to_string()).collect::<Vec<_>>(), ["acme/api#2"]);
         assert_eq!(updates(&json!({"pr_updates": vec![&items[2]; 9]})), Err(Unusable::TooMany));
         assert_eq!(updates(&json!([])), Err(Unusable::Malformed));
+    }
+
+    #[test]
+    fn a_bad_item_still_contradicts_a_good_one_for_the_same_key() {
+        let mut too_long = item("acme/api", json!(1), "removed");
+        too_long["context"] = json!("x".repeat(241));
+        let items = [item("acme/api", json!(1), "active"), too_long];
+        assert_eq!(updates(&json!({"pr_updates": items})), Ok(Vec::new()));
     }
 
     #[test]

@@ -9,6 +9,8 @@ use super::ledger::Update;
 use super::{Situation, secrets};
 
 const INSTRUCTIONS: &str = include_str!("instructions.txt");
+/// How many of the latest dismissals the model is told, which keeps the prompt short.
+const MAX_DISMISSED_SENT: usize = 50;
 
 pub struct Question<'a> {
     pub situation: &'a Situation,
@@ -46,6 +48,8 @@ impl Question<'_> {
     fn state(&self) -> Value {
         let record = |&(update, old): &(&Update, usize)| {
             let mut record = json!(update);
+            // The user may have written it, with `pr set`.
+            record["context"] = json!(secrets::mask(update.context.as_str()));
             if old > 0 {
                 record["evidence_from"] = json!(old + 1);
             }
@@ -58,7 +62,8 @@ impl Question<'_> {
             state["running_jobs"] =
                 self.situation.jobs.iter().map(|job| secrets::mask(job)).collect();
             state["previous_summary"] = json!(self.previous);
-            state["dismissed"] = json!(self.dismissed);
+            state["dismissed"] =
+                json!(self.dismissed[self.dismissed.len().saturating_sub(MAX_DISMISSED_SENT)..]);
         }
         state
     }

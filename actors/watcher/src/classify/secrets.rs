@@ -12,6 +12,7 @@ const PATTERNS: &[&str] = &[
     r"(://[^\s/:@]*:)[^\s/@]+@",
     r"(?i)(\bbearer |authorization: *(?:basic|token) )[\w.~+/=-]{12,}",
     r#"(?i)((?:password|passwd|secret|token|api[_-]?key|(?:access|secret|private)[_-]?key)["']?(?: *= *["']?|: *["']))[^\s"']{6,}"#,
+    r#"(?i)(\s--(?:password|secret|token|api-key) +["']?)[^\s"'-][^\s"']{5,}"#,
     r"(?im)((?:password|passwd|secret|token|api[_-]?key): *)\S{6,} *$",
 ];
 
@@ -36,6 +37,7 @@ mod tests {
             ("ghp_", ""),
             ("postgres://app:", "@db/x"),
             ("curl -H 'Authorization: Bearer ", "'"),
+            ("deploy --token ", " --yes"),
             ("export DB_PASSWORD=", ""),
             ("{\"api_key\": \"", "\"}"),
             ("  token: ", "\nnext: 1"),

@@ -57,7 +57,7 @@ fn update(number: u64, status: &str) -> Value {
 }
 
 fn updates(list: &[(u64, &str)]) -> String {
-    json!({"pr_updates": list.iter().map(|&(number, status)| update(number, status)).collect::<Vec<_>>()}).to_string()
+    json!({"summary": {"done": ""}, "pr_updates": list.iter().map(|&(number, status)| update(number, status)).collect::<Vec<_>>()}).to_string()
 }
 
 impl World {

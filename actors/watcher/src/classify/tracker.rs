@@ -19,8 +19,8 @@ use crate::transcript::Place;
 /// How often a single item may be too much for the model before it is passed over. Otherwise it
 /// would hold back all later evidence, and spend the budget for ever.
 const MAX_TRIES_OF_ONE_ITEM: u32 = 3;
-/// The most dismissals kept, and sent with each call; the oldest go first.
-const MAX_DISMISSED: usize = 50;
+/// The most dismissals kept, which bounds a stored scope; the oldest go first.
+const MAX_DISMISSED: usize = 1000;
 
 /// What is stored of a scope, in one value and so in one transaction.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -209,7 +209,9 @@ impl Tracker {
             }
             Err(Unanswered { message, .. }) => return self.fail(message.clone(), now),
         };
-        if let Some(new) = summary::parse(&answer).filter(|_| ticket.asked_summary) {
+        let new = summary::parse(&answer).filter(|_| ticket.asked_summary);
+        let lacks_summary = ticket.asked_summary && new.is_none();
+        if let Some(new) = new {
             let Situation { jobs, .. } = &ticket.situation;
             self.stored.summary = Some(summary::enforce(
                 new,
@@ -225,6 +227,9 @@ impl Tracker {
             Ok(updates) => {
                 self.apply(updates, &ticket, wall);
                 self.advance(ticket);
+                self.failure = lacks_summary.then(|| {
+                    Warning::new("model_failed", "the model's answer has no valid summary")
+                });
             }
             Err(cause @ Unusable::TooMany) => self.shrink(ticket, &cause.to_string(), now),
             Err(cause @ Unusable::Malformed) => self.fail(cause.to_string(), now),

@@ -183,3 +183,17 @@ fn a_dismissed_item_stays_off_through_a_restart() {
     }
     assert_eq!(world.insight().summary.unwrap().items().collect::<Vec<_>>(), ["Ship"]);
 }
+
+#[test]
+fn a_dismissal_holds_after_the_model_is_no_longer_told_of_it() {
+    let mut world = World::new();
+    let mut offer = |item: &str| {
+        world.turn("Go");
+        let prompt = world.call().unwrap().prompt;
+        let answer = json!({"pr_updates": [], "summary": {"pending": [{"text": item}]}});
+        world.answer(Ok(&answer.to_string()));
+        (prompt.contains("Chore 0"), world.dossier.dismiss(item, &mut world.shelf).is_ok())
+    };
+    assert!((0..=50).all(|number| offer(&format!("Chore {number}")).1));
+    assert_eq!(offer("Chore 0"), (false, false));
+}
