@@ -1,6 +1,6 @@
 //! Steps and assertions that several topics share.
 
-use holdfast_testkit::{Running, Sandbox, StandIn, Tmux, Value};
+use holdfast_testkit::{Process, Running, Sandbox, StandIn, Tmux, Value};
 
 const WITNESS: &str = "witness";
 
@@ -45,4 +45,23 @@ pub fn assert_never_removed(events: &Running, row: &Value) {
     let lines = events.json_lines();
     let removal = lines.iter().find(|line| line["type"] == "removed" && line["id"] == row["id"]);
     assert_eq!(removal, None, "{row}");
+}
+
+/// A whole turn of a stand-in.
+pub fn turn(agent: &StandIn, request: &str, reply: &str) {
+    agent.prompt(request);
+    agent.finish(reply);
+}
+
+/// Records as `12 active, 13 done`.
+pub fn brief(records: &Value) -> String {
+    let records = records.as_array().unwrap_or_else(|| panic!("expected a list, found {records}"));
+    let one = |record: &Value| format!("{} {}", record["number"], text(&record["status"]));
+    records.iter().map(one).collect::<Vec<_>>().join(", ")
+}
+
+/// Waits until the scripted answer to a call that ends with this reply has been applied.
+#[track_caller]
+pub fn wait_summarised(sandbox: &Sandbox, agent: Process, reply: &str) -> Value {
+    sandbox.holdfast().wait_row(agent, reply, |row| row["summary"]["done"] == reply)
 }

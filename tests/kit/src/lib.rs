@@ -12,6 +12,7 @@
 //! | `HOLDFAST_BIN` | the binary under test; by default the one built with the tests |
 //! | `HOLDFAST_TEST_PATIENCE` | seconds before a wait fails |
 
+mod classifier;
 mod claude;
 mod command;
 mod held;
@@ -27,6 +28,7 @@ mod tmux;
 mod tools;
 mod wait;
 
+pub use classifier::{Call, Classifier};
 pub use claude::Claude;
 pub use command::{Finished, Running, run};
 pub use held::{Attached, Held};

@@ -68,7 +68,8 @@ impl Gate {
         self.0.get_or_init(|| ());
     }
 
-    fn wait(&self) {
+    /// Blocks until it is open.
+    pub fn wait(&self) {
         self.0.wait();
     }
 }
