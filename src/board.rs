@@ -26,6 +26,7 @@ use self::calls::Calls;
 use self::inbox::Message;
 use self::model::{Effect, Event, Model, Surroundings};
 use self::screen::Screen;
+pub use self::view::band;
 use crate::commands::attach;
 use crate::feed::Feed;
 use crate::service::Service;

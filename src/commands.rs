@@ -3,12 +3,14 @@
 pub mod answer;
 pub mod attach;
 pub mod capture;
+pub mod count;
 pub mod digest;
 pub mod dismiss;
 pub mod escrow;
 pub mod events;
 pub mod kill;
 pub mod ls;
+pub mod mcp;
 pub mod new;
 pub mod pr;
 pub mod replay;

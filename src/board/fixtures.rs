@@ -1,6 +1,7 @@
 //! Sessions for tests, and a board that is driven as the shell drives it.
 
 use holdfast_protocol::board::{Board, Change, by_urgency};
+use holdfast_protocol::prs::Pr;
 use holdfast_protocol::session::*;
 use jiff::{SignedDuration, Timestamp};
 use ratatui::Terminal;
@@ -93,6 +94,34 @@ pub fn dozen() -> Vec<Session> {
     remote.identity = Identity::unverified("no record names this process");
     remote.warnings = vec![Warning::new("tmux", "its tmux server does not answer")];
     rows.into()
+}
+
+pub fn pr(number: u64, status: &str, title: &str, context: &str) -> Pr {
+    let url = format!("https://github.com/acme/api/pull/{number}");
+    let pr = serde_json::json!({
+        "repo": "acme/api", "number": number, "status": status, "title": title, "context": context, "url": url,
+    });
+    serde_json::from_value(pr).unwrap()
+}
+
+/// The dozen, with what a model adds to `docs` and `perf`.
+pub fn classified() -> Vec<Session> {
+    let mut rows = dozen();
+    let pending = [("Choose the install method", true), ("Add a picture", false)];
+    rows[2].summary = Some(Summary {
+        done: "Cut the quick start to one screen".into(),
+        pending: pending
+            .map(|(text, waits_on_you)| Pending { text: text.into(), waits_on_you })
+            .into(),
+        ..Summary::default()
+    });
+    rows[2].prs = vec![
+        pr(12, "active", "Shorter guide", "Author; awaits review"),
+        pr(123, "done", "Repair anchors", "Reviewed; two comments"),
+    ];
+    rows[2].pr_history = vec![pr(7, "removed", "Old theme", "Handed off")];
+    rows[7].prs = vec![pr(12, "done", "Shorter guide", "Approved it")];
+    rows
 }
 
 /// The dozen over and over, under different names.

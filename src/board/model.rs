@@ -6,6 +6,7 @@ mod selection;
 mod tests;
 
 use holdfast_protocol::board::Board;
+use holdfast_protocol::prs::{self, Pr};
 use holdfast_protocol::session::{Session, SessionId};
 use jiff::{SignedDuration, Timestamp};
 use ratatui::crossterm::event::Event as Input;
@@ -93,6 +94,8 @@ pub struct Model {
     pub rows: Rows,
     pub grouping: Grouping,
     pub query: String,
+    /// Whether removed pull requests are shown and searched.
+    pub history: bool,
     pub mode: Mode,
     /// Whether the list shares the screen with the selected session's detail, room permitting.
     pub panel: bool,
@@ -115,6 +118,7 @@ impl Model {
             rows: Rows::default(),
             grouping: Grouping::Urgency,
             query: String::new(),
+            history: false,
             mode: Mode::List,
             panel: true,
             page_top: 0,
@@ -150,6 +154,25 @@ impl Model {
         self.rows.groups.values().flatten().map(|&place| &self.board.sessions[place])
     }
 
+    pub fn session(&self, id: &SessionId) -> Option<&Session> {
+        self.board.sessions.iter().find(|session| session.id == *id)
+    }
+
+    /// A session's pull requests: active, done, and under history the removed.
+    pub fn prs(&self, session: &Session) -> Vec<Pr> {
+        prs::all([session], self.history).into_iter().map(|one| one.pr).collect()
+    }
+
+    /// Those that the search found, or else all.
+    pub fn row_prs(&self, session: &Session) -> Vec<Pr> {
+        let found = prs::search([session], &self.query, self.history);
+        if found.is_empty() {
+            self.prs(session)
+        } else {
+            found.into_iter().map(|one| one.pr).collect()
+        }
+    }
+
     fn follow(&mut self, update: Update) {
         let position = self.position();
         let open = self.selected().filter(|_| self.mode == Mode::Detail);
@@ -176,7 +199,7 @@ impl Model {
     }
 
     fn arrange(&mut self) {
-        self.rows = Rows::arrange(&self.board.sessions, self.grouping, &self.query);
+        self.rows = Rows::arrange(&self.board.sessions, self.grouping, &self.query, self.history);
     }
 
     fn tell(&mut self, text: String) {

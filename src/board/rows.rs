@@ -29,9 +29,9 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn arrange(sessions: &[Session], grouping: Grouping, query: &str) -> Rows {
+    pub fn arrange(sessions: &[Session], grouping: Grouping, query: &str, history: bool) -> Rows {
         let (mut rows, mut best_score) = (Rows::default(), None);
-        let mut search = Search::new(query);
+        let mut search = Search::new(query, history);
         for (place, session) in sessions.iter().enumerate() {
             if let Some(search) = &mut search {
                 let score @ Some(_) = search.score(session) else { continue };

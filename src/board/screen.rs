@@ -43,7 +43,10 @@ impl Screen {
 
     pub fn draw(&mut self, model: &Model) -> io::Result<Drawn> {
         let mut drawn = Drawn::default();
-        self.terminal.draw(|frame| drawn = view::draw(model, frame))?;
+        self.terminal.draw(|frame| {
+            drawn = view::draw(model, frame);
+            view::embed_links(model, &drawn, frame.buffer_mut());
+        })?;
         Ok(drawn)
     }
 

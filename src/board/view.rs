@@ -5,6 +5,7 @@ mod facts;
 mod footer;
 mod header;
 mod help;
+mod links;
 mod list;
 mod paint;
 mod row;
@@ -18,6 +19,8 @@ use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::Color;
 
 use self::detail::Extent;
+pub use self::links::embed as embed_links;
+pub use self::theme::band;
 use super::model::{Drawn, Mode, Model};
 
 /// From this width the detail goes beside the list, and both can be read.
@@ -32,7 +35,7 @@ const MIN_HEIGHT_FOR_GAPS: u16 = 16;
 pub fn draw(model: &Model, frame: &mut Frame) -> Drawn {
     let screen = frame.area();
     let inner = screen.inner(Margin::new(1, 0));
-    let (top, bottom) = (header::lines(model, inner), footer::lines(model, inner.width));
+    let (top, bottom) = (header::lines(model, inner), footer::lines(model, inner));
     let gap = u16::from(screen.height >= MIN_HEIGHT_FOR_GAPS);
     let [header, body, footer] = Layout::vertical([
         Constraint::Length(paint::cells(top.len()) + gap),

@@ -50,6 +50,13 @@ impl Model {
             (Command::First, _) => self.step(isize::MIN),
             (Command::Last, _) => self.step(isize::MAX),
             (Command::Search, _) => self.open(Mode::Search),
+            (Command::History, _) => {
+                self.history = !self.history;
+                self.arrange();
+                if self.position().is_none() && self.mode != Mode::Detail {
+                    self.select_position(0);
+                }
+            }
             (Command::Back, Mode::List | Mode::Search) => {
                 self.search_for("");
                 self.open(Mode::List);

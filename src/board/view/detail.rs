@@ -46,7 +46,7 @@ pub fn draw(
     let title = facts::heading(session, model.now, width);
     paint::lines(buffer, heading.inner(Margin::new(1, 0)), &[title]);
     let height = usize::from(body.height);
-    let mut lines = facts::work(session, extent, width);
+    let mut lines = facts::work(session, &model.prs(session), extent, width);
     let place = facts::place(session, extent, width);
     let room_after = |used: usize| height.saturating_sub(used + 1);
     // A panel with room for only one of them shows the pane, which says more than its address.

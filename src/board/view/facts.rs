@@ -1,13 +1,14 @@
 //! All that is known of one session, as lines of text, with what needs the user first.
 
-use holdfast_protocol::session::{Ask, AskKind, Session, Task, TaskStatus};
+use holdfast_protocol::prs::Pr;
+use holdfast_protocol::session::{Ask, AskKind, Session, Summary, Task, TaskStatus};
 use jiff::Timestamp;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::detail::Extent;
-use super::paint;
 use super::theme::{self, CAUTION, FAILURE, FAINT, PLAIN, PROJECT, STRONG};
+use super::{links, paint};
 use crate::words;
 
 /// The longest label, and a space.
@@ -16,6 +17,8 @@ const LABEL_WIDTH: usize = 9;
 const BRIEF_TEXT_LINES: usize = 3;
 /// How many tasks a panel lists, around the first that is open.
 const BRIEF_TASKS: usize = 5;
+/// How many pull requests a panel lists.
+const BRIEF_PRS: usize = 3;
 
 pub fn heading(session: &Session, now: Timestamp, width: usize) -> Line<'static> {
     let look = theme::status(session);
@@ -30,7 +33,7 @@ pub fn heading(session: &Session, now: Timestamp, width: usize) -> Line<'static>
 }
 
 /// What the session wants and is doing.
-pub fn work(session: &Session, extent: Extent, width: usize) -> Vec<Line<'static>> {
+pub fn work(session: &Session, prs: &[Pr], extent: Extent, width: usize) -> Vec<Line<'static>> {
     let mut sheet = Sheet::new(extent, width);
     sheet.text("Title", session.title.as_deref(), PLAIN);
     if let Some(ask) = &session.ask {
@@ -43,10 +46,14 @@ pub fn work(session: &Session, extent: Extent, width: usize) -> Vec<Line<'static
     sheet.text("Request", session.request.as_deref(), PLAIN);
     let is_asked = |step: &&str| session.ask.as_ref().is_some_and(|ask| ask.text == *step);
     sheet.text("Step", session.step.as_deref().filter(|step| !is_asked(step)), PLAIN);
+    if let Some(summary) = &session.summary {
+        sheet.summary(summary);
+    }
     sheet.tasks(&session.tasks);
     let jobs = session.jobs.iter().map(|job| format!("{} ({})", job.label, job.kind));
     let jobs = jobs.flat_map(|job| sheet.item("●", PLAIN.cyan(), &job, PLAIN));
     sheet.field("Jobs", jobs.collect());
+    sheet.prs(prs);
     sheet.lines
 }
 
@@ -115,6 +122,46 @@ impl Sheet {
             lines.extend(self.item(&format!("{number}."), CAUTION.bold(), &option.label, PLAIN));
         }
         self.field(label, lines);
+    }
+
+    fn summary(&mut self, summary: &Summary) {
+        let pending = |waits: bool| {
+            let items = summary.pending.iter().filter(move |item| item.waits_on_you == waits);
+            items.map(|item| &item.text).collect::<Vec<_>>()
+        };
+        for (label, items, mark, mark_style, style) in [
+            ("For you", pending(true), "◆", PLAIN.green(), STRONG),
+            ("Done", vec![&summary.done], "✓", PLAIN.green(), PLAIN),
+            ("Doing", summary.active.iter().collect(), "●", PLAIN.cyan(), PLAIN),
+            ("Detour", vec![&summary.side], "↪", PLAIN.cyan(), PLAIN),
+            ("Paused", vec![&summary.paused], "‖", FAINT, PLAIN),
+            ("Open", pending(false), "○", FAINT, PLAIN),
+        ] {
+            let lines = items.into_iter().flat_map(|text| self.item(mark, mark_style, text, style));
+            self.field(label, lines.collect());
+        }
+    }
+
+    fn prs(&mut self, prs: &[Pr]) {
+        let most = if self.extent == Extent::Brief { BRIEF_PRS } else { usize::MAX };
+        let mut lines = Vec::new();
+        for pr in prs.iter().take(most) {
+            let mut first = paint::join([links::name(pr).into(), links::standing(pr)], "  ");
+            let title = paint::span(pr.title.as_deref().unwrap_or_default(), links::style(pr));
+            let width = self.width.saturating_sub(2);
+            let mut below = self.wrap(pr.context.as_str(), FAINT, width);
+            if first.width() + 2 + title.width() <= self.width {
+                first = paint::join([first, title.into()], "  ");
+            } else {
+                below.splice(..0, self.wrap(&title.content, title.style, width));
+            }
+            lines.push(paint::cut(first, self.width));
+            lines.extend(paint::hang(paint::gap(2), below));
+        }
+        if prs.len() > most {
+            lines.push(Span::styled(format!("and {} more", prs.len() - most), FAINT).into());
+        }
+        self.field("PRs", lines);
     }
 
     fn tasks(&mut self, tasks: &[Task]) {

@@ -1,18 +1,16 @@
 //! The status line: a notice, the search being typed, or the keys that apply.
 
+use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::paint;
-use super::theme::{self, FAINT, PLAIN, STRONG};
+use super::theme::{self, CAUTION, FAINT, PLAIN, STRONG};
 use crate::board::model::{Mode, Model};
 use crate::board::rows::Grouping;
 
-/// A failure ends with what to do about it, so it may wrap this far.
-const MAX_NOTICE_LINES: usize = 3;
-
-pub fn lines(model: &Model, width: u16) -> Vec<Line<'static>> {
-    let width = usize::from(width);
+pub fn lines(model: &Model, screen: Rect) -> Vec<Line<'static>> {
+    let width = usize::from(screen.width);
     if let Some(notice) = &model.notice {
         let (mark, style) = match notice.is_failure {
             true => (theme::ERROR.mark, theme::FAILURE),
@@ -20,14 +18,16 @@ pub fn lines(model: &Model, width: u16) -> Vec<Line<'static>> {
         };
         let text = paint::wrap(&notice.text, style, width.saturating_sub(2));
         let text = paint::hang(Span::styled(format!("{mark} "), style), text);
-        return paint::clip(text, MAX_NOTICE_LINES, width);
+        // A failure ends with what to do about it, so it may take all but the header.
+        return paint::clip(text, screen.height.saturating_sub(1).max(1).into(), width);
     }
     let query = match model.mode {
         Mode::Search => Span::styled(prompt(model, width), STRONG),
         Mode::List if !model.query.is_empty() => Span::styled(prompt(model, width), STRONG),
         _ => Span::default(),
     };
-    let place = Line::from(Span::styled(place(model), FAINT));
+    let history = Span::styled(if model.history { "history on" } else { "" }, CAUTION);
+    let place = paint::join([history, Span::styled(place(model), FAINT)], "  ");
     let mut hints = hints(model);
     loop {
         let hint = |&(key, meaning): &(&'static str, &str)| {
@@ -77,7 +77,7 @@ fn hints(model: &Model) -> Vec<(&'static str, &'static str)> {
         Grouping::Project => ("p", "by urgency"),
     };
     match model.mode {
-        Mode::Search => vec![go, ("Tab", "keep"), clear],
+        Mode::Search => vec![go, ("Tab", "keep"), ("Ctrl-R", "history"), clear],
         Mode::Detail => vec![back, go, next, scroll, help],
         Mode::Help => vec![scroll, back],
         Mode::List if !model.query.is_empty() => vec![clear, go, detail, help],

@@ -7,14 +7,18 @@ use ratatui::text::{Line, Span};
 
 use super::paint;
 use super::theme::{self, CAUTION, FAILURE, FAINT, PLAIN, STRONG};
-use crate::board::model::Model;
+use crate::board::model::{Mode, Model};
 
 /// Alerts get one line in this many, so that they never crowd out the sessions.
 const HEIGHT_PER_ALERT: u16 = 10;
+/// From this width there is room to count the model's calls.
+const MIN_WIDTH_FOR_USAGE: usize = 100;
+/// The advice on getting a model is no alert, so it gets one line in this many.
+const HEIGHT_PER_ADVICE_LINE: u16 = 12;
 
 pub fn lines(model: &Model, screen: Rect) -> Vec<Line<'static>> {
     let width = screen.width.into();
-    let health = health(model);
+    let health = health(model, width);
     let name = Line::from(Span::styled("Holdfast", STRONG));
     let whole = paint::join([name, counts(model, Some(Urgency::Other))], "   ");
     // For lack of room the name goes first, and then the words of the least urgent bands.
@@ -35,6 +39,11 @@ pub fn lines(model: &Model, screen: Rect) -> Vec<Line<'static>> {
         };
         lines.push(paint::spread(alert, Span::styled(more, FAINT).into(), width));
     }
+    let health = &model.board.health;
+    if model.connected && health.model == ModelHealth::Off && model.mode != Mode::Help {
+        let advice = paint::wrap(health.model_note.as_deref().unwrap_or_default(), FAINT, width);
+        lines.extend(paint::clip(advice, (screen.height / HEIGHT_PER_ADVICE_LINE).into(), width));
+    }
     lines
 }
 
@@ -52,6 +61,9 @@ pub fn alerts(model: &Model) -> Vec<(&str, Style)> {
     if health.stale && alerts.is_empty() {
         alerts.push(("The watcher is away; rows may be old or missing.", CAUTION));
     }
+    if matches!(health.model, ModelHealth::Failing | ModelHealth::OverBudget) {
+        alerts.extend(health.model_note.as_deref().map(|note| (note, CAUTION)));
+    }
     alerts
 }
 
@@ -68,7 +80,7 @@ fn counts(model: &Model, last_with_word: Option<Urgency>) -> Line<'static> {
     paint::join(theme::BANDS.map(count), "  ")
 }
 
-fn health(model: &Model) -> Line<'static> {
+fn health(model: &Model, width: usize) -> Line<'static> {
     if !model.connected {
         return Span::styled("disconnected", FAILURE.bold()).into();
     }
@@ -83,5 +95,7 @@ fn health(model: &Model) -> Line<'static> {
         ModelHealth::OverBudget => Span::styled("model over budget", CAUTION.bold()),
         ModelHealth::Failing => Span::styled("model failing", FAILURE.bold()),
     };
-    paint::join([store, model], " · ")
+    let usage = health.usage.as_ref().filter(|_| width >= MIN_WIDTH_FOR_USAGE);
+    let usage = usage.map(|usage| format!("{}/{} calls", usage.calls, usage.calls_per_hour));
+    paint::join([store, model, Span::styled(usage.unwrap_or_default(), FAINT)], " · ")
 }

@@ -1,12 +1,12 @@
 //! The help page: what is wrong with the service, the keys, and the marks.
 
-use holdfast_protocol::board::Urgency;
+use holdfast_protocol::board::{Health, ModelHealth, Urgency};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::theme::{self, CAUTION, PLAIN, STRONG};
+use super::theme::{self, CAUTION, FAINT, PLAIN, STRONG};
 use super::{header, paint};
 use crate::board::keys::BINDINGS;
 use crate::board::model::{Drawn, Model};
@@ -28,6 +28,7 @@ pub fn draw(model: &Model, buffer: &mut Buffer, area: Rect, drawn: &mut Drawn) {
         lines.insert(0, heading("Health", width));
         lines.push(Line::default());
     }
+    lines.extend(model_use(&model.board.health, width));
     if width >= 2 * COLUMN_WIDTH + COLUMN_GAP {
         let (keys, marks) = (keys(COLUMN_WIDTH), marks(COLUMN_WIDTH));
         for place in 0..keys.len().max(marks.len()) {
@@ -40,6 +41,30 @@ pub fn draw(model: &Model, buffer: &mut Buffer, area: Rect, drawn: &mut Drawn) {
         lines.extend([keys(width), vec![Line::default()], marks(width)].concat());
     }
     paint::page(buffer, area, &lines, model.page_top, drawn);
+}
+
+/// Where sessions' text goes, or how to get a model, and what it has cost.
+fn model_use(health: &Health, width: usize) -> Vec<Line<'static>> {
+    // Any other note is among the alerts.
+    let is_calm = matches!(health.model, ModelHealth::Ok | ModelHealth::Off);
+    let note = health.model_note.clone().filter(|_| is_calm);
+    let usage = health.usage.as_ref().map(|usage| {
+        format!(
+            "Last hour, through {}: {} of {} calls, {} tokens in and {} out",
+            usage.provider,
+            usage.calls,
+            usage.calls_per_hour,
+            usage.input_tokens,
+            usage.output_tokens
+        )
+    });
+    let mut lines: Vec<_> =
+        note.iter().chain(&usage).flat_map(|text| paint::wrap(text, PLAIN, width)).collect();
+    if !lines.is_empty() {
+        lines.insert(0, heading("Model", width));
+        lines.push(Line::default());
+    }
+    lines
 }
 
 fn keys(width: usize) -> Vec<Line<'static>> {
@@ -69,6 +94,8 @@ fn marks(width: usize) -> Vec<Line<'static>> {
     for (mark, style, meaning) in [
         (theme::UNREAD, STRONG, "unread"),
         ("✓ 2/5", PLAIN.green(), "tasks done"),
+        ("3 open", FAINT, "open items in its summary"),
+        ("↳", FAINT, "a pull request"),
         ("2 jobs", PLAIN.cyan(), "running in the background"),
         ("!", CAUTION.bold(), "a warning; see the detail"),
         ("stale", CAUTION, "the latest look failed"),

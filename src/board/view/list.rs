@@ -7,7 +7,7 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::paint;
-use super::row::{Columns, Shape};
+use super::row::{Columns, Form, Shape};
 use super::theme::{self, FAINT, PLAIN, PROJECT};
 use crate::board::model::{Drawn, Model};
 use crate::board::rows::Heading;
@@ -30,7 +30,7 @@ enum Item<'a> {
 /// The lines that the list takes when nothing limits it.
 pub fn full_height(model: &Model, width: u16) -> usize {
     let shape = if width >= MIN_WIDTH_FOR_TABLE { Shape::Table } else { Shape::Card };
-    items(model, shape, true).len()
+    items(model, Form { shape, links: true }, true).len()
 }
 
 pub fn draw(model: &Model, buffer: &mut Buffer, area: Rect, drawn: &mut Drawn) {
@@ -38,17 +38,24 @@ pub fn draw(model: &Model, buffer: &mut Buffer, area: Rect, drawn: &mut Drawn) {
         return draw_empty(model, buffer, area);
     }
     let height = usize::from(area.height);
-    let fits = |shape, gaps| items(model, shape, gaps).len() <= height;
+    let fits = |form, gaps| items(model, form, gaps).len() <= height;
     let shape = match area.width {
         MIN_WIDTH_FOR_TABLE.. => Shape::Table,
-        _ if area.height >= MIN_HEIGHT_FOR_CARDS || fits(Shape::Card, false) => Shape::Card,
+        _ if area.height >= MIN_HEIGHT_FOR_CARDS
+            || fits(Form { shape: Shape::Card, links: false }, false) =>
+        {
+            Shape::Card
+        }
         _ => Shape::Compact,
     };
-    let items = items(model, shape, fits(shape, true));
+    // A search shows why each row matched. Otherwise more sessions are worth more than links.
+    let links = !model.query.is_empty() || fits(Form { shape, links: true }, false);
+    let form = Form { shape, links };
+    let items = items(model, form, fits(form, true));
     drawn.list_top = scroll(model, &items, height);
     // The last column is the scrollbar's.
     let width = usize::from(area.width.saturating_sub(1));
-    let columns = Columns::measure(model, shape, width);
+    let columns = Columns::measure(model, form, width);
     for (place, item) in area.rows().zip(&items[drawn.list_top..]) {
         let line = match *item {
             Item::Gap => continue,
@@ -66,7 +73,7 @@ pub fn draw(model: &Model, buffer: &mut Buffer, area: Rect, drawn: &mut Drawn) {
     paint::scrollbar(buffer, area, drawn.list_top, items.len());
 }
 
-fn items(model: &Model, shape: Shape, gaps: bool) -> Vec<Item<'_>> {
+fn items(model: &Model, form: Form, gaps: bool) -> Vec<Item<'_>> {
     let mut items = Vec::new();
     for (heading, places) in &model.rows.groups {
         if gaps && !items.is_empty() {
@@ -74,7 +81,7 @@ fn items(model: &Model, shape: Shape, gaps: bool) -> Vec<Item<'_>> {
         }
         items.push(Item::Heading(heading, places.len()));
         for session in places.iter().map(|&place| &model.board.sessions[place]) {
-            items.extend((0..shape.height(session)).map(|line| Item::Row(session, line)));
+            items.extend((0..form.height(model, session)).map(|line| Item::Row(session, line)));
         }
     }
     items
@@ -112,7 +119,9 @@ fn heading_line(heading: &Heading, count: usize, width: usize) -> Line<'static> 
 
 fn draw_empty(model: &Model, buffer: &mut Buffer, area: Rect) {
     let message = if !model.board.sessions.is_empty() {
-        "No session matches.\nEsc clears the search.".to_owned()
+        let history =
+            if model.history { "" } else { "\nCtrl-R searches removed pull requests too." };
+        format!("No session matches.\nEsc clears the search.{history}")
     } else if !model.connected || model.board.health.stale {
         "Sessions appear here once the service is watching.".to_owned()
     } else {

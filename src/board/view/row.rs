@@ -1,12 +1,13 @@
 //! One session in the list, in the shape that the room allows.
 
 use holdfast_protocol::board::Urgency;
+use holdfast_protocol::prs::Pr;
 use holdfast_protocol::session::{Session, TaskStatus};
 use ratatui::style::{Color, Modifier};
 use ratatui::text::{Line, Span};
 
-use super::paint;
 use super::theme::{self, CAUTION, FAILURE, FAINT, PLAIN, PROJECT, STRONG};
+use super::{links, paint};
 use crate::board::model::Model;
 use crate::words;
 
@@ -16,6 +17,8 @@ const GUTTER_WIDTH: usize = 4;
 const STATUS_WIDTH: usize = 7;
 /// From this width there is room to say in a word what the mark says.
 const MIN_WIDTH_FOR_STATUS_WORD: usize = 115;
+/// The detail has the rest.
+const MAX_LINK_LINES: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
@@ -27,16 +30,37 @@ pub enum Shape {
     Compact,
 }
 
-impl Shape {
-    pub fn height(self, session: &Session) -> usize {
-        let has_more = || headline(session).width() + badges(session).width() > 0;
-        if self == Shape::Card && has_more() { 2 } else { 1 }
+/// How much room the rows get.
+#[derive(Clone, Copy)]
+pub struct Form {
+    pub shape: Shape,
+    /// Whether pull requests get lines of their own, or only a badge.
+    pub links: bool,
+}
+
+impl Form {
+    pub fn height(self, model: &Model, session: &Session) -> usize {
+        let prs = model.row_prs(session);
+        self.own_height(session, &prs) + if self.links { prs.len().min(MAX_LINK_LINES) } else { 0 }
+    }
+
+    fn own_height(self, session: &Session, prs: &[Pr]) -> usize {
+        let has_more = || headline(session).width() + self.badges(session, prs).width() > 0;
+        if self.shape == Shape::Card && has_more() { 2 } else { 1 }
+    }
+
+    fn badges(self, session: &Session, prs: &[Pr]) -> Line<'static> {
+        let link = prs
+            .first()
+            .filter(|_| !self.links)
+            .map(|first| paint::join([links::short_name(first), more(prs.len() - 1)], " "));
+        paint::join([badges(session), link.unwrap_or_default()], "  ")
     }
 }
 
 /// Widths that all rows share.
 pub struct Columns {
-    shape: Shape,
+    form: Form,
     width: usize,
     name: usize,
     project: usize,
@@ -45,14 +69,14 @@ pub struct Columns {
 
 impl Columns {
     /// Measures every session, so that columns hold still while the list is scrolled or searched.
-    pub fn measure(model: &Model, shape: Shape, width: usize) -> Columns {
+    pub fn measure(model: &Model, form: Form, width: usize) -> Columns {
         let widest = |cell: fn(&Session) -> Span<'static>, share: usize| {
             let widest = model.board.sessions.iter().map(|session| cell(session).width()).max();
             widest.unwrap_or(0).min(width / share)
         };
-        let (name_share, project_share) = if shape == Shape::Table { (7, 9) } else { (4, 5) };
+        let (name_share, project_share) = if form.shape == Shape::Table { (7, 9) } else { (4, 5) };
         Columns {
-            shape,
+            form,
             width: width.saturating_sub(GUTTER_WIDTH),
             name: widest(name, name_share),
             project: widest(project, project_share),
@@ -60,23 +84,33 @@ impl Columns {
         }
     }
 
-    /// Line `number` of the session's [`Shape::height`].
+    /// Line `number` of the session's [`Form::height`].
     pub fn line(&self, model: &Model, session: &Session, number: usize) -> Line<'static> {
         let look = theme::status(session);
         let age = Span::styled(format!("{:>3}", words::age(session.since, model.now)), FAINT);
-        let end = || paint::join([badges(session), age.clone().into()], "  ");
+        let prs = model.row_prs(session);
+        let badges = self.form.badges(session, &prs);
+        let end = || paint::join([badges.clone(), age.clone().into()], "  ");
         let name = paint::column(name(session), self.name);
         let project = paint::column(project(session), self.project);
-        let (left, right) = match (self.shape, number) {
+        let is_wide = self.width + GUTTER_WIDTH >= MIN_WIDTH_FOR_STATUS_WORD;
+        let status_width = if is_wide { STATUS_WIDTH } else { 0 };
+        let link = number.checked_sub(self.form.own_height(session, &prs));
+        let (left, right) = match (self.form.shape, number) {
+            _ if let Some(place) = link => {
+                let mut link = Line::from(Span::styled("↳ ", FAINT));
+                link.extend(links::line(&prs[place]));
+                let hidden =
+                    if place + 1 == MAX_LINK_LINES { prs.len() - MAX_LINK_LINES } else { 0 };
+                (vec![paint::gap(status_width).into(), link], more(hidden).into())
+            }
             (Shape::Table, _) => {
-                let is_wide = self.width + GUTTER_WIDTH >= MIN_WIDTH_FOR_STATUS_WORD;
-                let width = if is_wide { STATUS_WIDTH } else { 0 };
-                let status = paint::column(Span::styled(look.word, look.style), width);
+                let status = paint::column(Span::styled(look.word, look.style), status_width);
                 let title = paint::column(title(session), self.title);
                 (vec![status, name, project, title, headline(session).into()], end())
             }
             (Shape::Card, 0) => (vec![name, project, title(session).into()], age.clone().into()),
-            (Shape::Card, _) => (vec![headline(session).into()], badges(session)),
+            (Shape::Card, _) => (vec![headline(session).into()], badges),
             (Shape::Compact, _) => {
                 let about = [headline(session), title(session)].into_iter().find(|s| s.width() > 0);
                 (vec![name, about.unwrap_or_default().into()], end())
@@ -86,7 +120,7 @@ impl Columns {
         text.spans.insert(0, paint::gap(1));
 
         let is_selected = model.is_selected(session);
-        if is_selected {
+        if is_selected && link.is_none() {
             // Reversed colours would be a patchwork of backgrounds.
             let bar = PLAIN.fg(Color::Reset).reversed().remove_modifier(Modifier::DIM);
             text.spans.iter_mut().for_each(|span| span.style = span.style.patch(bar));
@@ -100,6 +134,10 @@ impl Columns {
         line.extend(text);
         line
     }
+}
+
+fn more(hidden: usize) -> Span<'static> {
+    Span::styled(if hidden == 0 { String::new() } else { format!("+{hidden}") }, FAINT)
 }
 
 fn name(session: &Session) -> Span<'static> {
@@ -122,6 +160,7 @@ fn headline(session: &Session) -> Span<'static> {
         Session { stale: true, .. } => FAINT,
         Session { ask: Some(_), .. } => STRONG,
         Session { error: Some(_), .. } => FAILURE,
+        _ if Urgency::of(session) == Urgency::Attention => PLAIN,
         _ => FAINT,
     };
     Span::styled(words::headline(session), style)
@@ -132,7 +171,9 @@ fn badges(session: &Session) -> Line<'static> {
     let done = tasks.iter().filter(|task| task.status == TaskStatus::Completed).count();
     let job_count = words::count(jobs.len(), "job");
     let jobs_are_news = !jobs.is_empty() && !words::headline(session).starts_with(&job_count);
+    let open = session.summary.as_ref().map_or(0, |summary| summary.pending.len());
     let badges = [
+        (open > 0).then(|| Span::styled(format!("{open} open"), FAINT)),
         (!tasks.is_empty())
             .then(|| Span::styled(format!("✓ {done}/{}", tasks.len()), PLAIN.green())),
         jobs_are_news.then(|| Span::styled(job_count, PLAIN.cyan())),

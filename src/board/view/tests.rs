@@ -1,12 +1,12 @@
 //! What the board shows at different sizes.
 
-use holdfast_protocol::board::{Change, Health, ModelHealth, Persistence};
+use holdfast_protocol::board::{Change, Health, ModelHealth, ModelUsage, Persistence};
 use holdfast_protocol::session::Warning;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::style::Color;
 use unicode_width::UnicodeWidthStr;
 
-use crate::board::fixtures::{Rig, dozen, id, many};
+use crate::board::fixtures::{Rig, classified, dozen, id, many};
 use crate::board::model::Event;
 
 fn ill_health() -> Change {
@@ -173,4 +173,72 @@ fn no_size_panics_and_no_control_character_is_drawn() {
             rig.send(Event::Failed(hostile.clone()));
         }
     }
+}
+
+#[test]
+fn links_get_lines_while_the_list_fits_and_a_badge_when_it_does_not() {
+    let rig = Rig::new(classified(), 120, 24);
+    let row = rig.line_with(&["docs", "Choose the install method", "2 open"]);
+    assert_eq!(rig.line_with(&["acme/api#12  Shorter guide · Author; awaits review"]), row + 1);
+    assert_eq!(rig.line_with(&["acme/api#123  Done  Repair anchors"]), row + 2);
+    Rig::new(classified(), 120, 12).line_with(&["docs", "api#12 +1"]);
+}
+
+#[test]
+fn the_detail_has_the_summary_and_removed_links_only_under_history() {
+    let mut rig = Rig::new(classified(), 80, 30);
+    rig.keys("jj ").line_with(&["For you", "Choose the install method"]);
+    rig.line_with(&["Done", "Cut the quick start"]);
+    rig.line_with(&["Open", "Add a picture"]);
+    assert!(rig.line_with(&["PRs", "acme/api#12 "]) < rig.line_with(&["#123  Done"]));
+    assert!(!rig.screen().contains("#7"));
+    rig.keys("H").line_with(&["acme/api#7  Removed  Old theme"]);
+    rig.line_with(&["history on"]);
+}
+
+#[test]
+fn search_finds_a_pull_request_and_a_removed_one_only_under_history() {
+    let mut rig = Rig::new(classified(), 120, 24);
+    assert_eq!(rig.keys("G/api#12").shown(), ["docs", "perf"]);
+    assert_eq!(rig.selected(), "docs", "the active one");
+    assert_eq!(rig.press(KeyCode::Esc).keys("/anchors").shown(), ["docs"]);
+    assert!(rig.press(KeyCode::Esc).keys("/#7").shown().is_empty());
+    assert_eq!(rig.press(KeyCode::Tab).keys("H").selected(), "docs");
+    rig.line_with(&["↳ acme/api#7  Removed", "Handed off"]);
+}
+
+#[test]
+fn only_a_plain_web_address_becomes_a_link() {
+    for (url, is_linked) in [
+        ("https://github.com/acme/api/pull/12", true),
+        ("file:///etc/passwd", false),
+        ("https://example.com/\x1b\\\x1b[2J", false),
+        ("", false),
+    ] {
+        for height in [12, 24] {
+            let mut rig = Rig::new(classified(), 120, height);
+            rig.edit("docs", |row| row.prs[0].url = url.into());
+            let line = rig.line_with(&["docs"]) + usize::from(height == 24);
+            super::embed_links(&rig.model, &rig.model.drawn, &mut rig.buffer);
+            let cells = rig.buffer.content[line * 120..][..120].iter();
+            let links: Vec<_> = cells.filter(|cell| cell.symbol().contains('\x1b')).collect();
+            assert_eq!(!links.is_empty(), is_linked, "{url:?}");
+            assert!(links.iter().all(|cell| cell.symbol().contains(&format!(";{url}\x1b\\"))));
+        }
+    }
+}
+
+#[test]
+fn the_board_says_how_to_get_a_model_why_it_fails_and_what_it_has_used() {
+    let health = |model, note: &str, usage| Change::Health {
+        health: Health { model, model_note: Some(note.into()), usage, ..Health::default() },
+    };
+    let mut rig = Rig::new(dozen(), 120, 24);
+    rig.change(health(ModelHealth::Off, "set a provider", None)).line_with(&["set a provider"]);
+    rig.change(health(ModelHealth::Failing, "HTTP 401", None)).line_with(&["! HTTP 401"]);
+    let usage =
+        ModelUsage { calls: 9, calls_per_hour: 60, input_tokens: 1234, ..Default::default() };
+    rig.change(health(ModelHealth::Ok, "text goes to x", Some(usage))).line_with(&["9/60 calls"]);
+    rig.keys("?").line_with(&["text goes to x"]);
+    rig.line_with(&["1234 tokens in"]);
 }
