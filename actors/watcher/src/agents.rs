@@ -1,32 +1,48 @@
 //! What the watcher needs from each kind of agent. Everything that knows one is under here.
 
 mod claude;
+mod codex;
+mod gemini;
+mod json;
+mod neutral;
+pub mod reports;
+mod ruled;
+pub mod rules;
 mod styled;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Instant;
 
+use holdfast_protocol::Home;
 use holdfast_protocol::messages::publisher::Signal;
+use holdfast_protocol::messages::terminal;
 use holdfast_protocol::session::{Ask, Identity, Job, Status, Task};
 use holdfast_runtime::config::Config;
 use holdfast_runtime::os::{Process, ProcessId};
 use jiff::Timestamp;
+use rules::{Rulebook, Rules, Signs};
 
-/// Every kind of agent that this build knows.
-pub fn adapters(config: &Config) -> Vec<Box<dyn Adapter>> {
-    vec![Box::new(claude::Claude::new(config))]
+/// An adapter for each agent that has rules, and last one for programs that only report.
+pub fn adapters(home: &Home, config: &Config, book: &Rulebook) -> Vec<Box<dyn Adapter>> {
+    let adapter = |rules: Arc<Rules>| -> Box<dyn Adapter> {
+        match rules.kind.as_str() {
+            "claude" => Box::new(claude::Claude::new(config, rules)),
+            _ => Box::new(ruled::Ruled { rules, reports: reports::folder(home) }),
+        }
+    };
+    book.agents.iter().cloned().chain([Rules::none("").into()]).map(adapter).collect()
 }
 
 /// Reads a line of a saved transcript whose agent is not known.
 pub fn parse_any_row(line: &str) -> Option<crate::transcript::Row> {
-    claude::parse_row(line)
+    // Gemini's rows share some types with Claude Code's, but have no `message`.
+    let formats = [claude::parse_row, codex::parse, neutral::parse];
+    formats.iter().find_map(|parse| parse(line)).or_else(|| gemini::parse(line))
 }
 
 /// One kind of agent.
 pub trait Adapter: Send {
-    /// The word for it in `agent.kind`.
-    fn kind(&self) -> &'static str;
-
     /// Folders in which a change may announce an agent.
     fn folders(&self) -> Vec<PathBuf>;
 
@@ -37,7 +53,7 @@ pub trait Adapter: Send {
     fn recognises(&self, process: &Process) -> bool;
 
     /// How to type into it.
-    fn controls(&self) -> Controls;
+    fn controls(&self) -> Arc<dyn Controls>;
 
     /// Starts following one process.
     fn follow(&self, process: ProcessId) -> Box<dyn Follower>;
@@ -48,14 +64,16 @@ pub struct Announced {
     pub process: ProcessId,
     /// Whether it runs in the agent's own background service, whoever its ancestors are.
     pub detached: bool,
+    /// Whether it is any program that has reported, a shell perhaps, and so gives way to an agent.
+    pub is_weak: bool,
 }
 
 /// How to read an agent's input box and answer its dialogs, given its screen with its colours.
-#[derive(Clone, Copy)]
-pub struct Controls {
-    pub input: fn(&str) -> Input,
+pub trait Controls: Send + Sync {
+    fn input(&self, styled: &str) -> Input;
+
     /// The keys that choose the options at these places, if the dialog is there to take them.
-    pub choose: fn(&str, &Ask, &[usize]) -> Option<Vec<crate::typing::Key>>,
+    fn choose(&self, styled: &str, ask: &Ask, places: &[usize]) -> Option<Vec<crate::typing::Key>>;
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -64,6 +82,8 @@ pub enum Input {
     Absent,
     Empty,
     Draft(String),
+    /// No rule says what its input box looks like.
+    Unknown,
 }
 
 /// One running agent.
@@ -78,10 +98,31 @@ pub struct View<'a> {
     pub has_screen: bool,
     /// The last capture, if the follower has been asking for them.
     pub screen: Option<&'a Screen>,
+    /// What a held session's program has said of itself.
+    pub held: &'a terminal::Signs,
+}
+
+impl View<'_> {
+    /// The title, and the status report unless it is from before the agent `started`.
+    pub fn signs(&self, started: Option<Timestamp>) -> Signs {
+        let title = self
+            .screen
+            .and_then(|screen| screen.title.as_ref())
+            .unwrap_or(&self.held.title)
+            .clone();
+        Signs {
+            title,
+            report: self.held.report.clone().filter(|_| self.held.reported_at >= started),
+        }
+    }
 }
 
 pub struct Screen {
     pub text: String,
+    /// tmux's title for the pane at that moment.
+    pub title: Option<String>,
+    /// Whether the text begins with scrollback.
+    pub has_history: bool,
     /// When the capture was asked for; it shows nothing older.
     pub taken: Instant,
 }
@@ -89,6 +130,8 @@ pub struct Screen {
 /// One look at an agent. Its text is as found, and is cleaned when it is published.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Observation {
+    /// The word for it in `agent.kind`.
+    pub kind: String,
     pub identity: Identity,
     pub status: Status,
     /// When the status began, by the agent's own records.
@@ -105,7 +148,7 @@ pub struct Observation {
     pub tasks: Vec<Task>,
     pub jobs: Vec<Job>,
     /// The verified conversation, for a model to read.
-    pub timeline: crate::classify::Timeline,
+    pub timeline: Option<crate::classify::Timeline>,
     /// The command that would reopen the verified conversation.
     pub resume: Option<Vec<String>>,
     /// Why this repeats an earlier look, if it does.
@@ -114,6 +157,7 @@ pub struct Observation {
     /// Files whose change calls for another look.
     pub files: Vec<PathBuf>,
     pub wants_screen: bool,
+    pub wants_history: bool,
     /// Whether one signal is ahead of the others, so that a moment's wait will give a fuller row.
     pub unsettled: bool,
 }

@@ -21,6 +21,7 @@ mod transcript;
 mod typing;
 mod watcher;
 
+pub use agents::reports;
 use holdfast_protocol::{Home, Role};
 use holdfast_runtime::role;
 

@@ -18,6 +18,8 @@ use crate::watcher::{Message, Watcher};
 const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(30);
 /// A capture younger than this is not repeated for a row that has settled.
 const SCREEN_LIFETIME: Duration = Duration::from_millis(500);
+/// How much scrollback is read where the screen is the evidence: what may pass between two ticks.
+const HISTORY_LINES: u32 = 500;
 
 impl Watcher {
     pub fn tick(&mut self) {
@@ -26,6 +28,7 @@ impl Watcher {
             self.rows.reconfigure(&settings.config);
             self.settings = settings;
         }
+        self.rows.reload_rules();
         self.saved.tick();
         self.poll_tmux();
         self.update_reachable();
@@ -78,23 +81,45 @@ impl Watcher {
         }
     }
 
-    pub fn captured(&mut self, taken: Instant, screens: Vec<(SessionId, Option<String>)>) {
-        for (id, text) in screens {
+    pub fn captured(&mut self, screens: Vec<(SessionId, Option<Screen>)>) {
+        for (id, screen) in screens {
             // A failed or empty capture is no finding: the last screen stands.
-            let text = text.filter(|text| !text.trim().is_empty());
-            let row = if text.is_some() { self.rows.touch(&id) } else { self.rows.get_mut(&id) };
+            let screen = screen.filter(|screen| !screen.text.trim().is_empty());
+            let row = if screen.is_some() { self.rows.touch(&id) } else { self.rows.get_mut(&id) };
             if let Some(row) = row {
                 row.capturing = false;
-                row.screen = text.map(|text| Screen { text, taken }).or(row.screen.take());
+                row.screen = screen.or(row.screen.take());
             }
         }
     }
 
-    fn capture_held(&self, id: SessionId, pane: &Pane) {
+    fn capture_held(&self, id: SessionId, pane: &Pane, history: u32) {
+        let (taken, has_history) = (Instant::now(), history > 0);
+        let text = self.held_text(pane, |id| match history {
+            0 => terminal::Request::Screen { id, styled: false },
+            lines => terminal::Request::Capture { id, lines: Some(lines) },
+        });
+        let screen = move |text| Screen { text, title: None, has_history, taken };
+        self.address
+            .send_when(async move { Message::Captured(vec![(id, text.await.ok().map(screen))]) })
+            .detach();
+    }
+
+    fn capture_tmux(&self, socket: PathBuf, ids: Vec<SessionId>, panes: Vec<(String, u32)>) {
         let taken = Instant::now();
-        let text = self.held_text(pane, |id| terminal::Request::Screen { id, styled: false });
-        let capture =
-            async move { Message::Captured { taken, screens: vec![(id, text.await.ok())] } };
+        let capture = async move {
+            let screens = tmux::screens(&socket, &panes).await.into_iter().zip(&panes).map(
+                |(captured, (_, history))| {
+                    captured.map(|(text, title)| Screen {
+                        text,
+                        title: Some(title),
+                        has_history: *history > 0,
+                        taken,
+                    })
+                },
+            );
+            Message::Captured(ids.into_iter().zip(screens).collect())
+        };
         self.address.send_when(capture).detach();
     }
 
@@ -107,7 +132,7 @@ impl Watcher {
                 self.poll_tmux();
             }
         }
-        let mut captures: BTreeMap<PathBuf, (Vec<SessionId>, Vec<String>)> = BTreeMap::new();
+        let mut captures: BTreeMap<PathBuf, (Vec<_>, Vec<_>)> = BTreeMap::new();
         let mut again = Vec::new();
         for id in self.rows.look(&mut self.saved) {
             let Some(row) = self.rows.get_mut(&id) else { continue };
@@ -122,27 +147,24 @@ impl Watcher {
                 again.push(id.clone());
             }
             if row.wants_screen() && !is_recent && !std::mem::replace(&mut row.capturing, true) {
-                let pane = row.pane.clone();
+                let wants_history = row.seen.as_ref().is_some_and(|seen| seen.wants_history);
+                let (pane, history) =
+                    (row.pane.clone(), if wants_history { HISTORY_LINES } else { 0 });
                 match pane.socket {
                     Some(socket) => {
                         let (ids, panes) = captures.entry(socket).or_default();
                         ids.push(id.clone());
-                        panes.push(pane.id);
+                        panes.push((pane.id, history));
                     }
-                    None => self.capture_held(id.clone(), &pane),
+                    None => self.capture_held(id.clone(), &pane, history),
                 }
             }
             self.annotate(&id);
             self.classify(&id);
         }
-        for (socket, (ids, panes)) in captures {
-            let taken = Instant::now();
-            let capture = async move {
-                let screens = ids.into_iter().zip(tmux::screens(&socket, &panes).await).collect();
-                Message::Captured { taken, screens }
-            };
-            self.address.send_when(capture).detach();
-        }
+        captures
+            .into_iter()
+            .for_each(|(socket, (ids, panes))| self.capture_tmux(socket, ids, panes));
         if !again.is_empty() {
             let later = async {
                 tokio::time::sleep(LOOK_AGAIN_AFTER).await;

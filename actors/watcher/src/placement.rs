@@ -26,6 +26,7 @@ pub struct Candidate {
     /// Whether a tmux server is among them, so that its pane may not have been listed yet.
     pub under_tmux: bool,
     pub first_seen: Instant,
+    pub is_weak: bool,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -37,7 +38,10 @@ pub enum Place {
 }
 
 impl Candidate {
-    pub fn new(adapter: usize, Announced { process, detached }: Announced) -> Option<Candidate> {
+    pub fn new(
+        adapter: usize,
+        Announced { process, detached, is_weak }: Announced,
+    ) -> Option<Candidate> {
         let depth = if detached { 1 } else { usize::MAX };
         let lineage: Vec<_> = os::lineage(process.inspect().ok()??).take(depth).collect();
         Some(Candidate {
@@ -45,6 +49,7 @@ impl Candidate {
             under_tmux: lineage.iter().any(|ancestor| ancestor.name.starts_with("tmux")),
             lineage: lineage.iter().map(|ancestor| ancestor.id).collect(),
             first_seen: Instant::now(),
+            is_weak,
         })
     }
 
@@ -98,6 +103,7 @@ mod tests {
             found: Found { adapter: 0, process: process(&lineage[0]) },
             lineage: lineage.iter().map(process).collect(),
             under_tmux: false,
+            is_weak: false,
             first_seen: Instant::now(),
         };
         let panes = panes.iter().map(|pid| (process(pid), pane(*pid))).collect();

@@ -1,6 +1,7 @@
 //! One session: its pane, the agent followed in it, and the row published for it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use holdfast_protocol::messages::publisher::Signal;
@@ -27,6 +28,7 @@ const SETTLING_TIME: Duration = Duration::from_millis(200);
 const SETTLING_TIME_WITHOUT_SCREEN: Duration = Duration::from_millis(1500);
 /// How long a snapshot goes on resuming an agent that has gone.
 const RESUME_KEPT_FOR: Duration = Duration::from_secs(5);
+const LAUNCH_TIME: Duration = Duration::from_secs(20);
 /// Limits on what one row carries: a label or title, a request or ask, and a list.
 const MAX_LINE_CHARS: usize = 300;
 const MAX_BLOCK_CHARS: usize = 4000;
@@ -34,8 +36,8 @@ const MAX_ITEMS: usize = 100;
 
 struct Followed {
     found: Found,
-    kind: &'static str,
-    controls: Controls,
+    since: Instant,
+    controls: Arc<dyn Controls>,
     follower: Box<dyn Follower>,
 }
 
@@ -97,12 +99,20 @@ impl Row {
         self.agent.as_ref().map(|agent| agent.found)
     }
 
-    pub fn agent_kind(&self) -> Option<&'static str> {
-        self.agent.as_ref().map(|agent| agent.kind)
+    pub fn agent_kind(&self) -> Option<&str> {
+        self.seen.as_ref().map(|seen| seen.kind.as_str())
     }
 
-    pub fn controls(&self) -> Option<Controls> {
-        self.agent.as_ref().map(|agent| agent.controls)
+    /// The agent, once it is past the time in which a launcher may yet start the real one.
+    pub fn settled_agent(&self) -> Option<Found> {
+        self.agent
+            .as_ref()
+            .filter(|agent| agent.since.elapsed() > LAUNCH_TIME)
+            .map(|agent| agent.found)
+    }
+
+    pub fn controls(&self) -> Option<Arc<dyn Controls>> {
+        self.agent.as_ref().map(|agent| agent.controls.clone())
     }
 
     pub fn ask_age(&self) -> Duration {
@@ -118,7 +128,7 @@ impl Row {
             let adapter = &adapters[found.adapter];
             Followed {
                 found,
-                kind: adapter.kind(),
+                since: Instant::now(),
                 controls: adapter.controls(),
                 follower: adapter.follow(found.process),
             }
@@ -210,7 +220,7 @@ impl Row {
             seen.tasks.iter().any(|task| task.status != session::TaskStatus::Completed);
         let situation = Situation {
             status: seen.status,
-            timeline: seen.timeline.clone(),
+            timeline: seen.timeline.clone()?,
             jobs: items(&seen.jobs, |job| line(&job.label)),
             remotes: self.project.remotes.clone(),
             wants_summary: config.model.summaries && !has_open_tasks,
@@ -234,7 +244,8 @@ impl Row {
     }
 
     fn observe(&mut self) -> Option<Observation> {
-        let view = View { has_screen: self.has_screen(), screen: self.screen.as_ref() };
+        let view =
+            View { has_screen: self.has_screen(), screen: self.screen.as_ref(), held: &self.signs };
         let agent = self.agent.as_mut()?;
         let process = agent.found.process.inspect().ok();
         if process == Some(None) {
@@ -302,7 +313,7 @@ fn with_agent(plain: Session, agent: &Followed, seen: &Observation, marks: &Mark
         options: items(&ask.options, |option| AskOption { label: line(&option.label) }),
     };
     Session {
-        agent: Some(Agent { kind: agent.kind.to_owned(), pid: process.pid }),
+        agent: Some(Agent { kind: line(&seen.kind), pid: process.pid }),
         identity: Identity {
             reason: seen.identity.reason.as_deref().map(line),
             ..seen.identity.clone()

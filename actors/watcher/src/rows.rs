@@ -3,11 +3,13 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use holdfast_protocol::Home;
 use holdfast_protocol::board::Change;
 use holdfast_protocol::session::{PaneKind, Session, SessionId};
 use holdfast_runtime::config::Config;
 use holdfast_runtime::os::{self, ProcessId};
 
+use crate::agents::rules::{self, Rulebook};
 use crate::agents::{self, Adapter};
 use crate::memory::{self, Remembered};
 use crate::pane::Pane;
@@ -19,7 +21,9 @@ use crate::tmux::Servers;
 pub struct Rows {
     pub boot_id: String,
     machine: String,
+    home: Home,
     config: Config,
+    pub rulebook: Rulebook,
     adapters: Vec<Box<dyn Adapter>>,
     candidates: HashMap<ProcessId, Candidate>,
     rows: HashMap<SessionId, Row>,
@@ -31,12 +35,15 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn new(config: &Config) -> std::io::Result<Rows> {
+    pub fn new(home: &Home, config: &Config) -> std::io::Result<Rows> {
+        let rulebook = Rulebook::load(&rules::folder(home));
         Ok(Rows {
             boot_id: os::boot_id()?,
             machine: os::machine_name(),
             config: config.clone(),
-            adapters: agents::adapters(config),
+            home: home.clone(),
+            adapters: agents::adapters(home, config, &rulebook),
+            rulebook,
             candidates: HashMap::new(),
             rows: HashMap::new(),
             followers_of: HashMap::new(),
@@ -46,12 +53,25 @@ impl Rows {
     }
 
     pub fn reconfigure(&mut self, config: &Config) {
-        if config.claude != self.config.claude {
-            self.adapters = agents::adapters(config);
-            self.rows.values_mut().for_each(|row| _ = row.host(None, &[]));
+        if std::mem::replace(&mut self.config, config.clone()).claude != config.claude {
+            self.renew_adapters();
         }
-        self.config = config.clone();
         self.wake_dossiers();
+    }
+
+    /// Takes up the user's rule files if they have changed.
+    pub fn reload_rules(&mut self) {
+        let folder = rules::folder(&self.home);
+        if !self.rulebook.is_current(&folder) {
+            self.rulebook = Rulebook::load(&folder);
+            self.renew_adapters();
+        }
+    }
+
+    fn renew_adapters(&mut self) {
+        self.adapters = agents::adapters(&self.home, &self.config, &self.rulebook);
+        self.candidates.clear();
+        self.rows.values_mut().for_each(|row| _ = row.host(None, &[]));
     }
 
     pub fn wake_dossiers(&mut self) {
@@ -108,7 +128,10 @@ impl Rows {
 
     /// The folders in which agents announce themselves.
     pub fn announcing_folders(&self) -> Vec<PathBuf> {
-        self.adapters.iter().flat_map(|adapter| adapter.folders()).collect()
+        let mut folders: Vec<_> =
+            self.adapters.iter().flat_map(|adapter| adapter.folders()).collect();
+        folders.dedup();
+        folders
     }
 
     fn remove_where(&mut self, leaves: impl Fn(&Row) -> bool) {
@@ -164,7 +187,22 @@ impl Rows {
         self.gather_candidates();
         let terminals = self.rows.values().filter(|row| row.pane.kind != PaneKind::Process);
         let panes = terminals.map(|row| (row.pane.process, row.id.clone())).collect();
-        let agents = self.candidates.keys().copied().collect();
+        let reporters = self.adapters.len() - 1;
+        // A launcher that was taken for Claude Code is not an agent that the real one is nested in.
+        let is_other = |found: &Found| {
+            !self.candidates.values().any(|candidate| candidate.found.adapter == found.adapter)
+        };
+        let hosted = self
+            .rows
+            .values()
+            .filter_map(Row::agent)
+            .filter(|found| found.adapter != reporters && is_other(found));
+        let announced = self
+            .candidates
+            .values()
+            .filter(|candidate| !candidate.is_weak)
+            .map(|candidate| candidate.found);
+        let agents = announced.chain(hosted).map(|found| found.process).collect();
         let mut in_pane: HashMap<SessionId, Vec<Found>> = HashMap::new();
         let (mut alone, mut waiting) = (Vec::new(), false);
         for candidate in self.candidates.values() {
@@ -181,16 +219,24 @@ impl Rows {
             }
         }
         for row in self.rows.values_mut().filter(|row| row.pane.kind != PaneKind::Process) {
-            let mut found = in_pane.remove(&row.id).unwrap_or_default();
+            let (weak, mut found): (Vec<_>, Vec<_>) = in_pane
+                .remove(&row.id)
+                .unwrap_or_default()
+                .into_iter()
+                .partition(|one| self.candidates[&one.process].is_weak);
             // The one that keys reach has the pane; a suspended one gets a row of its own.
-            found.sort_by_key(|one| (placement::is_foreground(one.process), one.process.start));
-            let hosted = found.pop().or_else(|| {
-                let current =
-                    row.agent().filter(|current| placement::is_foreground(current.process));
-                current.or_else(|| {
+            let rank = |one: &Found| (placement::is_foreground(one.process), one.process.start);
+            found.sort_by_key(rank);
+            let hosted = (found.pop_if(|last| rank(last).0))
+                .or_else(|| {
+                    row.settled_agent()
+                        .filter(|current| current.adapter != reporters && rank(current).0)
+                })
+                .or_else(|| {
                     placement::recognise(&row.pane.process.inspect().ok()??, &self.adapters)
                 })
-            });
+                .or_else(|| found.pop())
+                .or_else(|| weak.into_iter().max_by_key(rank));
             if row.host(hosted, &self.adapters) {
                 self.due.insert(row.id.clone());
             }

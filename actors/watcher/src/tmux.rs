@@ -10,7 +10,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-pub use keys::{glance, paste, press};
+pub use keys::{Glance, glance, paste, press};
 pub use listing::Listing;
 pub use servers::{Polled, Servers};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -21,7 +21,7 @@ const TIMEOUT: Duration = Duration::from_secs(2);
 /// The most output taken from one command: about 100,000 lines of scrollback.
 const MAX_OUTPUT_BYTES: u64 = 16 << 20;
 /// tmux refuses a command line of over about 16 KB.
-const MAX_CAPTURES_PER_COMMAND: usize = 100;
+const MAX_CAPTURES_PER_COMMAND: usize = 60;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TmuxError {
@@ -83,24 +83,45 @@ async fn run_with_input(
     complaint.map_or(Ok(output), |complaint| Err(TmuxError::Failed(complaint)))
 }
 
-/// The visible text of each pane, in order. A pane that cannot be captured gives `None`.
-pub async fn screens(socket: &Path, panes: &[String]) -> Vec<Option<String>> {
+/// The text and title of each pane, in order, with that many lines of scrollback. A pane that
+/// cannot be captured gives `None`.
+pub async fn screens(socket: &Path, panes: &[(String, u32)]) -> Vec<Option<(String, String)>> {
     // What a pane shows cannot imitate a divider that it cannot guess.
     let divider = format!("holdfast-{:x}", RandomState::new().hash_one(0));
+    let titled = format!("{divider}#{{pane_title}}{divider}");
+    let starts: Vec<_> =
+        panes.iter().map(|(_, history)| (-i64::from(*history)).to_string()).collect();
     let mut screens = Vec::new();
     while screens.len() < panes.len() {
-        let batch = panes[screens.len()..].iter().take(MAX_CAPTURES_PER_COMMAND);
+        let batch = panes.iter().zip(&starts).skip(screens.len()).take(MAX_CAPTURES_PER_COMMAND);
         let arguments: Vec<_> = batch
-            .flat_map(|pane| {
-                ["capture-pane", "-p", "-t", pane, ";", "display", "-p", &divider, ";"]
+            .flat_map(|((pane, _), start)| {
+                [
+                    "capture-pane",
+                    "-p",
+                    "-S",
+                    start,
+                    "-t",
+                    pane,
+                    ";",
+                    "display",
+                    "-p",
+                    "-t",
+                    pane,
+                    &titled,
+                    ";",
+                ]
             })
             .collect();
         let Ok(ran) = run_partly(socket, &arguments, "").await else { break };
-        let mut parts: Vec<_> = ran.output.split(&format!("{divider}\n")).collect();
+        let mut parts: Vec<_> = ran.output.split(&divider).collect();
         parts.pop();
+        let whole = parts.as_chunks().0;
         // tmux gives up at a pane that has closed, so the rest are asked for again.
-        let gave_up = ran.complaint.is_some() || parts.is_empty();
-        screens.extend(parts.into_iter().map(|screen| Some(screen.to_owned())));
+        let gave_up = ran.complaint.is_some() || whole.is_empty();
+        screens.extend(whole.iter().map(|[text, title]: &[&str; 2]| {
+            Some((text.trim_start_matches('\n').to_owned(), (*title).to_owned()))
+        }));
         screens.extend(gave_up.then_some(None));
     }
     screens.resize(panes.len(), None);

@@ -19,6 +19,7 @@ use tokio::time::sleep;
 
 use crate::agents::{Input, Screen};
 use crate::placement;
+use crate::tmux::Glance;
 use crate::watcher::{Message, Watcher};
 
 const POLL_PERIOD: Duration = Duration::from_millis(40);
@@ -37,7 +38,7 @@ const BETWEEN_KEYS: Duration = Duration::from_millis(150);
 /// A request for a fresh look at a row, whose screen has just been captured.
 pub struct Inspection {
     id: SessionId,
-    styled: String,
+    glance: Glance,
     taken: Instant,
     /// No look is given while the agent's signals disagree.
     reply: oneshot::Sender<Result<Option<Look>, Failure>>,
@@ -67,11 +68,13 @@ impl Watcher {
         Ok(Typist { id: id.clone(), keyboard, watcher: self.address.clone(), _turn: turn })
     }
 
-    pub fn inspect(&mut self, Inspection { id, styled, taken, reply }: Inspection) {
+    pub fn inspect(&mut self, Inspection { id, glance, taken, reply }: Inspection) {
+        let Glance { styled, title, hindrance } = glance;
         // An agent may have started or gone since the last tick.
         self.awaiting_pane |= self.rows.place_agents(&self.servers, &self.saved);
         if let Some(row) = self.rows.touch(&id) {
-            row.screen = Some(Screen { text: text::plain(&styled), taken });
+            row.screen =
+                Some(Screen { text: text::plain(&styled), title, has_history: false, taken });
         }
         let session = self.rows.look_now(&id, &mut self.saved);
         let look = self.rows.get(&id).map(|row| {
@@ -81,12 +84,14 @@ impl Watcher {
                 session,
                 agent,
                 has_keyboard: agent.is_some_and(placement::is_foreground),
-                input: row.controls().map_or(Input::Absent, |controls| (controls.input)(&styled)),
+                input: row.controls().map_or(Input::Absent, |controls| controls.input(&styled)),
                 controls: row.controls(),
-                requests: seen.map_or(0, |seen| seen.timeline.last_request()),
+                requests: seen
+                    .and_then(|seen| seen.timeline.as_ref())
+                    .map_or(0, |timeline| timeline.last_request()),
                 ask_age: row.ask_age(),
                 styled,
-                hindrance: None,
+                hindrance,
             })
         });
         let _ = reply.send(look.ok_or_else(|| Failure::failed("the session has ended")));
@@ -98,13 +103,13 @@ impl Typist {
         let deadline = Instant::now() + SETTLE_PATIENCE;
         while Instant::now() < deadline {
             let taken = Instant::now();
-            let (styled, hindrance) = self.keyboard.glance().await?;
+            let glance = self.keyboard.glance().await?;
             let (reply, looked) = oneshot::channel();
             self.watcher
-                .send(Message::Inspect(Inspection { id: self.id.clone(), styled, taken, reply }))
+                .send(Message::Inspect(Inspection { id: self.id.clone(), glance, taken, reply }))
                 .await;
             if let Some(look) = looked.await.map_err(Failure::failed)?? {
-                return Ok(Look { hindrance, ..look });
+                return Ok(look);
             }
             sleep(POLL_PERIOD).await;
         }
@@ -148,7 +153,10 @@ impl Typist {
         {
             return Delivery::LeftInDraft;
         }
-        if self.keyboard.press(Key::Enter).await.is_err() || before.agent.is_none() {
+        if self.keyboard.press(Key::Enter).await.is_err()
+            || before.agent.is_none()
+            || before.input == Input::Unknown
+        {
             return Delivery::Unconfirmed;
         }
         let has_left_box = |look: &Look| !look.allows_enter(before, text);
@@ -169,7 +177,8 @@ impl Typist {
         let look = self.look_until(DIALOG_DEAFNESS * 2, is_ready).await.map_err(refused)?;
         let ask = look.asking(ask_id).map_err(refused)?;
         let places = ask.choose(choice)?;
-        let keys = look.controls.and_then(|controls| (controls.choose)(&look.styled, ask, &places));
+        let keys =
+            look.controls.as_ref().and_then(|controls| controls.choose(&look.styled, ask, &places));
         let keys = keys.ok_or_else(|| refused("its dialog is not on the screen as expected"))?;
         let labels: Vec<_> = places.iter().map(|&at| ask.options[at].label.as_str()).collect();
         for (count, key) in keys.into_iter().enumerate() {

@@ -36,7 +36,7 @@ pub enum Message {
     Call(Incoming<Request>),
     FilesChanged(HashSet<PathBuf>),
     Polled(Polled),
-    Captured { taken: Instant, screens: Vec<(SessionId, Option<String>)> },
+    Captured(Vec<(SessionId, Option<crate::agents::Screen>)>),
     LookAgain(Vec<SessionId>),
     Inspect(crate::typing::Inspection),
     Terminal(Event<terminal::Reply>),
@@ -94,7 +94,7 @@ impl Watcher {
         let settings = context.settings.borrow().clone();
         Ok(Watcher {
             context: context.clone(),
-            rows: Rows::new(&settings.config)?,
+            rows: Rows::new(&context.home, &settings.config)?,
             settings,
             servers: Servers::default(),
             files: FileEvents::new(address.clone(), Message::FilesChanged),
@@ -153,7 +153,7 @@ impl Watcher {
             },
             Message::FilesChanged(paths) => self.files_changed(&paths),
             Message::Polled(polled) => self.polled(polled),
-            Message::Captured { taken, screens } => self.captured(taken, screens),
+            Message::Captured(screens) => self.captured(screens),
             Message::LookAgain(ids) => {
                 for id in ids {
                     self.looking_again.remove(&id);
@@ -200,6 +200,7 @@ impl Watcher {
     fn current_health(&self) -> Health {
         let (persistence, mut warnings) = self.saved.health();
         warnings.extend(self.servers.warnings());
+        warnings.extend(self.rows.rulebook.warnings.clone());
         warnings.extend(self.terminal_warnings.clone());
         warnings.extend(
             self.settings.warnings.iter().map(|line| Warning::new("config", text::plain(line))),

@@ -5,7 +5,6 @@ mod controls;
 mod follower;
 mod jobs;
 mod registry;
-mod resume;
 mod rows;
 mod screen;
 mod status;
@@ -13,42 +12,17 @@ mod tasks;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use holdfast_runtime::config::Config;
-use holdfast_runtime::os::{self, Process, ProcessId};
+use holdfast_runtime::os::{Process, ProcessId};
 
 pub use self::rows::parse as parse_row;
+use super::rules::{Rules, Use};
 use super::{Adapter, Announced, Controls, Follower};
 
-/// First arguments that make `claude` a plain command and not a chat.
-const PLAIN_COMMANDS: &[&str] = &[
-    "accept-program",
-    "auth",
-    "auto-mode",
-    "gateway",
-    "import",
-    "kill",
-    "purge",
-    "respawn",
-    "rm",
-    "stop",
-    "ultrareview",
-    "config",
-    "daemon",
-    "doctor",
-    "install",
-    "logs",
-    "mcp",
-    "plugin",
-    "plugins",
-    "setup-token",
-    "update",
-    "upgrade",
-];
-const PLAIN_FLAGS: &[&str] =
-    &["-p", "--print", "--bg", "-h", "--help", "-v", "--version", "--json"];
-
 pub struct Claude {
+    rules: Arc<Rules>,
     /// `~/.claude`, and any other folder that the user runs it with.
     homes: Vec<PathBuf>,
     /// Entries already read that name a live agent with a row.
@@ -56,7 +30,7 @@ pub struct Claude {
 }
 
 impl Claude {
-    pub fn new(config: &Config) -> Claude {
+    pub fn new(config: &Config, rules: Arc<Rules>) -> Claude {
         let chosen = std::env::var_os("CLAUDE_CONFIG_DIR").filter(|value| !value.is_empty());
         let mut homes: Vec<_> = (chosen.map(PathBuf::from).into_iter())
             .chain(std::env::home_dir().map(|home| home.join(".claude")))
@@ -64,15 +38,11 @@ impl Claude {
             .collect();
         homes.sort();
         homes.dedup();
-        Claude { homes, known: HashMap::new() }
+        Claude { rules, homes, known: HashMap::new() }
     }
 }
 
 impl Adapter for Claude {
-    fn kind(&self) -> &'static str {
-        "claude"
-    }
-
     fn folders(&self) -> Vec<PathBuf> {
         self.homes.iter().map(|home| registry::folder(home)).collect()
     }
@@ -86,26 +56,24 @@ impl Adapter for Claude {
                 && let Ok(entry) = registry::read(&path, process)
                 && entry.deserves_row()
             {
-                self.known.insert(path, Announced { process, detached: entry.is_background() });
+                self.known.insert(
+                    path,
+                    Announced { process, detached: entry.is_background(), is_weak: false },
+                );
             }
         }
         self.known.values().copied().collect()
     }
 
     fn recognises(&self, process: &Process) -> bool {
-        process.name == "claude" && is_chat(&os::arguments(process.id.pid))
+        self.rules.use_of(process) == Some(Use::Chat)
     }
 
-    fn controls(&self) -> Controls {
-        controls::CONTROLS
+    fn controls(&self) -> Arc<dyn Controls> {
+        Arc::new(controls::ClaudeControls)
     }
 
     fn follow(&self, process: ProcessId) -> Box<dyn Follower> {
-        Box::new(follower::ClaudeFollower::new(process, self.homes.clone()))
+        Box::new(follower::ClaudeFollower::new(process, self.homes.clone(), self.rules.clone()))
     }
-}
-
-fn is_chat(arguments: &[String]) -> bool {
-    let plain_command = arguments.get(1).is_some_and(|first| PLAIN_COMMANDS.contains(&&**first));
-    !plain_command && !arguments.iter().any(|argument| PLAIN_FLAGS.contains(&&**argument))
 }

@@ -113,7 +113,7 @@ pub struct Timeline {
 
 impl Default for Timeline {
     fn default() -> Timeline {
-        Timeline::of_lines(Arc::default())
+        Timeline::of_lines(Arc::default(), 0)
     }
 }
 
@@ -140,15 +140,14 @@ impl Timeline {
         self.last_request
     }
 
-    /// A saved Claude Code transcript, as it is now.
+    /// A saved transcript of any agent, as it is now.
     pub fn of_transcript(path: &Path) -> io::Result<Timeline> {
         let mut tail = Tail::new(crate::agents::parse_any_row);
         let digest = Digest::of(tail.look(path)?.rows);
         Ok(Timeline::following(path, &tail, &digest))
     }
 
-    fn of_lines(items: Arc<[Item]>) -> Timeline {
-        let offset = items.last().map_or(0, |item| item.end);
+    fn of_lines(items: Arc<[Item]>, offset: u64) -> Timeline {
         let end = Place { offset, ..Place::default() };
         Timeline {
             source: Source::Lines(items),

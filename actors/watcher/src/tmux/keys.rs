@@ -5,18 +5,23 @@ use std::path::Path;
 
 use super::{TmuxError, run, run_with_input};
 
-const STATE_FORMAT: &str = "#{pane_in_mode} #{pane_synchronized} #{pane_input_off}";
+const STATE_FORMAT: &str = "#{pane_in_mode} #{pane_synchronized} #{pane_input_off} #{pane_title}";
 const HINDRANCES: [&str; 3] = [
     "the pane is in copy mode, or another of tmux's",
     "its window has synchronize-panes on",
     "tmux has turned the pane's input off",
 ];
 
-/// The screen with its colours, and any state of the pane in which keys would go astray.
-pub async fn glance(
-    socket: &Path,
-    pane: &str,
-) -> Result<(String, Option<&'static str>), TmuxError> {
+/// A pane at one moment.
+pub struct Glance {
+    /// The screen with its colours.
+    pub styled: String,
+    pub title: Option<String>,
+    /// A state of the pane in which keys would go astray.
+    pub hindrance: Option<&'static str>,
+}
+
+pub async fn glance(socket: &Path, pane: &str) -> Result<Glance, TmuxError> {
     let output = run(
         socket,
         &["display", "-p", "-t", pane, STATE_FORMAT, ";", "capture-pane", "-p", "-e", "-t", pane],
@@ -24,7 +29,8 @@ pub async fn glance(
     .await?;
     let (state, screen) = output.split_once('\n').unwrap_or_default();
     let hindrance = state.split(' ').zip(HINDRANCES).find(|(flag, _)| !matches!(*flag, "0" | ""));
-    Ok((screen.to_owned(), hindrance.map(|(_, words)| words)))
+    let title = state.splitn(4, ' ').nth(3).map(str::to_owned);
+    Ok(Glance { styled: screen.to_owned(), title, hindrance: hindrance.map(|(_, words)| words) })
 }
 
 pub async fn paste(socket: &Path, pane: &str, text: &str) -> Result<(), TmuxError> {

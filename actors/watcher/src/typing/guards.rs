@@ -20,7 +20,7 @@ pub struct Look {
     /// Whether keys would reach the agent, and not a shell or an editor in front of it.
     pub has_keyboard: bool,
     pub input: Input,
-    pub controls: Option<Controls>,
+    pub controls: Option<std::sync::Arc<dyn Controls>>,
     /// Grows whenever the agent records a request.
     pub requests: u64,
     pub ask_age: Duration,
@@ -81,14 +81,14 @@ impl Look {
             (Status::Unknown, _) => Err("its agent's status is unknown"),
             (_, Input::Absent) => Err("its input box is not on the screen"),
             (_, Input::Draft(_)) => Err("a draft is in its input box"),
-            (_, Input::Empty) if now => Ok(()),
-            (Status::Working, Input::Empty) => {
+            (_, Input::Empty | Input::Unknown) if now => Ok(()),
+            (Status::Working, Input::Empty | Input::Unknown) => {
                 Err("it is working; --wait waits, and --now types mid-turn")
             }
-            (Status::Idle, Input::Empty) if self.session.has_agents_running() => {
+            (Status::Idle, Input::Empty | Input::Unknown) if self.session.has_agents_running() => {
                 Err("its background agents are running; --wait waits, and --now types anyway")
             }
-            (Status::Idle, Input::Empty) => Ok(()),
+            (Status::Idle, Input::Empty | Input::Unknown) => Ok(()),
         }
     }
 
@@ -109,6 +109,7 @@ impl Look {
         };
         self.is_same_place(before)
             && (self.agent.is_none()
+                || self.input == Input::Unknown
                 || matches!(&self.input, Input::Draft(draft) if is_ours(&letters(draft))))
     }
 

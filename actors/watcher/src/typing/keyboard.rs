@@ -10,9 +10,10 @@ use holdfast_protocol::session::PaneKind;
 use holdfast_runtime::link::Link;
 
 use crate::pane::Pane;
-use crate::tmux::{self, TmuxError};
+use crate::tmux::{self, Glance, TmuxError};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(try_from = "String")]
 pub enum Key {
     /// A letter or a digit.
     Char(char),
@@ -20,7 +21,20 @@ pub enum Key {
     Escape,
     Up,
     Down,
+    Left,
     Right,
+}
+
+impl TryFrom<String> for Key {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Key, String> {
+        let named = [Key::Enter, Key::Escape, Key::Up, Key::Down, Key::Left, Key::Right];
+        let character = name.parse().ok().filter(char::is_ascii_alphanumeric).map(Key::Char);
+        (named.into_iter().find(|key| key.spelling().0 == name).or(character)).ok_or(format!(
+            "{name:?} is not a letter, a digit, Enter, Escape, Up, Down, Left or Right"
+        ))
+    }
 }
 
 impl Key {
@@ -32,6 +46,7 @@ impl Key {
             Key::Escape => ("Escape", "\x1b"),
             Key::Up => ("Up", "\x1b[A"),
             Key::Down => ("Down", "\x1b[B"),
+            Key::Left => ("Left", "\x1b[D"),
             Key::Right => ("Right", "\x1b[C"),
         };
         (name.into(), bytes.into())
@@ -58,15 +73,16 @@ impl Keyboard {
         }
     }
 
-    /// The screen with its colours, and any state of the pane in which keys would go astray.
-    pub async fn glance(&self) -> Result<(String, Option<&'static str>), Failure> {
+    pub async fn glance(&self) -> Result<Glance, Failure> {
         match self {
             Keyboard::Tmux { socket, pane } => {
                 tmux::glance(socket, pane).await.map_err(tmux_failed)
             }
             Keyboard::Held { terminal, id } => {
                 match terminal.call(Request::Screen { id: *id, styled: true }).await? {
-                    Reply::Text { text } => Ok((text, None)),
+                    Reply::Text { text } => {
+                        Ok(Glance { styled: text, title: None, hindrance: None })
+                    }
                     _ => Err(Failure::unexpected_reply()),
                 }
             }

@@ -1,6 +1,7 @@
 //! Following one Claude Code process: gathers its registry entry, transcript and screen.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use holdfast_protocol::session::{Ask, Identity, JobKind, Status};
@@ -9,7 +10,8 @@ use holdfast_runtime::os::{self, ProcessId};
 use super::jobs::Shells;
 use super::registry::{self, Absence, Entry};
 use super::screen::{self, Dialog, Shown};
-use super::{ask, resume, rows, status, tasks};
+use super::{ask, rows, status, tasks};
+use crate::agents::rules::{Reading, Rules};
 use crate::agents::{Follower, Observation, View, signal};
 use crate::classify::Timeline;
 use crate::transcript::{self, Call, Digest, Tail};
@@ -24,6 +26,7 @@ const SUBAGENT_ROWS_READ: usize = 32;
 
 pub struct ClaudeFollower {
     process: ProcessId,
+    rules: Arc<Rules>,
     arguments: Vec<String>,
     homes: Vec<PathBuf>,
     registered: Option<Registered>,
@@ -43,9 +46,10 @@ struct Registered {
 }
 
 impl ClaudeFollower {
-    pub fn new(process: ProcessId, homes: Vec<PathBuf>) -> ClaudeFollower {
+    pub fn new(process: ProcessId, homes: Vec<PathBuf>, rules: Arc<Rules>) -> ClaudeFollower {
         ClaudeFollower {
             process,
+            rules,
             arguments: os::arguments(process.pid),
             homes,
             registered: None,
@@ -97,42 +101,40 @@ impl Follower for ClaudeFollower {
                     "the conversation moved to Claude Code's background job {job}, which has a \
                      row of its own; this pane can show any such job"
                 );
-                from_screen(view, reason)
+                from_screen(&self.rules, view, reason)
             }
             Some(known) if !(overdue && read == Err(Absence::Missing)) => {
                 let stale =
                     overdue.then(|| "Claude Code's registry entry is unreadable".to_owned());
-                let resume = Some(resume::command(&self.arguments, &known.entry.session_id));
+                let resume = self.rules.resume(&self.arguments, &known.entry.session_id);
                 Observation { stale, resume, ..known.observe(self.process, view) }
             }
-            _ => from_screen(view, self.why_unregistered()),
+            _ => from_screen(&self.rules, view, self.why_unregistered()),
         };
         // Until it draws or registers, a new process may yet turn out to be a headless call.
         let starting = self.registered.is_none() && self.began.elapsed() < ABSENCE_GRACE;
         seen.unsettled |= starting && seen.status == Status::Unknown;
         seen.files.extend(self.homes.iter().map(|home| registry::file(home, self.process.pid)));
-        Some(seen)
+        Some(Observation { kind: self.rules.kind.clone(), ..seen })
     }
 }
 
 /// The screen says what the agent is doing, and proves nothing about its conversation.
-fn from_screen(view: &View, reason: String) -> Observation {
-    let shown = view.screen.map(|screen| screen::read(&screen.text));
-    let (status, ask, words) = match &shown {
-        Some(Shown::Dialog(dialog)) => {
-            (Status::Waiting, Some(ask::from_screen(dialog)), "a dialog")
-        }
-        Some(Shown::Input { working: true }) => (Status::Working, None, "esc to interrupt"),
-        Some(Shown::Input { working: false }) => (Status::Idle, None, "the input box"),
-        Some(Shown::Unrecognised) | None => (Status::Unknown, None, "nothing recognised"),
-    };
+fn from_screen(rules: &Rules, view: &View, reason: String) -> Observation {
+    let text = view.screen.map_or("", |screen| &screen.text);
+    let Reading { rule, status, ask, .. } = rules.read(text, &view.signs(None));
+    let ask = ask.map(|plain| match screen::read(text) {
+        Shown::Dialog(dialog) => ask::from_screen(&dialog),
+        _ => plain,
+    });
+    let rule = rule.map_or("none matched".to_owned(), |name| format!("claude.toml, {name}"));
     Observation {
         identity: Identity::unverified(reason),
         status,
         ask,
-        signals: vec![signal("screen", words, None)],
+        signals: vec![signal("rule", rule, None)],
         wants_screen: true,
-        unsettled: view.has_screen && shown.is_none(),
+        unsettled: view.has_screen && view.screen.is_none(),
         ..Observation::default()
     }
 }
@@ -220,7 +222,7 @@ impl Registered {
                     digest.last_activity,
                 ),
             ],
-            timeline: Timeline::following(&self.transcript, &self.tail, digest),
+            timeline: Some(Timeline::following(&self.transcript, &self.tail, digest)),
             files: vec![self.transcript.clone()],
             unsettled: entry.status.is_none(),
             ..Observation::default()

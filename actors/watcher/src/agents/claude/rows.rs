@@ -4,7 +4,7 @@ use holdfast_protocol::session::JobKind;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::tasks;
+use crate::agents::json::{self, items, string, text_of};
 use crate::transcript::{Call, Entry, Question, Row};
 
 /// Blocks that the program or an editor adds to what the user typed.
@@ -63,20 +63,6 @@ pub fn parse_subagent(text: &str) -> Option<Row> {
     serde_json::from_str::<Line>(text).ok()?.into_row()
 }
 
-fn string(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
-}
-
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// The text of content that is a string or a list of blocks.
-fn text_of(content: &Value) -> String {
-    let texts = || items(content).iter().filter_map(|block| block["text"].as_str());
-    content.as_str().map_or_else(|| texts().collect::<Vec<_>>().join("\n"), str::to_owned)
-}
-
 impl Line {
     fn into_row(self) -> Option<Row> {
         let title = |text: &Value, by_user| vec![Entry::Title { text: string(text), by_user }];
@@ -99,13 +85,7 @@ impl Line {
             "custom-title" => title(&self.custom_title, true),
             _ => return None,
         };
-        let at = self.timestamp.as_str().and_then(|time| time.parse().ok());
-        (!entries.is_empty()).then(|| Row {
-            id: self.uuid.as_str().map(str::to_owned),
-            at,
-            end: 0,
-            entries,
-        })
+        json::row(&self.uuid, &self.timestamp, entries)
     }
 
     fn user(&self) -> Vec<Entry> {
@@ -195,8 +175,8 @@ fn result(block: &Value, detail: &Value) -> Vec<Entry> {
         Some(Entry::Answer(lines.join("\n")))
     } else if detail["plan"].is_string() {
         Some(Entry::Answer("I approve the plan.".into()))
-    } else if let Some(todos) = detail["newTodos"].as_array() {
-        Some(Entry::Tasks(tasks::from_todos(todos)))
+    } else if detail["newTodos"].is_array() {
+        Some(json::tasks(&detail["newTodos"], "content"))
     } else {
         launched("backgroundTaskId", JobKind::Shell)
     };

@@ -6,10 +6,7 @@ const FOOTER_LINES: usize = 3;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Shown {
     Dialog(Dialog),
-    /// The input box, and whether the hints under it say that a turn is running.
-    Input {
-        working: bool,
-    },
+    Input,
     Unrecognised,
 }
 
@@ -57,10 +54,8 @@ pub fn input_text(screen: &str) -> Option<String> {
 
 pub fn read(screen: &str) -> Shown {
     let lines = lines(screen);
-    if let Some(input) = input_box(&lines) {
-        let working =
-            lines[input.end..].iter().any(|line| line.to_lowercase().contains("esc to interrupt"));
-        return Shown::Input { working };
+    if input_box(&lines).is_some() {
+        return Shown::Input;
     }
     let footer = lines[lines.len().saturating_sub(FOOTER_LINES)..].join(" ").to_lowercase();
     let footer = footer.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -154,8 +149,8 @@ mod tests {
     fn prose_that_resembles_a_dialog_or_a_hint_is_not_one() {
         let screen = "● It said:\n  Do you want to proceed?\n  ❯ 1. Yes\n    2. No\n  esc to interrupt\n\
                       ───── title ─\n❯ \n─────\n  manual mode on";
-        assert_eq!(read(screen), Shown::Input { working: false });
-        assert_eq!(read(&format!("{screen} · esc to interrupt")), Shown::Input { working: true });
+        assert_eq!(read(screen), Shown::Input);
+
         assert_eq!(read("$ ls\n  1. notes\n"), Shown::Unrecognised);
     }
 }

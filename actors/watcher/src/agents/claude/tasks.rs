@@ -1,10 +1,10 @@
-//! Claude Code's task list: one file per task, or the last `TodoWrite` in the transcript.
+//! Claude Code's task list: one file per task.
 
 use std::path::Path;
 
 use holdfast_protocol::session::Task;
-use serde_json::Value;
 
+use crate::agents::json::task;
 use crate::small_file;
 
 /// The most task files read for one conversation.
@@ -22,14 +22,4 @@ pub fn from_folder(folder: &Path) -> Vec<Task> {
         task(&serde_json::from_str(&text).ok()?, "subject")
     };
     numbers[numbers.len().saturating_sub(MAX_TASK_FILES)..].iter().filter_map(read).collect()
-}
-
-pub fn from_todos(todos: &[Value]) -> Vec<Task> {
-    todos.iter().filter_map(|todo| task(todo, "content")).collect()
-}
-
-fn task(value: &Value, subject_key: &str) -> Option<Task> {
-    let status = serde_json::from_value(value["status"].clone()).ok()?;
-    let subject = value[subject_key].as_str()?.to_owned();
-    (value["status"] != "deleted").then_some(Task { subject, status })
 }

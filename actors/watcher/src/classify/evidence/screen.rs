@@ -22,6 +22,8 @@ pub struct ScreenLines {
     /// The unknown lines of the last capture. A spinner or a half-drawn line is gone by the next.
     candidates: HashSet<String>,
     items: VecDeque<Item>,
+    /// How many items there have ever been.
+    end: u64,
     has_baseline: bool,
     /// Whether the last capture had a line long enough to be found again.
     had_anchor: bool,
@@ -82,20 +84,24 @@ impl ScreenLines {
             }
         }
         for text in groups {
-            let end = self.items.back().map_or(0, |item| item.end) + 1;
-            self.items.push_back(Item { speaker: Speaker::Screen, text, end });
+            self.end += 1;
+            self.items.push_back(Item { speaker: Speaker::Screen, text, end: self.end });
         }
         self.items.drain(..self.items.len().saturating_sub(MAX_ITEMS));
     }
 
-    /// Whether another capture may confirm lines that were seen only once.
-    pub fn is_settling(&self) -> bool {
-        !self.candidates.is_empty()
+    /// All that has been seen so far belongs to an earlier conversation.
+    pub fn start_conversation(&mut self) {
+        self.items.clear();
+        let unconfirmed: String = self.candidates.drain().collect();
+        self.remember(&unconfirmed);
     }
 
     /// The first capture, then each run of new lines.
     pub fn timeline(&self) -> Timeline {
-        Timeline::of_lines(self.items.iter().cloned().collect())
+        let timeline = Timeline::of_lines(self.items.iter().cloned().collect(), self.end);
+        // Lines that have been seen only once may be the end of a reply.
+        Timeline { in_turn: !self.candidates.is_empty(), ..timeline }
     }
 }
 

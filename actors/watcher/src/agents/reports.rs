@@ -1,0 +1,185 @@
+//! What programs say of themselves with `holdfast report`: one small file for each process.
+//!
+//! A file, and not a message, so that a hook never waits for the service and nothing said while
+//! the service is stopped is missed.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use holdfast_protocol::Home;
+use holdfast_protocol::session::{Ask, Status};
+use holdfast_runtime::os::{self, Process, ProcessId};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::rules::{self, Rulebook, Use};
+use crate::small_file;
+
+const FORMAT_VERSION: u32 = 1;
+
+/// What a program has said. Each report changes only what it names.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    pub agent: Option<String>,
+    pub status: Option<Status>,
+    /// Lasts until the next status.
+    pub ask: Option<Ask>,
+    pub conversation: Option<String>,
+    /// These three last until the next conversation.
+    pub transcript: Option<PathBuf>,
+    pub title: Option<String>,
+    pub request: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Filed {
+    version: u32,
+    boot_id: String,
+    /// Whether no rule file knows the program, so that only this file gives it a row.
+    pub announces: bool,
+    pub status_changed: Option<Timestamp>,
+    pub report: Report,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReportError {
+    #[error(
+        "it was called under a headless {0} or its shared daemon, which belongs to no one pane"
+    )]
+    Headless(String),
+    #[error("the calling program has gone")]
+    Orphaned,
+    #[error("cannot save the report: {0}")]
+    Io(#[from] io::Error),
+}
+
+pub(super) fn folder(home: &Home) -> PathBuf {
+    home.state().join("reports")
+}
+
+pub(super) fn path(folder: &Path, process: ProcessId) -> PathBuf {
+    folder.join(format!("{}-{}.json", process.pid, process.start))
+}
+
+pub(super) fn read(path: &Path) -> Option<Filed> {
+    let filed: Filed = serde_json::from_str(&small_file::read(path).ok()?).ok()?;
+    // Start times repeat from one boot to the next.
+    (filed.version <= FORMAT_VERSION && os::boot_id().is_ok_and(|now| now == filed.boot_id))
+        .then_some(filed)
+}
+
+/// The processes that have a report. It deletes every file whose process has gone.
+pub(super) fn sweep(folder: &Path) -> Vec<ProcessId> {
+    let live = |file: fs::DirEntry| {
+        let name = file.file_name().into_string().ok()?;
+        let (pid, rest) = name.split_once('-')?;
+        let now = os::inspect(pid.parse().ok()?).ok()?.map(|process| process.id);
+        let start = rest.strip_suffix(".json").and_then(|start| start.parse().ok());
+        if now.is_none_or(|now| start.is_some_and(|start: u64| start != now.start)) {
+            let _ = fs::remove_file(file.path());
+        }
+        now.filter(|now| Some(now.start) == start)
+    };
+    fs::read_dir(folder).into_iter().flatten().flatten().filter_map(live).collect()
+}
+
+/// The job that the caller is part of. A hook's own shell is gone in a moment, so it is the
+/// outermost process of the group that has the terminal or, failing that, of the nearest group.
+fn job(ancestors: &[Process]) -> Option<ProcessId> {
+    let on_terminal = || ancestors.iter().filter(|process| process.foreground_group.is_some());
+    let member = on_terminal()
+        .find(|process| process.foreground_group == Some(process.group))
+        .or_else(|| on_terminal().next());
+    let outermost =
+        |member: &Process| ancestors.iter().rfind(|process| process.group == member.group);
+    member.and_then(outermost).or(ancestors.first()).map(|process| process.id)
+}
+
+/// The process that a report from `caller` is about, and whether no rules know it.
+fn subject(home: &Home, caller: u32) -> Result<(ProcessId, bool), ReportError> {
+    let caller = os::inspect(caller)?.ok_or(ReportError::Orphaned)?;
+    let ancestors: Vec<_> = os::lineage(caller).skip(1).collect();
+    let job = job(&ancestors).ok_or(ReportError::Orphaned)?;
+    let book = Rulebook::load(&rules::folder(home));
+    for process in &ancestors {
+        match book.agents.iter().find_map(|rules| Some((rules.use_of(process)?, &rules.kind))) {
+            Some((Use::Chat, _)) => return Ok((process.id, false)),
+            Some((Use::Headless, kind)) => return Err(ReportError::Headless(kind.clone())),
+            None if process.id == job => break,
+            None => {}
+        }
+    }
+    Ok((job, true))
+}
+
+/// Files what process `caller` says of the program that ran it; `None` takes it all back.
+/// Returns that program's pid.
+pub fn file(home: &Home, caller: u32, new: Option<Report>) -> Result<u32, ReportError> {
+    let (process, announces) = subject(home, caller)?;
+    let path = path(&folder(home), process);
+    let Some(new) = new else {
+        let _ = fs::remove_file(path);
+        return Ok(process.pid);
+    };
+    let Filed { report: old, status_changed, .. } = read(&path).unwrap_or_default();
+    let is_same_chat = new.conversation.is_none() || new.conversation == old.conversation;
+    let chat = if is_same_chat { old.clone() } else { Report::default() };
+    let has_changed = new.status.is_some() && (new.status, &new.ask) != (old.status, &old.ask);
+    let report = Report {
+        agent: new.agent.or(old.agent),
+        ask: if new.status.is_some() { new.ask } else { old.ask },
+        status: new.status.or(old.status),
+        conversation: new.conversation.or(old.conversation),
+        transcript: new.transcript.or(chat.transcript),
+        title: new.title.or(chat.title),
+        request: new.request.or(chat.request),
+    };
+    let status_changed = if has_changed { Some(Timestamp::now()) } else { status_changed };
+    let filed = Filed {
+        version: FORMAT_VERSION,
+        boot_id: os::boot_id()?,
+        announces,
+        status_changed,
+        report,
+    };
+
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder(home))?;
+    let draft = folder(home).join(format!("{caller}-draft"));
+    let mut file =
+        OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+    file.write_all(&serde_json::to_vec(&filed).map_err(io::Error::other)?)?;
+    fs::rename(draft, path)?;
+    Ok(process.pid)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Ancestors as (pid, group, the group that their terminal gives input to).
+    fn job_of(ancestors: &[(u32, u32, Option<u32>)]) -> u32 {
+        let process = |&(pid, group, foreground_group)| Process {
+            id: ProcessId { pid, start: 1 },
+            group,
+            foreground_group,
+            ..Process::default()
+        };
+        job(&ancestors.iter().map(process).collect::<Vec<_>>()).unwrap().pid
+    }
+
+    #[test]
+    fn a_report_is_about_the_job_and_not_about_a_hooks_shell() {
+        assert_eq!(job_of(&[(9, 8, Some(8)), (8, 8, Some(8)), (2, 2, Some(8)), (1, 1, None)]), 8);
+        assert_eq!(
+            job_of(&[(9, 9, None), (8, 8, Some(8)), (2, 2, Some(8))]),
+            8,
+            "a hook in its own session"
+        );
+        assert_eq!(job_of(&[(2, 2, Some(10)), (1, 1, None)]), 2, "typed at a prompt");
+        assert_eq!(job_of(&[(5, 5, None), (1, 1, None)]), 5, "no terminal at all");
+    }
+}

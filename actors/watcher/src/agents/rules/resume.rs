@@ -1,0 +1,52 @@
+//! The command that reopens a conversation with the flags that it was started with.
+
+use serde::Deserialize;
+
+use super::Rules;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Resume {
+    /// What is added, with `{conversation}` for the id.
+    with: Vec<String>,
+    /// Flags that take no value, and those that take many. Any other takes one.
+    switches: Vec<String>,
+    lists: Vec<String>,
+    /// Flags that choose a conversation, or carry a prompt.
+    without: Vec<String>,
+}
+
+fn has(flags: &[String], flag: &str) -> bool {
+    flags.iter().any(|one| one == flag)
+}
+
+impl Rules {
+    pub(super) fn takes_value(&self, argument: &str) -> bool {
+        argument.starts_with('-')
+            && !argument.contains('=')
+            && !self.resume.iter().any(|resume| has(&resume.switches, argument))
+    }
+
+    /// `arguments` without their prompt, which would be sent again, and resuming `conversation`.
+    pub fn resume(&self, arguments: &[String], conversation: &str) -> Option<Vec<String>> {
+        let resume = self.resume.as_ref().filter(|_| !arguments.is_empty())?;
+        let (program, rest) = arguments.split_at(self.program_length(arguments));
+        let mut command = program.to_vec();
+        let mut rest = rest.iter().take_while(|argument| *argument != "--").peekable();
+        while let Some(argument) = rest.next() {
+            let count = match self.takes_value(argument) {
+                _ if !argument.starts_with('-') => continue,
+                true if has(&resume.lists, argument) => usize::MAX,
+                takes_value => usize::from(takes_value),
+            };
+            let values =
+                std::iter::from_fn(|| rest.next_if(|next| !next.starts_with('-'))).take(count);
+            let whole: Vec<_> = [argument].into_iter().chain(values).cloned().collect();
+            if !has(&resume.without, argument.split('=').next().unwrap_or_default()) {
+                command.extend(whole);
+            }
+        }
+        command.extend(resume.with.iter().map(|word| word.replace("{conversation}", conversation)));
+        Some(command)
+    }
+}
