@@ -39,8 +39,8 @@ impl Service {
         settings.warnings.iter().for_each(|warning| output::note(warning));
         if settings.config.model.provider == Provider::Auto && !self.home.state().exists() {
             output::note(&format!(
-                "to summarise Claude Code sessions and track their pull requests, their text is sent \
-                 through your own `claude` command. To stop that, set `provider = \"off\"` under [model] in {}",
+                "where `claude` is on the PATH, the text of Claude Code sessions is sent through it \
+                 for summaries and pull requests. To stop that, set `provider = \"off\"` under [model] in {}",
                 self.home.config_file().display()
             ));
         }

@@ -202,7 +202,16 @@ impl Dossier {
 
     /// What to publish. A change to a record waits until the store has it, or is failing.
     pub fn insight(&mut self, shelf: &impl Shelf) -> Insight {
-        let Ok((scope, tracker, situation)) = self.current() else { return Insight::default() };
+        let is_verified = self.scope().is_some();
+        let (scope, tracker, situation) = match self.current() {
+            Ok(current) => current,
+            Err(why) => {
+                let warnings = Vec::from_iter(
+                    is_verified.then(|| Warning::new("records_unread", why.message)),
+                );
+                return Insight { warnings, ..Insight::default() };
+            }
+        };
         if shelf.is_settled(scope) && tracker.published != tracker.stored.ledger {
             tracker.published = tracker.stored.ledger.clone();
         }
