@@ -1,0 +1,247 @@
+//! The JSON API. Each action is the command's own, with its routing and its refusals.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use axum::extract::rejection::{JsonRejection, QueryRejection};
+use axum::extract::{DefaultBodyLimit, Path, Query, State};
+use axum::http::{HeaderMap, header};
+use axum::response::IntoResponse;
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use holdfast_protocol::messages::publisher::{Action, MAX_PROMPT_BYTES, Outcome};
+use holdfast_protocol::prs::{self, Context};
+use holdfast_protocol::{Failure, FailureKind};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+
+use super::error::ApiError;
+use super::live::{self, Live};
+use super::{TokenFile, guard};
+use crate::board::search::Search;
+use crate::commands::send::{Manner, Target};
+use crate::commands::{pr, send, show};
+use crate::service::Service;
+
+/// The longest prompt, were JSON to spell every byte as `\u0000`, and the fields around it.
+const MAX_BODY_BYTES: usize = 6 * MAX_PROMPT_BYTES + 4096;
+/// Each holds a thread. One more is refused and not queued, lest it be typed long afterwards.
+const MAX_CALLS: usize = 16;
+/// A search runs on the thread that serves everyone.
+const MAX_QUERY_BYTES: usize = 512;
+/// A tall screen.
+const DEFAULT_CAPTURE_LINES: u32 = 100;
+/// `holdfast capture` gives more.
+const MAX_CAPTURE_LINES: u32 = 2000;
+
+struct Api {
+    service: Service,
+    live: Arc<Live>,
+    token: TokenFile,
+    calls: Arc<Semaphore>,
+}
+
+type Shared = State<Arc<Api>>;
+type Body<T> = Result<Json<T>, JsonRejection>;
+type Parameters<T> = Result<Query<T>, QueryRejection>;
+type Reply = Result<Json<Value>, ApiError>;
+
+pub fn routes(service: Service, live: Arc<Live>, token: TokenFile) -> Router {
+    let unknown = || async { ApiError::from(Failure::new(FailureKind::NotFound, "no such path")) };
+    Router::new()
+        .route("/board", get(board))
+        .route("/events", get(events))
+        .route("/search", get(search))
+        .route("/route", get(route))
+        .route("/send", post(send))
+        .route("/sessions/{session}", get(show))
+        .route("/sessions/{session}/capture", get(capture))
+        .route("/sessions/{session}/answer", post(answer))
+        .route("/sessions/{session}/dismiss", post(dismiss))
+        .route("/sessions/{session}/pr", post(set_pr))
+        .route("/sessions/{session}/read", post(mark_read))
+        .fallback(unknown)
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .with_state(Arc::new(Api { service, live, token, calls: Semaphore::new(MAX_CALLS).into() }))
+}
+
+impl Api {
+    /// Runs a blocking call to the service.
+    async fn call(
+        &self,
+        call: impl FnOnce(&Service) -> anyhow::Result<Value> + Send + 'static,
+    ) -> Reply {
+        // A call would start the service, and an open page must not undo `service stop`.
+        self.live.read(|_| ())?;
+        let place = Arc::clone(&self.calls)
+            .try_acquire_owned()
+            .map_err(|_| ApiError::unavailable("too many requests are under way; try again"))?;
+        let service = self.service.clone();
+        let done = tokio::task::spawn_blocking(move || {
+            let _place = place;
+            call(&service)
+        });
+        Ok(Json(done.await.map_err(Failure::failed)??))
+    }
+
+    async fn act(&self, session: String, action: Action) -> Reply {
+        self.call(move |service| {
+            let (row, outcome) = service.act(&session, action)?;
+            let mut reply = match outcome {
+                Outcome::Done => json!({}),
+                Outcome::Text { text } => json!({"text": text}),
+                Outcome::Recorded { pr, durable } => json!({"pr": pr, "durable": durable}),
+                Outcome::Dismissed { item, durable } => json!({"item": item, "durable": durable}),
+                Outcome::Answered { label, confirmed } => {
+                    json!({"label": label, "confirmed": confirmed})
+                }
+                _ => return Err(Failure::unexpected_reply().into()),
+            };
+            reply["session"] = json!(row.id);
+            Ok(reply)
+        })
+        .await
+    }
+}
+
+fn usage(message: impl ToString) -> ApiError {
+    Failure::new(FailureKind::Usage, message.to_string()).into()
+}
+
+async fn board(State(api): Shared) -> Reply {
+    api.live.read(live::state).map(Json)
+}
+
+async fn events(State(api): Shared, headers: HeaderMap) -> Result<impl IntoResponse, ApiError> {
+    let (token, offered) = (api.token.clone(), guard::bearer(&headers).to_owned());
+    let body = Arc::clone(&api.live).stream(move || token.admits(&offered))?;
+    // The second keeps nginx from holding events back.
+    Ok(([(header::CONTENT_TYPE.as_str(), "text/event-stream"), ("x-accel-buffering", "no")], body))
+}
+
+#[derive(Deserialize)]
+struct Searching {
+    q: String,
+    #[serde(default)]
+    history: bool,
+}
+
+async fn search(State(api): Shared, parameters: Parameters<Searching>) -> Reply {
+    let Searching { q, history } = parameters?.0;
+    if q.len() > MAX_QUERY_BYTES {
+        return Err(usage(format!("a search has at most {MAX_QUERY_BYTES} bytes")));
+    }
+    let mut search =
+        Search::new(&q, history).ok_or_else(|| usage("there is nothing to search for"))?;
+    api.live.read(|board| {
+        let prs = prs::search(&board.sessions, &q, history);
+        let rows = board.sessions.iter();
+        let mut found: Vec<_> =
+            rows.filter_map(|row| Some((Reverse(search.score(row)?), &row.id))).collect();
+        found.sort_by_key(|&(rank, _)| rank);
+        let sessions: Vec<_> = found.into_iter().map(|(_, id)| id).collect();
+        Json(json!({"sessions": sessions, "prs": prs}))
+    })
+}
+
+#[derive(Deserialize)]
+struct Routing {
+    pr: String,
+}
+
+async fn route(State(api): Shared, parameters: Parameters<Routing>) -> Reply {
+    let reference = parameters?.0.pr;
+    api.call(move |service| Ok(json!(pr::route(service, &reference)?))).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Sending {
+    session: Option<String>,
+    pr: Option<String>,
+    text: String,
+    #[serde(default)]
+    now: bool,
+    #[serde(default)]
+    raw: bool,
+}
+
+async fn send(State(api): Shared, body: Body<Sending>) -> Reply {
+    let Sending { session, pr, text, now, raw } = body?.0;
+    let target = match (session, pr) {
+        (Some(session), None) => Target::Session(session),
+        (None, Some(reference)) => Target::Pr(reference),
+        _ => return Err(usage("give either `session` or `pr`")),
+    };
+    api.call(move |service| {
+        let sent = send::send(service, &target, text, Manner { now, raw, ..Manner::default() })?;
+        let mut reply = json!(sent);
+        reply["message"] = json!(sent.sentence());
+        Ok(reply)
+    })
+    .await
+}
+
+async fn show(State(api): Shared, Path(session): Path<String>) -> Reply {
+    api.call(move |service| Ok(json!(show::Report::of(service, &session)?))).await
+}
+
+#[derive(Deserialize)]
+struct Capturing {
+    lines: Option<u32>,
+}
+
+async fn capture(
+    State(api): Shared,
+    Path(session): Path<String>,
+    parameters: Parameters<Capturing>,
+) -> Reply {
+    let lines = parameters?.lines.unwrap_or(DEFAULT_CAPTURE_LINES);
+    if lines > MAX_CAPTURE_LINES {
+        return Err(usage(format!("`lines` is at most {MAX_CAPTURE_LINES}")));
+    }
+    api.act(session, Action::Capture { lines: Some(lines) }).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Answering {
+    ask: String,
+    choice: String,
+}
+
+async fn answer(State(api): Shared, Path(session): Path<String>, body: Body<Answering>) -> Reply {
+    let Answering { ask, choice } = body?.0;
+    api.act(session, Action::Answer { ask, choice }).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Dismissing {
+    item: String,
+}
+
+async fn dismiss(State(api): Shared, Path(session): Path<String>, body: Body<Dismissing>) -> Reply {
+    api.act(session, Action::Dismiss { item: body?.0.item }).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Correcting {
+    pr: String,
+    /// Not a `PrStatus`, which would take a misspelt word for `removed`.
+    status: String,
+    context: Option<Context>,
+}
+
+async fn set_pr(State(api): Shared, Path(session): Path<String>, body: Body<Correcting>) -> Reply {
+    let Correcting { pr: reference, status, context } = body?.0;
+    pr::parse_reference(&reference)?;
+    let status = status.to_lowercase().parse().map_err(usage)?;
+    api.act(session, Action::SetPr { reference, status, context }).await
+}
+
+async fn mark_read(State(api): Shared, Path(session): Path<String>) -> Reply {
+    api.act(session, Action::MarkRead).await
+}

@@ -1,0 +1,180 @@
+//! One subscription to the board, shared out to every browser as server-sent events.
+
+use std::convert::Infallible;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use axum::body::{Body, Bytes};
+use holdfast_protocol::board::{Board, Change, Urgency};
+use holdfast_protocol::session::Session;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use tokio::sync::broadcast::error::RecvError;
+use tokio::sync::{Semaphore, broadcast};
+
+use super::error::ApiError;
+use crate::feed::{Feed, Update};
+use crate::words;
+
+/// More tabs than one person has open, and few enough to leave connections for their actions.
+const MAX_STREAMS: usize = 32;
+/// A reader that is further behind gets the whole state in place of what it missed.
+const MAX_BACKLOG_EVENTS: usize = 256;
+/// Lets the page tell a quiet board from a dead connection. See `SILENCE_MS` in `page/api.js`.
+const PING_PERIOD: Duration = Duration::from_secs(5);
+
+pub struct Live {
+    /// `None` while the service is away. Events are sent under this lock, so that a new stream
+    /// neither misses nor repeats one.
+    board: Mutex<Option<Board>>,
+    events: broadcast::Sender<Bytes>,
+    places: Arc<Semaphore>,
+}
+
+impl Live {
+    /// Follows the feed on a thread of its own, once it has the first state.
+    pub fn follow(mut feed: Feed) -> Arc<Live> {
+        let live = Arc::new(Live {
+            board: Mutex::new(None),
+            events: broadcast::Sender::new(MAX_BACKLOG_EVENTS),
+            places: Arc::new(Semaphore::new(MAX_STREAMS)),
+        });
+        feed.by_ref().take(1).for_each(|update| live.publish(update));
+        let follower = Arc::clone(&live);
+        std::thread::spawn(move || feed.for_each(|update| follower.publish(update)));
+        live
+    }
+
+    /// Looks at the board, unless the service is away.
+    pub fn read<T>(&self, look: impl FnOnce(&Board) -> T) -> Result<T, ApiError> {
+        let away = "the service is not running; `holdfast service start` starts it";
+        self.lock().as_ref().map(look).ok_or_else(|| ApiError::unavailable(away))
+    }
+
+    /// The whole state and then each change, for as long as the reader `is_admitted`.
+    pub fn stream(
+        self: Arc<Self>,
+        is_admitted: impl Fn() -> bool + Send + 'static,
+    ) -> Result<Body, ApiError> {
+        let place = Arc::clone(&self.places).try_acquire_owned().map_err(|_| {
+            ApiError::unavailable(format!("{MAX_STREAMS} streams are open, which is the limit"))
+        })?;
+        let start = (self, None, is_admitted, place);
+        let events = futures_util::stream::unfold(
+            start,
+            |(live, mut receiver, is_admitted, place)| async move {
+                let event = live.next(&mut receiver).await;
+                let is_open = is_admitted();
+                is_open
+                    .then_some((Ok::<_, Infallible>(event), (live, receiver, is_admitted, place)))
+            },
+        );
+        Ok(Body::from_stream(events))
+    }
+
+    async fn next(&self, receiver: &mut Option<broadcast::Receiver<Bytes>>) -> Bytes {
+        if let Some(receiver) = receiver {
+            match tokio::time::timeout(PING_PERIOD, receiver.recv()).await {
+                Ok(Ok(event)) => return event,
+                Ok(Err(RecvError::Lagged(_) | RecvError::Closed)) => {}
+                Err(_) => return frame(&json!({"type": "ping"})),
+            }
+        }
+        let board = self.lock();
+        *receiver = Some(self.events.subscribe());
+        frame(&whole(board.as_ref()))
+    }
+
+    fn publish(&self, update: Update) {
+        let mut board = self.lock();
+        let event = match update {
+            Update::State(state) => whole(Some(board.insert(state))),
+            Update::Lost => {
+                *board = None;
+                whole(None)
+            }
+            Update::Changed { revision, change } => {
+                let Some(board) = board.as_mut() else { return };
+                let mut event = json!(change);
+                if let Change::Session { session } = &change {
+                    event["session"] = row(session);
+                }
+                event["epoch"] = json!(board.epoch);
+                event["revision"] = json!(revision);
+                board.apply(revision, change);
+                event
+            }
+        };
+        // This fails only when nobody listens.
+        let _ = self.events.send(frame(&event));
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Option<Board>> {
+        self.board.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The published state, with what the page would otherwise have to work out for itself.
+pub fn state(board: &Board) -> Value {
+    let mut state = json!(board);
+    state["sessions"] = board.sessions.iter().map(row).collect();
+    // Ages are counted on this machine's clock, whatever a phone's says.
+    state["now"] = json!(Timestamp::now());
+    state
+}
+
+fn whole(board: Option<&Board>) -> Value {
+    let Some(board) = board else { return json!({"type": "disconnected"}) };
+    let mut event = state(board);
+    event["type"] = json!("state");
+    event
+}
+
+fn row(session: &Session) -> Value {
+    let mut row = json!(session);
+    row["headline"] = json!(words::headline(session));
+    row["band"] = json!(match Urgency::of(session) {
+        Urgency::Waiting => "waiting",
+        Urgency::Attention => "review",
+        Urgency::Working => "working",
+        Urgency::Idle => "idle",
+        Urgency::Other => "other",
+    });
+    row
+}
+
+/// Compact JSON has no line break, so no text can end its event early.
+fn frame(event: &Value) -> Bytes {
+    format!("data: {event}\n\n").into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_reader_that_falls_behind_gets_the_whole_state_again() {
+        let live = Live {
+            board: Mutex::new(Some(Board::default())),
+            events: broadcast::Sender::new(2),
+            places: Arc::new(Semaphore::new(1)),
+        };
+        let mut receiver = None;
+        let mut next = async || {
+            let event = live.next(&mut receiver).await;
+            let event: Value = serde_json::from_slice(&event["data: ".len()..]).unwrap();
+            format!("{} {}", event["type"].as_str().unwrap(), event["revision"])
+        };
+        let change = |revision| {
+            live.publish(Update::Changed {
+                revision,
+                change: Change::Session { session: Box::default() },
+            });
+        };
+        assert_eq!(next().await, "state 0");
+        (1..=5).for_each(change);
+        assert_eq!(next().await, "state 5");
+        change(6);
+        assert_eq!(next().await, "session 6");
+    }
+}

@@ -1,0 +1,187 @@
+// What the user can do, and what the page says came of it.
+
+import { call } from "./api.js";
+import { focus } from "./dom.js";
+import { canAct, draft, lasting, needsUser, ordered, redraw, setDraft, state } from "./state.js";
+
+/** Good news goes by itself; a failure stays until it is closed or replaced. */
+const NOTICE_MS = 5000;
+const PREVIEW_LINES = 60;
+
+/** @param {string} text */
+export function announce(text) {
+  document.getElementById("announcer")?.replaceChildren(text);
+}
+
+/** @param {string} text */
+export function notify(text, failed = false) {
+  const notice = { text: text.charAt(0).toUpperCase() + text.slice(1), failed };
+  state.notice = notice;
+  announce(text);
+  redraw();
+  if (!failed) setTimeout(() => state.notice === notice && closeNotice(), NOTICE_MS);
+}
+
+export function closeNotice() {
+  state.notice = null;
+  redraw();
+}
+
+/** @param {unknown} error */
+const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/** One action at a time in a session, so that a double tap acts once.
+ * @param {Session} row @param {() => Promise<unknown>} action */
+async function act(row, action) {
+  if (!canAct(row)) return;
+  state.busy.add(row.id);
+  redraw();
+  await action().catch((error) => notify(messageOf(error), true));
+  state.busy.delete(row.id);
+  redraw();
+}
+
+/** @param {Session} row @param {string} verb */
+const path = (row, verb) => `sessions/${encodeURIComponent(row.id)}/${verb}`;
+
+/** @param {string} what @param {{ durable: boolean }} reply */
+function corrected(what, { durable }) {
+  notify(durable ? what : `${what}, but not yet saved: the store is failing`, !durable);
+}
+
+/** @param {Session} row @param {Ask} ask @param {number[]} numbers */
+export function answer(row, ask, numbers) {
+  if (numbers.length === 0) return notify("choose at least one option", true);
+  return act(row, async () => {
+    /** @type {{ label: string, confirmed: boolean }} */
+    const { label, confirmed } = await call(path(row, "answer"), { ask: ask.id, choice: numbers.join(",") });
+    notify(
+      confirmed ? `answered ${row.name}: ${label}` : "the key was pressed, but the dialog is still there",
+      !confirmed,
+    );
+  });
+}
+
+/** @param {Session} row @param {FormData} fields @param {HTMLFormElement} form */
+export function reply(row, fields, form) {
+  const text = draft(row.id);
+  if (!text.trim()) return focus("reply");
+  return act(row, async () => {
+    /** @type {{ outcome: string, message: string }} */
+    const sent = await call("send", { session: row.id, text, now: fields.has("now"), raw: fields.has("raw") });
+    // What was typed while it was on its way is the start of the next reply.
+    const now = draft(row.id);
+    const mayBeLost = sent.outcome === "unconfirmed" && !fields.has("raw");
+    if (now.startsWith(text) && !mayBeLost) setDraft(row.id, now.slice(text.length));
+    for (const box of form.querySelectorAll("input")) box.checked = false;
+    notify(sent.message, sent.outcome !== "delivered");
+  });
+}
+
+/** @param {Session} row @param {string} item */
+export const dismiss = (row, item) =>
+  act(row, async () => corrected(`dismissed “${item}”`, await call(path(row, "dismiss"), { item })));
+
+/** @param {Session} row @param {FormData} fields */
+export const correct = (row, fields) =>
+  act(row, async () => {
+    const body = { pr: fields.get("pr"), status: fields.get("status"), context: fields.get("context") || null };
+    const recorded = await call(path(row, "pr"), body);
+    state.correcting = null;
+    corrected(`${body.pr} is ${body.status} in ${row.name}`, recorded);
+  });
+
+/** @param {string | null} record */
+export function editRecord(record) {
+  state.correcting = record;
+  redraw();
+  focus(record === null ? "add-pr" : record ? "pr-status" : "pr-name");
+}
+
+/** @param {Session} row */
+export const markRead = (row) => call(path(row, "read"), {}).catch((error) => notify(messageOf(error), true));
+
+/** Opens the detail as a step in the browser's history, so that a phone's Back closes it. @param {Session} row */
+export function open(row) {
+  if (history.state) history.replaceState(row.id, "");
+  else history.pushState(row.id, "");
+  show(row);
+  focus("detail-name");
+  if (row.unread && state.link === "live") markRead(row);
+}
+
+export function close() {
+  if (history.state) history.back();
+  else show(null);
+}
+
+/** @param {Session | null} row */
+export function show(row) {
+  const before = state.open;
+  if (row?.id !== before?.id) Object.assign(state, { preview: null, correcting: null });
+  state.open = row;
+  redraw();
+  if (row) refreshPreview();
+  else if (before) focus(state.sessions.has(before.id) ? `row-${before.id}` : "list");
+}
+
+export function openNext() {
+  const queue = ordered().filter(needsUser);
+  const next = queue[(queue.findIndex((row) => row.id === state.open?.id) + 1) % queue.length];
+  if (next) open(next);
+  else notify("nothing waits for you");
+}
+
+export async function refreshPreview() {
+  const row = state.open;
+  if (!row || document.hidden || state.link !== "live" || !state.sessions.has(row.id)) return;
+  const preview = await call(path(row, `capture?lines=${PREVIEW_LINES}`)).then(
+    ({ text }) => ({ text: text.trimEnd().replace(/\n{3,}/g, "\n\n"), failed: false }),
+    (error) => ({ text: messageOf(error), failed: true }),
+  );
+  if (state.open?.id !== row.id || state.preview?.text === preview.text) return;
+  state.preview = preview;
+  redraw("unasked");
+}
+
+let searching = false;
+let searchAgain = false;
+
+/** Keeps one search under way at a time; the last one asked for always runs. @param {"asked" | "unasked"} cause */
+export async function search(cause) {
+  searchAgain = true;
+  if (searching) return;
+  searching = true;
+  while (searchAgain) {
+    searchAgain = false;
+    const parameters = new URLSearchParams({ q: state.query, history: String(state.history) });
+    if (!state.query.trim()) state.found = null;
+    else if (state.link === "live") {
+      state.found = await call(`search?${parameters}`).catch((error) => {
+        notify(messageOf(error), true);
+        return state.found;
+      });
+    }
+    redraw(cause);
+  }
+  searching = false;
+  if (cause === "asked" && state.found) announce(`${state.found.sessions.length} found`);
+}
+
+/** @param {string} query */
+export function setQuery(query) {
+  state.query = query;
+  redraw();
+  search("asked");
+}
+
+export function toggleHistory() {
+  state.history = !state.history;
+  setQuery(state.query);
+}
+
+export function toggleGroup() {
+  state.byProject = !state.byProject;
+  lasting.set("group", state.byProject ? "project" : "");
+  redraw();
+}

@@ -1,0 +1,123 @@
+// One session whole, with its pane and the box for a reply.
+
+import { close, dismiss, markRead, openNext, reply } from "./actions.js";
+import { askView } from "./ask.js";
+import { h, submitted, typed } from "./dom.js";
+import { KEYS } from "./keys.js";
+import { prsView } from "./prs.js";
+import { age, canAct, draft, needsUser, ordered, redraw, setDraft, state, statusOf } from "./state.js";
+
+export function detailView() {
+  const row = state.open;
+  if (!row) {
+    const keys = KEYS.flatMap(({ key, does }) => [h("dt", {}, h("kbd", {}, key)), h("dd", {}, does)]);
+    const hint = h("p", {}, "Choose a session to see its pane and reply.");
+    return h("aside", { class: "welcome", "aria-label": "Keys" }, hint, h("dl", {}, keys));
+  }
+  const body = h(
+    "div",
+    { class: "body" },
+    h("div", { class: "alerts" }, alerts(row)),
+    row.ask && state.sessions.has(row.id) && askView(row, row.ask, "detail"),
+    section("Request", row.request && h("p", { class: "request" }, row.request)),
+    section("Step", !row.ask && row.step && h("p", {}, row.step)),
+    section("Summary", row.summary && summaryView(row, row.summary)),
+    section("Tasks", items(row.tasks.map((task) => item(task.status.replace("_", " "), task.subject)))),
+    section("Jobs", items(row.jobs.map((job) => item(job.kind, job.label)))),
+    section("Pane", previewView()),
+    section("Pull requests", row.identity.verified && prsView(row)),
+    h("p", { class: "quiet" }, `${row.cwd} · ${row.pane.kind} ${row.pane.id} on ${row.machine}`),
+  );
+  const props = { key: row.id, class: "detail", "aria-labelledby": "detail-name" };
+  return h("section", props, heading(row), body, replyView(row));
+}
+
+/** @param {Session} row */
+function heading(row) {
+  const { mark, word, tone } = statusOf(row);
+  const others = ordered().filter((other) => needsUser(other) && other.id !== row.id).length;
+  return h(
+    "div",
+    { class: "heading" },
+    h("button", { class: "back", "aria-label": "Back to the list", onclick: close }, "←"),
+    h(
+      "div",
+      {},
+      h("h2", { id: "detail-name", tabindex: -1 }, row.name, " ", h("span", { class: "title" }, row.title)),
+      h(
+        "p",
+        { class: "quiet" },
+        h("span", { class: `mark ${tone}`, "aria-hidden": true }, mark),
+        state.sessions.has(row.id) ? ` ${word} for ${age(row.since)} · ${row.project}` : " ended",
+      ),
+    ),
+    row.unread && h("button", { class: "small", onclick: () => markRead(row) }, "Mark read"),
+    others > 0 && h("button", { class: "small", title: "The next session that needs you", onclick: openNext }, "Next"),
+  );
+}
+
+/** @param {Session} row */
+function alerts(row) {
+  return [
+    !state.sessions.has(row.id) && "This session has ended.",
+    row.error,
+    row.stale && "The latest look at this session failed, so this is an earlier one.",
+    row.agent && row.identity.reason && `Unverified: ${row.identity.reason}`,
+    ...row.warnings.map((warning) => warning.message),
+  ].map((text) => text && h("p", {}, text));
+}
+
+/** @param {string} name @param {Child | Child[]} content */
+const section = (name, content) => content && h("div", {}, h("h3", {}, name), content);
+
+/** @param {Child[]} children */
+const items = (children) => children.some(Boolean) && h("ul", { class: "items" }, children);
+
+/** @param {string} label @param {string} text @param {Child} [control] */
+function item(label, text, control) {
+  const kind = h("span", { class: label === "waits on you" ? "label waiting" : "label" }, label);
+  return text && h("li", { key: `${label} ${text}` }, kind, h("div", {}, text), control);
+}
+
+/** @param {Session} row @param {Summary} summary */
+function summaryView(row, { done, side, paused, active, pending }) {
+  const open = (/** @type {string} */ label, /** @type {string} */ text) => {
+    const props = { class: "small", "aria-label": `Dismiss: ${text}`, "aria-disabled": !canAct(row) };
+    return item(label, text, h("button", { ...props, onclick: () => dismiss(row, text) }, "Dismiss"));
+  };
+  return items([
+    item("done", done),
+    item("side", side),
+    item("paused", paused),
+    ...active.map((text) => open("under way", text)),
+    ...pending.map(({ text, waits_on_you }) => open(waits_on_you ? "waits on you" : "pending", text)),
+  ]);
+}
+
+function previewView() {
+  if (state.preview?.failed) return h("p", { class: "quiet" }, state.preview.text);
+  const props = { class: "preview", tabindex: 0, role: "group", "aria-label": "The pane's screen" };
+  return h("div", props, h("pre", {}, state.preview?.text));
+}
+
+/** Typing mid-turn or into a shell takes a tick each time, so a status that changes never changes what Send does.
+ * @param {Session} row */
+function replyView(row) {
+  const tick = (/** @type {string} */ name, /** @type {string} */ label) =>
+    h("label", { key: name }, h("input", { type: "checkbox", name }), label);
+  const isBusy = row.status === "working" || row.jobs.some((job) => job.kind !== "shell");
+  const oninput = typed((text) => {
+    setDraft(row.id, text);
+    redraw();
+  });
+  const label = `Reply to ${row.name}`;
+  return h(
+    "form",
+    { class: "reply", onsubmit: submitted((fields, form) => reply(row, fields, form)) },
+    h("textarea", { id: "reply", rows: 1, placeholder: label, "aria-label": label, value: draft(row.id), oninput }),
+    h("button", { class: "primary", "aria-disabled": !canAct(row) }, "Send"),
+    row.agent
+      ? isBusy && tick("now", "Send now, though it is working")
+      : tick("raw", "Type it with no agent; a shell runs it"),
+  );
+}

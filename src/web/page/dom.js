@@ -1,0 +1,74 @@
+// Brings the document in line with a description of it, keeping every element that is still wanted, and with it
+// the focus, the selection and whatever has been typed.
+
+/** @type {WeakMap<Node, { key: string, props: Props }>} */
+const drawn = new WeakMap();
+
+/** @param {string} tag @param {Props} props @param {(Child | Child[])[]} children @returns {View} */
+export function h(tag, props = {}, ...children) {
+  return { tag, props, children: children.flat() };
+}
+
+/** @param {Element} parent @param {Child[]} children */
+export function patch(parent, children) {
+  const old = new Map([...parent.childNodes].map((node) => [drawn.get(node)?.key, node]));
+  const nodes = children.flatMap((child, place) => {
+    if (!child) return [];
+    const key = typeof child === "string" ? `text ${place}` : `${child.tag} ${child.props.key ?? `#${place}`}`;
+    const node = draw(old.get(key), child, key);
+    old.delete(key);
+    return [node];
+  });
+  for (const node of old.values()) node.remove();
+  let next = parent.firstChild;
+  for (const node of nodes) {
+    // Moving an element takes the focus from it, so its siblings move around it.
+    if (node.contains(document.activeElement)) next = node;
+    if (node === next) next = node.nextSibling;
+    else parent.insertBefore(node, next);
+  }
+}
+
+/** @param {ChildNode | undefined} node @param {View | string} view @param {string} key @returns {ChildNode} */
+function draw(node, view, key) {
+  if (typeof view === "string") {
+    const text = node ?? document.createTextNode(view);
+    if (text.nodeValue !== view) text.nodeValue = view;
+    drawn.set(text, { key, props: {} });
+    return text;
+  }
+  const element = node instanceof Element ? node : document.createElement(view.tag);
+  const before = drawn.get(element)?.props ?? {};
+  drawn.set(element, { key, props: view.props });
+  for (const name of Object.keys({ ...before, ...view.props })) {
+    const value = view.props[name];
+    if (name === "key" || value === before[name]) continue;
+    // Setting a field to what it holds would end a word that an input method is composing.
+    if (name === "value" && Reflect.get(element, name) === value) continue;
+    if (name.startsWith("on") || name === "value") Reflect.set(element, name, value ?? "");
+    else if (value === undefined || (value === false && !name.startsWith("aria-"))) element.removeAttribute(name);
+    else element.setAttribute(name, String(value));
+  }
+  patch(element, view.children);
+  return element;
+}
+
+/** A handler for a form, which is never sent by the browser itself.
+ * @param {(fields: FormData, form: HTMLFormElement) => unknown} handle */
+export function submitted(handle) {
+  return (/** @type {Event} */ event) => {
+    event.preventDefault();
+    if (event.target instanceof HTMLFormElement) handle(new FormData(event.target), event.target);
+  };
+}
+
+/** A handler for a text field. @param {(text: string) => unknown} handle */
+export function typed(handle) {
+  return (/** @type {Event} */ { target }) =>
+    (target instanceof HTMLInputElement || target instanceof HTMLTextAreaElement) && handle(target.value);
+}
+
+/** @param {string} id */
+export function focus(id) {
+  document.getElementById(id)?.focus();
+}

@@ -1,0 +1,75 @@
+// What is always in view: the counts, the service's health, and the state of the connection.
+
+import { useToken } from "./api.js";
+import { h, submitted } from "./dom.js";
+import { BANDS, needsUser, ordered, state } from "./state.js";
+
+export function title() {
+  if (state.link === "disconnected") return "Disconnected · Holdfast";
+  const count = ordered().filter(needsUser).length;
+  return count > 0 ? `(${count}) Holdfast` : "Holdfast";
+}
+
+export function headerView() {
+  const rows = ordered();
+  const counts = Object.entries(BANDS).map(([band, { mark, word }]) => {
+    const count = rows.filter((row) => row.band === band).length;
+    const sign = h("span", { class: `mark ${band}`, "aria-hidden": true }, mark);
+    return count > 0 && h("li", { title: word }, sign, ` ${count} `, h("span", { class: "word" }, word));
+  });
+  const away = `Disconnected: ${state.linkNote}. What is shown is old. Trying again…`;
+  return h(
+    "header",
+    {},
+    h("h1", {}, "Holdfast"),
+    h("ul", { class: "counts" }, counts),
+    healthView(),
+    state.link === "disconnected" && h("p", { class: "banner", role: "alert" }, away),
+  );
+}
+
+function healthView() {
+  const { health, link } = state;
+  if (!health || link !== "live") return h("p", { class: "health bad" }, link);
+  const { persistence, model, stale, warnings, usage } = health;
+  const part = (/** @type {string} */ text, /** @type {boolean} */ isBad) => h("span", { class: isBad && "bad" }, text);
+  const notes = [
+    stale && "The watcher is away: rows are old, and some may be missing.",
+    persistence === "ok" ? "Everything is stored." : "Changes are kept in memory until the store is back.",
+    ...warnings.map((warning) => warning.message),
+    health.model_note,
+    usage && `${usage.calls} of ${usage.calls_per_hour} model calls in the last hour.`,
+  ];
+  return h(
+    "details",
+    { class: "health" },
+    h(
+      "summary",
+      {},
+      part(stale ? "stale" : "live", stale),
+      part(`store ${persistence}`, persistence !== "ok"),
+      part(`model ${model.replace("_", " ")}`, model !== "ok" && model !== "off"),
+      warnings.length > 0 && part(`${warnings.length} warning${warnings.length > 1 ? "s" : ""}`, true),
+    ),
+    h(
+      "ul",
+      {},
+      notes.map((note) => note && h("li", {}, note)),
+    ),
+  );
+}
+
+export function lockedView() {
+  const onsubmit = submitted((fields, form) => {
+    useToken(String(fields.get("token")));
+    form.reset();
+  });
+  return h(
+    "form",
+    { class: "locked", onsubmit },
+    h("h2", {}, "This browser has no valid token"),
+    h("p", {}, "Open the address that ", h("code", {}, "holdfast web"), " printed, or paste it here."),
+    h("input", { name: "token", type: "password", autocomplete: "off", "aria-label": "Address or token" }),
+    h("button", { class: "primary" }, "Unlock"),
+  );
+}

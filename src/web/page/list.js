@@ -1,0 +1,111 @@
+// The list of sessions, and the tools above it.
+
+import { markRead, open, setQuery, toggleGroup, toggleHistory } from "./actions.js";
+import { askView } from "./ask.js";
+import { h, typed } from "./dom.js";
+import { prLink, recordsOf } from "./prs.js";
+import { age, BANDS, draft, ordered, state, statusOf } from "./state.js";
+
+/** A longer ask is answered from the detail, so that nobody approves what they could not read. */
+const MAX_ASK_CHARS = 320;
+const MAX_ASK_LINES = 5;
+/** The detail has them all. */
+const MAX_LINKS = 3;
+
+export function listView() {
+  const field = {
+    id: "search",
+    type: "search",
+    placeholder: "Search",
+    "aria-label": "Search sessions and pull requests",
+  };
+  const tools = h(
+    "div",
+    { class: "tools", role: "search" },
+    h("input", { ...field, maxlength: 120, autocomplete: "off", value: state.query, oninput: typed(setQuery) }),
+    h(
+      "button",
+      { "aria-pressed": state.history, title: "Include removed pull requests", onclick: toggleHistory },
+      "History",
+    ),
+    h("button", { "aria-pressed": state.byProject, onclick: toggleGroup }, "By project"),
+  );
+  // Headings and rows are siblings, so that a row that changes its group stays the same element.
+  const rows = [...groups()].flatMap(([name, members]) => [
+    h("h2", { key: name }, name, " ", h("span", { class: "quiet" }, String(members.length))),
+    ...members.map(rowView),
+  ]);
+  const list = h("div", { id: "list", tabindex: -1 }, rows.length > 0 ? rows : emptyView());
+  return h("section", { class: "sessions", "aria-label": "Sessions" }, tools, list);
+}
+
+function groups() {
+  const rows = state.found?.sessions.flatMap((id) => state.sessions.get(id) ?? []) ?? ordered();
+  /** @type {Map<string, Session[]>} */
+  const groups = new Map();
+  for (const row of rows) {
+    const band = BANDS[row.band].word.replace(/^./, (letter) => letter.toUpperCase());
+    const name = state.found ? "Matches" : state.byProject ? row.project || "No project" : band;
+    groups.set(name, [...(groups.get(name) ?? []), row]);
+  }
+  return groups;
+}
+
+function emptyView() {
+  const unmatched = `Nothing matches.${state.history ? "" : " History adds removed pull requests."}`;
+  const none = "No agents are running. Start one in tmux or any terminal, and it appears here.";
+  return state.health && h("p", { class: "empty" }, state.found ? unmatched : none);
+}
+
+/** @param {Session} row */
+function rowView(row) {
+  const { mark, word, tone } = statusOf(row);
+  const { ask } = row;
+  const fits = ask && ask.text.length <= MAX_ASK_CHARS && ask.text.split("\n").length <= MAX_ASK_LINES;
+  const matches = state.found?.prs.filter((pr) => pr.session === row.id) ?? [];
+  const links = (matches.length > 0 ? matches : recordsOf(row)).slice(0, MAX_LINKS);
+  const isOpen = state.open?.id === row.id;
+  const opener = h(
+    "button",
+    { id: `row-${row.id}`, class: "opener", "aria-current": isOpen, onclick: () => open(row) },
+    h("span", { class: `mark ${tone}`, role: "img", "aria-label": word }, mark),
+    h(
+      "span",
+      { class: "names" },
+      h("strong", {}, row.name),
+      " ",
+      h("span", { class: "title" }, row.title),
+      " ",
+      !state.byProject && row.project !== row.name && h("span", { class: "project" }, row.project),
+    ),
+    h("span", { class: "facts" }, tags(row), h("time", { datetime: row.since }, age(row.since))),
+    !fits && row.headline && h("span", { class: "headline" }, row.headline),
+  );
+  const read = {
+    class: "read",
+    title: "Mark read",
+    "aria-label": `Mark ${row.name} read`,
+    onclick: () => markRead(row),
+  };
+  return h(
+    "article",
+    { key: row.id, class: `row ${tone}${isOpen ? " open" : ""}`, "aria-label": row.name },
+    opener,
+    row.unread && h("button", read),
+    fits && askView(row, ask, "row"),
+    ask && !fits && h("div", { class: "options" }, h("button", { onclick: () => open(row) }, "Read it and answer")),
+    links.length > 0 && h("div", { class: "links" }, links.map(prLink)),
+  );
+}
+
+/** @param {Session} row */
+function tags({ id, tasks, jobs, stale, warnings }) {
+  const done = tasks.filter((task) => task.status === "completed").length;
+  return [
+    draft(id) && "draft",
+    tasks.length > 0 && `✓ ${done}/${tasks.length}`,
+    jobs.length > 0 && `${jobs.length} job${jobs.length > 1 ? "s" : ""}`,
+    warnings.length > 0 && "warning",
+    stale && "stale",
+  ].map((text) => text && h("span", { class: "tag" }, text));
+}

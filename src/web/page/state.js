@@ -1,0 +1,109 @@
+// All that the page knows, and the words for it.
+
+/** In the board's order. @type {Record<Band, { mark: string, word: string }>} */
+export const BANDS = {
+  waiting: { mark: "▲", word: "waiting" },
+  review: { mark: "◆", word: "to review" },
+  working: { mark: "●", word: "working" },
+  idle: { mark: "○", word: "idle" },
+  other: { mark: "?", word: "unknown" },
+};
+
+/** The browser's storage, which the user may have turned off or filled. @param {() => Storage} storage */
+function shelf(storage) {
+  return {
+    /** @param {string} name */
+    get(name) {
+      try {
+        return storage().getItem(name) ?? "";
+      } catch {
+        return "";
+      }
+    },
+    /** @param {string} name @param {string} value */
+    set(name, value) {
+      try {
+        if (value) storage().setItem(name, value);
+        else storage().removeItem(name);
+      } catch {
+        // The value then lasts as long as the page.
+      }
+    },
+  };
+}
+
+export const lasting = shelf(() => localStorage);
+const thisTab = shelf(() => sessionStorage);
+
+export const state = {
+  /** @type {"connecting" | "live" | "disconnected" | "locked"} */
+  link: "connecting",
+  linkNote: "",
+  /** @type {Health | null} */
+  health: null,
+  /** @type {Map<string, Session>} */
+  sessions: new Map(),
+  clockOffsetMs: 0,
+  /** The session in the detail. It stays there after it has ended, with its unsent reply. @type {Session | null} */
+  open: null,
+  /** @type {{ text: string, failed: boolean } | null} */
+  preview: null,
+  /** The record in the correction form; empty for a new one. @type {string | null} */
+  correcting: null,
+  byProject: lasting.get("group") === "project",
+  history: false,
+  query: "",
+  /** @type {Found | null} */
+  found: null,
+  /** Sessions with an action under way. @type {Set<string>} */
+  busy: new Set(),
+  /** @type {{ text: string, failed: boolean } | null} */
+  notice: null,
+};
+
+/** Has the page drawn again. A change that is `unasked` came from outside, and not from the user's last act.
+ * @param {"asked" | "unasked"} cause */
+export function redraw(cause = "asked") {
+  dispatchEvent(new Event(cause));
+}
+
+/** @type {Map<string, string>} */
+const drafts = new Map();
+
+/** @param {string} id */
+export const draft = (id) => drafts.get(id) ?? thisTab.get(`draft ${id}`);
+
+/** @param {string} id @param {string} text */
+export function setDraft(id, text) {
+  drafts.set(id, text);
+  thisTab.set(`draft ${id}`, text);
+}
+
+/** Most urgent first, and oldest first within a band. */
+export function ordered() {
+  const rank = (/** @type {Session} */ row) => Object.keys(BANDS).indexOf(row.band);
+  return [...state.sessions.values()].sort(
+    (a, b) => rank(a) - rank(b) || Date.parse(a.since) - Date.parse(b.since) || (a.id < b.id ? -1 : 1),
+  );
+}
+
+/** @param {Session} row */
+export const needsUser = (row) => row.band === "waiting" || row.band === "review";
+
+/** @param {Session} row */
+export const canAct = (row) => state.link === "live" && state.sessions.has(row.id) && !state.busy.has(row.id);
+
+/** @param {Session} row */
+export function statusOf(row) {
+  if (row.error && row.status === "idle") return { mark: "✗", word: "error", tone: "error" };
+  return { ...BANDS[row.band], tone: row.band, ...(!row.agent && { mark: "$", word: "no agent" }) };
+}
+
+/** In its largest unit, and no finer than a minute, so that the page is still while the board is.
+ * @param {string} since */
+export function age(since) {
+  const minutes = Math.floor((Date.now() + state.clockOffsetMs - Date.parse(since)) / 60_000);
+  if (minutes < 1) return "<1m";
+  if (minutes < 60) return `${minutes}m`;
+  return minutes < 1440 ? `${Math.floor(minutes / 60)}h` : `${Math.floor(minutes / 1440)}d`;
+}

@@ -1,0 +1,99 @@
+// The parts of the API's JSON that the page reads. docs/web.md describes it.
+
+type Band = "waiting" | "review" | "working" | "idle" | "other";
+
+interface Ask {
+  id: string;
+  kind: string;
+  text: string;
+  options: { label: string }[];
+  multiple?: boolean;
+}
+
+interface Pr {
+  repo: string;
+  number: number;
+  status: "active" | "done" | "removed";
+  context: string;
+  title: string | null;
+  state: string | null;
+  url: string;
+}
+
+interface Warning {
+  code: string;
+  message: string;
+}
+
+interface Summary {
+  done: string;
+  side: string;
+  paused: string;
+  active: string[];
+  pending: { text: string; waits_on_you: boolean }[];
+}
+
+interface Session {
+  id: string;
+  name: string;
+  machine: string;
+  pane: { kind: string; id: string };
+  cwd: string;
+  project: string;
+  title: string | null;
+  agent: { kind: string } | null;
+  identity: { verified: boolean; reason: string | null };
+  status: string;
+  band: Band;
+  headline: string;
+  since: string;
+  stale: boolean;
+  unread: boolean;
+  error: string | null;
+  request: string | null;
+  step: string | null;
+  ask: Ask | null;
+  tasks: { subject: string; status: string }[];
+  jobs: { kind: string; label: string }[];
+  summary: Summary | null;
+  prs: Pr[];
+  pr_history?: Pr[];
+  warnings: Warning[];
+}
+
+interface Health {
+  persistence: string;
+  model: string;
+  model_note?: string;
+  usage?: { calls: number; calls_per_hour: number };
+  stale: boolean;
+  warnings: Warning[];
+}
+
+interface Found {
+  sessions: string[];
+  prs: (Pr & { session: string })[];
+}
+
+/** What the stream says, and the last two, what became of the stream. */
+type BoardEvent =
+  | { type: "state"; now: string; health: Health; sessions: Session[] }
+  | { type: "session"; session: Session }
+  | { type: "removed"; id: string }
+  | { type: "health"; health: Health }
+  | { type: "ping" }
+  | { type: "disconnected" }
+  | { type: "unreachable"; reason: string }
+  | { type: "locked" };
+
+/** `key` tells siblings apart, `on...` is a handler, and anything else an attribute. */
+type Props = Record<string, string | number | boolean | undefined | ((event: Event) => unknown)>;
+
+interface View {
+  tag: string;
+  props: Props;
+  children: Child[];
+}
+
+/** A string is always text. What is false or empty is left out, and keeps its place. */
+type Child = View | string | false | null | undefined;

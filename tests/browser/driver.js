@@ -1,0 +1,70 @@
+// Lets the product tests work a real Chromium: a JSON line in for each step, and one out for its result.
+// Usage: node driver.js PACKAGES CHROMIUM PATIENCE_MS
+
+import { createRequire } from "node:module";
+import { createInterface } from "node:readline";
+
+const [packages, executablePath, patience] = process.argv.slice(2);
+const { chromium } = createRequire(`${packages}/`)("playwright-core");
+
+// No name resolves but one, which stands for a stranger's that has been pointed at this machine.
+const names = "--host-resolver-rules=MAP rebound.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1";
+const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic", names] });
+
+let page;
+let problems = [];
+let posts = [];
+
+const steps = {
+  /** A new profile, as on a phone or on a desktop. */
+  async start(isPhone) {
+    await page?.context().close();
+    const phone = { viewport: { width: 390, height: 844 }, deviceScaleFactor: 2, isMobile: true, hasTouch: true };
+    page = await browser.newPage(isPhone ? phone : { viewport: { width: 1360, height: 860 } });
+    page.setDefaultTimeout(Number(patience));
+    [problems, posts] = [[], []];
+    page.on("pageerror", (error) => problems.push(String(error)));
+    page.on("console", (line) => /Content.Security|Trusted/.test(line.text()) && problems.push(line.text()));
+    page.on("request", (request) => request.method() === "POST" && posts.push(new URL(request.url()).pathname));
+    await page.addInitScript(() => {
+      addEventListener("click", (event) => Reflect.set(window, "lastClick", event), true);
+    });
+  },
+  goto: async (url) => (await page.goto(url))?.status(),
+  reload: async () => void (await page.reload()),
+  see: (selector) => page.locator(selector).first().waitFor(),
+  gone: (selector) => page.locator(selector).waitFor({ state: "hidden" }),
+  /** As a person would, tries again when the page says that the control had only just moved. */
+  async click(selector) {
+    do await page.locator(selector).click({ delay: 50 });
+    while (await page.evaluate(() => window.lastClick?.defaultPrevented));
+  },
+  type: (text) => page.keyboard.type(text),
+  press: (key) => page.keyboard.press(key),
+  async centre(selector) {
+    const { x, y, width, height } = await page.locator(selector).boundingBox();
+    return [x + width / 2, y + height / 2];
+  },
+  tap: ([x, y]) => page.touchscreen.tap(x, y),
+  evaluate: (expression) => page.evaluate(expression),
+  posts: () => posts,
+  problems: () => problems,
+  cookies: () => page.context().cookies(),
+  async screenshots(stem) {
+    for (const colorScheme of ["light", "dark"]) {
+      await page.emulateMedia({ colorScheme });
+      await page.screenshot({ path: `${stem}-${colorScheme}.png` });
+    }
+  },
+};
+
+for await (const line of createInterface({ input: process.stdin })) {
+  const { id, step, argument } = JSON.parse(line);
+  try {
+    console.log(JSON.stringify({ id, value: await steps[step](argument) }));
+  } catch (error) {
+    const shown = await page?.evaluate("document.body.innerText").catch(String);
+    console.log(JSON.stringify({ id, error: [error, ...problems, "The page shows:", shown].join("\n") }));
+  }
+}
+await browser.close();

@@ -1,0 +1,213 @@
+//! What the page shows, as the board changes and as the service comes and goes.
+
+use std::path::Path;
+
+use holdfast_testkit::{Classifier, Claude, Sandbox, StandIn, Tmux, Turn, json};
+
+use super::browser::{Browser, Device};
+use super::{Server, entitle};
+use crate::support::{agent_in, turn};
+
+const NAMES: &str = "[...document.querySelectorAll('.row')].map((row) => row.ariaLabel).join()";
+
+#[test]
+fn rows_change_live_and_keep_the_focus_and_a_half_typed_reply() {
+    let sandbox = Sandbox::new();
+    let server = Server::start(&sandbox);
+    let browser = Browser::open(&sandbox, Device::Desktop, &server.url);
+    browser.see("text=No agents are running");
+    let api = agent_in(&sandbox, "api");
+    browser.expect(NAMES, "api");
+    api.prompt("Clean up");
+    browser.see(".row.working:has-text('Clean up')");
+    let site = agent_in(&sandbox, "site");
+    browser.expect(NAMES, "api,site");
+    browser.step("type", "jj");
+    site.prompt("Build the site");
+    site.ask_permission("rm -r build");
+    browser.see(".row.waiting:has-text('rm -r build')");
+    browser.expect(NAMES, "site,api");
+    browser.expect("document.title", "(1) Holdfast");
+    browser.expect("document.activeElement.closest('.row')?.ariaLabel", "site");
+
+    browser.step("type", "\nrHalf a ");
+    site.finish("Built.");
+    api.ask_permission("make clean");
+    browser.expect(NAMES, "api,site");
+    browser.step("type", "thought");
+    browser.expect("document.activeElement.value", "Half a thought");
+
+    site.prompt("Deploy it");
+    browser.see(".row.working:has-text('Deploy it')");
+    browser.step("press", "Control+Enter");
+    browser.see(".notice.failed");
+    browser.step("reload", ());
+    browser.expect("document.getElementById('reply')?.value", "Half a thought");
+    site.process.kill();
+    browser.see("text=This session has ended");
+    browser.expect("document.getElementById('reply').value", "Half a thought");
+    browser.assert_no_problems();
+}
+
+#[test]
+fn markup_in_a_session_stays_text() {
+    let sandbox = Sandbox::new();
+    let markup = "<script>window.ran=1</script><img src=x onerror=window.ran=1>";
+    let agent = agent_in(&sandbox, "<b>api");
+    agent.prompt(&format!("Show\n\ndata: {markup}"));
+    entitle(&agent, markup);
+    agent.ask_permission(markup);
+    let server = Server::start(&sandbox);
+    let browser = Browser::open(&sandbox, Device::Desktop, &server.url);
+    browser.click(".waiting .opener");
+    browser.expect("document.querySelector('.row .title').textContent", markup);
+    browser
+        .expect("document.querySelector('#detail-name').textContent", format!("<b>api {markup}"));
+    browser.expect("document.querySelector('.question').textContent", format!("Bash: {markup}"));
+    browser.expect("document.querySelectorAll('body :is(script, img, b)').length", 0);
+    browser.expect("'ran' in window", false);
+    // The service publishes no such address, so the page's own check is given one directly.
+    let links = "import('/prs.js').then(({ prLink }) => ['javascript:1', 'https://a.test/']\
+        .map((url) => prLink({ url }).children[0].props.href ?? null))";
+    browser.expect(links, json!([null, "https://a.test/"]));
+    browser.assert_no_problems();
+}
+
+#[test]
+fn the_page_recovers_from_the_death_of_the_publisher_the_service_and_the_server() {
+    let sandbox = Sandbox::new();
+    let holdfast = sandbox.holdfast();
+    let agent = agent_in(&sandbox, "api");
+    let server = Server::start(&sandbox);
+    let browser = Browser::open(&sandbox, Device::Desktop, &server.url);
+    browser.click(".opener");
+    browser.step("type", "rKeep this");
+    let follows = |request: &str| {
+        agent.prompt(request);
+        browser.see(&format!("main.live .row:has-text('{request}')"));
+        browser.expect("document.activeElement.value", "Keep this");
+    };
+    holdfast.kill_and_recover("publisher");
+    follows("After the publisher");
+
+    holdfast.run(&["service", "stop"]).exits(0);
+    browser.see("[role=alert]:has-text('service is not running')");
+    browser.expect("document.title", "Disconnected · Holdfast");
+    assert_eq!(server.refusal("GET /api/sessions/api/capture", json!(0)), "503 unavailable");
+    assert_eq!(holdfast.status()["running"], false, "an open page does not start the service");
+    holdfast.start();
+    follows("After the service");
+
+    server.running.process().kill();
+    browser.see("[role=alert]:has-text('cannot be reached')");
+    let port = server.address.rsplit(':').next().unwrap();
+    let _server = Server::start_with(&sandbox, &["--port", port]);
+    follows("After the server");
+    browser.assert_no_problems();
+}
+
+/// Name, title, request and outcome.
+const WORK: [[&str; 4]; 11] = [
+    [
+        "billing",
+        "Retry failed invoices",
+        "Retry invoices that failed with a timeout",
+        "Retries added, with backoff",
+    ],
+    [
+        "search",
+        "Faster indexing",
+        "Profile the indexer and fix the slowest part",
+        "Indexing batched",
+    ],
+    [
+        "docs",
+        "Rewrite the install guide",
+        "Rewrite the install guide for 2.0",
+        "Install guide rewritten",
+    ],
+    [
+        "infra",
+        "Move CI to the new runners",
+        "Move the nightly jobs to the new runners",
+        "Nightly jobs moved",
+    ],
+    ["mobile", "Übersetzungen prüfen", "Update the German strings", "Strings updated"],
+    ["auth", "Rotate signing keys", "Add a second signing key and rotate", "Keys rotate daily"],
+    [
+        "export",
+        "Stream large CSV exports without holding every row in memory",
+        "Stream the export",
+        "Exports stream",
+    ],
+    ["web", "Dark mode", "Add a dark theme to the settings page", "Dark theme added"],
+    [
+        "queue",
+        "Flaky worker test",
+        "Find out why the worker test is flaky",
+        "Race in shutdown fixed",
+    ],
+    ["sdk", "Release 3.1", "Prepare the changelog for 3.1", "Changelog written"],
+    ["metrics", "Latency dashboard", "Add p99 latency to the dashboard", "Panel added"],
+];
+
+/// Leaves its screenshots in `target/tmp/web`.
+#[test]
+fn one_twelve_and_sixty_sessions_fit_a_phone_and_a_desktop() {
+    let sandbox = Sandbox::new();
+    let (holdfast, classifier) = (sandbox.holdfast(), Classifier::start(&sandbox, ""));
+    classifier.script(|call| {
+        let mut answer = call.answer([]);
+        answer["summary"]["pending"] =
+            json!([{ "text": "Update the changelog", "waits_on_you": false }]);
+        Some(answer)
+    });
+    let server = Server::start(&sandbox);
+    let pane = Tmux::new(&sandbox).session("api");
+    let claude = Claude::start(&pane);
+    claude.prompt("Fix the login timeout", [Turn::bash("cargo test login", "Run the login tests")]);
+    holdfast.wait_row(claude.process, "options", |row| row["ask"]["options"][0].is_object());
+    let start = |number: usize| -> StandIn {
+        let [name, title, request, outcome] = WORK[number % WORK.len()];
+        let name = if number < WORK.len() { name.into() } else { format!("{name}-{number}") };
+        let agent = agent_in(&sandbox, &name);
+        entitle(&agent, title);
+        match number % 3 {
+            0 => agent.prompt(request),
+            _ => turn(&agent, request, outcome),
+        }
+        if number % 7 == 1 {
+            holdfast.wait_row(agent.process, "its request", |row| row["request"] == request);
+            let pr = format!("acme/api#{}", 400 + number);
+            holdfast.json(&["pr", "set", &name, &pr, "--status", "active", "--context", outcome]);
+            turn(&agent, "Open a pull request", outcome);
+        }
+        agent
+    };
+
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("web");
+    let browser = Browser::open(&sandbox, Device::Desktop, &server.url);
+    let mut agents = Vec::new();
+    for count in [1, 12, 60] {
+        agents.extend((agents.len()..count - 1).map(&start));
+        for device in [Device::Phone, Device::Desktop] {
+            let look = |view: &str| {
+                let overflows = "[...document.querySelectorAll('html, header, #list, .body')]\
+                    .filter((one) => one.scrollWidth > one.clientWidth).length";
+                browser.expect(overflows, 0);
+                let stem = folder.join(format!("{count}-{device:?}-{view}").to_lowercase());
+                browser.step("screenshots", stem.to_str());
+            };
+            browser.start_afresh(device, &server.url);
+            browser.expect("document.querySelectorAll('.row').length", count);
+            look("list");
+            browser.step("press", "n");
+            browser.see(".preview:has-text('cargo test login')");
+            look("detail");
+            browser.assert_no_problems();
+        }
+    }
+    holdfast.run(&["service", "stop"]).exits(0);
+    browser.see("[role=alert]");
+    browser.step("screenshots", folder.join("disconnected").to_str());
+}
