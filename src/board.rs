@@ -4,6 +4,7 @@
 //! there is something new to draw.
 
 mod calls;
+mod editor;
 #[cfg(test)]
 mod fixtures;
 mod inbox;
@@ -12,7 +13,8 @@ mod model;
 mod previews;
 mod rows;
 mod screen;
-mod search;
+pub mod search;
+mod sheet;
 mod view;
 
 use std::sync::mpsc::Receiver;
@@ -110,6 +112,7 @@ impl Shell {
             Some(Effect::Repaint) => self.screen.repaint().map_err(|_| Ending::Quit)?,
             Some(Effect::Capture(id)) => self.calls.capture(id),
             Some(Effect::MarkRead(id)) => self.calls.mark_read(id),
+            Some(Effect::Act(id, action)) => self.calls.carry_out(id, action),
             Some(Effect::New { folder }) => {
                 let started = self.screen.lend(|| self.calls.start_and_wait(folder.as_deref()));
                 return self.update(started.map_err(|_| Ending::Quit)?);

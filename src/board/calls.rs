@@ -5,7 +5,7 @@ use std::thread;
 
 use holdfast_protocol::messages::publisher::{Action, Outcome, Reply, Request};
 use holdfast_protocol::session::{Session, SessionId};
-use holdfast_protocol::{Client, Failure, Role};
+use holdfast_protocol::{Client, ClientError, Failure, Role};
 
 use super::inbox::Message;
 use super::model::Event;
@@ -41,6 +41,19 @@ impl Calls {
         self.spawn(move |calls| {
             let error = calls.act(&id, Action::MarkRead).err()?;
             Some(Event::Failed(format!("cannot mark it read: {error:#}")))
+        });
+    }
+
+    /// Never repeated: a second try could type twice.
+    pub fn carry_out(&self, id: SessionId, action: Action) {
+        self.spawn(move |calls| {
+            let outcome = calls.act(&id, action).map_err(|error| match error.downcast_ref() {
+                Some(ClientError::Lost(..) | ClientError::TimedOut(_)) => {
+                    format!("{error}; it may have been done, so look before you try again")
+                }
+                _ => format!("{error:#}"),
+            });
+            Some(Event::Acted(id, outcome))
         });
     }
 

@@ -70,14 +70,24 @@ pub fn dozen() -> Vec<Session> {
             ..session(name, project, status, age)
         }
     });
-    let ask = |kind, text: &str, options: &[&str]| {
+    let ask = |id: &str, kind, text: &str, options: &[&str]| {
         let options = options.iter().map(|&label| AskOption { label: label.into() }).collect();
-        Some(Ask { multiple: false, id: "a1".into(), kind, text: text.into(), options })
+        Some(Ask { multiple: false, id: id.into(), kind, text: text.into(), options })
     };
     let task = |subject: &str, status| Task { subject: subject.into(), status };
     let [api, billing, docs, deploy, parser, _, flaky, _, web, editor, _, remote] = &mut rows;
-    api.ask = ask(AskKind::Permission, "Bash: cargo test -p auth", &["Yes", "Yes, always", "No"]);
-    billing.ask = ask(AskKind::Question, "Which queue should invoices use?", &["Redis", "SQS"]);
+    api.ask = ask(
+        "api-ask",
+        AskKind::Permission,
+        "Bash: cargo test -p auth",
+        &["Yes", "Yes, always", "No"],
+    );
+    billing.ask = ask(
+        "billing-ask",
+        AskKind::Question,
+        "Which queue should invoices use?",
+        &["Redis", "SQS"],
+    );
     (api.unread, docs.unread) = (true, true);
     deploy.error = Some("API Error: 529 Overloaded".into());
     parser.step = Some("Edit: src/parse/recover.rs".into());

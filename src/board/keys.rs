@@ -8,6 +8,10 @@ use self::Key::{Control, Plain};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Command {
     Jump,
+    Answer,
+    Reply,
+    Dismiss,
+    Correct,
     New,
     Detail,
     NextInNeed,
@@ -44,6 +48,12 @@ impl Key {
         }
     }
 
+    /// The place, from 0, that a digit stands for in a numbered list.
+    pub fn place(self) -> Option<usize> {
+        let Plain(Char(digit)) = self else { return None };
+        (digit.to_digit(10)? as usize).checked_sub(1)
+    }
+
     pub fn command(self) -> Option<Command> {
         BINDINGS.iter().find(|binding| binding.keys.contains(&self)).map(|binding| binding.command)
     }
@@ -68,6 +78,10 @@ const fn bind(
 #[rustfmt::skip]
 pub const BINDINGS: &[Binding] = &[
     bind(Command::Jump, &[Plain(KeyCode::Enter)], "Enter", "go to the session's pane"),
+    bind(Command::Answer, &[Plain(Char('a'))], "a 1-9", "answer its dialog"),
+    bind(Command::Reply, &[Plain(Char('r'))], "r", "reply with a prompt"),
+    bind(Command::Dismiss, &[Plain(Char('d'))], "d", "dismiss an item of its summary"),
+    bind(Command::Correct, &[Plain(Char('c'))], "c", "correct or add a pull request"),
     bind(Command::New, &[Plain(Char('n'))], "n", "new held session, in the selected one's folder"),
     bind(Command::Detail, &[Plain(Char(' ')), Plain(KeyCode::Right), Plain(Char('l'))], "Space → l", "full detail; marks it read"),
     bind(Command::NextInNeed, &[Plain(KeyCode::Tab)], "Tab", "next session that needs you"),

@@ -1,17 +1,22 @@
 //! The board's state, and how events change it. No terminal, no socket and no clock.
 
+mod acting;
+#[cfg(test)]
+mod acting_tests;
 mod input;
 mod selection;
 #[cfg(test)]
 mod tests;
 
 use holdfast_protocol::board::Board;
+use holdfast_protocol::messages::publisher::{Action, Outcome};
 use holdfast_protocol::prs::{self, Pr};
-use holdfast_protocol::session::{Session, SessionId};
+use holdfast_protocol::session::{Ask, Session, SessionId};
 use jiff::{SignedDuration, Timestamp};
 use ratatui::crossterm::event::Event as Input;
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
 
+use self::acting::Acting;
 use self::selection::Selection;
 use super::previews::Previews;
 use super::rows::{Grouping, Rows};
@@ -27,6 +32,8 @@ pub enum Event {
     Tick,
     Drawn(Drawn),
     Captured(SessionId, Result<String, String>),
+    /// What an action came to, or why it was refused.
+    Acted(SessionId, Result<Outcome, String>),
     Jumped,
     Failed(String),
 }
@@ -37,6 +44,8 @@ pub enum Effect {
     /// Answered by [`Event::Captured`].
     Capture(SessionId),
     MarkRead(SessionId),
+    /// Answered by [`Event::Acted`].
+    Act(SessionId, Action),
     /// Answered by [`Event::Jumped`] or [`Event::Failed`].
     Jump(Box<Session>),
     /// Answered like a jump.
@@ -59,6 +68,13 @@ pub struct Drawn {
     pub page_overflow: usize,
     /// The session whose pane could be seen.
     pub preview: Option<SessionId>,
+    /// The ask that a key would answer.
+    pub ask: Option<Ask>,
+    /// How many lines of it fitted in a sheet, and how many did not.
+    pub ask_height: usize,
+    pub ask_overflow: usize,
+    pub editor_width: usize,
+    pub cursor: Option<Position>,
 }
 
 /// Where the board is shown.
@@ -102,6 +118,7 @@ pub struct Model {
     /// How far the detail or the help is scrolled.
     pub page_top: usize,
     pub notice: Option<Notice>,
+    pub acting: Acting,
     pub previews: Previews,
     pub drawn: Drawn,
     selection: Option<Selection>,
@@ -123,6 +140,7 @@ impl Model {
             panel: true,
             page_top: 0,
             notice: None,
+            acting: Acting::default(),
             previews: Previews::default(),
             drawn: Drawn::default(),
             selection: None,
@@ -135,16 +153,19 @@ impl Model {
         self.notice.take_if(|notice| now.duration_since(notice.at).abs() >= NOTICE_LIFE);
         match event {
             Event::Feed(update) => self.follow(update),
+            Event::Input(input) if self.acting.sheet.is_some() => return self.sheet_input(input),
             Event::Input(input) => return self.input(input),
             Event::Tick => {}
             Event::Drawn(drawn) => {
+                self.acting.saw(drawn.ask.as_ref(), now);
                 self.drawn = drawn;
                 let id = self.drawn.preview.clone().filter(|_| self.connected)?;
                 return self.previews.begin(&id, now).then_some(Effect::Capture(id));
             }
             Event::Captured(id, text) => self.previews.finish(&id, text),
+            Event::Acted(id, outcome) => self.acted(id, outcome),
             Event::Jumped => return self.surroundings.popup.then_some(Effect::Quit),
-            Event::Failed(text) => self.notice = Some(Notice { text, is_failure: true, at: now }),
+            Event::Failed(text) => self.complain(text),
         }
         None
     }
@@ -200,6 +221,10 @@ impl Model {
 
     fn arrange(&mut self) {
         self.rows = Rows::arrange(&self.board.sessions, self.grouping, &self.query, self.history);
+    }
+
+    fn complain(&mut self, text: String) {
+        self.notice = Some(Notice { text, is_failure: true, at: self.now });
     }
 
     fn tell(&mut self, text: String) {

@@ -9,6 +9,7 @@ mod links;
 mod list;
 mod paint;
 mod row;
+mod sheet;
 #[cfg(test)]
 mod tests;
 mod theme;
@@ -22,6 +23,7 @@ use self::detail::Extent;
 pub use self::links::embed as embed_links;
 pub use self::theme::band;
 use super::model::{Drawn, Mode, Model};
+use super::sheet::{Form, Sheet};
 
 /// From this width the detail goes beside the list, and both can be read.
 const MIN_WIDTH_FOR_SIDE_PANEL: u16 = 160;
@@ -37,7 +39,7 @@ pub fn draw(model: &Model, frame: &mut Frame) -> Drawn {
     let inner = screen.inner(Margin::new(1, 0));
     let (top, bottom) = (header::lines(model, inner), footer::lines(model, inner));
     let gap = u16::from(screen.height >= MIN_HEIGHT_FOR_GAPS);
-    let [header, body, footer] = Layout::vertical([
+    let [header, mut body, footer] = Layout::vertical([
         Constraint::Length(paint::cells(top.len()) + gap),
         Constraint::Fill(1),
         Constraint::Length(paint::cells(bottom.len())),
@@ -52,7 +54,21 @@ pub fn draw(model: &Model, frame: &mut Frame) -> Drawn {
     let mut drawn = Drawn { list_top: model.drawn.list_top, ..Drawn::default() };
     paint::lines(buffer, header.inner(Margin::new(1, 0)), &top);
     paint::lines(buffer, footer, &bottom);
+    let open = model.acting.sheet.as_ref();
+    if let Some(open) = open {
+        body.height = body.height.saturating_sub(gap);
+        body = sheet::draw(model, open, buffer, body, &mut drawn);
+    }
+    drawn.ask = match open {
+        Some(Sheet { form: Form::Answer { ask, .. }, .. }) => Some(ask.clone()),
+        None if model.mode != Mode::Help => model.selected().and_then(|row| row.ask.clone()),
+        _ => None,
+    };
+    let replied_to = open.filter(|open| matches!(open.form, Form::Reply(_)));
     match (model.mode, model.selected()) {
+        _ if let Some(session) = replied_to.and_then(|open| model.session(&open.session)) => {
+            detail::draw(model, session, Extent::Brief, buffer, body, &mut drawn);
+        }
         (Mode::Help, _) => help::draw(model, buffer, body, &mut drawn),
         (Mode::Detail, Some(session)) => {
             detail::draw(model, session, Extent::Whole, buffer, body, &mut drawn);
@@ -61,6 +77,9 @@ pub fn draw(model: &Model, frame: &mut Frame) -> Drawn {
     }
     if !model.surroundings.colour {
         buffer.content.iter_mut().for_each(|cell| cell.fg = Color::Reset);
+    }
+    if let Some(cursor) = drawn.cursor {
+        frame.set_cursor_position(cursor);
     }
     drawn
 }
@@ -82,10 +101,8 @@ fn split(model: &Model, area: Rect) -> Option<[Rect; 2]> {
     if area.width >= MIN_WIDTH_FOR_SIDE_PANEL {
         return Some(Layout::horizontal([Constraint::Fill(5), Constraint::Fill(3)]).areas(area));
     }
-    let mut height = paint::cells(list::full_height(model, area.width));
-    if area.height >= MIN_HEIGHT_TO_SHARE {
-        height = height.min(area.height / 5 * 3);
-    }
+    let most = if area.height >= MIN_HEIGHT_TO_SHARE { area.height / 5 * 3 } else { u16::MAX };
+    let height = list::height_within(model, area.width, most);
     let layout = Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).spacing(1);
     (area.height.saturating_sub(height) > MIN_PANEL_HEIGHT).then(|| layout.areas(area))
 }

@@ -23,6 +23,10 @@ impl Model {
                 if self.mode == Mode::Search && self.edit_query(key) {
                     return None;
                 }
+                if key.place().is_some() && self.mode != Mode::Help {
+                    self.open_sheet(Command::Answer, key.place());
+                    return None;
+                }
                 self.command(key.command()?)
             }
             Input::Mouse(event) => self.mouse(event),
@@ -66,6 +70,9 @@ impl Model {
             }
             (Command::Help, _) => self.open(Mode::Help),
             (Command::Detail, _) => return self.open_detail(),
+            (Command::Answer | Command::Reply | Command::Dismiss | Command::Correct, _) => {
+                self.open_sheet(command, None);
+            }
             (Command::New, _) => {
                 return Some(Effect::New {
                     folder: self

@@ -34,7 +34,7 @@ pub fn draw(
     let mut wants_preview = session.pane.kind != PaneKind::Process;
     if wants_preview && area.width >= MIN_WIDTH_FOR_SIDE_PREVIEW && !area.is_empty() {
         let side;
-        [area, side] = Layout::horizontal([Constraint::Fill(2), Constraint::Fill(3)]).areas(area);
+        [area, side] = Layout::horizontal([Constraint::Fill(4), Constraint::Fill(5)]).areas(area);
         let side = paint::divider(buffer, side).inner(Margin::new(1, 0));
         paint::lines(buffer, side, &preview(model, session, side.width.into(), side.height.into()));
         (drawn.preview, wants_preview) = (Some(session.id.clone()), false);

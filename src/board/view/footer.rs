@@ -1,11 +1,12 @@
 //! The status line: a notice, the search being typed, or the keys that apply.
 
+use holdfast_protocol::session::Session;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use super::paint;
 use super::theme::{self, CAUTION, FAINT, PLAIN, STRONG};
+use super::{paint, sheet};
 use crate::board::model::{Mode, Model};
 use crate::board::rows::Grouping;
 
@@ -61,7 +62,7 @@ fn prompt(model: &Model, width: usize) -> String {
 fn place(model: &Model) -> String {
     let (shown, all) = (model.shown().count(), model.board.sessions.len());
     match model.position() {
-        _ if model.mode == Mode::Help => String::new(),
+        _ if model.mode == Mode::Help || model.acting.sheet.is_some() => String::new(),
         _ if !model.query.is_empty() => format!("{shown} of {all}"),
         Some(position) => format!("{}/{all}", position + 1),
         None => String::new(),
@@ -69,6 +70,13 @@ fn place(model: &Model) -> String {
 }
 
 fn hints(model: &Model) -> Vec<(&'static str, &'static str)> {
+    if let Some(open) = &model.acting.sheet {
+        return sheet::hints(model, open);
+    }
+    let act = match model.selected() {
+        Some(Session { ask: Some(_), .. }) => ("a", "answer"),
+        _ => ("r", "reply"),
+    };
     let (go, next, help) = (("Enter", "go"), ("Tab", "next"), ("?", "help"));
     let (scroll, back, quit) = (("↑↓", "scroll"), ("Esc", "back"), ("q", "quit"));
     let (detail, clear) = (("Space", "detail"), ("Esc", "clear"));
@@ -78,10 +86,10 @@ fn hints(model: &Model) -> Vec<(&'static str, &'static str)> {
     };
     match model.mode {
         Mode::Search => vec![go, ("Tab", "keep"), ("Ctrl-R", "history"), clear],
-        Mode::Detail => vec![back, go, next, scroll, help],
+        Mode::Detail => vec![back, go, act, next, ("d", "dismiss"), ("c", "PRs"), scroll, help],
         Mode::Help => vec![scroll, back],
-        Mode::List if !model.query.is_empty() => vec![clear, go, detail, help],
+        Mode::List if !model.query.is_empty() => vec![clear, go, act, detail, help],
         Mode::List if model.board.sessions.is_empty() => vec![quit, help],
-        Mode::List => vec![go, detail, next, ("/", "search"), group, quit, help],
+        Mode::List => vec![go, act, next, detail, ("/", "search"), group, quit, help],
     }
 }

@@ -98,6 +98,7 @@ fn marks(width: usize) -> Vec<Line<'static>> {
         ("↳", FAINT, "a pull request"),
         ("2 jobs", PLAIN.cyan(), "running in the background"),
         ("!", CAUTION.bold(), "a warning; see the detail"),
+        ("draft", CAUTION, "your unsent reply; r opens it"),
         ("stale", CAUTION, "the latest look failed"),
     ] {
         lines.extend(entry(mark, style, meaning, width));

@@ -31,15 +31,20 @@ pub fn short_name(pr: &Pr) -> Span<'static> {
     Span::styled(format!("{}#{}", pr.repo.parts().1, pr.number), style(pr).underlined())
 }
 
-/// The session's relation to it unless that is active, and GitHub's state unless that is open.
-pub fn standing(pr: &Pr) -> Line<'static> {
+/// The session's relation to it, unless that is active.
+pub fn status(pr: &Pr) -> Span<'static> {
     let status = match pr.status {
         PrStatus::Active => "",
         PrStatus::Done => "Done",
         PrStatus::Removed => "Removed",
     };
+    Span::styled(status, FAINT)
+}
+
+/// That, and GitHub's state unless it is open.
+pub fn standing(pr: &Pr) -> Line<'static> {
     let state = pr.state.as_deref().filter(|state| *state != "open").unwrap_or_default();
-    paint::join([Span::styled(status, FAINT), paint::span(state, FAINT)], " · ")
+    paint::join([status(pr), paint::span(state, FAINT)], " · ")
 }
 
 /// All of it on one line.

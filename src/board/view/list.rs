@@ -27,10 +27,24 @@ enum Item<'a> {
     Row(&'a Session, usize),
 }
 
-/// The lines that the list takes when nothing limits it.
-pub fn full_height(model: &Model, width: u16) -> usize {
-    let shape = if width >= MIN_WIDTH_FOR_TABLE { Shape::Table } else { Shape::Card };
-    items(model, Form { shape, links: true }, true).len()
+/// The lines that the list takes, of at most `height`.
+pub fn height_within(model: &Model, width: u16, height: u16) -> u16 {
+    paint::cells(plan(model, width, height).1.len()).min(height)
+}
+
+/// The fullest form that suits the room, and the list's lines in that form.
+fn plan(model: &Model, width: u16, height: u16) -> (Form, Vec<Item<'_>>) {
+    let fits =
+        |shape, links, gaps| items(model, Form { shape, links }, gaps).len() <= usize::from(height);
+    let shape = match width {
+        MIN_WIDTH_FOR_TABLE.. => Shape::Table,
+        _ if height >= MIN_HEIGHT_FOR_CARDS || fits(Shape::Card, false, false) => Shape::Card,
+        _ => Shape::Compact,
+    };
+    // A search shows why each row matched. Otherwise more sessions are worth more than links.
+    let links = !model.query.is_empty() || fits(shape, true, false);
+    let form = Form { shape, links };
+    (form, items(model, form, fits(shape, links, true)))
 }
 
 pub fn draw(model: &Model, buffer: &mut Buffer, area: Rect, drawn: &mut Drawn) {
@@ -38,20 +52,7 @@ pub fn draw(model: &Model, buffer: &mut Buffer, area: Rect, drawn: &mut Drawn) {
         return draw_empty(model, buffer, area);
     }
     let height = usize::from(area.height);
-    let fits = |form, gaps| items(model, form, gaps).len() <= height;
-    let shape = match area.width {
-        MIN_WIDTH_FOR_TABLE.. => Shape::Table,
-        _ if area.height >= MIN_HEIGHT_FOR_CARDS
-            || fits(Form { shape: Shape::Card, links: false }, false) =>
-        {
-            Shape::Card
-        }
-        _ => Shape::Compact,
-    };
-    // A search shows why each row matched. Otherwise more sessions are worth more than links.
-    let links = !model.query.is_empty() || fits(Form { shape, links: true }, false);
-    let form = Form { shape, links };
-    let items = items(model, form, fits(form, true));
+    let (form, items) = plan(model, area.width, area.height);
     drawn.list_top = scroll(model, &items, height);
     // The last column is the scrollbar's.
     let width = usize::from(area.width.saturating_sub(1));

@@ -41,20 +41,22 @@ pub struct Form {
 impl Form {
     pub fn height(self, model: &Model, session: &Session) -> usize {
         let prs = model.row_prs(session);
-        self.own_height(session, &prs) + if self.links { prs.len().min(MAX_LINK_LINES) } else { 0 }
+        self.own_height(model, session, &prs)
+            + if self.links { prs.len().min(MAX_LINK_LINES) } else { 0 }
     }
 
-    fn own_height(self, session: &Session, prs: &[Pr]) -> usize {
-        let has_more = || headline(session).width() + self.badges(session, prs).width() > 0;
+    fn own_height(self, model: &Model, session: &Session, prs: &[Pr]) -> usize {
+        let has_more = || headline(session).width() + self.badges(model, session, prs).width() > 0;
         if self.shape == Shape::Card && has_more() { 2 } else { 1 }
     }
 
-    fn badges(self, session: &Session, prs: &[Pr]) -> Line<'static> {
-        let link = prs
-            .first()
-            .filter(|_| !self.links)
-            .map(|first| paint::join([links::short_name(first), more(prs.len() - 1)], " "));
-        paint::join([badges(session), link.unwrap_or_default()], "  ")
+    fn badges(self, model: &Model, session: &Session, prs: &[Pr]) -> Line<'static> {
+        let link = prs.first().filter(|_| !self.links).map(|first| {
+            paint::join([links::short_name(first), links::status(first), more(prs.len() - 1)], " ")
+        });
+        let draft =
+            Span::styled(if model.acting.has_draft(&session.id) { "draft" } else { "" }, CAUTION);
+        paint::join([draft.into(), badges(session), link.unwrap_or_default()], "  ")
     }
 }
 
@@ -89,13 +91,13 @@ impl Columns {
         let look = theme::status(session);
         let age = Span::styled(format!("{:>3}", words::age(session.since, model.now)), FAINT);
         let prs = model.row_prs(session);
-        let badges = self.form.badges(session, &prs);
+        let badges = self.form.badges(model, session, &prs);
         let end = || paint::join([badges.clone(), age.clone().into()], "  ");
         let name = paint::column(name(session), self.name);
         let project = paint::column(project(session), self.project);
         let is_wide = self.width + GUTTER_WIDTH >= MIN_WIDTH_FOR_STATUS_WORD;
         let status_width = if is_wide { STATUS_WIDTH } else { 0 };
-        let link = number.checked_sub(self.form.own_height(session, &prs));
+        let link = number.checked_sub(self.form.own_height(model, session, &prs));
         let (left, right) = match (self.form.shape, number) {
             _ if let Some(place) = link => {
                 let mut link = Line::from(Span::styled("↳ ", FAINT));
