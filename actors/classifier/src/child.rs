@@ -87,14 +87,17 @@ pub async fn run(
     let (mut printed, mut complained) = (Vec::new(), Vec::new());
     let pipes = async {
         // A program may well answer without reading it all.
-        let write = async move { Ok(drop(stdin.write_all(input.as_bytes()).await)) };
+        let write = async move { stdin.write_all(input.as_bytes()).await.or(Ok(())) };
         let read = async {
             let mut stdout = stdout.take(MAX_OUTPUT_BYTES as u64 + 1);
             while stdout.read_buf(&mut printed).await.is_ok_and(|count| count > 0) {}
             let flood = format!("{name} printed more than {MAX_OUTPUT_BYTES} bytes");
             if stdout.limit() == 0 { Err(Miss::failed(flood)) } else { Ok(()) }
         };
-        let listen = async { Ok(keep_end(stderr, &mut complained).await) };
+        let listen = async {
+            keep_end(stderr, &mut complained).await;
+            Ok(())
+        };
         tokio::try_join!(write, read, listen)
     };
     let ending = async {

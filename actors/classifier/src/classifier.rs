@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use holdfast_protocol::board::{ModelHealth, ModelUsage};
-use holdfast_protocol::messages::classifier::{Cause, Prompt, Reply, Request, Status};
+use holdfast_protocol::messages::classifier::{Cause, Reply, Request, Status};
 use holdfast_protocol::{Failure, Home, text};
 use holdfast_runtime::actor::{Address, Task, Worker};
 use holdfast_runtime::config::{Model, Provider, Settings};
@@ -14,18 +14,17 @@ use tokio::sync::{Semaphore, oneshot, watch};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
-use crate::answer::{Attempt, Miss, Tokens};
+use crate::answer::{Miss, Tokens};
 use crate::budget::{Budget, BudgetFile};
+use crate::call::Call;
 use crate::environment::Environment;
 use crate::providers::{self, Backend};
-use crate::retry::{self, Retry};
+use crate::retry::Retry;
 
 /// Each `claude` takes a few hundred megabytes, and a local server answers one call at a time.
 const MAX_ATTEMPTS_AT_ONCE: usize = 3;
 /// How soon a program that was installed or removed is noticed.
 const LOOK_PERIOD: Duration = Duration::from_secs(10);
-/// How soon a call is abandoned once its caller has gone.
-const CALLER_CHECK_PERIOD: Duration = Duration::from_millis(250);
 /// The agent whose text goes nowhere new through `claude`.
 const AUTO_AGENT: &str = "claude";
 const MAX_NOTE_CHARS: usize = 400;
@@ -174,16 +173,20 @@ impl Classifier {
         }
     }
 
+    /// A provider that asks for a pause asks it of every call, whatever becomes of those under way.
+    fn pause(&self) -> Option<&Miss> {
+        self.failure
+            .as_ref()
+            .filter(|miss| matches!(miss.retry, Retry::At(time) if time > Instant::now()))
+    }
+
     fn admit(&mut self, agent: &str) -> Result<Arc<Backend>, Miss> {
         let backend = self.backend.clone()?;
         if self.only_agent().is_some_and(|only| only != agent) {
             let message = "only Claude Code sessions get a model until `model.provider` is set";
             return Err(Miss::new(Cause::NoProvider, message));
         }
-        // A provider that asks for a pause asks it of every call.
-        if let Some(miss @ Miss { retry: Retry::At(time), .. }) = &self.failure
-            && *time > Instant::now()
-        {
+        if let Some(miss) = self.pause() {
             return Err(miss.clone());
         }
         if !self.budget.spend(self.model.calls_per_hour, Timestamp::now().as_second()) {
@@ -201,7 +204,8 @@ impl Classifier {
         if let Some(miss) = &miss {
             tracing::warn!("{}", miss.message);
         }
-        if self.backend.as_ref().is_ok_and(|current| Arc::ptr_eq(current, backend)) {
+        let is_current = self.backend.as_ref().is_ok_and(|current| Arc::ptr_eq(current, backend));
+        if is_current && self.pause().is_none() {
             // A refusal or a long prompt is that session's trouble: the provider works.
             self.failure = miss.filter(|miss| miss.cause == Cause::Failed);
         }
@@ -246,48 +250,5 @@ impl Worker for Classifier {
 
     async fn stop(&mut self) {
         self.calls.shutdown().await;
-    }
-}
-
-/// One call, from its wait for a turn to its last retry.
-struct Call {
-    address: Address<Message>,
-    room: Arc<Semaphore>,
-    agent: String,
-    prompt: Prompt,
-}
-
-impl Call {
-    async fn serve(self, responder: Responder<Request>) {
-        let caller_gone = async {
-            while responder.is_connected() {
-                tokio::time::sleep(CALLER_CHECK_PERIOD).await;
-            }
-        };
-        let outcome = tokio::select! {
-            biased;
-            () = caller_gone => return,
-            outcome = retry::persist(|| self.attempt(&responder)) => outcome,
-        };
-        responder.reply(Ok(outcome.map_or_else(Reply::Unanswered, Reply::Answered)));
-    }
-
-    async fn attempt(&self, caller: &Responder<Request>) -> Attempt {
-        let _turn = self.room.acquire().await;
-        // The turn may have come from another call of the same caller, abandoned a moment ago.
-        if !caller.is_connected() {
-            return Miss::failed("the caller has gone").into();
-        }
-        let (verdict, admitted) = oneshot::channel();
-        self.address.send(Message::Admit { agent: self.agent.clone(), verdict }).await;
-        let backend = match admitted.await {
-            Ok(Ok(backend)) => backend,
-            Ok(Err(miss)) => return miss.into(),
-            Err(_) => return Miss::failed("the classifier restarted").into(),
-        };
-        let attempt = backend.attempt(&self.prompt).await;
-        let (tokens, miss) = (attempt.tokens, attempt.json.as_ref().err().cloned());
-        self.address.send(Message::Attempted { backend, tokens, miss }).await;
-        attempt
     }
 }

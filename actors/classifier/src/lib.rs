@@ -2,6 +2,7 @@
 
 mod answer;
 mod budget;
+mod call;
 mod child;
 mod classifier;
 mod environment;

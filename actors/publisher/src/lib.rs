@@ -2,7 +2,9 @@
 
 mod state;
 mod subscribers;
+mod titles;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use holdfast_protocol::board::Change;
@@ -10,27 +12,38 @@ use holdfast_protocol::messages::publisher::{Action, Reply, Request};
 use holdfast_protocol::messages::watcher;
 use holdfast_protocol::{Failure, FailureKind, Home, Role};
 use holdfast_runtime::actor::{Address, Task, Worker};
+use holdfast_runtime::config::{self, Settings};
 use holdfast_runtime::link::{Event, Incoming, Link, Responder, Served};
 use holdfast_runtime::role;
 use state::{State, View};
 use subscribers::Subscribers;
+use titles::Titles;
+use tokio::sync::watch;
 
 /// How long the first clients wait for the watcher's first look, before they are told that it
 /// is missing. Longer than that look takes when tmux hangs and the store is away.
 const FIRST_STATE_TIMEOUT: Duration = Duration::from_secs(6);
 
+/// How long an unknown name waits for tmux to be listed afresh.
+const REFRESH_TIMEOUT: Duration = Duration::from_secs(1);
+
 /// Runs the publisher until it is told to stop.
 pub fn run(home: &Home) -> anyhow::Result<()> {
     role::run(home, Role::Publisher, async |context| {
-        let home = context.home.clone();
-        context.tree.spawn("board", move |address| Ok(Publisher::new(&home, address))).await
+        let role::Context { home, settings, tree } = context;
+        tree.spawn("board", move |address| Ok(Publisher::new(&home, settings.clone(), address)))
+            .await
     })
 }
 
 enum Message {
     Client(Incoming<Request>),
     Watcher(Event<watcher::Reply>),
+    /// A client that has waited for a fresh look, and now gets whatever there is.
+    Refreshed(Incoming<Request>),
     FirstStateOverdue,
+    Titles(titles::Event),
+    Reloaded(config::GitHub),
 }
 
 impl Served for Message {
@@ -44,14 +57,29 @@ impl Served for Message {
 struct Publisher {
     state: State,
     subscribers: Subscribers,
+    titles: Titles,
+    address: Address<Message>,
     watcher: Link<watcher::Request>,
     /// Clients that came before there was anything to tell them.
     early: Option<Vec<Incoming<Request>>>,
     _overdue: Task,
+    _reloads: Task,
 }
 
 impl Publisher {
-    fn new(home: &Home, address: Address<Message>) -> Publisher {
+    fn new(
+        home: &Home,
+        mut settings: watch::Receiver<Arc<Settings>>,
+        address: Address<Message>,
+    ) -> Publisher {
+        let github = settings.borrow_and_update().config.github.clone();
+        let owner = address.clone();
+        let reloads = Task::spawn(async move {
+            while settings.changed().await.is_ok() {
+                let github = settings.borrow_and_update().config.github.clone();
+                owner.send(Message::Reloaded(github)).await;
+            }
+        });
         let overdue = address.send_when(async {
             tokio::time::sleep(FIRST_STATE_TIMEOUT).await;
             Message::FirstStateOverdue
@@ -60,20 +88,54 @@ impl Publisher {
         Publisher {
             state: State::new(uuid::Uuid::new_v4().simple().to_string()[..8].to_owned()),
             subscribers: Subscribers::default(),
+            titles: Titles::new(home, github, address.clone()),
+            address: address.clone(),
             watcher: Link::open(home, Role::Watcher, subscription, address, Message::Watcher),
             early: Some(Vec::new()),
             _overdue: overdue,
+            _reloads: reloads,
         }
     }
 
-    fn publish(&mut self, changes: Vec<Change>) {
+    fn publish(&mut self, mut changes: Vec<Change>) {
+        for change in &mut changes {
+            if let Change::Session { session } = change {
+                self.titles.fill(session);
+            }
+        }
         let published: Vec<_> = changes.into_iter().filter_map(|c| self.state.apply(c)).collect();
         self.subscribers.tell(&published);
+        self.titles.follow(self.state.rows());
+    }
+
+    fn publish_titles(&mut self) {
+        let rows = self.state.rows().filter(|row| row.prs.len() + row.pr_history.len() > 0);
+        self.publish(rows.map(|row| Change::Session { session: row.clone().into() }).collect());
     }
 
     fn open_doors(&mut self) {
         for incoming in self.early.take().unwrap_or_default() {
             self.answer(incoming);
+        }
+    }
+
+    /// A pane that was opened a moment ago has no row yet, and a script may already name it.
+    fn welcome(&mut self, incoming: Incoming<Request>) {
+        match &incoming.request {
+            Request::Find { session } | Request::Act { session, .. }
+                if self
+                    .state
+                    .find(session)
+                    .is_err_and(|failure| failure.kind == FailureKind::NotFound) =>
+            {
+                let refresh = self.watcher.call(watcher::Request::Refresh);
+                let refreshed = async {
+                    let _ = tokio::time::timeout(REFRESH_TIMEOUT, refresh).await;
+                    Message::Refreshed(incoming)
+                };
+                self.address.send_when(refreshed).detach();
+            }
+            _ => self.answer(incoming),
         }
     }
 
@@ -123,7 +185,7 @@ impl Worker for Publisher {
         match message {
             Message::Client(incoming) => match &mut self.early {
                 Some(early) => early.push(incoming),
-                None => self.answer(incoming),
+                None => self.welcome(incoming),
             },
             Message::Watcher(Event::Pushed(watcher::Reply::State { health, sessions })) => {
                 self.publish(self.state.changes_to(health, sessions));
@@ -134,7 +196,17 @@ impl Worker for Publisher {
             }
             Message::Watcher(Event::Down) => self.publish(self.state.going_stale()),
             Message::Watcher(Event::Up | Event::Pushed(_)) => {}
+            Message::Refreshed(incoming) => self.answer(incoming),
             Message::FirstStateOverdue => self.open_doors(),
+            Message::Titles(event) => {
+                if self.titles.handle(event) {
+                    self.publish_titles();
+                }
+            }
+            Message::Reloaded(github) => {
+                self.titles.reload(github);
+                self.publish_titles();
+            }
         }
         Ok(())
     }

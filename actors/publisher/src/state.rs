@@ -58,6 +58,10 @@ impl State {
         self.health.stale
     }
 
+    pub fn rows(&self) -> impl Iterator<Item = &Session> + Clone {
+        self.sessions.values()
+    }
+
     pub fn board(&self, view: View) -> Board {
         let mut rows: Vec<_> = self.sessions.values().filter(|row| view.lists(row)).collect();
         rows.sort_by(|a, b| board::by_urgency(a, b));

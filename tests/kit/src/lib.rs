@@ -27,6 +27,7 @@ mod terminal;
 mod tmux;
 mod tools;
 mod wait;
+mod web;
 
 pub use classifier::{Call, Classifier};
 pub use claude::Claude;
@@ -44,3 +45,4 @@ pub use terminal::{Key, Terminal, quoted};
 pub use tmux::{Pane, Tmux};
 pub use tools::{claude_binary, example_binary, holdfast_binary, system_program};
 pub use wait::{eventually, patience, wait_for, wait_until};
+pub use web::{Page, Visit, Web};

@@ -9,7 +9,8 @@ use serde_json::json;
 use super::api::{Api, MAX_OUTPUT_TOKENS};
 use crate::answer::{self, Attempt, Miss, Tokens};
 
-const API_VERSION: &str = "2026-10-21";
+/// The one that Claude Code sends, so every gateway knows it.
+const API_VERSION: &str = "2023-06-01";
 
 pub struct Anthropic(pub Api);
 

@@ -1,0 +1,58 @@
+//! One call, from its wait for a turn to its last retry.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use holdfast_protocol::messages::classifier::{Prompt, Reply, Request};
+use holdfast_runtime::actor::Address;
+use holdfast_runtime::link::Responder;
+use tokio::sync::{Semaphore, oneshot};
+
+use crate::answer::{Attempt, Miss};
+use crate::classifier::Message;
+use crate::retry;
+
+/// How soon a call is abandoned once its caller has gone.
+const CALLER_CHECK_PERIOD: Duration = Duration::from_millis(250);
+
+pub struct Call {
+    pub address: Address<Message>,
+    pub room: Arc<Semaphore>,
+    pub agent: String,
+    pub prompt: Prompt,
+}
+
+impl Call {
+    pub async fn serve(self, responder: Responder<Request>) {
+        let caller_gone = async {
+            while responder.is_connected() {
+                tokio::time::sleep(CALLER_CHECK_PERIOD).await;
+            }
+        };
+        let outcome = tokio::select! {
+            biased;
+            () = caller_gone => return,
+            outcome = retry::persist(|| self.attempt(&responder)) => outcome,
+        };
+        responder.reply(Ok(outcome.map_or_else(Reply::Unanswered, Reply::Answered)));
+    }
+
+    async fn attempt(&self, caller: &Responder<Request>) -> Attempt {
+        let _turn = self.room.acquire().await;
+        // The turn may have come from another call of the same caller, abandoned a moment ago.
+        if !caller.is_connected() {
+            return Miss::failed("the caller has gone").into();
+        }
+        let (verdict, admitted) = oneshot::channel();
+        self.address.send(Message::Admit { agent: self.agent.clone(), verdict }).await;
+        let backend = match admitted.await {
+            Ok(Ok(backend)) => backend,
+            Ok(Err(miss)) => return miss.into(),
+            Err(_) => return Miss::failed("the classifier restarted").into(),
+        };
+        let attempt = backend.attempt(&self.prompt).await;
+        let (tokens, miss) = (attempt.tokens, attempt.json.as_ref().err().cloned());
+        self.address.send(Message::Attempted { backend, tokens, miss }).await;
+        attempt
+    }
+}
