@@ -21,6 +21,8 @@
 pub mod board;
 mod choice;
 mod client;
+#[doc(hidden)]
+pub mod crash;
 pub mod descriptors;
 pub mod escrow;
 mod failure;

@@ -3,8 +3,9 @@
 use std::time::{Duration, Instant};
 
 use holdfast_protocol::board::{self, Board};
+use holdfast_protocol::messages::publisher::Request;
 use holdfast_protocol::session::{Session, Status};
-use holdfast_protocol::{Failure, FailureKind};
+use holdfast_protocol::{Client, Failure, FailureKind, Role};
 
 use crate::feed::{Feed, Update};
 use crate::output::Output;
@@ -53,6 +54,11 @@ pub fn until(
     wanted: impl Fn(&Session) -> bool,
 ) -> anyhow::Result<Session> {
     let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+    // Asking for a pane that has only just opened is what makes its row appear.
+    if let Ok(mut client) = Client::connect(&service.home, Role::Publisher) {
+        let _ = client.set_timeout(timeout);
+        let _ = client.call(&Request::Find { session: query.to_owned() });
+    }
     let mut feed = Feed::open(service, true)?;
     let (mut board, mut last_seen) = (Board::default(), None::<Session>);
     while let Some(update) = feed.next_before(deadline) {

@@ -139,6 +139,8 @@ fn a_draft_a_busy_agent_a_tmux_mode_and_a_dead_agent_are_refused_with_nothing_ty
 #[test]
 fn raw_types_into_a_shell() {
     let sandbox = Sandbox::new();
+    sandbox.holdfast().start();
+    // Newer than the watcher's last look, so it must look again before it says that there is none.
     let _pane = Tmux::new(&sandbox).session("api");
     assert_eq!(
         send(&sandbox, "echo typed > ~/raw.txt", &["--raw"]).exits(0).json()["outcome"],
@@ -176,6 +178,19 @@ fn questions_are_answered_one_after_another_and_a_permission_is_declined() {
     let screen = pane.screen();
     assert!(screen.contains("Linux, macOS") && screen.contains("→ Beta"), "{screen}");
     assert!(!sandbox.project().join("no.txt").exists());
+}
+
+#[test]
+fn a_lone_question_that_takes_several_answers_is_submitted() {
+    let sandbox = Sandbox::new();
+    let pane = Tmux::new(&sandbox).session("api");
+    let claude = Claude::start(&pane);
+    let options =
+        ["Linux", "BSD", "macOS"].map(|label| json!({"label": label, "description": "It"}));
+    let question = json!({"question": "Which platforms?", "header": "OS", "multiSelect": true, "options": options});
+    claude.prompt("Plan it", [Turn::call("AskUserQuestion", json!({"questions": [question]}))]);
+    answer(&sandbox, &ask_about(&sandbox, &claude, "platforms"), "1,3").exits(0);
+    pane.wait_text("Linux, macOS");
 }
 
 #[test]

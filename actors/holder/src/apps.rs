@@ -2,6 +2,7 @@
 
 use std::os::fd::{AsFd, OwnedFd};
 
+use holdfast_protocol::crash;
 use holdfast_protocol::descriptors::Attached;
 use holdfast_protocol::escrow::EscrowId;
 use holdfast_protocol::escrow::frame::{Denial, FRAME_BYTES, Frame, Request, Response};
@@ -48,6 +49,12 @@ async fn serve(connection: ConnectionId, stream: UnixStream, vault: Vault, spare
                 Ok(_) | Err(_) => (Pty::Unusable("it is no escrow frame"), None),
             };
             let outcome = vault.apply(Input::Frame { connection, request, pty }, master);
+            match request {
+                Ok(Request::Escrow { .. }) => crash::point("holder-before-spare"),
+                Ok(Request::Keep { .. }) => crash::point("holder-mid-set"),
+                Ok(Request::Release { .. }) => crash::point("holder-mid-release"),
+                Ok(_) | Err(_) => {}
+            }
             if let Some(cause) = outcome.complaint {
                 tracing::warn!("refused {frame:?} from pid {}: {cause}", app.pid);
             }
@@ -63,6 +70,7 @@ async fn serve(connection: ConnectionId, stream: UnixStream, vault: Vault, spare
             spares.reach(version).await;
             let mut master = None;
             if response == Response::Granted {
+                holdfast_protocol::crash::point("holder-before-grant");
                 master = EscrowId::from_bytes(&id).ok().and_then(|id| vault.master(id));
                 response = master.as_ref().map_or(Response::Denied(Denial::Unknown), |_| response);
             }

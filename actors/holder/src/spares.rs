@@ -49,6 +49,7 @@ impl Spares {
                 (Transfer::Put { spare }, attached) if inherits => {
                     // Giving up here leaves the supervisor with every spare, for a holder that can.
                     self.vault.apply(Input::Inherit(spare), Some(attached.into_descriptor()?));
+                    holdfast_protocol::crash::point("holder-mid-handover");
                 }
                 (Transfer::End, _) => break,
                 (

@@ -59,7 +59,10 @@ impl Database {
                 };
             }
             drop(table);
-            Ok(transaction.commit()?)
+            holdfast_protocol::crash::point("store-before-commit");
+            transaction.commit()?;
+            holdfast_protocol::crash::point("store-before-ack");
+            Ok(())
         })
     }
 

@@ -166,6 +166,7 @@ impl Snapshots {
             |entry: &&Entry| entry.snapshot.as_ref().is_ok_and(|old| ids(old) == ids(&snapshot));
         let replaced = entries.first().filter(is_same);
         self.write(replaced.map_or(&fresh, |entry| &entry.path), &snapshot)?;
+        holdfast_protocol::crash::point("terminal-mid-rotation");
         let readable = entries.iter().filter(|entry| entry.snapshot.is_ok());
         for entry in readable.skip(HISTORY_KEPT - usize::from(replaced.is_none())) {
             fs::remove_file(&entry.path)?;
@@ -180,6 +181,7 @@ impl Snapshots {
             let mut file = File::create(&draft)?;
             file.write_all(&serde_json::to_vec(snapshot)?)?;
             file.sync_all()?;
+            holdfast_protocol::crash::point("terminal-snapshot-drafted");
             fs::rename(&draft, path)?;
             File::open(path.parent().unwrap_or(path))?.sync_all()
         };

@@ -40,7 +40,7 @@ impl Watcher {
         self.placing_due = true;
     }
 
-    fn poll_tmux(&mut self) {
+    pub fn poll_tmux(&mut self) {
         for poll in self.servers.poll(&self.settings.config.tmux.sockets) {
             self.address.send_when(async { Message::Polled(poll.await) }).detach();
         }

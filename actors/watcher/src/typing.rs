@@ -83,7 +83,7 @@ impl Watcher {
             session.map(|session| Look {
                 session,
                 agent,
-                has_keyboard: agent.is_some_and(placement::is_foreground),
+                has_keyboard: agent.is_some_and(placement::takes_prompts),
                 input: row.controls().map_or(Input::Absent, |controls| controls.input(&styled)),
                 controls: row.controls(),
                 requests: seen

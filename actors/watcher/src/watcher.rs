@@ -82,6 +82,7 @@ pub struct Watcher {
     pub looking_again: HashSet<SessionId>,
     began: Instant,
     store: Link<store::Request>,
+    refreshing: Vec<(Instant, Responder<Request>)>,
     pruner: Pruner,
     /// The health last published; none until the first look is complete.
     health: Option<Health>,
@@ -125,6 +126,7 @@ impl Watcher {
             looking_again: HashSet::new(),
             began: Instant::now(),
             store: Link::open(&context.home, Role::Store, None, address.clone(), Message::Store),
+            refreshing: Vec::new(),
             pruner: Pruner::default(),
             health: None,
             subscribers: Vec::new(),
@@ -147,6 +149,11 @@ impl Watcher {
                 Request::Subscribe => {
                     responder.push(self.state());
                     self.subscribers.push(responder);
+                }
+                Request::Refresh => {
+                    self.refreshing.push((Instant::now(), responder));
+                    self.poll_tmux();
+                    self.placing_due = true;
                 }
                 Request::Act { id, action } => self.act(&id, action, responder),
                 Request::Unknown => responder.reply(Err(Failure::unknown_request())),
@@ -258,6 +265,10 @@ impl Worker for Watcher {
             self.look();
             self.publish();
             self.confirm();
+            let is_fresh = |(asked, _): &mut (Instant, _)| self.servers.have_answered_since(*asked);
+            self.refreshing
+                .extract_if(.., is_fresh)
+                .for_each(|(_, responder)| responder.reply(Ok(Reply::Refreshed)));
         }
         if let Some(request) = self.saved.next_request() {
             let call = self.store.call(request);

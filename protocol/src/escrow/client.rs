@@ -189,6 +189,7 @@ impl EscrowClient {
         // Reading only after the begin is what makes it safe: a session that starts draining from
         // here on is not dropped, and any earlier one is in the files.
         state.acked(Request::Begin, None)?;
+        crate::crash::point("claim-begun");
         let ids = snapshots::named_ids(snapshots)?;
         let commit = Request::Commit { keeps: ids.len() as u32 };
         let set: Vec<_> = ids.into_iter().map(|id| Request::Keep { id }).chain([commit]).collect();

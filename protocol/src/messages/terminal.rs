@@ -42,7 +42,11 @@ pub enum Request {
         styled: bool,
     },
     /// Types keys or, with `paste`, text as a terminal would paste it.
-    Type { id: EscrowId, text: String, paste: bool },
+    Type {
+        id: EscrowId,
+        text: String,
+        paste: bool,
+    },
     /// What a snapshot should say of a session, as the watcher sees it.
     Annotate {
         id: EscrowId,

@@ -12,6 +12,8 @@ use crate::session::{Session, SessionId};
 pub enum Request {
     /// The whole state, then every change.
     Subscribe,
+    /// Answered once tmux has been listed afresh, and what that showed has been sent.
+    Refresh,
     /// Does something with one session.
     Act { id: SessionId, action: Action },
     #[serde(other)]
@@ -26,6 +28,7 @@ pub enum Reply {
         health: Health,
         sessions: Vec<Session>,
     },
+    Refreshed,
     Changes {
         changes: Vec<Change>,
     },

@@ -92,6 +92,7 @@ impl Sessions {
         if !self.archived {
             let snapshots = self.snapshots.clone();
             blocking(move || snapshots.archive()).await?;
+            holdfast_protocol::crash::point("terminal-rotated");
             self.archived = true;
         }
         let panels =

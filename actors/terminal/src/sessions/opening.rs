@@ -84,7 +84,9 @@ impl Sessions {
         let Panel { id, token, .. } = panel;
         let escrow = self.escrow()?;
         caller.size = client::usable(caller.size);
+        holdfast_protocol::crash::point("terminal-before-spawn");
         let (master, child) = spawn::spawn(id, command, folder, &caller)?;
+        holdfast_protocol::crash::point("terminal-before-escrow");
         let process = ProcessId::of_or_gone(child.id().unwrap_or(0));
         let session = Session::open(&self.context.home, id, master, process, output)?;
         let master = session.master();
@@ -104,6 +106,7 @@ impl Sessions {
             .await
             .inspect_err(|_| session.signal(Signal::KILL))
             .context("cannot put it in escrow")?;
+        holdfast_protocol::crash::point("terminal-escrowed");
         self.run(panel, session, Some(child));
         Ok(id)
     }
@@ -146,6 +149,7 @@ impl Sessions {
             ProcessId::of_or_gone(pid),
             self.output(id),
         )?;
+        holdfast_protocol::crash::point("terminal-granted");
         panel.name = names::unused(&panel.name, |name| self.is_taken(name));
         self.run(panel, session, None);
         self.unsaved = true;

@@ -89,10 +89,10 @@ pub(super) fn sweep(folder: &Path) -> Vec<ProcessId> {
 
 /// The job that the caller is part of. A hook's own shell is gone in a moment, so it is the
 /// outermost process of the group that has the terminal or, failing that, of the nearest group.
-fn job(ancestors: &[Process]) -> Option<ProcessId> {
+fn job(ancestors: &[Process], is_prompt: impl Fn(&Process) -> bool) -> Option<ProcessId> {
     let on_terminal = || ancestors.iter().filter(|process| process.foreground_group.is_some());
     let member = on_terminal()
-        .find(|process| process.foreground_group == Some(process.group))
+        .find(|process| process.foreground_group == Some(process.group) && !is_prompt(process))
         .or_else(|| on_terminal().next());
     let outermost =
         |member: &Process| ancestors.iter().rfind(|process| process.group == member.group);
@@ -103,7 +103,7 @@ fn job(ancestors: &[Process]) -> Option<ProcessId> {
 fn subject(home: &Home, caller: u32) -> Result<(ProcessId, bool), ReportError> {
     let caller = os::inspect(caller)?.ok_or(ReportError::Orphaned)?;
     let ancestors: Vec<_> = os::lineage(caller).skip(1).collect();
-    let job = job(&ancestors).ok_or(ReportError::Orphaned)?;
+    let job = job(&ancestors, crate::placement::is_prompt).ok_or(ReportError::Orphaned)?;
     let book = Rulebook::load(&rules::folder(home));
     for process in &ancestors {
         match book.agents.iter().find_map(|rules| Some((rules.use_of(process)?, &rules.kind))) {
@@ -168,7 +168,9 @@ mod tests {
             foreground_group,
             ..Process::default()
         };
-        job(&ancestors.iter().map(process).collect::<Vec<_>>()).unwrap().pid
+        job(&ancestors.iter().map(process).collect::<Vec<_>>(), |process| process.id.pid == 2)
+            .unwrap()
+            .pid
     }
 
     #[test]
@@ -180,6 +182,7 @@ mod tests {
             "a hook in its own session"
         );
         assert_eq!(job_of(&[(2, 2, Some(10)), (1, 1, None)]), 2, "typed at a prompt");
+        assert_eq!(job_of(&[(7, 7, Some(2)), (2, 2, Some(2))]), 7, "a job in the background");
         assert_eq!(job_of(&[(5, 5, None), (1, 1, None)]), 5, "no terminal at all");
     }
 }

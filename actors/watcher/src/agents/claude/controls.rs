@@ -42,7 +42,9 @@ impl Controls for ClaudeControls {
             let is_ticked = |place: usize| plain.contains(&format!("{}. [✔]", place + 1));
             let toggled =
                 (0..ask.options.len()).filter(|&place| is_ticked(place) != places.contains(&place));
-            return toggled.map(digit).chain([Some(Key::Right)]).collect();
+            // Right goes to the next question's tab or, where there are no tabs, to a Submit button.
+            let submit = (!dialog.title().ends_with("Submit")).then_some(Some(Key::Enter));
+            return toggled.map(digit).chain([Some(Key::Right)]).chain(submit).collect();
         }
         let &place = places.first()?;
         if dialog.options.get(place)?.starts_with("Tell Claude") {
