@@ -23,7 +23,8 @@ use crate::tmux::Glance;
 use crate::watcher::{Message, Watcher};
 
 const POLL_PERIOD: Duration = Duration::from_millis(40);
-/// Some agents take an Enter that follows a paste at once for part of it.
+/// Some agents take an Enter that follows a paste at once for part of it. This counts from when the
+/// paste shows, since a busy agent reads it late.
 const AFTER_PASTE: Duration = Duration::from_millis(300);
 /// How long an agent has to settle, to redraw, to show a paste, and to record a prompt or close a dialog.
 const SETTLE_PATIENCE: Duration = Duration::from_secs(2);
@@ -143,14 +144,17 @@ impl Typist {
     }
 
     async fn submit(&self, text: &str, before: &Look) -> Delivery {
-        sleep(AFTER_PASTE).await;
         let has_landed =
             |look: &Look| look.allows_enter(before, text) || !look.is_same_place(before);
-        if !self
-            .look_until(PASTE_PATIENCE, has_landed)
-            .await
-            .is_ok_and(|look| look.allows_enter(before, text))
-        {
+        let is_safe = async || {
+            let look = self.look_until(PASTE_PATIENCE, has_landed).await;
+            look.is_ok_and(|look| look.allows_enter(before, text))
+        };
+        if !is_safe().await {
+            return Delivery::LeftInDraft;
+        }
+        sleep(AFTER_PASTE).await;
+        if !is_safe().await {
             return Delivery::LeftInDraft;
         }
         if self.keyboard.press(Key::Enter).await.is_err()
