@@ -1,5 +1,6 @@
 //! The publisher: holds the one published state, and serves it to every client.
 
+mod notifications;
 mod state;
 mod subscribers;
 mod titles;
@@ -15,6 +16,7 @@ use holdfast_runtime::actor::{Address, Task, Worker};
 use holdfast_runtime::config::{self, Settings};
 use holdfast_runtime::link::{Event, Incoming, Link, Responder, Served};
 use holdfast_runtime::role;
+use notifications::Notifications;
 use state::{State, View};
 use subscribers::Subscribers;
 use titles::Titles;
@@ -42,6 +44,8 @@ enum Message {
     /// A client that has waited for a fresh look, and now gets whatever there is.
     Refreshed(Incoming<Request>),
     FirstStateOverdue,
+    /// One is due, or there is news of one that was sent.
+    Notifications,
     Titles(titles::Event),
     Reloaded(config::GitHub),
 }
@@ -58,6 +62,7 @@ struct Publisher {
     state: State,
     subscribers: Subscribers,
     titles: Titles,
+    notifications: Notifications,
     address: Address<Message>,
     watcher: Link<watcher::Request>,
     /// Clients that came before there was anything to tell them.
@@ -73,6 +78,7 @@ impl Publisher {
         address: Address<Message>,
     ) -> Publisher {
         let github = settings.borrow_and_update().config.github.clone();
+        let notifications = Notifications::new(home, settings.clone(), address.clone());
         let owner = address.clone();
         let reloads = Task::spawn(async move {
             while settings.changed().await.is_ok() {
@@ -89,6 +95,7 @@ impl Publisher {
             state: State::new(uuid::Uuid::new_v4().simple().to_string()[..8].to_owned()),
             subscribers: Subscribers::default(),
             titles: Titles::new(home, github, address.clone()),
+            notifications,
             address: address.clone(),
             watcher: Link::open(home, Role::Watcher, subscription, address, Message::Watcher),
             early: Some(Vec::new()),
@@ -99,11 +106,18 @@ impl Publisher {
 
     fn publish(&mut self, mut changes: Vec<Change>) {
         for change in &mut changes {
-            if let Change::Session { session } = change {
-                self.titles.fill(session);
+            match change {
+                Change::Session { session } => self.titles.fill(session),
+                Change::Health { health } => self.notifications.fill(health),
+                Change::Removed { .. } | Change::Unknown => {}
             }
         }
-        let published: Vec<_> = changes.into_iter().filter_map(|c| self.state.apply(c)).collect();
+        let mut published: Vec<_> =
+            changes.into_iter().filter_map(|c| self.state.apply(c)).collect();
+        self.notifications.follow(self.state.rows());
+        let mut health = self.state.health().clone();
+        self.notifications.fill(&mut health);
+        published.extend(self.state.apply(Change::Health { health }));
         self.subscribers.tell(&published);
         self.titles.follow(self.state.rows());
     }
@@ -198,6 +212,7 @@ impl Worker for Publisher {
             Message::Watcher(Event::Up | Event::Pushed(_)) => {}
             Message::Refreshed(incoming) => self.answer(incoming),
             Message::FirstStateOverdue => self.open_doors(),
+            Message::Notifications => self.publish(Vec::new()),
             Message::Titles(event) => {
                 if self.titles.handle(event) {
                     self.publish_titles();

@@ -58,6 +58,10 @@ impl State {
         self.health.stale
     }
 
+    pub fn health(&self) -> &Health {
+        &self.health
+    }
+
     pub fn rows(&self) -> impl Iterator<Item = &Session> + Clone {
         self.sessions.values()
     }

@@ -6,7 +6,7 @@ mod values;
 use std::time::Duration;
 
 pub use load::{ConfigError, Settings};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 pub use values::{DetachKey, HttpUrl, Span, UserPath};
 
 /// Every key, for suggesting the nearest to one that is misspelt.
@@ -32,6 +32,16 @@ const KEYS: &[&str] = &[
     "github",
     "github.enabled",
     "github.api_url",
+    "mcp",
+    "mcp.approve",
+    "mcp.slash_commands",
+    "notify",
+    "notify.on",
+    "notify.details",
+    "notify.desktop",
+    "notify.command",
+    "notify.webhook",
+    "notify.format",
 ];
 
 /// The contents of `config.toml`.
@@ -44,6 +54,8 @@ pub struct Config {
     pub escrow: Escrow,
     pub model: Model,
     pub github: GitHub,
+    pub mcp: Mcp,
+    pub notify: Notify,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -148,5 +160,91 @@ pub struct GitHub {
 impl Default for GitHub {
     fn default() -> GitHub {
         GitHub { enabled: true, api_url: None }
+    }
+}
+
+/// What an assistant may do beyond prompts and questions.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Mcp {
+    pub approve: Vec<Approval>,
+    pub slash_commands: bool,
+}
+
+/// Not the protocol's `AskKind`, which would read a misspelt word as `dialog`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Approval {
+    Permission,
+    Plan,
+    Dialog,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Notify {
+    pub on: Vec<Cause>,
+    /// Whether a notification quotes the ask, error or request.
+    pub details: bool,
+    /// Unset: where there is a desktop.
+    pub desktop: Option<bool>,
+    pub command: Vec<String>,
+    pub webhook: Option<SecretUrl>,
+    /// Unset: by the webhook's host.
+    pub format: Option<WebhookFormat>,
+}
+
+impl Default for Notify {
+    fn default() -> Notify {
+        Notify {
+            on: vec![Cause::Waiting, Cause::Failed, Cause::Finished],
+            details: true,
+            desktop: None,
+            command: Vec::new(),
+            webhook: None,
+            format: None,
+        }
+    }
+}
+
+/// Why the user is notified, most urgent first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    Waiting,
+    Failed,
+    Finished,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum WebhookFormat {
+    Json,
+    Ntfy,
+    Slack,
+}
+
+/// An address that is itself a password, and so never prints.
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct SecretUrl(String);
+
+impl SecretUrl {
+    pub fn reveal(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for SecretUrl {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<SecretUrl, &'static str> {
+        HttpUrl::try_from(text.clone()).map(|_| SecretUrl(text.trim().into()))
+    }
+}
+
+impl std::fmt::Debug for SecretUrl {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("SecretUrl")
     }
 }

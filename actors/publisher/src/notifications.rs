@@ -1,0 +1,103 @@
+//! Telling the user, away from the board, that a session needs them.
+
+mod decision;
+mod notice;
+mod outlet;
+mod program;
+mod webhook;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+use std::{fs, io};
+
+use decision::Decider;
+use holdfast_protocol::Home;
+use holdfast_protocol::board::Health;
+use holdfast_protocol::session::{Session, Warning};
+use holdfast_runtime::actor::{Address, Task};
+use holdfast_runtime::config::{Notify, Settings};
+use notice::Notice;
+use outlet::Outlet;
+use tokio::sync::watch;
+
+use crate::Message;
+
+const WARNING_CODE: &str = "notify";
+
+pub struct Notifications {
+    address: Address<Message>,
+    reloads: watch::Receiver<Arc<Settings>>,
+    settings: Notify,
+    decider: Decider,
+    /// Carries what has been told over a restart.
+    file: PathBuf,
+    unwritable: Option<String>,
+    outlets: Vec<Outlet>,
+    timer: Option<(Instant, Task)>,
+}
+
+impl Notifications {
+    pub fn new(
+        home: &Home,
+        reloads: watch::Receiver<Arc<Settings>>,
+        address: Address<Message>,
+    ) -> Notifications {
+        let file = home.state().join("notified.json");
+        let told = serde_json::from_slice(&fs::read(&file).unwrap_or_default());
+        let settings = reloads.borrow().config.notify.clone();
+        Notifications {
+            outlets: outlet::open_all(&settings, &address),
+            decider: Decider::new(told.unwrap_or_default()),
+            address,
+            reloads,
+            settings,
+            file,
+            unwritable: None,
+            timer: None,
+        }
+    }
+
+    /// Sends what these rows call for, without waiting for any of it.
+    pub fn follow<'a>(&mut self, rows: impl Iterator<Item = &'a Session> + Clone) {
+        let settings = self.reloads.borrow().clone();
+        if settings.config.notify != self.settings {
+            self.settings = settings.config.notify.clone();
+            self.outlets = outlet::open_all(&self.settings, &self.address);
+        }
+        // It runs with no outlet too, so that one added later gets no old news.
+        let verdict = self.decider.decide(rows, &self.settings.on, Instant::now());
+        // Written first: a crash may lose a notification, but never repeats one.
+        if verdict.must_save {
+            let failure = |error| format!("cannot write {}: {error}", self.file.display());
+            self.unwritable = self.save().err().map(failure);
+        }
+        for news in verdict.notices {
+            let notice = Arc::new(Notice::of(&news, self.settings.details));
+            self.outlets.iter().for_each(|outlet| outlet.post(notice.clone()));
+        }
+        if verdict.again_at != self.timer.as_ref().map(|(at, _)| *at) {
+            let wake = |at: Instant| async move {
+                tokio::time::sleep_until(at.into()).await;
+                Message::Notifications
+            };
+            self.timer = verdict.again_at.map(|at| (at, self.address.send_when(wake(at))));
+        }
+    }
+
+    /// Puts what is wrong with notifications among the health warnings.
+    pub fn fill(&self, health: &mut Health) {
+        let repeats = self.unwritable.iter().filter(|_| !self.outlets.is_empty());
+        let repeats = repeats.map(|why| format!("a restart may repeat notifications: {why}"));
+        let troubles = self.outlets.iter().filter_map(Outlet::trouble).chain(repeats);
+        health.warnings.retain(|warning| warning.code != WARNING_CODE);
+        health.warnings.extend(troubles.map(|message| Warning::new(WARNING_CODE, message)));
+    }
+
+    /// Not synced: what loses the write also ends the sessions.
+    fn save(&self) -> io::Result<()> {
+        let draft = self.file.with_extension("new");
+        fs::write(&draft, serde_json::to_vec(self.decider.told())?)?;
+        fs::rename(draft, &self.file)
+    }
+}

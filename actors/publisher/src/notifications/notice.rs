@@ -1,0 +1,94 @@
+//! What a notification says. As JSON, it is what a command or a plain webhook gets.
+
+use holdfast_protocol::session::{Session, SessionId};
+use holdfast_protocol::text;
+use holdfast_runtime::config::Cause;
+use jiff::Timestamp;
+use serde::Serialize;
+
+/// About what a phone shows, and within ntfy's 4,096 bytes in any script.
+const MAX_TITLE_CHARS: usize = 100;
+const MAX_BODY_CHARS: usize = 300;
+
+#[derive(Serialize)]
+pub struct Notice {
+    /// The most urgent of its sessions' causes.
+    pub cause: Cause,
+    pub title: String,
+    pub body: String,
+    sessions: Vec<Subject>,
+}
+
+#[derive(Serialize)]
+struct Subject {
+    id: SessionId,
+    name: String,
+    machine: String,
+    project: String,
+    cause: Cause,
+    since: Timestamp,
+    /// For `holdfast answer --ask`.
+    ask: Option<String>,
+}
+
+impl Notice {
+    /// Without `details`, it quotes nothing from a conversation.
+    pub fn of(news: &[(Cause, &Session)], details: bool) -> Notice {
+        let (title, body) = match news {
+            &[(cause, row)] => {
+                let detail = detail(cause, row).filter(|_| details);
+                (headline(cause, row), detail.unwrap_or_else(|| format!("in {}", row.project)))
+            }
+            _ => {
+                let lines: Vec<_> = news.iter().map(|&(cause, row)| headline(cause, row)).collect();
+                (format!("{} sessions need you", news.len()), lines.join(", "))
+            }
+        };
+        let subject = |&(cause, row): &(Cause, &Session)| Subject {
+            id: row.id.clone(),
+            name: row.name.clone(),
+            machine: row.machine.clone(),
+            project: row.project.clone(),
+            cause,
+            since: row.since,
+            ask: row.ask.as_ref().map(|ask| ask.id.clone()),
+        };
+        Notice {
+            cause: news.iter().map(|(cause, _)| *cause).min().unwrap_or(Cause::Finished),
+            title: text::line(&title, MAX_TITLE_CHARS),
+            body: text::line(&body, MAX_BODY_CHARS),
+            sessions: news.iter().map(subject).collect(),
+        }
+    }
+}
+
+fn headline(cause: Cause, row: &Session) -> String {
+    let verb = match cause {
+        Cause::Waiting => "is waiting",
+        Cause::Failed => "failed",
+        Cause::Finished => "finished",
+    };
+    format!("{} {verb}", row.name)
+}
+
+fn detail(cause: Cause, row: &Session) -> Option<String> {
+    match cause {
+        Cause::Waiting => row.ask.as_ref().map(|ask| ask.text.clone()),
+        Cause::Failed => row.error.clone(),
+        // The summary is still that of the turn before.
+        Cause::Finished => row.request.clone().or_else(|| row.title.clone()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn without_details_nothing_of_the_conversation_is_sent() {
+        let row = Session { request: Some("Use the\nkey".into()), ..Session::default() };
+        let sent = |details| serde_json::json!(Notice::of(&[(Cause::Finished, &row)], details));
+        assert_eq!(sent(true)["body"], "Use the key");
+        assert!(!sent(false).to_string().contains("key"));
+    }
+}

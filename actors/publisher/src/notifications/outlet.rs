@@ -1,0 +1,99 @@
+//! A queue and a task for each place that notifications go, so that a slow one delays nothing else.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use holdfast_runtime::actor::{Address, Task};
+use holdfast_runtime::config::Notify;
+use tokio::sync::{mpsc, watch};
+
+use super::notice::Notice;
+use super::program;
+use super::webhook::Webhook;
+use crate::Message;
+
+/// The most that one delivery may take.
+pub const TIMEOUT: Duration = Duration::from_secs(10);
+/// Five bursts. A sink that is further behind would bring only old news.
+const MAX_QUEUED: usize = 30;
+
+enum Sink {
+    Desktop,
+    Command { program: String, arguments: Vec<String> },
+    Webhook(Result<Webhook, String>),
+}
+
+impl Sink {
+    fn name(&self) -> &'static str {
+        match self {
+            Sink::Desktop => "the desktop",
+            Sink::Command { .. } => "the command",
+            Sink::Webhook(_) => "the webhook",
+        }
+    }
+
+    /// Tried once, since a failure does not show that nothing arrived.
+    async fn deliver(&self, notice: &Notice) -> Result<(), String> {
+        match self {
+            Sink::Desktop => program::show_on_desktop(notice).await,
+            Sink::Command { program, arguments } => {
+                let input = format!("{}\n", serde_json::json!(notice));
+                program::run(program, arguments, &input).await
+            }
+            Sink::Webhook(webhook) => webhook.as_ref().map_err(String::clone)?.post(notice).await,
+        }
+    }
+}
+
+/// Dropping it lets what is queued go out, and then ends its task.
+pub struct Outlet {
+    name: &'static str,
+    queue: mpsc::Sender<Arc<Notice>>,
+    /// Why the last notification did not arrive.
+    failure: watch::Sender<Option<String>>,
+}
+
+/// The outlets that these settings ask for. `owner` hears whenever one's trouble changes.
+pub fn open_all(settings: &Notify, owner: &Address<Message>) -> Vec<Outlet> {
+    let command = |(program, arguments): (&String, &[String])| Sink::Command {
+        program: program.clone(),
+        arguments: arguments.to_vec(),
+    };
+    let sinks = [
+        settings.desktop.unwrap_or_else(program::has_desktop).then_some(Sink::Desktop),
+        settings.command.split_first().map(command),
+        settings.webhook.as_ref().map(|url| Sink::Webhook(Webhook::new(url, settings.format))),
+    ];
+    sinks.into_iter().flatten().map(|sink| Outlet::open(sink, owner.clone())).collect()
+}
+
+impl Outlet {
+    fn open(sink: Sink, owner: Address<Message>) -> Outlet {
+        let (queue, mut notices) = mpsc::channel::<Arc<Notice>>(MAX_QUEUED);
+        let outlet = Outlet { name: sink.name(), queue, failure: watch::Sender::new(None) };
+        let last_failure = outlet.failure.clone();
+        let work = async move {
+            while let Some(notice) = notices.recv().await {
+                let failure = sink.deliver(&notice).await.err();
+                if last_failure.send_replace(failure.clone()) != failure {
+                    if let Some(why) = failure {
+                        tracing::warn!("cannot notify {}: {why}", sink.name());
+                    }
+                    owner.send(Message::Notifications).await;
+                }
+            }
+        };
+        Task::spawn(work).detach();
+        outlet
+    }
+
+    pub fn post(&self, notice: Arc<Notice>) {
+        if self.queue.try_send(notice).is_err() {
+            self.failure.send_replace(Some(format!("it is {MAX_QUEUED} notifications behind")));
+        }
+    }
+
+    pub fn trouble(&self) -> Option<String> {
+        self.failure.borrow().as_ref().map(|why| format!("cannot notify {}: {why}", self.name))
+    }
+}

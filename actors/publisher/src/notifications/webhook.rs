@@ -1,0 +1,109 @@
+//! Notifying over HTTP. The address is a secret: a failure names its server and no more.
+
+use holdfast_runtime::config::{Cause, SecretUrl, WebhookFormat};
+use holdfast_runtime::http::Server;
+use serde_json::{Value, json};
+
+use super::notice::Notice;
+use super::outlet::TIMEOUT;
+
+pub struct Webhook {
+    server: Server,
+    path: String,
+    shape: Shape,
+}
+
+enum Shape {
+    Json,
+    Ntfy { topic: String },
+    Slack,
+}
+
+impl Webhook {
+    pub fn new(url: &SecretUrl, format: Option<WebhookFormat>) -> Result<Webhook, String> {
+        let server = Server::new(url.reveal(), TIMEOUT).map_err(|error| error.to_string())?;
+        let format = format.unwrap_or(match server.host() {
+            "ntfy.sh" => WebhookFormat::Ntfy,
+            "hooks.slack.com" => WebhookFormat::Slack,
+            _ => WebhookFormat::Json,
+        });
+        // Some servers redirect a path that has lost its final slash.
+        let has_slash = url.reveal().split(['?', '#']).next().is_some_and(|it| it.ends_with('/'));
+        let path = format!("{}{}", server.path(), if has_slash { "/" } else { "" });
+        let (path, shape) = match format {
+            WebhookFormat::Json => (path, Shape::Json),
+            WebhookFormat::Slack => (path, Shape::Slack),
+            // ntfy takes JSON only at its root. As JSON, no text has to fit in a header.
+            WebhookFormat::Ntfy => {
+                let parts = server.path().rsplit_once('/');
+                let (root, topic) = parts.ok_or("an ntfy address ends with its topic")?;
+                (format!("{root}/"), Shape::Ntfy { topic: topic.into() })
+            }
+        };
+        Ok(Webhook { server, path, shape })
+    }
+
+    pub async fn post(&self, notice: &Notice) -> Result<(), String> {
+        let request = self.server.request(&self.path, &[], Some(self.body(notice).to_string()));
+        match request.await.map_err(|error| error.to_string())?.status {
+            200..300 => Ok(()),
+            status => Err(format!("{} answered HTTP {status}", self.server.origin())),
+        }
+    }
+
+    fn body(&self, notice: &Notice) -> Value {
+        let Notice { title, body, cause, .. } = notice;
+        match &self.shape {
+            Shape::Json => json!(notice),
+            Shape::Ntfy { topic } => {
+                let priority = if *cause == Cause::Finished { 3 } else { 4 };
+                json!({"topic": topic, "title": title, "message": body, "priority": priority})
+            }
+            // Unfurling would have Slack fetch whatever address an agent wrote.
+            Shape::Slack => json!({
+                "text": escape_markup(&format!("{title}\n{body}")),
+                "mrkdwn": false, "unfurl_links": false, "unfurl_media": false,
+            }),
+        }
+    }
+}
+
+/// Slack and desktops both give meaning to just these three, as in `<!channel>` or `<img>`.
+pub fn escape_markup(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+#[cfg(test)]
+mod tests {
+    use holdfast_protocol::session::Session;
+
+    use super::*;
+
+    /// The path and body that would be posted. Nothing is sent.
+    fn request(url: &str) -> Result<(String, Value), String> {
+        let row = Session { error: Some("<!channel> & é".into()), ..Session::default() };
+        let webhook = Webhook::new(&url.to_owned().try_into().unwrap(), None)?;
+        let body = webhook.body(&Notice::of(&[(Cause::Failed, &row)], true));
+        Ok((webhook.path, body))
+    }
+
+    #[test]
+    fn slack_is_known_by_its_host_and_gets_no_mention() {
+        let (path, body) = request("https://hooks.slack.com/services/T/B/x").unwrap();
+        assert_eq!(path, "/services/T/B/x");
+        assert_eq!(body["text"], "failed\n&lt;!channel&gt; &amp; é");
+    }
+
+    #[test]
+    fn ntfy_gets_its_topic_in_the_body_and_needs_one() {
+        let (path, body) = request("https://ntfy.sh/mine/").unwrap();
+        assert_eq!((&*path, &body["topic"]), ("/", &json!("mine")));
+        assert_eq!(body["message"], "<!channel> & é");
+        assert!(request("https://ntfy.sh/").unwrap_err().contains("topic"));
+    }
+
+    #[test]
+    fn any_other_address_keeps_its_final_slash() {
+        assert_eq!(request("https://example.com/hook/?key=1").unwrap().0, "/hook/");
+    }
+}
