@@ -1,0 +1,152 @@
+//! The tools that type into a session, and what an assistant may not type.
+
+use holdfast_protocol::messages::publisher::{Action, Delivery, Outcome};
+use holdfast_protocol::session::{AskKind, Session};
+use holdfast_protocol::{Failure, FailureKind, text};
+use holdfast_runtime::config::{Approval, Mcp, Settings};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Call, Tool};
+use crate::commands::send::{self, Manner, Target};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SendPrompt {
+    /// An id, a name, or a tmux pane id. Give this or `pr`.
+    session: Option<String>,
+    /// Send to the one session that is active on this pull request, such as acme/api#12.
+    pr: Option<String>,
+    /// The prompt.
+    text: String,
+    /// Type even in the middle of a turn.
+    #[serde(default)]
+    now: bool,
+}
+
+impl Tool for SendPrompt {
+    const NAME: &str = "send";
+    const ABOUT: &str = "Types a prompt into an idle agent. It is refused, with nothing typed, \
+        if the agent is busy (use `wait` first), shows a dialog, holds a draft of the user's or \
+        has exited. If the outcome is `unconfirmed`, look with `show` before sending it again.";
+    const TYPES: bool = true;
+
+    fn run(self, call: &Call) -> anyhow::Result<Value> {
+        let target = match (self.session, self.pr) {
+            (Some(session), None) => Target::Session(session),
+            (None, Some(reference)) => Target::Pr(reference),
+            _ => return Err(Failure::new(FailureKind::Usage, "give `session` or `pr`").into()),
+        };
+        // Cleaned here, so that the text which is judged is the text which is typed.
+        let text = text::plain(&self.text);
+        if is_slash_command(&text) && !allowed(call)?.slash_commands {
+            return Err(refused(
+                "text that starts with / is a command, which can change an agent's permissions; \
+                 reword it, or the user can set `slash_commands = true` under [mcp]",
+            )
+            .into());
+        }
+        let manner = Manner { now: self.now, ..Manner::default() };
+        let sent = send::send(call.service, &target, text, manner)?;
+        match sent.outcome {
+            Delivery::LeftInDraft => Err(Failure::failed(sent.sentence()).into()),
+            Delivery::Delivered | Delivery::Unconfirmed => Ok(serde_json::to_value(sent)?),
+        }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Answer {
+    /// An id, a name, or a tmux pane id.
+    session: String,
+    /// The ask's id, from `show` or `wait`.
+    ask: String,
+    /// An option's number or label; `1,3` where several may be chosen.
+    choice: String,
+}
+
+impl Tool for Answer {
+    const NAME: &str = "answer";
+    const ABOUT: &str = "Answers the question that blocks an agent. Permissions, plans and other \
+        dialogs are refused unless the user's settings allow them.";
+    const TYPES: bool = true;
+
+    fn run(self, call: &Call) -> anyhow::Result<Value> {
+        let row = call.service.find(&self.session)?;
+        if let Some(approval) = approval_needed(&row, &self.ask)?
+            && !allowed(call)?.approve.contains(&approval)
+        {
+            let kind = row.ask.map(|ask| ask.kind).unwrap_or_default();
+            return Err(refused(format!(
+                "{} shows a {kind}, which is for the user to answer, unless they add \"{kind}\" to \
+                 `approve` under [mcp]",
+                row.name
+            ))
+            .into());
+        }
+        // The watcher refuses any ask but this one, so no other can take its place meanwhile.
+        let action = Action::Answer { ask: self.ask, choice: self.choice };
+        let (_, Outcome::Answered { label, confirmed }) =
+            call.service.act(row.id.as_str(), action)?
+        else {
+            return Err(Failure::unexpected_reply().into());
+        };
+        anyhow::ensure!(confirmed, "the key was pressed, but the dialog is still there");
+        Ok(json!({"session": row.id, "label": label, "confirmed": confirmed}))
+    }
+}
+
+/// Read for each call, so that leave which the user takes back ends at once.
+fn allowed(call: &Call) -> anyhow::Result<Mcp> {
+    Ok(Settings::load(call.service.home.config_file())?.config.mcp)
+}
+
+fn refused(why: impl std::fmt::Display) -> Failure {
+    Failure::new(FailureKind::Refused, format!("{why}; nothing was typed"))
+}
+
+/// The leave that it takes to answer the ask with this id. One that is not on the row is refused,
+/// since its kind cannot be known.
+fn approval_needed(row: &Session, id: &str) -> Result<Option<Approval>, Failure> {
+    match row.ask.as_ref().filter(|ask| ask.id == id).map(|ask| ask.kind) {
+        None => Err(refused(format!("{} does not show the ask {id:?}", row.name))),
+        Some(AskKind::Question) => Ok(None),
+        Some(AskKind::Permission) => Ok(Some(Approval::Permission)),
+        Some(AskKind::Plan) => Ok(Some(Approval::Plan)),
+        Some(AskKind::Dialog) => Ok(Some(Approval::Dialog)),
+    }
+}
+
+/// An agent may trim spaces and invisible characters before it looks at the first one.
+fn is_slash_command(text: &str) -> bool {
+    let first = text.chars().find(|c| c.is_ascii_graphic() || c.is_alphanumeric());
+    first == Some('/')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_question_with_the_very_id_needs_no_leave() {
+        let needed = |kind, id| {
+            let row = serde_json::from_value(json!({"ask": {"id": "a1", "kind": kind}})).unwrap();
+            approval_needed(&row, id).map_err(|failure| failure.kind)
+        };
+        assert_eq!(needed("question", "a1"), Ok(None));
+        assert_eq!(needed("question", "a2"), Err(FailureKind::Refused));
+        assert_eq!(needed("plan", "a1"), Ok(Some(Approval::Plan)));
+        assert_eq!(needed("of a newer build", "a1"), Ok(Some(Approval::Dialog)));
+    }
+
+    #[test]
+    fn a_command_is_known_behind_spaces_and_invisible_characters() {
+        assert_eq!(
+            ["/add-dir ..", " \n/clear", "\u{feff}\u{200b}/exit"].map(is_slash_command),
+            [true; 3]
+        );
+        assert_eq!(["Read /etc/hosts!", "好/", ""].map(is_slash_command), [false; 3]);
+    }
+}
