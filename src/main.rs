@@ -6,8 +6,11 @@ mod cli;
 mod commands;
 mod feed;
 mod held;
+mod integration;
+mod mcp;
 mod output;
 mod service;
+mod web;
 mod words;
 
 use std::io::ErrorKind;

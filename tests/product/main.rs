@@ -1,5 +1,6 @@
 //! Holdfast from the outside: the real binary, real tmux and the real Claude Code. Run these with `tests/run`.
 
+mod agents;
 mod attach;
 mod bad_files;
 mod bad_frames;
@@ -11,14 +12,20 @@ mod escrow;
 mod full_screen;
 mod github;
 mod held;
+mod integrate;
 mod marks;
+mod mcp;
+mod notifications;
 mod pr_commands;
 mod providers;
 mod prs;
 mod queries;
 mod recovery;
+mod report;
 mod service;
 mod snapshots;
 mod summaries;
 mod support;
 mod tmux;
+mod typing;
+mod web;

@@ -1,8 +1,8 @@
 //! Runs Holdfast, tmux and real agents in a sandbox, against a scripted model.
 //!
 //! A test makes a [`Sandbox`], opens terminals in it ([`Tmux`], [`Pty`], [`Held`]), starts agents in those ([`Claude`],
-//! [`StandIn`]) and asks the real binary what it sees ([`Holdfast`]). The kit links no part of the product, so it knows
-//! only what a user's script could know. Whatever goes wrong panics, with the last thing seen.
+//! [`Agent`], [`StandIn`]) and asks the real binary what it sees ([`Holdfast`]). The kit links no part of the product,
+//! so it knows only what a user's script could know. Whatever goes wrong panics, with the last thing seen.
 //!
 //! `tests/run` fetches the tools and sets the first of these:
 //!
@@ -12,6 +12,7 @@
 //! | `HOLDFAST_BIN` | the binary under test; by default the one built with the tests |
 //! | `HOLDFAST_TEST_PATIENCE` | seconds before a wait fails |
 
+mod agent;
 mod classifier;
 mod claude;
 mod command;
@@ -29,6 +30,7 @@ mod tools;
 mod wait;
 mod web;
 
+pub use agent::Agent;
 pub use classifier::{Call, Classifier};
 pub use claude::Claude;
 pub use command::{Finished, Running, run};

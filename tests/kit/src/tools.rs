@@ -24,6 +24,11 @@ pub fn claude_binary() -> PathBuf {
     present(tools_folder().join("claude").join(CLAUDE_VERSION).join("claude"))
 }
 
+/// A file of the packages that hold the other pinned agents.
+pub(crate) fn agent_package_file(name: &str) -> PathBuf {
+    present(tools_folder().join("agents/node_modules").join(name))
+}
+
 /// A program on the sandbox's `PATH`.
 pub fn system_program(name: &str) -> PathBuf {
     present(system_path().join(name))

@@ -91,8 +91,7 @@ fn parse(path: &Path, source: String) -> Result<Settings, ConfigError> {
     let located = |error: &toml::de::Error, key: Option<String>| {
         let offset = error.span().map_or(0, |span| span.start).min(source.len());
         let line = line_after(&source.as_bytes()[..offset]);
-        // A syntax error has no key yet, and its line shows which was meant.
-        let key = key.unwrap_or_else(|| text::line(source.lines().nth(line - 1).unwrap_or(""), 60));
+        let key = key.unwrap_or_else(|| key_meant(source.lines().nth(line - 1).unwrap_or("")));
         ConfigError(format!("{}:{line}: `{key}`: {}", path.display(), error.message()))
     };
     let document = toml::Deserializer::parse(&source).map_err(|error| located(&error, None))?;
@@ -103,6 +102,12 @@ fn parse(path: &Path, source: String) -> Result<Settings, ConfigError> {
         serde_path_to_error::deserialize(serde_ignored::Deserializer::new(document, &mut note))
             .map_err(|error| located(error.inner(), Some(error.path().to_string())))?;
     Ok(Settings { config, warnings, source })
+}
+
+/// A syntax error has no key yet. The rest of its line is left out: a webhook's address is a secret.
+fn key_meant(line: &str) -> String {
+    let is_of_key = |character: char| character.is_alphanumeric() || "_-.[]\"'".contains(character);
+    text::line(line.trim().split(|character| !is_of_key(character)).next().unwrap_or(""), 60)
 }
 
 fn unknown_key(path: &Path, key: &str) -> String {
@@ -145,8 +150,18 @@ mod tests {
         let error = load("# mine\n[tmux]\nsockets = 3\n").unwrap_err();
         assert!(error.contains("config.toml:3: `tmux.sockets`: invalid type"), "{error}");
         let error = load("[tmux]\nsockets = [/a]\n").unwrap_err();
-        assert!(error.contains("config.toml:2: `sockets = [/a]`"), "{error}");
+        assert!(error.contains("config.toml:2: `sockets`"), "{error}");
         assert!(load(b"\n# caf\xe9\n").unwrap_err().contains("line 2 is not UTF-8"));
+    }
+
+    #[test]
+    fn a_syntax_error_does_not_repeat_the_value() {
+        for line in
+            ["webhook = http://host/s3cret", "webhook 'http://host/s3cret'", "http://s3cret"]
+        {
+            let error = load(format!("[notify]\n{line}\n")).unwrap_err();
+            assert!(error.contains("config.toml:2") && !error.contains("s3cret"), "{error}");
+        }
     }
 
     #[test]

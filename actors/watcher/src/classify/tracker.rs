@@ -21,6 +21,8 @@ use crate::transcript::Place;
 const MAX_TRIES_OF_ONE_ITEM: u32 = 3;
 /// The most dismissals kept, which bounds a stored scope; the oldest go first.
 const MAX_DISMISSED: usize = 1000;
+/// A transcript that is this far behind takes several calls to catch up on.
+const LONG_BACKLOG_BYTES: u64 = 1 << 20;
 
 /// What is stored of a scope, in one value and so in one transaction.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -58,6 +60,8 @@ pub struct Tracker {
     floor: Option<Timestamp>,
     reach: (u64, Option<Timestamp>),
     has_backlog: bool,
+    /// Whether the call under way passes over the backlog, and so leaves the cursor alone.
+    is_summary_only: bool,
     chunk_chars: usize,
     tries_of_one_item: u32,
     pub cadence: Cadence,
@@ -79,6 +83,7 @@ impl Tracker {
             floor: None,
             reach: (timeline.end.offset, timeline.newest),
             has_backlog: false,
+            is_summary_only: false,
             chunk_chars: CHUNK_CHARS,
             tries_of_one_item: 0,
             cadence: Cadence::new(situation, now),
@@ -131,12 +136,24 @@ impl Tracker {
         self.cadence.is_due(situation, self.owed(), now)
     }
 
+    /// A long backlog takes many calls, and the user should not wait for them all for a summary.
+    fn summary_goes_first(&self, situation: &Situation) -> bool {
+        let timeline = &situation.timeline;
+        situation.wants_summary
+            && timeline.end.offset.saturating_sub(self.cursor.offset) > LONG_BACKLOG_BYTES
+            && (self.has_backlog || self.draft.is_some())
+            && self.stored.summarised != timeline.last_content
+            && (self.stored.summarised == 0 || situation.turn_is_over())
+    }
+
     pub fn plan(&mut self, situation: &Situation, now: Instant) -> Option<Plan> {
         self.is_due(situation, now).then(|| {
             self.cadence.called(situation, now);
+            self.is_summary_only = self.summary_goes_first(situation);
+            let from = if self.is_summary_only { &situation.timeline.end } else { &self.cursor };
             Plan {
                 timeline: situation.timeline.clone(),
-                from: self.cursor.clone(),
+                from: from.clone(),
                 floor: self.floor,
                 budget_chars: self.chunk_chars,
             }
@@ -262,14 +279,17 @@ impl Tracker {
     }
 
     fn advance(&mut self, Ticket { gathered, situation, asked_summary, .. }: Ticket) {
-        (self.cursor, self.has_backlog, self.failure) = (gathered.end, !gathered.is_all, None);
-        self.chunk_chars =
-            if gathered.is_all { CHUNK_CHARS } else { (self.chunk_chars * 2).min(CHUNK_CHARS) };
         self.tries_of_one_item = 0;
         self.cadence.succeeded(situation.jobs);
         if asked_summary {
             self.stored.summarised = situation.timeline.last_content;
         }
+        if self.is_summary_only {
+            return;
+        }
+        (self.cursor, self.has_backlog, self.failure) = (gathered.end, !gathered.is_all, None);
+        self.chunk_chars =
+            if gathered.is_all { CHUNK_CHARS } else { (self.chunk_chars * 2).min(CHUNK_CHARS) };
         if gathered.is_all {
             self.stored.ledger =
                 self.draft.take().unwrap_or(std::mem::take(&mut self.stored.ledger));

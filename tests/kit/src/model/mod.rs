@@ -1,10 +1,13 @@
-//! A scripted model on loopback that speaks Anthropic's Messages API.
+//! A scripted model on loopback that speaks Anthropic's Messages, OpenAI's Responses and the Gemini API.
 //!
 //! A script maps a marker, which is a piece of a prompt, to a queue of turns. A request gets the next turn of the
 //! marker in its newest user text that has turns left, or else "OK.". Side calls, as for a title, need no script.
 
+mod asked;
+mod gemini;
 mod http;
 mod messages;
+mod responses;
 
 use std::collections::VecDeque;
 use std::io;
@@ -14,6 +17,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 /// One reply of the model.
 #[derive(Clone, Default)]
@@ -56,6 +60,14 @@ impl Turn {
         self.gate = Some(gate.clone());
         self
     }
+
+    fn hold(&self) {
+        self.gate.iter().for_each(Gate::wait);
+    }
+}
+
+fn new_id(prefix: &str) -> String {
+    format!("{prefix}_{}", Uuid::new_v4().simple())
 }
 
 /// Holds replies back, so that a test can look at an agent in mid-turn.
@@ -79,7 +91,7 @@ impl Gate {
 pub struct Request {
     /// The marker whose script answered it.
     pub marker: Option<String>,
-    /// The `X-Claude-Code-Session-Id` header: the true conversation, whatever any file says.
+    /// The true conversation, from the agent's header, whatever any file says.
     pub conversation: Option<String>,
     /// What was sent.
     pub body: Value,
@@ -157,26 +169,36 @@ impl Drop for Model {
 
 impl Shared {
     fn serve(&self, stream: &TcpStream) -> io::Result<()> {
-        let mut request = http::Request::read(stream)?;
-        if request.path.ends_with("/count_tokens") {
-            return http::send_json(stream, 200, &json!({ "input_tokens": 100 }));
-        }
-        if !request.path.ends_with("/messages") {
-            return http::send_json(stream, 404, &json!({}));
-        }
+        let request = http::Request::read(stream)?;
+        let reply = match request.path.rsplit(['/', ':']).next() {
+            Some("messages") => messages::reply,
+            Some("responses") => responses::reply,
+            Some("generateContent") => gemini::reply,
+            Some("streamGenerateContent") => gemini::reply_streaming,
+            Some("count_tokens" | "countTokens") => {
+                let count = json!({ "input_tokens": 100, "totalTokens": 100 });
+                return http::send_json(stream, 200, &count);
+            }
+            _ => return http::send_json(stream, 404, &json!({})),
+        };
         let body: Value = serde_json::from_slice(&request.body)?;
         let (marker, turn) = self.next_turn(&body);
-        let conversation = request.headers.remove("x-claude-code-session-id");
+        let conversation = asked::conversation(&request.headers);
         self.requests.lock().unwrap().push(Request { marker, conversation, body: body.clone() });
-        messages::reply(stream, &body, &turn)
+        if let Some(status) = turn.http_error {
+            turn.hold();
+            let error = json!({ "type": "api_error", "message": "Scripted failure" });
+            return http::send_json(stream, status, &json!({ "type": "error", "error": error }));
+        }
+        reply(stream, &body, &turn)
     }
 
     fn next_turn(&self, body: &Value) -> (Option<String>, Turn) {
-        if let Some(answer) = messages::side_call_answer(body) {
+        if let Some(answer) = asked::side_call_answer(body) {
             return (None, Turn::say(&answer));
         }
         let mut scripts = self.scripts.lock().unwrap();
-        for text in messages::user_texts_newest_first(body) {
+        for text in asked::user_texts_newest_first(body) {
             for (marker, turns) in
                 scripts.iter_mut().rev().filter(|(marker, _)| text.contains(marker))
             {

@@ -197,3 +197,19 @@ fn a_dismissal_holds_after_the_model_is_no_longer_told_of_it() {
     assert!((0..=50).all(|number| offer(&format!("Chore {number}")).1));
     assert_eq!(offer("Chore 0"), (false, false));
 }
+
+#[test]
+fn a_long_bootstrap_gives_the_summary_first_and_still_starts_from_the_beginning() {
+    let mut world = World::new();
+    world.turn("The very first");
+    world.append(&format!("{}\n", " ".repeat(2 << 20)));
+    world.turn("The latest");
+    world.restart();
+    assert!(world.call().unwrap().prompt.contains("The latest"));
+    world.answer(Ok(
+        &json!({"summary": {"done": "It"}, "pr_updates": [update(1, "active")]}).to_string()
+    ));
+    assert_eq!((world.insight().summary.unwrap().done, world.statuses()), ("It".into(), vec![]));
+    assert!(new_evidence(&world.classify(&[(2, "active")])).contains("The very first"));
+    assert_eq!(world.statuses(), [(2, "active")]);
+}

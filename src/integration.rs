@@ -1,0 +1,137 @@
+//! Setting an agent up to name its conversation, as edits to its own files.
+//!
+//! Each agent's module turns text into text. Edits are splices at positions that a parser found,
+//! so every other byte stays, and taking one out gives back the text from before.
+
+mod codex;
+mod file;
+mod gemini;
+mod jsonc;
+mod lines;
+mod opencode;
+
+use std::env;
+use std::path::{self, Path, PathBuf};
+
+use anyhow::Context;
+use holdfast_protocol::Home;
+
+pub use file::Change;
+
+/// The agents that `integrate` knows.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Agent {
+    Claude,
+    Codex,
+    Gemini,
+    Opencode,
+}
+
+impl Agent {
+    pub fn name(self) -> &'static str {
+        match self {
+            Agent::Claude => "Claude Code",
+            Agent::Codex => "Codex",
+            Agent::Gemini => "Gemini CLI",
+            Agent::Opencode => "opencode",
+        }
+    }
+
+    /// What sets the agent up, or brings an earlier set-up up to date. Nothing is written yet.
+    pub fn additions(self, home: &Home) -> anyhow::Result<Vec<Change>> {
+        let changes = match self {
+            Agent::Claude => vec![],
+            Agent::Codex => vec![Change::plan(codex_config()?, codex::add)?],
+            Agent::Gemini => {
+                let reporter = Reporter::from_env(home)?;
+                vec![Change::plan(gemini_settings()?, |text| gemini::add(text, &reporter))?]
+            }
+            Agent::Opencode => {
+                let (reporter, [plugin, config]) = (Reporter::from_env(home)?, opencode_files()?);
+                // In this order, so that the config never names a file that is not there.
+                vec![
+                    Change::plan(plugin, opencode::add_plugin)?,
+                    Change::plan(config, |text| opencode::add_entry(text, &reporter))?,
+                ]
+            }
+        };
+        Ok(changes.into_iter().flatten().collect())
+    }
+
+    /// What undoes the additions. Nothing is written yet.
+    pub fn removals(self) -> anyhow::Result<Vec<Change>> {
+        let changes = match self {
+            Agent::Claude => vec![],
+            Agent::Codex => vec![Change::plan(codex_config()?, codex::remove)?],
+            Agent::Gemini => vec![Change::plan(gemini_settings()?, gemini::remove)?],
+            Agent::Opencode => {
+                let [plugin, config] = opencode_files()?;
+                vec![
+                    Change::plan(config, opencode::remove_entry)?,
+                    Change::plan(plugin, opencode::remove_plugin)?,
+                ]
+            }
+        };
+        Ok(changes.into_iter().flatten().collect())
+    }
+}
+
+/// How a hook reaches this instance of Holdfast, whatever the agent's `PATH` and folder.
+struct Reporter {
+    program: String,
+    /// `HOLDFAST_HOME`, if it is set.
+    home: Option<String>,
+    state: String,
+}
+
+impl Reporter {
+    fn from_env(home: &Home) -> anyhow::Result<Reporter> {
+        let text = |path: &Path| {
+            let text = path.to_str().map(str::to_owned);
+            text.with_context(|| format!("settings cannot name {path:?}, which is not UTF-8"))
+        };
+        Ok(Reporter {
+            program: text(&program()?)?,
+            home: variable(Home::VARIABLE)?.as_deref().map(text).transpose()?,
+            state: text(home.state())?,
+        })
+    }
+}
+
+/// This program, by its link on `PATH` if it has one: that outlives a package manager's upgrade.
+fn program() -> anyhow::Result<PathBuf> {
+    let real = env::current_exe().and_then(|path| path.canonicalize());
+    let real = real.context("cannot tell where the holdfast program is")?;
+    let link = env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        .map(|folder| folder.join("holdfast"))
+        .find(|link| link.is_absolute() && link.canonicalize().is_ok_and(|path| path == real));
+    Ok(link.unwrap_or(real))
+}
+
+fn codex_config() -> anyhow::Result<PathBuf> {
+    Ok(folder("CODEX_HOME", ".codex")?.join("config.toml"))
+}
+
+fn gemini_settings() -> anyhow::Result<PathBuf> {
+    Ok(folder("GEMINI_CLI_HOME", "")?.join(".gemini/settings.json"))
+}
+
+fn opencode_files() -> anyhow::Result<[PathBuf; 2]> {
+    let folder = match variable("OPENCODE_CONFIG_DIR")? {
+        Some(folder) => folder,
+        None => folder("XDG_CONFIG_HOME", ".config")?.join("opencode"),
+    };
+    Ok([opencode::PLUGIN_FILE, opencode::CONFIG_FILE].map(|name| folder.join(name)))
+}
+
+/// The folder in the variable `name`, or else `default` under the user's home.
+fn folder(name: &str, default: &str) -> anyhow::Result<PathBuf> {
+    let folder = variable(name)?.or_else(|| Some(env::home_dir()?.join(default)));
+    folder.with_context(|| format!("cannot tell where the agent's files are: set HOME or {name}"))
+}
+
+fn variable(name: &str) -> anyhow::Result<Option<PathBuf>> {
+    let value = env::var_os(name).filter(|value| !value.is_empty());
+    value.map(path::absolute).transpose().with_context(|| format!("cannot use {name}"))
+}

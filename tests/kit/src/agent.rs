@@ -1,0 +1,161 @@
+//! Starts the real Codex, Gemini CLI or opencode in a terminal, offline.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::model::Turn;
+use crate::sandbox::{Sandbox, write_file};
+use crate::terminal::{Terminal, quoted};
+use crate::tools::agent_package_file;
+use crate::wait::eventually;
+
+const DUMMY_KEY: &str = "dummy-key-for-the-local-mock";
+
+/// One of the agents that `tests/agents/package.json` pins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Agent {
+    /// Codex CLI. All of a sandbox's share one daemon.
+    Codex,
+    /// Gemini CLI.
+    Gemini,
+    /// opencode.
+    Opencode,
+}
+
+impl Agent {
+    /// Its command, and Holdfast's word for it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Codex => "codex",
+            Self::Gemini => "gemini",
+            Self::Opencode => "opencode",
+        }
+    }
+
+    /// A sandbox in which it has no first-run questions, and talks to the scripted model.
+    pub fn sandbox(self) -> Sandbox {
+        let sandbox = Sandbox::new();
+        let (url, project) = (sandbox.model().url(), sandbox.project().display().to_string());
+        let write = |file: &str, text: String| write_file(&sandbox.home().join(file), text);
+        match self {
+            Self::Codex => {
+                write(".codex/config.toml", codex_config(&url, &project));
+                let daemon = json!({ "updater": { "autoUpdateEnabled": false } });
+                write(".codex/app-server-daemon/settings.json", daemon.to_string());
+            }
+            Self::Gemini => {
+                let trusted = json!({ project: "TRUST_FOLDER" });
+                write(".gemini/trustedFolders.json", trusted.to_string());
+                write(".gemini/settings.json", gemini_settings().to_string());
+            }
+            Self::Opencode => {
+                write(".config/opencode/opencode.json", opencode_config(&url).to_string());
+            }
+        }
+        sandbox
+    }
+
+    /// Starts it from the terminal's shell, and waits until its input box shows.
+    #[track_caller]
+    pub fn start(self, terminal: &dyn Terminal) {
+        let url = terminal.sandbox().model().url();
+        let (variables, program, ready) = match self {
+            Self::Codex => {
+                (format!("MOCK_API_KEY={DUMMY_KEY}"), ".bin/codex".to_owned(), "~/project\n  ←")
+            }
+            Self::Gemini => (
+                format!("GEMINI_API_KEY={DUMMY_KEY} GOOGLE_GEMINI_BASE_URL={url}"),
+                ".bin/gemini".to_owned(),
+                "Type your message",
+            ),
+            Self::Opencode => {
+                let off = ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"];
+                let off = off.map(|what| format!("OPENCODE_DISABLE_{what}=1")).join(" ");
+                let cpu = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
+                // It fetches a package for plugins as it starts, and a refusal ends that at once.
+                let variables = format!("{off} npm_config_registry={url}");
+                (variables, format!("opencode-linux-{cpu}/bin/opencode"), "Ask any")
+            }
+        };
+        terminal.launch(&format!("env {variables} {}", quoted(agent_package_file(&program))));
+        terminal.wait_text(ready);
+    }
+
+    /// A call of its shell tool that needs the user's permission.
+    pub fn guarded_command(self, command: &str) -> Turn {
+        let described = json!({ "command": command, "description": "Run it" });
+        match self {
+            Self::Codex => {
+                let input = json!({ "cmd": command, "sandbox_permissions": "require_escalated", "justification": "May I?" });
+                Turn::call("exec", format!("text(await tools.exec_command({input}))").into())
+            }
+            Self::Gemini => Turn::call("run_shell_command", described),
+            Self::Opencode => Turn::call("bash", described),
+        }
+    }
+
+    /// Waits until a scripted prompt has reached the model, and returns the id of the conversation that it is in.
+    #[track_caller]
+    pub fn conversation_of(self, sandbox: &Sandbox, prompt: &str) -> String {
+        eventually(&format!("the conversation of {prompt:?}"), || {
+            let request = sandbox.model().request_for(prompt).ok_or("no request")?;
+            match self {
+                // Its requests name no conversation.
+                Self::Gemini => gemini_chat_with(sandbox, prompt).ok_or("no chat that holds it"),
+                Self::Codex | Self::Opencode => request.conversation.ok_or("no id in its headers"),
+            }
+        })
+    }
+}
+
+fn gemini_chat_with(sandbox: &Sandbox, prompt: &str) -> Option<String> {
+    let files = fs::read_dir(sandbox.home().join(".gemini/tmp/project/chats")).ok()?.flatten();
+    let mut chats = files.filter_map(|file| fs::read_to_string(file.path()).ok());
+    let header: Value = chats.find(|chat| chat.contains(prompt))?.lines().next()?.parse().ok()?;
+    header["sessionId"].as_str().map(str::to_owned)
+}
+
+fn codex_config(url: &str, project: &str) -> String {
+    format!(
+        r#"model_provider = "mock"
+approval_policy = "on-request"
+sandbox_mode = "workspace-write"
+check_for_update_on_startup = false
+features.daemon_updates = false
+analytics.enabled = false
+feedback.enabled = false
+
+[model_providers.mock]
+name = "mock"
+base_url = "{url}/v1"
+env_key = "MOCK_API_KEY"
+wire_api = "responses"
+
+[projects."{project}"]
+trust_level = "trusted"
+"#
+    )
+}
+
+fn gemini_settings() -> Value {
+    json!({
+        "security": { "auth": { "selectedType": "gemini-api-key" } },
+        "model": { "name": "gemini-2.5-pro" },
+        "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false },
+        "privacy": { "usageStatisticsEnabled": false },
+        "telemetry": { "enabled": false },
+    })
+}
+
+fn opencode_config(url: &str) -> Value {
+    let provider = json!({
+        "npm": "@ai-sdk/anthropic",
+        "models": { "mock-model": { "name": "Mock" } },
+        "options": { "baseURL": format!("{url}/v1"), "apiKey": DUMMY_KEY },
+    });
+    json!({
+        "autoupdate": false, "share": "disabled", "model": "mock/mock-model",
+        "permission": { "bash": "ask" }, "provider": { "mock": provider },
+    })
+}
