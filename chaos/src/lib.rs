@@ -8,13 +8,18 @@ mod app;
 pub mod faults;
 pub mod invariants;
 mod keeper;
+mod load;
 mod old_holder;
+mod printer;
 mod program;
+pub mod soak;
 pub mod wire;
 
 pub use app::{App, escrow_socket};
 pub use keeper::Keeper;
+pub use load::Load;
 pub use old_holder::OldHolder;
+pub use printer::Printer;
 pub use program::Program;
 
 /// Settings under which orphans wait for `snapshot restore`, and a timer would soon drop them.

@@ -58,6 +58,11 @@ impl Home {
         self.state.join("run")
     }
 
+    /// The folder of the roles' locks. It is apart from the sockets, which people tidy away.
+    pub fn lock_folder(&self) -> PathBuf {
+        self.state.join("locks")
+    }
+
     /// The socket on which a role answers.
     pub fn socket(&self, role: Role) -> PathBuf {
         self.run_folder().join(format!("{role}.sock"))
@@ -88,14 +93,17 @@ impl Home {
         self.state.join(format!("logs/{role}.log"))
     }
 
-    /// Creates the state folder, and makes sure that only this user can enter it.
+    /// Creates the state folder, and makes sure that this user, and no other, can use it.
     pub fn create(&self) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(self.run_folder())?;
+        for folder in [self.run_folder(), self.lock_folder()] {
+            DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        }
         let metadata = fs::metadata(&self.state)?;
         if metadata.uid() != rustix::process::geteuid().as_raw() {
             let message = "it belongs to another user";
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, message));
         }
+        rustix::fs::access(self.run_folder(), rustix::fs::Access::WRITE_OK)?;
         if metadata.mode() & 0o077 != 0 {
             fs::set_permissions(&self.state, Permissions::from_mode(0o700))?;
         }

@@ -23,7 +23,7 @@ mod segment;
 mod writer;
 
 pub use reader::LogReader;
-pub use writer::LogWriter;
+pub use writer::{FLUSH_PERIOD, LogWriter};
 
 /// Some consecutive bytes of a log.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

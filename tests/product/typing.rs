@@ -121,6 +121,7 @@ fn a_draft_a_busy_agent_a_tmux_mode_and_a_dead_agent_are_refused_with_nothing_ty
     claude.prompt("Think", [Turn::say("Thought.").held_by(&gate)]);
     pane.wait_text("esc to interrupt");
     refuses(&[], "working");
+    sandbox.model().on("Also the docs", [Turn::say("The docs too.")]);
     assert_eq!(send(&sandbox, "Also the docs", &["--now"]).exits(0).json()["outcome"], "delivered");
     gate.open();
     eventually("the queued prompt to be taken", || {

@@ -3,19 +3,23 @@
 use std::future::poll_fn;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
+use std::pin::Pin;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Poll, ready};
 
-use holdfast_protocol::output_log::LogWriter;
+use holdfast_protocol::output_log::{FLUSH_PERIOD, LogWriter};
 use holdfast_runtime::actor::Task;
 use holdfast_runtime::os;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
+use tokio::time::{Sleep, sleep};
 
 struct Reader {
     master: AsyncFd<Arc<OwnedFd>>,
     log: LogWriter,
+    /// Runs while the disk would not take the log.
+    next_flush: Option<Pin<Box<Sleep>>>,
 }
 
 /// Dropping it stops the reading and flushes the log, there and then.
@@ -32,7 +36,7 @@ impl Drain {
         at_end: impl Future<Output = ()> + Send + 'static,
     ) -> io::Result<Drain> {
         let master = os::register(master, Interest::READABLE)?;
-        let reader = Arc::new(Mutex::new(Some(Reader { master, log })));
+        let reader = Arc::new(Mutex::new(Some(Reader { master, log, next_flush: None })));
         let shared = reader.clone();
         let task = Task::spawn(async move {
             let read = |context: &mut Context| match &mut *shared
@@ -60,6 +64,14 @@ impl Drop for Drain {
 impl Reader {
     /// Makes one read, and says whether there may be more.
     fn poll_read(&mut self, context: &mut Context) -> Poll<bool> {
+        while self.log.has_unsaved() {
+            let timer = self.next_flush.get_or_insert_with(|| Box::pin(sleep(FLUSH_PERIOD)));
+            if timer.as_mut().poll(context).is_pending() {
+                break;
+            }
+            self.next_flush = None;
+            self.log.flush();
+        }
         loop {
             let Ok(mut readiness) = ready!(self.master.poll_read_ready(context)) else {
                 return Poll::Pending;

@@ -24,6 +24,9 @@ pub const CALLER_VARIABLES: &[&str] = &[
     "CLAUDE_CODE_CHILD_SESSION",
 ];
 
+/// More than any error that a role ends with.
+const MAX_LAST_WORDS_BYTES: usize = 4096;
+
 /// The command that runs `role` detached: in a session of its own, holding nothing of ours.
 #[allow(unsafe_code)]
 pub fn command(role: Role) -> io::Result<Command> {
@@ -59,7 +62,29 @@ pub fn executable() -> io::Result<PathBuf> {
     }
 }
 
-/// Roles outlive the supervisor, so their last words go to a file and not down a pipe.
+/// A role's standard error, for when the disk would not take its last words.
+pub struct Stderr(io::PipeReader);
+
+impl Stderr {
+    /// Connects it. Neither end ever waits, and the role may outlive the reader.
+    pub fn of(command: &mut Command) -> io::Result<Stderr> {
+        let (reader, writer) = io::pipe()?;
+        rustix::io::ioctl_fionbio(&reader, true)?;
+        rustix::io::ioctl_fionbio(&writer, true)?;
+        command.stderr(writer);
+        Ok(Stderr(reader))
+    }
+
+    /// The error that the role printed as it ended.
+    pub fn last_words(&self) -> Option<String> {
+        let mut bytes = [0; MAX_LAST_WORDS_BYTES];
+        let length = rustix::io::read(&self.0, &mut bytes).ok()?;
+        let text = String::from_utf8_lossy(&bytes[..length]);
+        Some(text.lines().last()?.strip_prefix("holdfast: ")?.to_owned())
+    }
+}
+
+/// An adopted role has no pipe to its supervisor, so last words also go to a file.
 fn last_words_file(home: &Home, role: Role) -> PathBuf {
     home.run_folder().join(format!("{role}.error"))
 }

@@ -1,8 +1,8 @@
 //! A listening socket that only this user can reach, and that comes back if its file is deleted.
 
-use std::fs::{self, Permissions};
+use std::fs::{self, DirBuilder, Permissions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -33,6 +33,8 @@ impl Listener {
         if fs::metadata(&self.path).is_ok_and(|file| file.ino() == self.inode) {
             return;
         }
+        // Never the folders above: a deleted state folder means that the service should stop.
+        let _ = self.path.parent().map(|folder| DirBuilder::new().mode(0o700).create(folder));
         match Listener::bind(self.path.clone()) {
             Ok(again) => *self = again,
             Err(error) => tracing::warn!("{error:#}"),

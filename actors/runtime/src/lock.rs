@@ -23,7 +23,7 @@ pub struct Lock {
 }
 
 fn path(home: &Home, role: Role) -> PathBuf {
-    home.run_folder().join(format!("{role}.lock"))
+    home.lock_folder().join(format!("{role}.lock"))
 }
 
 impl Lock {

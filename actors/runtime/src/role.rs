@@ -57,7 +57,7 @@ pub fn run<S: Service>(
     os::raise_open_files_limit();
     rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
     let lock = Lock::take(home, role)
-        .with_context(|| format!("cannot take a lock in {}", home.run_folder().display()))
+        .with_context(|| format!("cannot take a lock in {}", home.lock_folder().display()))
         .inspect_err(|error| launch::leave_last_words(home, role, &format!("{error:#}")))?
         .ok_or(AlreadyRunning(role))?;
     logging::start(home.log_file(role));
@@ -166,7 +166,7 @@ fn keep_lock(home: &Home, role: Role, lock: &mut Lock) -> bool {
     if lock.is_in_place() {
         return true;
     }
-    let _ = DirBuilder::new().mode(0o700).create(home.run_folder());
+    let _ = DirBuilder::new().mode(0o700).create(home.lock_folder());
     Lock::take(home, role).ok().flatten().map(|again| *lock = again).is_some()
 }
 

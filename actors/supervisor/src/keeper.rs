@@ -67,8 +67,10 @@ impl Keeper {
                 (live.pid, None)
             }
             None => {
-                let child = tokio::process::Command::from(launch::command(self.role)?).spawn()?;
-                (child.id().unwrap_or_default(), Some(child))
+                let mut command = launch::command(self.role)?;
+                let stderr = launch::Stderr::of(&mut command)?;
+                let child = tokio::process::Command::from(command).spawn()?;
+                (child.id().unwrap_or_default(), Some((child, stderr)))
             }
         };
         // A child that has already exited has no start time; the watch finds it gone at once.

@@ -37,7 +37,7 @@ pub struct Run {
     pub role: Role,
     pub process: ProcessId,
     /// Absent for an adopted role, whose exit status only its parent can learn.
-    pub child: Option<Child>,
+    pub child: Option<(Child, launch::Stderr)>,
     pub keeper: Address<Message>,
 }
 
@@ -52,10 +52,11 @@ impl Run {
             wait_until_gone(self.process, Duration::from_secs(PATIENCE_SECONDS.into())).await;
         }
         let status = match &mut self.child {
-            Some(child) => child.wait().await.ok(),
+            Some((child, _)) => child.wait().await.ok(),
             None => None,
         };
-        let last_words = launch::take_last_words(&self.context.home, self.role);
+        let last_words = launch::take_last_words(&self.context.home, self.role)
+            .or_else(|| self.child.as_ref()?.1.last_words());
         let (ending, cause) = match (last_words, status) {
             _ if hung => (Ending::Failed, format!("hung: no answer for {PATIENCE_SECONDS} s")),
             (Some(words), _) => (Ending::Failed, words),

@@ -51,6 +51,8 @@ pub struct Session {
     audience: Mutex<Audience>,
     /// Told whenever a client has taken more output.
     shown: Notify,
+    /// Told when the disk would not take the log.
+    log_unsaved: Notify,
     display: Arc<tokio::sync::Mutex<Display>>,
     displayed: Arc<AtomicU64>,
 }
@@ -86,6 +88,7 @@ impl Session {
             cap_bytes,
             audience: Mutex::default(),
             shown: Notify::new(),
+            log_unsaved: Notify::new(),
             displayed: Arc::new(display.offset().into()),
             display: Arc::new(display.into()),
         })

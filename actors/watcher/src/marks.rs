@@ -46,6 +46,8 @@ impl Marks {
                 seen.turn_began.is_some_and(|began| began.duration_since(before.since) > lag);
             if (before.status, &before.ask) == (marks.status, &marks.ask) && !new_turn {
                 marks = before.clone();
+                // The clock may have been set back.
+                marks.since = marks.since.min(now);
             } else if marks.status == Status::Idle {
                 let was_asking =
                     before.ask.as_ref().is_some_and(|(_, kind)| *kind != AskKind::Dialog);
@@ -90,6 +92,14 @@ mod tests {
         ];
         assert_eq!(play(&turn[..2]), (10, false));
         assert_eq!(play(&turn), (20, true));
+    }
+
+    #[test]
+    fn since_is_not_left_in_the_future_when_the_clock_is_set_back() {
+        let look = Observation { status: Status::Idle, ..Observation::default() };
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let before = Marks::after(None, &look, false, at(9000));
+        assert_eq!(Marks::after(Some(&before), &look, false, at(1000)).since, at(1000));
     }
 
     #[test]

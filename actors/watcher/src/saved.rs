@@ -36,6 +36,8 @@ pub struct Saved {
     /// Set by a failure, so that the next try waits for [`Saved::try_again`].
     resting: bool,
     notice: Option<String>,
+    /// Set when another store has started, which may have set a corrupt file aside.
+    notice_due: bool,
 }
 
 impl Saved {
@@ -108,6 +110,10 @@ impl Saved {
             self.in_flight = Some(BTreeSet::new());
             return Some(Request::Read { after: self.read_up_to.clone() });
         }
+        if std::mem::take(&mut self.notice_due) {
+            self.in_flight = Some(BTreeSet::new());
+            return Some(Request::Read { after: Some(char::MAX.into()) });
+        }
         // After a failure even an empty write is worth making: it shows that the store is back.
         if self.unwritten.is_empty() && self.error.is_none() {
             return None;
@@ -130,7 +136,7 @@ impl Saved {
         match answer {
             Ok(Reply::Written) => {}
             Ok(Reply::Page { entries, notice }) => {
-                (self.loaded, self.notice) = (entries.is_empty(), notice);
+                (self.loaded, self.notice) = (entries.is_empty(), notice.or(self.notice.take()));
                 self.read_up_to = entries.last().map(|entry| entry.key.clone());
                 self.values.extend(
                     entries.into_iter().filter_map(|entry| Some((entry.key, entry.value?))),
@@ -155,6 +161,7 @@ impl Saved {
     pub fn store_is_back(&mut self) {
         if self.loaded {
             self.unwritten.extend(self.values.keys().cloned());
+            self.notice_due = true;
         }
         self.try_again();
     }

@@ -1,8 +1,11 @@
 //! Faults against real processes. Run these with `tests/run --test chaos`.
 
 mod claim_sets;
+mod clocks;
+mod crash_points;
 mod deaths;
 mod descriptors;
+mod disk;
 mod flood;
 mod frames;
 mod headline;
@@ -10,3 +13,5 @@ mod lending;
 mod old_versions;
 mod reboot;
 mod snapshots;
+mod soak;
+mod surroundings;

@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 use super::segment::{self, SEGMENT_BYTES, Segment};
 use super::{Chunk, reader};
 
+/// How often a writer should [flush](LogWriter::flush) while it has unsaved output.
+pub const FLUSH_PERIOD: std::time::Duration = std::time::Duration::from_secs(1);
 /// How many segments are kept in memory while the disk takes none.
 const MAX_MEMORY_SEGMENTS: usize = 4;
 
@@ -57,7 +59,9 @@ impl LogWriter {
     }
 
     fn fill(&mut self, read: impl FnOnce(&mut [u8]) -> io::Result<usize>) -> io::Result<&[u8]> {
-        if self.open.back().is_none_or(Segment::is_full) {
+        // After a flush that saved only the newest, the last that is open is not the last of the log.
+        let is_current = |last: &Segment| last.start + last.output().len() as u64 == self.end;
+        if self.open.back().is_none_or(|last| last.is_full() || !is_current(last)) {
             self.rotate()?;
         }
         let Some(segment) = self.open.back_mut() else { return Ok(&[]) };
@@ -76,6 +80,8 @@ impl LogWriter {
             created = Segment::create(&self.folder, self.end);
         }
         self.starts.extend(created.is_ok().then_some(self.end));
+        // A flush may have saved an empty segment, which this one replaces.
+        self.starts.dedup();
         if self.open.len() >= MAX_MEMORY_SEGMENTS {
             self.open.pop_front();
         }
@@ -89,8 +95,14 @@ impl LogWriter {
         }
     }
 
-    /// Writes out what a full disk kept in memory, as far as it now can.
-    fn flush(&mut self) {
+    /// Whether a full disk has left output in memory alone, for [`flush`](Self::flush) to save.
+    pub fn has_unsaved(&self) -> bool {
+        self.open.iter().any(|segment| !segment.on_disk)
+    }
+
+    /// Writes out what a full disk kept in memory, as far as it now can. Later output goes to a
+    /// new segment.
+    pub fn flush(&mut self) {
         self.open.retain(|segment| {
             let saved = !segment.on_disk && segment.save(&self.folder).is_ok();
             self.starts.extend(saved.then_some(segment.start));

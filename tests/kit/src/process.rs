@@ -130,9 +130,18 @@ impl Process {
 
     /// The most memory it has had resident.
     pub fn peak_memory_bytes(self) -> u64 {
+        self.memory_bytes("VmHWM:")
+    }
+
+    /// The memory that it has now and that no file backs: heap and stacks.
+    pub fn anonymous_memory_bytes(self) -> u64 {
+        self.memory_bytes("RssAnon:")
+    }
+
+    fn memory_bytes(self, field: &str) -> u64 {
         let status = String::from_utf8_lossy(&self.read("status")).into_owned();
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-        peak.and_then(|kib| kib.trim().parse::<u64>().ok()).expect("the process is alive") * 1024
+        let size = status.lines().find_map(|line| line.strip_prefix(field)?.strip_suffix("kB"));
+        size.and_then(|kib| kib.trim().parse::<u64>().ok()).expect("the process is alive") * 1024
     }
 
     /// Whether it started with `entry`, a `NAME=value`, in its environment.

@@ -68,6 +68,11 @@ impl<'a> Pty<'a> {
         String::from_utf8_lossy(&self.received.lock().unwrap()).into_owned()
     }
 
+    /// What was written to it after its first `offset` bytes.
+    pub fn received_since(&self, offset: usize) -> Vec<u8> {
+        self.received.lock().unwrap()[offset..].to_vec()
+    }
+
     /// Takes no output during `work`, like the far end of a stalled connection.
     pub fn while_frozen(&self, work: impl FnOnce()) {
         let _blocks_the_reader = self.received.lock().unwrap();

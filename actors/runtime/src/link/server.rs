@@ -60,6 +60,9 @@ impl<R: Request> Responder<R> {
     fn queue(&mut self, bytes: Vec<u8>) -> bool {
         let queued = self.writes.try_send((bytes, self.unanswered.take())).is_ok();
         if !queued {
+            if !self.writes.is_closed() {
+                tracing::warn!("dropped a caller that left {MAX_QUEUED_WRITES} messages unread");
+            }
             self.hang_up.notify_one();
         }
         queued

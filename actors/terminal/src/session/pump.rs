@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use holdfast_protocol::messages::terminal::Exit;
+use holdfast_protocol::output_log::FLUSH_PERIOD;
 use tokio::process::Child;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
@@ -44,6 +45,7 @@ impl Session {
         let exit = tokio::select! {
             exit = self.exit(child) => exit,
             never = self.read(&mut scanner, &behind) => match never {},
+            never = self.keep_log_on_disk() => match never {},
             never = self.keep_checkpoint_recent() => match never {},
             never = self.keep_screen_close(&behind) => match never {},
         };
@@ -73,6 +75,9 @@ impl Session {
             [] => return Err(ErrorKind::UnexpectedEof.into()),
             bytes => scanner.scan(bytes),
         };
+        if log.has_unsaved() {
+            self.log_unsaved.notify_one();
+        }
         self.progress.send_modify(|progress| {
             progress.end = log.end();
             progress.whole =
@@ -153,6 +158,16 @@ impl Session {
     /// Saves the screen if it has changed, so that its modes outlast a long drain.
     pub async fn checkpoint(&self) {
         self.checkpoint_after(1).await;
+    }
+
+    async fn keep_log_on_disk(&self) -> std::convert::Infallible {
+        loop {
+            self.log_unsaved.notified().await;
+            while self.log.lock().has_unsaved() {
+                sleep(FLUSH_PERIOD).await;
+                self.log.lock().flush();
+            }
+        }
     }
 
     async fn keep_checkpoint_recent(&self) -> std::convert::Infallible {
