@@ -52,8 +52,13 @@ enum Command {
     Snapshot(snapshot::Args),
     Escrow(escrow::Args),
     Service(service::Args),
+    Doctor(doctor::Args),
+    Completions(completions::Args),
+    Manual(completions::ManualArgs),
     #[command(hide = true)]
     Role(role::Args),
+    #[command(hide = true)]
+    Relay(relay::Args),
 }
 
 impl Cli {
@@ -84,7 +89,29 @@ impl Cli {
             Some(Command::Answer(args)) => args.run(service, output),
             Some(Command::Report(args)) => args.run(service, output),
             Some(Command::Service(args)) => args.run(service, output),
+            Some(Command::Doctor(args)) => args.run(service, output),
+            Some(Command::Completions(args)) => args.run(),
+            Some(Command::Manual(args)) => args.run(),
+            Some(Command::Relay(args)) => args.run(service),
             Some(Command::Role(args)) => args.run(service),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    fn assert_has_example(command: &clap::Command) {
+        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        assert!(help.contains("Example") && help.contains("holdfast "), "{}", command.get_name());
+        command.get_subcommands().filter(|sub| !sub.is_hide_set()).for_each(assert_has_example);
+    }
+
+    #[test]
+    fn every_help_has_an_example() {
+        assert_has_example(&Cli::command());
     }
 }

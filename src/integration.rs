@@ -100,7 +100,7 @@ impl Reporter {
 }
 
 /// This program, by its link on `PATH` if it has one: that outlives a package manager's upgrade.
-fn program() -> anyhow::Result<PathBuf> {
+pub fn program() -> anyhow::Result<PathBuf> {
     let real = env::current_exe().and_then(|path| path.canonicalize());
     let real = real.context("cannot tell where the holdfast program is")?;
     let link = env::split_paths(&env::var_os("PATH").unwrap_or_default())

@@ -1,22 +1,38 @@
 //! A command's way to the service: starting it when needed, and riding out a role's restart.
 
+pub mod lifecycle;
+pub mod logout;
+pub mod logs;
+pub mod manager;
+pub mod status;
+mod unit;
+
+use std::sync::Once;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
-use holdfast_protocol::messages::Request;
+use holdfast_protocol::hello::Channel;
 use holdfast_protocol::messages::publisher::{self, Action, Outcome, Reply};
 use holdfast_protocol::messages::supervisor::{self, RoleStatus};
+use holdfast_protocol::messages::{Request, control};
 use holdfast_protocol::session::Session;
 use holdfast_protocol::{Client, ClientError, Failure, FailureKind, Home, Role};
 use holdfast_runtime::config::{Provider, Settings};
 use holdfast_runtime::{launch, lock};
 
+use manager::Manager;
+
 use crate::output;
+
+pub const OLDER_SERVICE: &str = "the service runs an older holdfast than this one; \
+    `holdfast service restart` upgrades it, and held sessions carry on";
 
 /// How long a command waits for a role to start or come back.
 pub const START_TIMEOUT: Duration = Duration::from_secs(12);
 pub const RETRY_PERIOD: Duration = Duration::from_millis(5);
+/// How long a role has to say which program it runs.
+const GREETING_TIMEOUT: Duration = Duration::from_millis(300);
 
 /// One instance of the service, which may or may not be running.
 #[derive(Clone)]
@@ -54,6 +70,12 @@ impl Service {
             return Ok(());
         }
         self.prepare()?;
+        if Manager::HERE.is_installed(&self.home)
+            && Manager::HERE.start().is_ok()
+            && self.has_started()
+        {
+            return Ok(());
+        }
         let mut child = launch::command(Role::Supervisor)?.spawn().context("cannot start")?;
         let deadline = Instant::now() + START_TIMEOUT;
         loop {
@@ -71,6 +93,26 @@ impl Service {
         // A long-lived command must not keep a dead supervisor as a zombie.
         std::thread::spawn(move || child.wait());
         Ok(())
+    }
+
+    /// launchd, unlike systemd, does not wait for what it starts.
+    fn has_started(&self) -> bool {
+        let deadline = Instant::now() + START_TIMEOUT;
+        while !self.is_running() && Instant::now() < deadline {
+            sleep(RETRY_PERIOD);
+        }
+        self.is_running()
+    }
+
+    /// Whether any role runs an older program than this. Starts nothing.
+    pub fn has_older_roles(&self) -> bool {
+        logs::all_roles().any(|role| {
+            Client::open(&self.home, role, Channel::Control).is_ok_and(|mut client| {
+                let _ = client.set_timeout(Some(GREETING_TIMEOUT));
+                let _ = client.call(&control::Request::Ping);
+                is_older(&client)
+            })
+        })
     }
 
     /// Makes a request that is safe to repeat, and returns its connection for further replies.
@@ -113,7 +155,14 @@ impl Service {
                 Ok(mut client) => {
                     patience.map(|_| client.set_timeout(patience)).transpose()?;
                     match client.call(request) {
-                        Ok(reply) => return Ok((client, reply)),
+                        Ok(reply) => {
+                            // The supervisor is asked only while the upgrade goes on.
+                            if role != Role::Supervisor && is_older(&client) {
+                                static NOTED: Once = Once::new();
+                                NOTED.call_once(|| output::note(OLDER_SERVICE));
+                            }
+                            return Ok((client, reply));
+                        }
                         Err(error) => error,
                     }
                 }
@@ -146,8 +195,8 @@ impl Service {
     /// What the supervisor says of each role. Starts nothing.
     pub fn roles(&self) -> Result<Vec<RoleStatus>, ClientError> {
         match Client::connect(&self.home, Role::Supervisor)?.call(&supervisor::Request::Status)? {
-            supervisor::Reply::Status { roles } => Ok(roles),
-            supervisor::Reply::Unknown => Err(Failure::unexpected_reply().into()),
+            supervisor::Reply::Status { roles, .. } => Ok(roles),
+            _ => Err(Failure::unexpected_reply().into()),
         }
     }
 
@@ -181,4 +230,8 @@ impl Service {
             _ => Err(Failure::unexpected_reply().into()),
         }
     }
+}
+
+fn is_older(client: &Client) -> bool {
+    client.peer().is_some_and(|peer| peer.is_older_than(launch::own_hello()))
 }

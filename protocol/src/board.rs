@@ -70,6 +70,9 @@ pub struct Health {
     pub usage: Option<ModelUsage>,
     /// Whether the watcher is away, so that rows are stale and some may be missing.
     pub stale: bool,
+    /// The other machines whose rows are stale or missing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stale_machines: Vec<String>,
     /// What is wrong, and how to mend it.
     pub warnings: Vec<Warning>,
 }
@@ -171,7 +174,11 @@ pub fn find<'a>(
     sessions: impl Iterator<Item = &'a Session> + Clone,
     query: &str,
 ) -> Result<&'a Session, Failure> {
-    let in_tmux_session = |row: &Session| row.name.split_once(':').is_some_and(|n| n.0 == query);
+    let in_tmux_session = |row: &Session| {
+        let colons_before = usize::from(row.id.machine().is_some());
+        let colon = row.name.match_indices(':').nth(colons_before);
+        colon.is_some_and(|(at, _)| row.name[..at] == *query)
+    };
     let ways: [&dyn Fn(&Session) -> bool; 5] = [
         &|row| row.id.as_str() == query,
         &|row| row.name == query,

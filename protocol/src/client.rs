@@ -38,7 +38,7 @@ pub enum ClientError {
 pub struct Client {
     stream: UnixStream,
     role: Role,
-    greeted: bool,
+    peer: Option<Hello>,
     last_id: u64,
 }
 
@@ -56,7 +56,7 @@ impl Client {
         stream.set_write_timeout(Some(DEFAULT_TIMEOUT)).map_err(unreachable)?;
         frame::write(&mut stream, &Hello::new(channel))
             .map_err(|error| unreachable(io::Error::other(error)))?;
-        Ok(Client { stream, role, greeted: false, last_id: 0 })
+        Ok(Client { stream, role, peer: None, last_id: 0 })
     }
 
     /// Sets how long to wait for a reply; `None` waits for ever. After a timeout, reconnect.
@@ -91,12 +91,17 @@ impl Client {
         }
     }
 
+    /// What the role said of itself, once it has answered anything.
+    pub fn peer(&self) -> Option<&Hello> {
+        self.peer.as_ref()
+    }
+
     fn greet(&mut self) -> Result<(), ClientError> {
-        if !self.greeted {
+        if self.peer.is_none() {
             let hello: Hello = frame::read(&mut self.stream, frame::MAX_HELLO_BYTES)
                 .map_err(|error| self.broken(error))?;
             hello.check()?;
-            self.greeted = true;
+            self.peer = Some(hello);
         }
         Ok(())
     }

@@ -37,6 +37,9 @@ pub struct Hello {
     /// The sender's release.
     #[serde(default)]
     pub build: String,
+    /// When the sender's program file was written, in seconds since 1970; 0 if it does not say.
+    #[serde(default)]
+    pub built: u64,
     /// What the caller wants from this connection.
     #[serde(default)]
     pub channel: Channel,
@@ -58,7 +61,15 @@ impl Hello {
     /// This build's hello.
     pub fn new(channel: Channel) -> Hello {
         let build = env!("CARGO_PKG_VERSION").to_owned();
-        Hello { holdfast: VERSION, oldest: OLDEST_VERSION, build, channel }
+        Hello { holdfast: VERSION, oldest: OLDEST_VERSION, build, built: 0, channel }
+    }
+
+    /// Whether the sender is an earlier release than `other`, or an earlier file of the same one.
+    pub fn is_older_than(&self, other: &Hello) -> bool {
+        let release = |hello: &Hello| -> Vec<u64> {
+            hello.build.split(['.', '-']).map_while(|part| part.parse().ok()).collect()
+        };
+        (release(self), self.built) < (release(other), other.built)
     }
 
     /// Checks that this build can talk to the sender.
@@ -74,6 +85,15 @@ impl Hello {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn releases_are_ordered_by_number_and_then_by_the_age_of_their_files() {
+        let hello =
+            |build: &str, built| Hello { build: build.into(), built, ..Hello::new(Channel::Calls) };
+        assert!(hello("0.9.0", 7).is_older_than(&hello("0.10.0", 1)));
+        assert!(hello("0.9.0", 1).is_older_than(&hello("0.9.0", 2)));
+        assert!(!hello("0.9.0", 2).is_older_than(&hello("0.9.0", 2)));
+    }
 
     #[test]
     fn a_newer_peer_is_accepted_while_it_still_speaks_our_version() {

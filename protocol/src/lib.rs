@@ -32,6 +32,7 @@ mod home;
 pub mod messages;
 pub mod output_log;
 pub mod prs;
+pub mod relay;
 mod role;
 pub mod session;
 pub mod socket;

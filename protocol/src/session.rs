@@ -117,6 +117,21 @@ impl SessionId {
         SessionId(short_hash(key))
     }
 
+    /// What this session is called on the board of a machine that knows its own as `machine`.
+    pub fn on(&self, machine: &str) -> SessionId {
+        SessionId(format!("{machine}:{}", self.0))
+    }
+
+    /// The other machine that the session is on, if it is not on this one.
+    pub fn machine(&self) -> Option<&str> {
+        Some(self.0.split_once(':')?.0)
+    }
+
+    /// The id on the session's own machine.
+    pub fn at_home(&self) -> &str {
+        self.0.split_once(':').map_or(&self.0, |(_, id)| id)
+    }
+
     /// The id as text.
     pub fn as_str(&self) -> &str {
         &self.0

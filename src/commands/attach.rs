@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -11,6 +12,7 @@ use holdfast_protocol::messages::publisher::Action;
 use holdfast_protocol::session::{PaneKind, Session};
 
 use crate::attachment::{self, Ending};
+use crate::remote;
 use crate::service::Service;
 use crate::{held, output};
 
@@ -24,7 +26,18 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, service: &Service) -> anyhow::Result<()> {
-        match held::find(service, &self.session)? {
+        let session = held::find(service, &self.session)?;
+        if let Some(mut ssh) =
+            remote::command(service, &["-t", "-enone", "-oLogLevel=ERROR"], "attach", &session.id)?
+        {
+            ensure!(
+                std::io::stdin().is_terminal(),
+                "attaching to {} needs a terminal",
+                session.name
+            );
+            return Err(ssh.exec()).context("cannot run ssh");
+        }
+        match session {
             session if session.pane.kind == PaneKind::Held => hold(service, &session),
             session => go_to(service, &session),
         }
@@ -67,7 +80,7 @@ pub fn takes_terminal(session: &Session) -> bool {
 
 /// Shows `session` to the user, and marks it read.
 pub fn go_to(service: &Service, session: &Session) -> anyhow::Result<()> {
-    if session.pane.kind == PaneKind::Held {
+    if session.pane.kind == PaneKind::Held || session.id.machine().is_some() {
         return in_child(&["attach", session.id.as_str()]);
     }
     let (Session { name, pane, .. }, PaneKind::Tmux) = (session, session.pane.kind) else {

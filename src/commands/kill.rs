@@ -10,6 +10,7 @@ use serde_json::json;
 
 use crate::held;
 use crate::output::Output;
+use crate::remote;
 use crate::service::Service;
 
 /// End a session: hang up, and kill what stays longer than two seconds
@@ -23,7 +24,9 @@ pub struct Args {
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
         let Session { id, name, pane, .. } = held::find(service, &self.session)?;
+        let ssh = remote::command(service, &["-T"], "kill --json", &id)?;
         let exit = match (pane.kind, &pane.socket) {
+            _ if let Some(ssh) = ssh => kill_there(ssh)?,
             (PaneKind::Held, _) => {
                 match service.ask(Role::Terminal, &Request::Kill { id: pane.id.parse()? })?.1 {
                     Reply::Ended { exit, .. } => exit,
@@ -52,4 +55,12 @@ impl Args {
         held::await_row(service, &id, |row| row.is_none());
         output.report(&json!({"id": id, "name": name, "exit": exit}), String::new)
     }
+}
+
+fn kill_there(mut ssh: Command) -> anyhow::Result<Exit> {
+    let done = ssh.output().context("cannot run ssh")?;
+    let complaint = holdfast_protocol::text::line(&String::from_utf8_lossy(&done.stderr), 500);
+    ensure!(done.status.success(), "{}", complaint.trim_start_matches("holdfast: "));
+    let report: serde_json::Value = serde_json::from_slice(&done.stdout).unwrap_or_default();
+    Ok(serde_json::from_value(report["exit"].clone()).unwrap_or(Exit::Unknown))
 }

@@ -138,9 +138,15 @@ pub fn target(route: &Route, reference: &str) -> Result<String, Failure> {
         (Some(session), _) => Ok(session.to_string()),
         (None, Decision::Ask) => {
             let candidates: String = route.candidates.iter().map(candidate).collect();
-            let message = format!(
-                "no single session is known to be active on {reference}; name one of:{candidates}"
-            );
+            let doubt = match &route.stale_machines[..] {
+                [] => format!("no single session is known to be active on {reference}"),
+                stale => format!(
+                    "a session on {} may have {reference}, but cannot be seen",
+                    stale.join(" or ")
+                ),
+            };
+            let choice = if candidates.is_empty() { "" } else { "; name one of:" };
+            let message = format!("{doubt}{choice}{candidates}");
             Err(Failure::new(FailureKind::Ambiguous, message))
         }
         (None, _) => {

@@ -149,7 +149,8 @@ fn two_panes_keep_their_own_conversations(agent: Agent) -> Sandbox {
     assert_ne!(conversations[0], conversations[1]);
     let wait_own = |chat: &Chat<'_>, conversation: &str, prompt: &str| {
         let is_own = |row: &Value| row["identity"]["verified"] == true && row["request"] == prompt;
-        assert_eq!(chat.wait_row(prompt, is_own)["identity"]["conversation"], conversation);
+        let row = chat.wait_row(prompt, is_own);
+        assert!(text(&row["identity"]["conversation"]).starts_with(conversation), "{row:#}");
     };
     for ((chat, prompt), conversation) in asked.iter().zip(&conversations) {
         wait_own(chat, conversation, prompt);

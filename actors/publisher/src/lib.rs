@@ -1,5 +1,6 @@
 //! The publisher: holds the one published state, and serves it to every client.
 
+mod machines;
 mod notifications;
 mod state;
 mod subscribers;
@@ -8,18 +9,21 @@ mod titles;
 use std::sync::Arc;
 use std::time::Duration;
 
-use holdfast_protocol::board::Change;
+use holdfast_protocol::board::{Change, Health};
 use holdfast_protocol::messages::publisher::{Action, Reply, Request};
 use holdfast_protocol::messages::watcher;
+use holdfast_protocol::session::Session;
 use holdfast_protocol::{Failure, FailureKind, Home, Role};
 use holdfast_runtime::actor::{Address, Task, Worker};
-use holdfast_runtime::config::{self, Settings};
+use holdfast_runtime::config::Settings;
 use holdfast_runtime::link::{Event, Incoming, Link, Responder, Served};
 use holdfast_runtime::role;
+use machines::Machines;
 use notifications::Notifications;
 use state::{State, View};
 use subscribers::Subscribers;
 use titles::Titles;
+pub use titles::github_login;
 use tokio::sync::watch;
 
 /// How long the first clients wait for the watcher's first look, before they are told that it
@@ -47,7 +51,8 @@ enum Message {
     /// One is due, or there is news of one that was sent.
     Notifications,
     Titles(titles::Event),
-    Reloaded(config::GitHub),
+    Machines(machines::Event),
+    Reloaded(Arc<Settings>),
 }
 
 impl Served for Message {
@@ -62,6 +67,7 @@ struct Publisher {
     state: State,
     subscribers: Subscribers,
     titles: Titles,
+    machines: Machines,
     notifications: Notifications,
     address: Address<Message>,
     watcher: Link<watcher::Request>,
@@ -77,13 +83,15 @@ impl Publisher {
         mut settings: watch::Receiver<Arc<Settings>>,
         address: Address<Message>,
     ) -> Publisher {
-        let github = settings.borrow_and_update().config.github.clone();
+        let first = settings.borrow_and_update().clone();
+        let mut machines = Machines::new(address.clone());
+        machines.reload(&first.config.machine.0);
         let notifications = Notifications::new(home, settings.clone(), address.clone());
         let owner = address.clone();
         let reloads = Task::spawn(async move {
             while settings.changed().await.is_ok() {
-                let github = settings.borrow_and_update().config.github.clone();
-                owner.send(Message::Reloaded(github)).await;
+                let now = settings.borrow_and_update().clone();
+                owner.send(Message::Reloaded(now)).await;
             }
         });
         let overdue = address.send_when(async {
@@ -94,7 +102,8 @@ impl Publisher {
         Publisher {
             state: State::new(uuid::Uuid::new_v4().simple().to_string()[..8].to_owned()),
             subscribers: Subscribers::default(),
-            titles: Titles::new(home, github, address.clone()),
+            titles: Titles::new(home, first.config.github.clone(), address.clone()),
+            machines,
             notifications,
             address: address.clone(),
             watcher: Link::open(home, Role::Watcher, subscription, address, Message::Watcher),
@@ -108,7 +117,7 @@ impl Publisher {
         for change in &mut changes {
             match change {
                 Change::Session { session } => self.titles.fill(session),
-                Change::Health { health } => self.notifications.fill(health),
+                Change::Health { health } => self.fill(health),
                 Change::Removed { .. } | Change::Unknown => {}
             }
         }
@@ -116,10 +125,22 @@ impl Publisher {
             changes.into_iter().filter_map(|c| self.state.apply(c)).collect();
         self.notifications.follow(self.state.rows());
         let mut health = self.state.health().clone();
-        self.notifications.fill(&mut health);
+        self.fill(&mut health);
         published.extend(self.state.apply(Change::Health { health }));
         self.subscribers.tell(&published);
         self.titles.follow(self.state.rows());
+    }
+
+    fn fill(&self, health: &mut Health) {
+        self.notifications.fill(health);
+        self.machines.fill(health);
+    }
+
+    fn find(&self, query: &str) -> Result<&Session, Failure> {
+        self.state.find(query).map_err(|failure| match failure.kind {
+            FailureKind::NotFound => self.machines.excuse(query).unwrap_or(failure),
+            _ => failure,
+        })
     }
 
     fn publish_titles(&mut self) {
@@ -163,7 +184,7 @@ impl Publisher {
                 self.subscribers.add(responder, view, self.state.board(view));
             }
             Request::Find { session } => {
-                let found = self.state.find(&session);
+                let found = self.find(&session);
                 responder.reply(
                     found.map(|row| Reply::Session { session: View::default().of(row).into() }),
                 );
@@ -174,10 +195,18 @@ impl Publisher {
     }
 
     fn act(&self, query: &str, action: Action, responder: Responder<Request>) {
-        let session = match self.state.find(query) {
+        let session = match self.find(query) {
             Ok(session) => Box::new(View::default().of(session)),
             Err(failure) => return responder.reply(Err(failure)),
         };
+        if session.id.machine().is_some() {
+            let call = self.machines.act(&session.id, action);
+            tokio::spawn(async move {
+                let outcome = async { call?.await }.await;
+                responder.reply(outcome.map(|outcome| Reply::Acted { session, outcome }));
+            });
+            return;
+        }
         if self.state.is_stale() {
             let message = "the watcher is not up; see `holdfast service status`";
             return responder.reply(Err(Failure::new(FailureKind::Unavailable, message)));
@@ -218,8 +247,14 @@ impl Worker for Publisher {
                     self.publish_titles();
                 }
             }
-            Message::Reloaded(github) => {
-                self.titles.reload(github);
+            Message::Machines(event) => {
+                let changes = self.machines.handle(event, &self.state);
+                self.publish(changes);
+            }
+            Message::Reloaded(settings) => {
+                let changes = self.machines.reload(&settings.config.machine.0);
+                self.publish(changes);
+                self.titles.reload(settings.config.github.clone());
                 self.publish_titles();
             }
         }

@@ -66,6 +66,14 @@ impl State {
         self.sessions.values()
     }
 
+    fn own_rows(&self) -> impl Iterator<Item = &Session> {
+        self.rows().filter(|row| row.id.machine().is_none())
+    }
+
+    pub fn row(&self, id: &SessionId) -> Option<&Session> {
+        self.sessions.get(id)
+    }
+
     pub fn board(&self, view: View) -> Board {
         let mut rows: Vec<_> = self.sessions.values().filter(|row| view.lists(row)).collect();
         rows.sort_by(|a, b| board::by_urgency(a, b));
@@ -108,10 +116,10 @@ impl State {
         Some(Published { revision: self.revision, change, was_listed })
     }
 
-    /// The changes that lead from this state to a whole new one.
+    /// The changes that lead from this state to a whole new one of the watcher's.
     pub fn changes_to(&self, health: Health, sessions: Vec<Session>) -> Vec<Change> {
         let staying: HashSet<_> = sessions.iter().map(|row| &row.id).collect();
-        let leaving = self.sessions.keys().filter(|id| !staying.contains(id));
+        let leaving = self.own_rows().map(|row| &row.id).filter(|id| !staying.contains(id));
         let mut changes: Vec<_> = leaving.map(|id| Change::Removed { id: id.clone() }).collect();
         changes.extend(sessions.into_iter().map(|row| Change::Session { session: row.into() }));
         changes.push(Change::Health { health });
@@ -121,7 +129,7 @@ impl State {
     /// The changes for when the watcher has gone: every row stays, marked stale.
     pub fn going_stale(&self) -> Vec<Change> {
         let stale = |row: &Session| Session { stale: true, ..row.clone() };
-        self.changes_to(without_watcher(&self.health), self.sessions.values().map(stale).collect())
+        self.changes_to(without_watcher(&self.health), self.own_rows().map(stale).collect())
     }
 }
 

@@ -45,6 +45,16 @@ enum Activity {
     Busy { _work: Task },
 }
 
+fn api_url(settings: &config::GitHub) -> &str {
+    settings.api_url.as_ref().map_or(github::DEFAULT_API_URL, |url| &url.0)
+}
+
+/// GitHub's host, and whether there is a token for it. Nothing is sent there.
+pub async fn github_login(settings: &config::GitHub) -> anyhow::Result<(String, bool)> {
+    let github = GitHub::at(api_url(settings))?;
+    Ok((github.host().to_owned(), token::find(github.host(), &[]).await.is_some()))
+}
+
 /// One GitHub, and what is known of it.
 struct Host {
     github: Arc<GitHub>,
@@ -68,9 +78,8 @@ pub struct Titles {
 
 impl Host {
     fn open(settings: &config::GitHub, file: PathBuf) -> Option<Host> {
-        let url = settings.api_url.as_ref().map_or(github::DEFAULT_API_URL, |url| &url.0);
         let unusable = |error: &_| tracing::warn!("no titles: `github.api_url` is {error}");
-        let github = GitHub::at(url).inspect_err(unusable).ok()?;
+        let github = GitHub::at(api_url(settings)).inspect_err(unusable).ok()?;
         let (cache, schedule) = Cache::open(file, &github.site);
         Some(Host { github: github.into(), cache, schedule })
     }
@@ -98,8 +107,11 @@ impl Titles {
         for pr in session.prs.iter_mut().chain(&mut session.pr_history) {
             let key = pr.key();
             let facts = self.host.as_ref().and_then(|host| host.schedule.facts(&key));
-            pr.title = facts.map(|facts| facts.title.clone()).filter(|title| !title.is_empty());
-            pr.state = facts.map(|facts| facts.state.clone());
+            // Another machine looks up its own, with its own token.
+            if session.id.machine().is_none() {
+                pr.title = facts.map(|facts| facts.title.clone()).filter(|title| !title.is_empty());
+                pr.state = facts.map(|facts| facts.state.clone());
+            }
             if let Some(host) = &self.host {
                 pr.url = host.github.page(&key);
             }
@@ -108,6 +120,7 @@ impl Titles {
 
     /// Follows the pull requests of these rows, and no others.
     pub fn follow<'a>(&mut self, sessions: impl Iterator<Item = &'a Session> + Clone) {
+        let sessions = sessions.filter(|row| row.id.machine().is_none());
         let history = sessions.clone().flat_map(|row| &row.pr_history).map(|pr| (pr.key(), false));
         let links = sessions.flat_map(|row| &row.prs).map(|pr| (pr.key(), true));
         let mut wanted = Wanted::new();

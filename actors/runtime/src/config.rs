@@ -1,11 +1,13 @@
 //! The user's settings: what there is to set, and the defaults.
 
 mod load;
+mod machine;
 mod values;
 
 use std::time::Duration;
 
 pub use load::{ConfigError, Settings};
+pub use machine::{Machine, Machines};
 use serde::{Deserialize, Serialize};
 pub use values::{DetachKey, HttpUrl, Span, UserPath};
 
@@ -42,6 +44,10 @@ const KEYS: &[&str] = &[
     "notify.command",
     "notify.webhook",
     "notify.format",
+    "machine",
+    "machine.ssh",
+    "machine.name",
+    "machine.command",
 ];
 
 /// The contents of `config.toml`.
@@ -56,6 +62,7 @@ pub struct Config {
     pub github: GitHub,
     pub mcp: Mcp,
     pub notify: Notify,
+    pub machine: Machines,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

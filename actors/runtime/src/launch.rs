@@ -2,19 +2,24 @@
 
 use std::fs;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
+use holdfast_protocol::hello::{Channel, Hello};
 use holdfast_protocol::{Home, Role};
 
 use crate::os;
 
-/// Variables that describe the terminal or agent that a command was typed in. The service
-/// outlives that place, and what it starts must not believe itself there.
+/// Variables that describe the terminal, agent or service manager that started a command. The
+/// service outlives that place, and what it starts must not believe itself there.
 pub const CALLER_VARIABLES: &[&str] = &[
     holdfast_protocol::messages::terminal::SESSION_VARIABLE,
+    "NOTIFY_SOCKET",
+    "WATCHDOG_PID",
+    "WATCHDOG_USEC",
     "TMUX",
     "TMUX_PANE",
     "CLAUDECODE",
@@ -60,6 +65,16 @@ pub fn executable() -> io::Result<PathBuf> {
         Some(path) if path.exists() => Ok(path.clone()),
         _ => os::running_executable(),
     }
+}
+
+/// What this program says of itself, with the age of its file.
+pub fn own_hello() -> &'static Hello {
+    static HELLO: OnceLock<Hello> = OnceLock::new();
+    HELLO.get_or_init(|| {
+        let file = os::running_executable().and_then(fs::metadata);
+        let built = file.map_or(0, |file| file.mtime().max(0) as u64);
+        Hello { built, ..Hello::new(Channel::Calls) }
+    })
 }
 
 /// A role's standard error, for when the disk would not take its last words.

@@ -57,14 +57,19 @@ pub fn dial(path: &Path) -> io::Result<UnixStream> {
 /// Connects to a role, and shakes hands.
 pub async fn connect(home: &Home, role: Role, channel: Channel) -> anyhow::Result<UnixStream> {
     let mut stream = dial(&home.socket(role))?;
-    write(&mut stream, &Hello::new(channel)).await?;
-    read::<Hello>(&mut stream, frame::MAX_HELLO_BYTES).await?.check()?;
+    greet(&mut stream, channel).await?;
     Ok(stream)
+}
+
+/// The caller's half of the handshake.
+pub async fn greet(stream: &mut UnixStream, channel: Channel) -> anyhow::Result<()> {
+    write(stream, &Hello::new(channel)).await?;
+    Ok(read::<Hello>(stream, frame::MAX_HELLO_BYTES).await?.check()?)
 }
 
 /// Shakes hands with a caller, and returns the channel that it wants.
 pub(crate) async fn greet_caller(stream: &mut UnixStream) -> anyhow::Result<Channel> {
-    write(stream, &Hello::new(Channel::Calls)).await?;
+    write(stream, crate::launch::own_hello()).await?;
     let hello: Hello =
         tokio::time::timeout(HELLO_TIMEOUT, read(stream, frame::MAX_HELLO_BYTES)).await??;
     hello.check()?;

@@ -54,7 +54,10 @@ pub fn run<S: Service>(
     role: Role,
     start: impl AsyncFnOnce(Context) -> anyhow::Result<S>,
 ) -> anyhow::Result<()> {
+    holdfast_protocol::crash::point(&format!("{role}-starts"));
     os::raise_open_files_limit();
+    // Read now, before the program file can be replaced.
+    launch::own_hello();
     rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
     let lock = Lock::take(home, role)
         .with_context(|| format!("cannot take a lock in {}", home.lock_folder().display()))

@@ -22,6 +22,8 @@ pub enum Message {
     Start,
     Up,
     Ended(Death),
+    /// Replace the process. That is no failure, and is not counted.
+    Renew,
 }
 
 pub struct Keeper {
@@ -33,6 +35,7 @@ pub struct Keeper {
     process: Option<ProcessId>,
     began: Instant,
     streak: Streak,
+    renewing: bool,
     /// Watches the process, or waits out the delay before the next.
     task: Task,
 }
@@ -55,6 +58,7 @@ impl Keeper {
             process: None,
             began: Instant::now(),
             streak: Streak::default(),
+            renewing: false,
         }
     }
 
@@ -83,6 +87,13 @@ impl Keeper {
         Ok(())
     }
 
+    fn start_or_retry(&mut self) {
+        if let Err(error) = self.start() {
+            let cause = format!("cannot be started: {error}");
+            self.ended(Death { ending: Ending::Failed, cause });
+        }
+    }
+
     fn ended(&mut self, Death { ending, cause }: Death) {
         tracing::warn!("the {} is down: {cause}", self.role);
         self.process = None;
@@ -100,6 +111,16 @@ impl Keeper {
         }
     }
 
+    async fn end_process(&self) {
+        let Some(process) = self.process else { return };
+        process.signal(Signal::TERM);
+        if !wait_until_gone(process, STOP_GRACE).await {
+            tracing::warn!("the {} did not stop, and is killed", self.role);
+            process.signal(Signal::KILL);
+            wait_until_gone(process, STOP_GRACE).await;
+        }
+    }
+
     fn show(&self, state: RoleState) {
         self.status.send_modify(|status| {
             status.state = state;
@@ -113,27 +134,22 @@ impl Worker for Keeper {
 
     async fn handle(&mut self, message: Message) -> anyhow::Result<()> {
         match message {
-            Message::Start => {
-                if let Err(error) = self.start() {
-                    let cause = format!("cannot be started: {error}");
-                    self.ended(Death { ending: Ending::Failed, cause });
-                }
-            }
+            Message::Start => self.start_or_retry(),
             Message::Up => self.show(RoleState::Up),
+            Message::Ended(_) if std::mem::take(&mut self.renewing) => self.start_or_retry(),
             Message::Ended(death) => self.ended(death),
+            Message::Renew => {
+                self.renewing = self.process.is_some();
+                self.end_process().await;
+            }
         }
         Ok(())
     }
 
     async fn stop(&mut self) {
         // Held sessions outlive the service, in a holder that the next supervisor adopts.
-        let stays = self.role == Role::Holder && !self.spares.holder_is_empty();
-        let Some(process) = self.process.filter(|_| !stays) else { return };
-        process.signal(Signal::TERM);
-        if !wait_until_gone(process, STOP_GRACE).await {
-            tracing::warn!("the {} did not stop, and is killed", self.role);
-            process.signal(Signal::KILL);
-            wait_until_gone(process, STOP_GRACE).await;
+        if self.role != Role::Holder || self.spares.holder_is_empty() {
+            self.end_process().await;
         }
     }
 }

@@ -1,12 +1,15 @@
 //! The supervisor: starts, pings, adopts and restarts the roles. It carries none of their data.
 
+mod desk;
 mod keeper;
+mod manager;
 mod spares;
 mod watch;
 
-use holdfast_protocol::messages::supervisor::{Reply, Request, RoleState, RoleStatus};
-use holdfast_protocol::{Failure, Home, Role};
-use holdfast_runtime::actor::{Address, Task, Worker};
+use desk::{Desk, Kept};
+use holdfast_protocol::messages::supervisor::{Request, RoleStatus};
+use holdfast_protocol::{Home, Role};
+use holdfast_runtime::actor::{Address, Task};
 use holdfast_runtime::config::Settings;
 use holdfast_runtime::link::Incoming;
 use holdfast_runtime::role::{self, Context};
@@ -21,7 +24,7 @@ async fn start(context: Context) -> anyhow::Result<Address<Incoming<Request>>> {
     // Outside every actor, so that no panic closes them.
     let spares = spares::Spares::default();
     tokio::spawn(spares.clone().keep_in_step(context.home.clone()));
-    let mut statuses = Vec::new();
+    let mut kept = Vec::new();
     // The tree stops its actors in reverse, so each role stops before those that it relies on.
     for &role in Role::SUPERVISED {
         let (status, reader) = tokio::sync::watch::channel(RoleStatus {
@@ -31,14 +34,17 @@ async fn start(context: Context) -> anyhow::Result<Address<Incoming<Request>>> {
         let (shared, spares) = (context.clone(), spares.clone());
         let build =
             move |address| Ok(Keeper::new(&shared, role, spares.clone(), status.clone(), address));
-        context.tree.spawn(role.name(), build).await?;
-        statuses.push(reader);
+        let keeper = context.tree.spawn(role.name(), build).await?;
+        kept.push(Kept { role, keeper, status: reader });
     }
     let shared = context.clone();
     let build = move |_| {
-        Ok(Desk { statuses: statuses.clone(), _remembering: remember_settings(shared.clone()) })
+        let remembering = remember_settings(shared.clone());
+        Ok(Desk { kept: kept.clone(), spares: spares.clone(), _remembering: remembering })
     };
-    context.tree.spawn("desk", build).await
+    let desk = context.tree.spawn("desk", build).await?;
+    tokio::spawn(manager::report_to_systemd(context.tree.clone()));
+    Ok(desk)
 }
 
 /// Keeps a copy of the settings whenever they are good, for roles that start when they are not.
@@ -54,34 +60,4 @@ fn remember_settings(mut context: Context) -> Task {
             }
         }
     })
-}
-
-/// Answers `service status`.
-struct Desk {
-    statuses: Vec<tokio::sync::watch::Receiver<RoleStatus>>,
-    _remembering: Task,
-}
-
-impl Worker for Desk {
-    type Message = Incoming<Request>;
-
-    async fn handle(
-        &mut self,
-        Incoming { request, responder }: Self::Message,
-    ) -> anyhow::Result<()> {
-        responder.reply(match request {
-            Request::Status => {
-                let own = RoleStatus {
-                    name: Role::Supervisor.to_string(),
-                    pid: Some(std::process::id()),
-                    state: RoleState::Up,
-                    ..RoleStatus::default()
-                };
-                let roles = self.statuses.iter().map(|status| status.borrow().clone());
-                Ok(Reply::Status { roles: [own].into_iter().chain(roles).collect() })
-            }
-            Request::Unknown => Err(Failure::unknown_request()),
-        });
-        Ok(())
-    }
 }

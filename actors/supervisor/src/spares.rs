@@ -35,6 +35,16 @@ impl Spares {
         shelf.in_step && shelf.spares.is_empty()
     }
 
+    pub fn are_in_step(&self) -> bool {
+        self.shelf().in_step
+    }
+
+    /// How many sessions might end with this process.
+    pub fn sole_copies(&self) -> usize {
+        let shelf = self.shelf();
+        if shelf.in_step { 0 } else { shelf.spares.len() }
+    }
+
     pub async fn keep_in_step(self, home: Home) {
         loop {
             if let Ok(stream) = link::connect(&home, Role::Holder, Channel::Spares).await {

@@ -229,6 +229,7 @@ impl Watcher {
             model_note: note.as_deref().map(text::plain),
             usage,
             stale: false,
+            stale_machines: Vec::new(),
             warnings,
         }
     }

@@ -10,6 +10,9 @@ use crate::session::words;
 pub enum Request {
     /// How each role is doing.
     Status,
+    /// Stops a role, and starts it at once from the supervisor's own program. For the holder this
+    /// is unavailable until the supervisor has a spare of everything that it holds.
+    Renew { role: String },
     #[serde(other)]
     Unknown,
 }
@@ -20,7 +23,12 @@ pub enum Request {
 pub enum Reply {
     Status {
         roles: Vec<RoleStatus>,
+        /// How many sessions the supervisor has a spare of that no holder has confirmed.
+        #[serde(default)]
+        sole_copies: usize,
     },
+    /// The role has been told to stop.
+    Renewing,
     #[serde(other)]
     Unknown,
 }

@@ -83,6 +83,9 @@ pub struct Route {
     pub session: Option<SessionId>,
     /// The active matches, then the done ones.
     pub candidates: Vec<Match>,
+    /// Machines that may have a match that we cannot see. While there is one, the decision is to ask.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stale_machines: Vec<String>,
 }
 
 /// Routes to the only active match. A done one is offered, and is never a fallback.
@@ -91,13 +94,15 @@ pub fn route(board: &Board, reference: &Reference) -> Route {
     candidates.retain(|one| reference.matches(&one.pr.key()));
     let active: Vec<_> =
         candidates.iter().filter(|one| one.pr.status == PrStatus::Active).collect();
+    let stale_machines = board.health.stale_machines.clone();
     let (decision, session) = match active[..] {
         // A stale board may lack a second match.
+        _ if !stale_machines.is_empty() => (Decision::Ask, None),
         [only] if !board.health.stale => (Decision::Route, Some(only.session.clone())),
         _ if candidates.is_empty() => (Decision::None, None),
         _ => (Decision::Ask, None),
     };
-    Route { decision, session, candidates }
+    Route { decision, session, candidates, stale_machines }
 }
 
 #[cfg(test)]

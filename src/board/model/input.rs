@@ -77,6 +77,7 @@ impl Model {
                 return Some(Effect::New {
                     folder: self
                         .selected()
+                        .filter(|row| row.id.machine().is_none())
                         .map(|row| row.cwd.clone())
                         .filter(|cwd| !cwd.is_empty()),
                 });

@@ -96,6 +96,7 @@ impl Agent {
     }
 
     /// Waits until a scripted prompt has reached the model, and returns the id of the conversation that it is in.
+    /// Of Gemini's, that is the first 8 characters.
     #[track_caller]
     pub fn conversation_of(self, sandbox: &Sandbox, prompt: &str) -> String {
         eventually(&format!("the conversation of {prompt:?}"), || {
@@ -111,9 +112,11 @@ impl Agent {
 
 fn gemini_chat_with(sandbox: &Sandbox, prompt: &str) -> Option<String> {
     let files = fs::read_dir(sandbox.home().join(".gemini/tmp/project/chats")).ok()?.flatten();
-    let mut chats = files.filter_map(|file| fs::read_to_string(file.path()).ok());
-    let header: Value = chats.find(|chat| chat.contains(prompt))?.lines().next()?.parse().ok()?;
-    header["sessionId"].as_str().map(str::to_owned)
+    let has_prompt =
+        |path: &std::path::Path| fs::read_to_string(path).is_ok_and(|chat| chat.contains(prompt));
+    let chat = files.map(|file| file.path()).find(|path| has_prompt(path))?;
+    // Not from its first line, which is lost when another Gemini starts and tidies an empty chat away.
+    Some(chat.file_stem()?.to_str()?.rsplit('-').next()?.to_owned())
 }
 
 fn codex_config(url: &str, project: &str) -> String {

@@ -52,6 +52,11 @@ impl Running {
         self.process
     }
 
+    /// What it has printed so far.
+    pub fn stdout(&self) -> String {
+        self.stdout.text()
+    }
+
     /// The whole lines it has printed so far, each parsed as JSON.
     #[track_caller]
     pub fn json_lines(&self) -> Vec<Value> {

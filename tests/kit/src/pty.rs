@@ -14,10 +14,16 @@ use crate::terminal::{COLUMNS, Key, ROWS, SHELL, Terminal};
 /// Starts a command as the leader of a session on a new PTY, and returns the only copy of the master.
 #[track_caller]
 pub fn spawn_on_pty(sandbox: &Sandbox, command: &[&str]) -> File {
+    spawn_on_pty_of([COLUMNS, ROWS], sandbox, command)
+}
+
+/// The same, with this many columns and rows.
+#[track_caller]
+pub fn spawn_on_pty_of([columns, rows]: [u16; 2], sandbox: &Sandbox, command: &[&str]) -> File {
     let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
     let master = openpt(flags).expect("opening a PTY");
     unlockpt(&master).expect("unlocking the PTY");
-    let size = Winsize { ws_row: ROWS, ws_col: COLUMNS, ws_xpixel: 0, ws_ypixel: 0 };
+    let size = Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 };
     tcsetwinsize(&master, size).expect("sizing the PTY");
 
     let slave = || ioctl_tiocgptpeer(&master, flags).expect("opening the PTY's other end");

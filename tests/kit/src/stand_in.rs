@@ -35,14 +35,23 @@ impl StandIn {
     /// Starts one from the terminal's shell, idle in a new conversation.
     #[track_caller]
     pub fn start(terminal: &dyn Terminal) -> Self {
-        let sandbox = terminal.sandbox();
+        Self::start_by(terminal.sandbox(), terminal.tmux_address(), |line| terminal.launch(line))
+    }
+
+    /// Starts one by passing its command line to `launch`.
+    #[track_caller]
+    pub fn start_by(
+        sandbox: &crate::Sandbox,
+        tmux_address: Option<String>,
+        launch: impl FnOnce(&str) -> Process,
+    ) -> Self {
         let conversation = Uuid::new_v4().to_string();
         // A process is named after the path it was started by, even if that is a link.
         let program = sandbox.root().join(&conversation).join("claude");
         let script = program.with_file_name("wait");
         write_file(&script, "while read -r _; do :; done\n");
         symlink(system_program("bash"), &program).expect("linking the stand-in");
-        let process = terminal.launch(&format!("{} {}", quoted(&program), quoted(&script)));
+        let process = launch(&format!("{} {}", quoted(&program), quoted(&script)));
 
         let project = sandbox.project().to_string_lossy().into_owned();
         let slug = project.replace(|character: char| !character.is_ascii_alphanumeric(), "-");
@@ -54,7 +63,7 @@ impl StandIn {
             "version": CLAUDE_VERSION, "kind": "interactive", "entrypoint": "cli",
             "name": "project-6b", "nameSource": "derived",
         });
-        if let Some(address) = terminal.tmux_address() {
+        if let Some(address) = tmux_address {
             identity["tmux"] = address.into();
         }
         let stand_in = Self {

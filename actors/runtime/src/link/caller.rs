@@ -1,6 +1,7 @@
 //! The calling end of a link, which reconnects by itself.
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -15,8 +16,7 @@ use tokio::sync::{mpsc, oneshot};
 use crate::actor::{Address, Task};
 
 /// A restarted role is back within milliseconds, so the first tries are close together.
-const FIRST_RETRY: Duration = Duration::from_millis(5);
-const MAX_RETRY: Duration = Duration::from_millis(200);
+const RETRIES: RangeInclusive<Duration> = Duration::from_millis(5)..=Duration::from_millis(200);
 /// Calls that may wait to be written; further callers wait their turn.
 const MAX_QUEUED_CALLS: usize = 64;
 const SUBSCRIPTION_ID: u64 = 0;
@@ -46,7 +46,7 @@ fn locked<R: Request>(shared: &Shared<R>) -> MutexGuard<'_, Option<Connection<R>
 
 /// A link to another role, kept up for as long as this value lives.
 pub struct Link<R: Request> {
-    role: Role,
+    peer: Arc<str>,
     connection: Shared<R>,
     _keeping_up: Task,
 }
@@ -60,36 +60,57 @@ impl<R: Request> Link<R> {
         owner: Address<M>,
         wrap: fn(Event<R::Reply>) -> M,
     ) -> Link<R> {
-        let connection = Shared::default();
-        let (home, shared) = (home.clone(), connection.clone());
+        let home = home.clone();
+        let connect = move || {
+            let home = home.clone();
+            async move { Some((super::connect(&home, role, Channel::Calls).await.ok()?, ())) }
+        };
+        Link::over(format!("the {role}"), RETRIES, connect, subscription, owner, wrap)
+    }
+
+    /// The same over any stream that has been greeted. What comes with the stream is dropped when
+    /// it breaks. The wait between tries doubles within `retries`.
+    pub fn over<M: Send + 'static, Carrier: Send, F>(
+        peer: String,
+        retries: RangeInclusive<Duration>,
+        connect: impl Fn() -> F + Send + 'static,
+        subscription: Option<R>,
+        owner: Address<M>,
+        wrap: impl Fn(Event<R::Reply>) -> M + Send + Sync + 'static,
+    ) -> Link<R>
+    where
+        F: Future<Output = Option<(UnixStream, Carrier)>> + Send,
+    {
+        let (connection, peer) = (Shared::default(), Arc::<str>::from(peer));
+        let (name, shared) = (peer.clone(), connection.clone());
         let keeping_up = Task::spawn(async move {
             let tell = |event| owner.send(wrap(event));
-            let mut retry = FIRST_RETRY;
+            let mut retry = *retries.start();
             loop {
-                if let Ok(stream) = super::connect(&home, role, Channel::Calls).await {
+                if let Some((stream, _carrier)) = connect().await {
                     let Err(error) = converse(stream, &shared, subscription.as_ref(), tell).await;
-                    tracing::info!("lost the {role}: {error}");
+                    tracing::info!("lost {name}: {error}");
                     locked(&shared).take();
                     tell(Event::Down).await;
-                    retry = FIRST_RETRY;
+                    retry = *retries.start();
                 }
                 tokio::time::sleep(retry).await;
-                retry = (retry * 2).min(MAX_RETRY);
+                retry = (retry * 2).min(*retries.end());
             }
         });
-        Link { role, connection, _keeping_up: keeping_up }
+        Link { peer, connection, _keeping_up: keeping_up }
     }
 
     /// Makes a call. It fails at once while the link is down, and when the link breaks; a role
     /// that hangs is killed by the supervisor, so no call waits for ever.
     pub fn call(&self, request: R) -> impl Future<Output = Result<R::Reply, Failure>> + use<R> {
-        let (role, shared) = (self.role, self.connection.clone());
+        let (peer, shared) = (self.peer.clone(), self.connection.clone());
         async move {
             let (answered, answer) = oneshot::channel();
             let (writes, bytes) = {
                 let mut connection = locked(&shared);
                 let connection = connection.as_mut().ok_or_else(|| {
-                    let message = format!("the {role} is not up; see `holdfast service status`");
+                    let message = format!("{peer} is not up; see `holdfast service status`");
                     Failure::new(FailureKind::Unavailable, message)
                 })?;
                 connection.last_id += 1;
@@ -100,7 +121,7 @@ impl<R: Request> Link<R> {
             };
             drop(shared);
             let _ = writes.send(bytes).await;
-            let lost = |_| Failure::failed(format!("the {role} went away before it answered"));
+            let lost = |_| Failure::failed(format!("{peer} went away before it answered"));
             answer.await.map_err(lost)?
         }
     }
@@ -142,5 +163,12 @@ async fn converse<R: Request, F: Future<Output = ()>>(
     tokio::select! {
         ended = writing => ended,
         ended = reading => ended,
+    }
+}
+
+impl<R: Request> Drop for Link<R> {
+    /// Calls that wait fail, and do not hang.
+    fn drop(&mut self) {
+        locked(&self.connection).take();
     }
 }

@@ -1,0 +1,95 @@
+//! One session: a keystroke, a flood, a reattach.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use crate::keeper::{Keeper, Kind};
+use crate::report::Target::{AtLeast, AtMost};
+use crate::report::{medians, milliseconds, percentile, row};
+use crate::window::Window;
+
+const KEYS: usize = 1000;
+const FLOOD_LINES: usize = 520_000;
+const FLOOD_ROUNDS: usize = 5;
+const SETTLING_TIME: Duration = Duration::from_millis(500);
+const FLOODS: &str = "while :; do gate; cat log; finish; done";
+
+fn echoing(keeper: &Keeper) -> Window {
+    keeper.create("echo", "stty raw -echo; exec cat");
+    let mut window = keeper.attach("echo");
+    window.wait_quiet(SETTLING_TIME);
+    window
+}
+
+fn echo_microseconds(window: &mut Window) -> f64 {
+    sleep(Duration::from_millis(2));
+    window.wait_quiet(Duration::ZERO);
+    let time = milliseconds(|| {
+        window.write(b"^");
+        window.expect("^");
+    });
+    // Rubs it out, so that no repaint is taken for the next echo.
+    window.write(b"\r \r");
+    time * 1e3
+}
+
+pub fn echo() {
+    let keepers = [Kind::Holdfast, Kind::Tmux].map(Keeper::new);
+    let mut windows = keepers.each_ref().map(echoing);
+    let [ours, tmux] = medians(KEYS, &mut windows, echo_microseconds);
+    row("keystroke echo, p50", ours, "µs", AtMost(0.9, "tmux", tmux));
+
+    let [keeper, _] = keepers;
+    let keeper = keeper.with_log(FLOOD_LINES / 10);
+    keeper.create("flood", "while :; do cat log; done");
+    sleep(SETTLING_TIME);
+    let flooded = percentile((0..KEYS).map(|_| echo_microseconds(&mut windows[0])).collect(), 50);
+    row("echo beside a flooding session, p50", flooded, "µs", AtMost(2.0, "alone", ours));
+}
+
+fn flood_rate((keeper, window): &mut (Keeper, Option<Window>)) -> f64 {
+    let time = milliseconds(|| {
+        keeper.open_gate("flood");
+        keeper.wait_finished("flood", window.as_mut());
+    });
+    window.iter_mut().for_each(|window| window.wait_quiet(SETTLING_TIME / 5));
+    keeper.wait_idle();
+    keeper.log_megabytes() / time * 1e3
+}
+
+fn flooding(kind: Kind, is_attached: bool) -> (Keeper, Option<Window>) {
+    let keeper = Keeper::new(kind).with_log(FLOOD_LINES);
+    keeper.sandbox.configure("[terminal]\nrestore = \"manual\"");
+    keeper.create("flood", FLOODS);
+    let mut window = is_attached.then(|| keeper.attach("flood"));
+    window.iter_mut().for_each(|window| window.wait_quiet(SETTLING_TIME));
+    (keeper, window)
+}
+
+pub fn output() {
+    let mut attached = [Kind::Holdfast, Kind::Dtach].map(|kind| flooding(kind, true));
+    let [ours, dtach] = medians(FLOOD_ROUNDS, &mut attached, flood_rate);
+    row("output, attached", ours, "MB/s", AtLeast(0.8, "dtach", dtach));
+    drop(attached);
+
+    let kinds = [Kind::Holdfast, Kind::Tmux, Kind::Holdfast, Kind::Dtach];
+    let mut detached = kinds.map(|kind| flooding(kind, false));
+    detached[2].0.sandbox.holdfast().kill_and_recover("terminal");
+    let [ours, tmux, draining, dtach] = medians(FLOOD_ROUNDS, &mut detached, flood_rate);
+    row("output, detached", ours, "MB/s", AtLeast(2.0, "tmux", tmux));
+    row("output, draining", draining, "MB/s", AtLeast(0.8, "dtach", dtach));
+}
+
+pub fn reattach() {
+    let mut keepers = [Kind::Holdfast, Kind::Tmux].map(|kind| Keeper::new(kind).with_log(10_000));
+    for keeper in &keepers {
+        keeper.create("old", "cat log; echo the-last-line; finish");
+        keeper.wait_finished("old", None);
+    }
+    let [ours, tmux] = medians(21, &mut keepers, |keeper| {
+        sleep(SETTLING_TIME / 2);
+        let mut window = None;
+        milliseconds(|| window.insert(keeper.attach("old")).expect("the-last-line"))
+    });
+    row("reattach with 10,000 lines of history", ours, "ms", AtMost(2.0, "tmux", tmux));
+}

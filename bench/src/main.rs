@@ -1,0 +1,39 @@
+//! Measures Holdfast beside tmux and dtach, and prints each figure with its target.
+
+mod held;
+mod keeper;
+mod many;
+mod report;
+mod usage;
+mod watching;
+mod window;
+
+use std::process::ExitCode;
+
+const PARTS: [(&str, fn()); 9] = [
+    ("echo", held::echo),
+    ("output", held::output),
+    ("reattach", held::reattach),
+    ("hold-100", || many::measure(100)),
+    ("hold-1000", || many::measure(1000)),
+    ("watch-100", || watching::panes(100)),
+    ("watch-1000", || watching::panes(1000)),
+    ("idle", watching::idle),
+    ("transcript", watching::huge_transcript),
+];
+
+fn main() -> ExitCode {
+    let wanted: Vec<_> = std::env::args().skip(1).collect();
+    let names = PARTS.map(|(name, _)| name);
+    if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
+        eprintln!("there is no part {unknown}. The parts are: {}", names.join(", "));
+        return ExitCode::from(2);
+    }
+    report::header();
+    for (name, measure) in PARTS {
+        if wanted.is_empty() || wanted.iter().any(|one| one == name) {
+            measure();
+        }
+    }
+    ExitCode::SUCCESS
+}

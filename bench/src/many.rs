@@ -1,0 +1,71 @@
+//! Many held sessions: their memory, one more, and recovery from a kill.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use holdfast_testkit::{Holdfast, Role, Value};
+
+use crate::keeper::{Keeper, Kind};
+use crate::report::Target::{self, AtMost, Under};
+use crate::report::{milliseconds, percentile, row};
+use crate::usage;
+
+/// A role that has lived this long is started again with no delay.
+const STABLE_AFTER: Duration = Duration::from_secs(5);
+
+fn filled(kind: Kind, count: usize) -> Keeper {
+    let keeper = Keeper::new(kind).with_log(2000);
+    for name in (0..count).map(|number| format!("s{number}")) {
+        keeper.create(&name, "cat log; finish");
+        keeper.wait_finished(&name, None);
+    }
+    sleep(STABLE_AFTER);
+    keeper
+}
+
+/// From the kill until the role is up, every session is attached to the holder, and no row is stale.
+fn recovery_milliseconds(holdfast: Holdfast<'_>, role: &Role, count: usize) -> f64 {
+    let is_back = |row: &Value| {
+        row["name"] == *role.name && row["state"] == "up" && row["pid"] != role.process.pid
+    };
+    // As text, since parsing a thousand rows here would take longer than what is measured.
+    let has_all = |arguments: &[&str], sign: &str| {
+        let output = holdfast.command(arguments).output().expect("running holdfast").stdout;
+        memchr::memmem::find_iter(&output, sign).count() >= count
+    };
+    milliseconds(|| {
+        role.process.kill();
+        holdfast.command(&["service", "start"]).output().expect("running holdfast");
+        while !holdfast.status()["roles"].as_array().is_some_and(|rows| rows.iter().any(is_back)) {}
+        while !has_all(&["escrow", "ls", "--json"], "\"attached\"") {}
+        while !has_all(&["ls", "--json"], "\"stale\": false") {}
+    })
+}
+
+pub fn measure(count: usize) {
+    let tmux = usage::megabytes(&filled(Kind::Tmux, count).processes());
+    let keeper = filled(Kind::Holdfast, count);
+    let (holdfast, processes) = (keeper.sandbox.holdfast(), keeper.processes());
+    let memory = usage::megabytes(&processes);
+    row(
+        &format!("memory, {count} sessions of 2,000 lines"),
+        memory,
+        "MB",
+        AtMost(0.6, "tmux", tmux),
+    );
+    let cpu = usage::cpu_percent(&processes, Duration::from_secs(10));
+    row(&format!("CPU, {count} quiet sessions"), cpu, "%", Target::None);
+
+    let one_more = |number| milliseconds(|| keeper.create(&format!("more{number}"), ":"));
+    let time = percentile((0..11).map(one_more).collect(), 50);
+    row(&format!("one more session after {count}"), time, "ms", Target::None);
+
+    let recover = |role: &Role| {
+        sleep(Duration::from_secs(1));
+        (recovery_milliseconds(holdfast, role, count + 11), role.name.clone())
+    };
+    let times: Vec<_> = holdfast.roles().iter().map(recover).collect();
+    let (time, role) = times.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).expect("some roles");
+    let measure = format!("back after `kill -9`, {count} sessions; slowest is the {role}");
+    row(&measure, time, "ms", Under(5.0 * count as f64));
+}

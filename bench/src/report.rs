@@ -1,0 +1,71 @@
+//! The table of results, printed a row at a time.
+
+use std::fs;
+
+/// What a figure is held to.
+pub enum Target<'a> {
+    None,
+    Under(f64),
+    /// A multiple of a peer's figure from the same run.
+    AtMost(f64, &'a str, f64),
+    AtLeast(f64, &'a str, f64),
+}
+
+pub fn header() {
+    let cpus = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let model = cpus.lines().find_map(|line| line.strip_prefix("model name")?.split(": ").nth(1));
+    let cores = std::thread::available_parallelism().map_or(0, usize::from);
+    let kernel = rustix::system::uname().release().to_string_lossy().into_owned();
+    println!("{cores} cores of {}, Linux {kernel}\n", model.unwrap_or("an unknown processor"));
+    println!("| measure | Holdfast | peer | target | |\n|---|---|---|---|---|");
+}
+
+/// Three significant digits.
+fn figure(value: f64) -> String {
+    let decimals = [100.0, 10.0, 1.0].iter().take_while(|&&floor| value.abs() < floor).count();
+    if value == 0.0 { "0".to_owned() } else { format!("{value:.decimals$}") }
+}
+
+pub fn row(measure: &str, value: f64, unit: &str, target: Target<'_>) {
+    let verdict = |is_met| if is_met { "met" } else { "**missed**" };
+    let beside = |bound, times, peer, theirs: f64, is_met| {
+        let (ratio, theirs) = (value / theirs, figure(theirs));
+        format!("{peer} {theirs} {unit} | {ratio:.2}×, {bound} {times} | {}", verdict(is_met))
+    };
+    let rest = match target {
+        Target::None => "| |".to_owned(),
+        Target::Under(limit) => format!("| under {limit} | {}", verdict(value < limit)),
+        Target::AtMost(times, peer, theirs) => {
+            beside("at most", times, peer, theirs, value <= times * theirs)
+        }
+        Target::AtLeast(times, peer, theirs) => {
+            beside("at least", times, peer, theirs, value >= times * theirs)
+        }
+    };
+    println!("| {measure} | {} {unit} | {rest} |", figure(value));
+}
+
+pub fn percentile(mut samples: Vec<f64>, percent: usize) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[(samples.len() * percent / 100).min(samples.len() - 1)]
+}
+
+/// The median of each contestant over `rounds`, in which they take turns and so meet the same load.
+pub fn medians<T, const N: usize>(
+    rounds: usize,
+    contestants: &mut [T; N],
+    mut measure: impl FnMut(&mut T) -> f64,
+) -> [f64; N] {
+    let (mut samples, mut order) = ([const { Vec::new() }; N], Vec::from_iter(0..N));
+    for _ in 0..rounds {
+        fastrand::shuffle(&mut order);
+        order.iter().for_each(|&at| samples[at].push(measure(&mut contestants[at])));
+    }
+    samples.map(|samples| percentile(samples, 50))
+}
+
+pub fn milliseconds(work: impl FnOnce()) -> f64 {
+    let start = std::time::Instant::now();
+    work();
+    start.elapsed().as_secs_f64() * 1e3
+}

@@ -1,0 +1,121 @@
+//! The text of a systemd user unit and of a launchd agent.
+
+use anyhow::{Context, ensure};
+use holdfast_protocol::Home;
+
+pub const SYSTEMD_UNIT: &str = "holdfast.service";
+pub const LAUNCHD_LABEL: &str = "holdfast";
+
+/// What says where programs and files are. A service manager sets few of them, and no secret may
+/// go in a unit.
+const PASSED_ON: &[&str] = &[
+    "PATH",
+    Home::VARIABLE,
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "TMUX_TMPDIR",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+];
+
+pub struct Unit {
+    mark: String,
+    program: String,
+    variables: Vec<(&'static str, String)>,
+}
+
+impl Unit {
+    /// The unit that runs this program on `home`.
+    pub fn of(home: &Home) -> anyhow::Result<Unit> {
+        let plain = |what: &str, value: std::ffi::OsString| {
+            let text = value.into_string().ok().filter(|text| !text.contains(char::is_control));
+            text.with_context(|| format!("{what} holds a character that cannot go in a unit"))
+        };
+        let mut variables = Vec::new();
+        for &name in PASSED_ON {
+            if let Some(mut value) = std::env::var_os(name).filter(|value| !value.is_empty()) {
+                if name == Home::VARIABLE {
+                    value = std::path::absolute(value)?.into();
+                }
+                variables.push((name, plain(name, value)?));
+            }
+        }
+        let program = plain("this program's path", crate::integration::program()?.into())?;
+        Ok(Unit { mark: Unit::mark(home), program, variables })
+    }
+
+    /// Words that tell one state folder's unit from another's, and are safe in either's comment.
+    pub fn mark(home: &Home) -> String {
+        let state = home.state().to_string_lossy().replace("--", "- -");
+        format!("Written by `holdfast service install` for {state:?}.")
+    }
+
+    pub fn for_systemd(&self) -> anyhow::Result<String> {
+        ensure!(
+            !self.program.contains(['"', '\'', '\\']),
+            "systemd runs no program with a quote or backslash in its path: {}",
+            self.program
+        );
+        let quoted = |text: &str| {
+            format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('%', "%%"))
+        };
+        let variable = |(name, value): &(&str, String)| {
+            format!("Environment={}\n", quoted(&format!("{name}={value}")))
+        };
+        let variables: String = self.variables.iter().map(variable).collect();
+        Ok(format!(
+            "# {}
+[Unit]
+Description=Holdfast, a supervisor for coding agents in terminals
+
+[Service]
+Type=notify
+ExecStart={} service run
+{variables}Restart=on-failure
+RestartSec=200ms
+WatchdogSec=30s
+# Held shells are in this unit's control group, and must outlive its main process.
+KillMode=process
+OOMPolicy=continue
+
+[Install]
+WantedBy=default.target
+",
+            self.mark,
+            quoted(&self.program),
+        ))
+    }
+
+    pub fn for_launchd(&self) -> String {
+        let string = |text: &str| {
+            let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+            format!("<string>{text}</string>")
+        };
+        let variable =
+            |(name, value): &(&str, String)| format!("    <key>{name}</key>{}\n", string(value));
+        let variables: String = self.variables.iter().map(variable).collect();
+        format!(
+            r#"<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
+<!-- {} -->
+<plist version="1.0">
+<dict>
+  <key>Label</key><string>{LAUNCHD_LABEL}</string>
+  <key>ProgramArguments</key>
+  <array>{}<string>service</string><string>run</string></array>
+  <key>EnvironmentVariables</key>
+  <dict>
+{variables}  </dict>
+  <key>RunAtLoad</key><true/>
+  <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
+  <key>ThrottleInterval</key><integer>1</integer>
+  <key>AbandonProcessGroup</key><true/>
+  <key>ProcessType</key><string>Interactive</string>
+</dict>
+</plist>
+"#,
+            self.mark,
+            string(&self.program),
+        )
+    }
+}
