@@ -38,7 +38,7 @@ fn recovery_milliseconds(holdfast: Holdfast<'_>, role: &Role, count: usize) -> f
         holdfast.command(&["service", "start"]).output().expect("running holdfast");
         while !holdfast.status()["roles"].as_array().is_some_and(|rows| rows.iter().any(is_back)) {}
         while !has_all(&["escrow", "ls", "--json"], "\"attached\"") {}
-        while !has_all(&["ls", "--json"], "\"stale\": false") {}
+        while !has_all(&["ls", "--json"], "\"stale\":false") {}
     })
 }
 

@@ -28,17 +28,22 @@ pub fn children_cpu_seconds(pid: u32) -> f64 {
     ticks / rustix::param::clock_ticks_per_second() as f64
 }
 
-/// The time of their threads, and of their children.
-pub fn cpu_seconds(processes: &[Process]) -> f64 {
-    let of = |process: &Process| {
-        let threads = fs::read_dir(format!("/proc/{}/task", process.pid)).expect("a live process");
-        let nanoseconds = threads.flatten().filter_map(|thread| {
-            let times = fs::read_to_string(thread.path().join("schedstat")).ok()?;
-            times.split(' ').next()?.parse::<f64>().ok()
-        });
-        nanoseconds.sum::<f64>() / 1e9 + children_cpu_seconds(process.pid)
+/// A process's own time, with that of its threads that have ended.
+#[allow(unsafe_code)]
+fn own_cpu_seconds(pid: u32) -> f64 {
+    let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+    // SAFETY: each call fills the one value that it is given.
+    let is_read = unsafe {
+        libc::clock_getcpuclockid(pid as i32, &mut clock) == 0
+            && libc::clock_gettime(clock, &mut time) == 0
     };
-    processes.iter().map(of).sum()
+    assert!(is_read, "process {pid} has gone");
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+}
+
+/// Their time, and that of their children.
+pub fn cpu_seconds(processes: &[Process]) -> f64 {
+    processes.iter().map(|one| own_cpu_seconds(one.pid) + children_cpu_seconds(one.pid)).sum()
 }
 
 /// The share of one core that they use over `time`, in percent.

@@ -88,6 +88,7 @@ pub fn snapshots(home: &Home) -> Vec<Finding> {
     let files = home
         .snapshot_paths()
         .into_iter()
+        .filter(|path| path.exists())
         .flat_map(|path| snapshots::files_in(&path).unwrap_or_else(|_| vec![path.clone()]));
     let blocking = files.filter_map(|file| snapshots::named_ids(&[file]).err());
     let remedy = "mend or delete it; until then no orphaned session is let go";

@@ -21,8 +21,8 @@ use table::Input;
 use tokio::net::UnixStream;
 use vault::Vault;
 
-/// How often orphans with no owner are checked against their time limit.
-const TTL_CHECK_PERIOD: Duration = Duration::from_secs(1);
+/// Orphans with no owner are checked sixty times within their time limit, but within these periods.
+const TTL_CHECK_PERIODS: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(60));
 
 /// Runs the holder until it is told to stop.
 pub fn run(home: &Home) -> anyhow::Result<()> {
@@ -34,7 +34,7 @@ pub fn run(home: &Home) -> anyhow::Result<()> {
         let build = move |address: Address<Message>| {
             Ok(Desk {
                 vault: vault.clone(),
-                _ticking: address.send_every(TTL_CHECK_PERIOD, || Message::Tick),
+                _ticking: Task::spawn(tick(vault.context.clone(), address)),
             })
         };
         Ok(Holder { desk: context.tree.spawn("desk", build).await?, spares })
@@ -133,5 +133,16 @@ impl Worker for Desk {
             }
         }
         Ok(())
+    }
+}
+
+async fn tick(mut context: role::Context, desk: Address<Message>) {
+    loop {
+        let ttl = context.settings.borrow_and_update().config.escrow.legacy_ttl.0;
+        let period = (ttl / 60).clamp(TTL_CHECK_PERIODS.0, TTL_CHECK_PERIODS.1);
+        if let Ok(Err(_)) = tokio::time::timeout(period, context.settings.changed()).await {
+            return;
+        }
+        desk.send(Message::Tick).await;
     }
 }

@@ -2,6 +2,9 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
+mod one_look;
 
 use std::io;
 use std::os::fd::OwnedFd;
@@ -10,6 +13,9 @@ use std::time::Duration;
 
 #[cfg(target_os = "linux")]
 pub use linux::*;
+#[cfg(target_os = "macos")]
+pub use macos::*;
+pub use one_look::in_one_look;
 use rustix::process::{Pid, Signal};
 use serde::{Deserialize, Serialize};
 use tokio::io::Interest;
@@ -88,7 +94,7 @@ impl ProcessId {
 
     /// Looks at this very process. `None` proves that it is gone; an error proves nothing.
     pub fn inspect(self) -> io::Result<Option<Process>> {
-        Ok(inspect(self.pid)?.filter(|process| process.id == self))
+        Ok(one_look::inspect(self.pid)?.filter(|process| process.id == self))
     }
 
     /// Whether the process is proved gone.
@@ -127,6 +133,16 @@ pub fn raise_open_files_limit() {
     const UNLIMITED: u64 = 10_240;
     let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum.or(Some(UNLIMITED)), maximum });
+}
+
+/// Left to itself, glibc keeps as much free memory as the largest buffer that it has seen freed.
+#[allow(unsafe_code)]
+pub fn give_back_large_buffers() {
+    // SAFETY: it only sets a number in the allocator.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10);
+    }
 }
 
 /// Milliseconds on a clock that never jumps, and that every process shares.

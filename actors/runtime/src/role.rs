@@ -21,8 +21,9 @@ use crate::listener::Listener;
 use crate::lock::{self, Lock};
 use crate::{launch, logging, os};
 
-/// How often a role checks that its folder, lock and socket are still there.
-pub const HOUSEKEEPING_PERIOD: Duration = Duration::from_secs(1);
+/// A role checks that its folder, lock and socket are still there when a ping has woken it anyway,
+/// and at least this often.
+pub const HOUSEKEEPING_PERIOD: Duration = Duration::from_secs(4);
 /// Connections served at once; more wait in the system's backlog.
 const MAX_CONNECTIONS: usize = 2048;
 /// The most that an orderly stop may take. The supervisor's covers all the roles in turn.
@@ -56,6 +57,7 @@ pub fn run<S: Service>(
 ) -> anyhow::Result<()> {
     holdfast_protocol::crash::point(&format!("{role}-starts"));
     os::raise_open_files_limit();
+    os::give_back_large_buffers();
     // Read now, before the program file can be replaced.
     launch::own_hello();
     rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
@@ -82,6 +84,7 @@ struct Control {
     tree: Tree,
     settings: watch::Sender<Arc<Settings>>,
     stop: Arc<Notify>,
+    pinged: Arc<Notify>,
 }
 
 impl Control {
@@ -91,7 +94,10 @@ impl Control {
 
     async fn obey(&self, Incoming { request, responder }: Incoming<Request>) {
         match request {
-            Request::Ping => self.tree.ping().await,
+            Request::Ping => {
+                self.tree.ping().await;
+                self.pinged.notify_one();
+            }
             Request::Reload => self.reload(),
             Request::Stop => self.stop.notify_one(),
             Request::Unknown => return responder.reply(Err(Failure::unknown_request())),
@@ -125,7 +131,13 @@ async fn serve<S: Service>(
     let (settings, reader) = watch::channel(Arc::new(Settings::for_role(home)));
     let service =
         start(Context { home: home.clone(), settings: reader, tree: tree.clone() }).await?;
-    let control = Control { home: home.clone(), tree, settings, stop: Arc::default() };
+    let control = Control {
+        home: home.clone(),
+        tree,
+        settings,
+        stop: Arc::default(),
+        pinged: Arc::default(),
+    };
 
     let room = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     let mut housekeeping = tokio::time::interval(HOUSEKEEPING_PERIOD);
@@ -140,6 +152,7 @@ async fn serve<S: Service>(
                     drop(permit);
                 });
             }
+            () = control.pinged.notified() => housekeeping.reset_immediately(),
             _ = housekeeping.tick() => {
                 if !lock::is_at(&state_folder, home.state()) {
                     return Ok(());

@@ -20,7 +20,7 @@ use tokio::time::sleep;
 
 use crate::keeper::Message;
 
-const PING_PERIOD: Duration = Duration::from_secs(2);
+const PING_PERIOD: Duration = Duration::from_secs(3);
 /// How many seconds a role may be silent before it counts as hung.
 const PATIENCE_SECONDS: u32 = 8;
 /// How often to look while a process starts or exits, which takes milliseconds.
@@ -78,7 +78,7 @@ impl Run {
                     self.keeper.send(Message::Up).await;
                 }
                 request = tokio::select! {
-                    () = sleep(PING_PERIOD) => Request::Ping,
+                    () = sleep(until_next_round()) => Request::Ping,
                     Ok(()) = self.context.settings.changed() => Request::Reload,
                     // A role speaks only when asked, so this is the connection closing.
                     _ = stream.read_u8() => break,
@@ -126,4 +126,10 @@ pub async fn wait_until_gone(process: ProcessId, limit: Duration) -> bool {
         }
     };
     tokio::time::timeout(limit, gone).await.is_ok()
+}
+
+/// All roles are pinged together, so that an idle machine is woken once.
+fn until_next_round() -> Duration {
+    let period = PING_PERIOD.as_millis() as u64;
+    Duration::from_millis(period - holdfast_runtime::os::monotonic_ms() % period)
 }

@@ -115,6 +115,29 @@ fn is_in_background(client: ProcessId) -> bool {
     client.foreground_group.is_some_and(|group| group != client.group)
 }
 
+/// Reads nothing for a client in the background: job control does not apply to this process, which
+/// would take keys meant for the shell.
+async fn read_keys(
+    terminal: &AsyncFd<Arc<OwnedFd>>,
+    client: ProcessId,
+    keys: &mut [u8],
+) -> std::io::Result<Option<usize>> {
+    loop {
+        let mut readiness = terminal.readable().await?;
+        // Far cheaper than asking about the client, which is spared when there is nothing to read.
+        if rustix::io::ioctl_fionread(terminal) == Ok(0) && !readiness.ready().is_read_closed() {
+            readiness.clear_ready();
+            continue;
+        }
+        if is_in_background(client) {
+            return Ok(None);
+        }
+        if let Ok(length) = readiness.try_io(|fd| Ok(rustix::io::read(fd, &mut *keys)?)) {
+            return length.map(Some);
+        }
+    }
+}
+
 impl Client {
     async fn fit(&self) {
         fit(&self.session).await;
@@ -190,13 +213,7 @@ impl Client {
     ) -> anyhow::Result<()> {
         let (mut waiting, mut read) = (Vec::new(), [0; 4096]);
         loop {
-            // Job control does not apply to this process, which would take keys meant for the shell.
-            let reading = terminal.async_io(Interest::READABLE, |fd| {
-                if is_in_background(process) {
-                    return Ok(None);
-                }
-                Ok(Some(rustix::io::read(fd, &mut read)?))
-            });
+            let reading = read_keys(&terminal, process, &mut read);
             let length = tokio::select! {
                 biased;
                 written = self.session.write(&waiting), if !waiting.is_empty() => {

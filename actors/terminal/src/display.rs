@@ -17,6 +17,8 @@ use crate::screen::Screen;
 const RECENT_LINES: usize = 1000;
 /// The most lines that a capture gives.
 const MAX_CAPTURED_LINES: usize = 1_000_000;
+/// The screen takes output in batches, since only the end of one needs emulating.
+const MAX_BATCH_BYTES: usize = 4 << 20;
 const CHECKPOINT_VERSION: u32 = 1;
 /// More than the largest screen and its history paint to.
 const MAX_CHECKPOINT_BYTES: u64 = 64 << 20;
@@ -126,7 +128,15 @@ impl Display {
     /// The screen as it is after the output up to `end`. Replaying answers no query.
     pub fn at(&mut self, end: u64) -> &mut Screen {
         let mut screen = self.screen.take().unwrap_or_else(|| self.load());
-        self.log.pieces(self.offset, end).for_each(|bytes| screen.feed(&bytes));
+        let mut batch = Vec::new();
+        for piece in self.log.pieces(self.offset, end) {
+            if batch.len() >= MAX_BATCH_BYTES {
+                screen.skim(&batch);
+                batch.clear();
+            }
+            batch.extend(piece);
+        }
+        screen.skim(&batch);
         self.offset = self.offset.max(end);
         self.screen.insert(screen)
     }

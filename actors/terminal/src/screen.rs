@@ -14,6 +14,7 @@ mod osc;
 mod paint;
 mod resize;
 mod scanner;
+mod skim;
 mod switching;
 #[cfg(test)]
 mod tests;

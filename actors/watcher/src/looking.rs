@@ -1,5 +1,6 @@
 //! When and where the watcher looks: the tick, tmux polls, file events and screen captures.
 
+use std::collections::HashMap;
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -49,8 +50,13 @@ impl Watcher {
     pub fn polled(&mut self, Polled { socket, listing }: Polled) {
         let generation = listing.map(|listing| {
             let generation = listing.generation(&self.rows.boot_id)?;
+            // The sweep has just taken away each row whose process has gone.
+            let known: HashMap<_, _> =
+                self.rows.iter().map(|row| (row.pane.process.pid, row.pane.process)).collect();
             let panes = listing.panes.into_iter().filter_map(|listed| {
-                let (process, viewed) = (ProcessId::of(listed.pid)?, listed.viewed);
+                let process =
+                    known.get(&listed.pid).copied().or_else(|| ProcessId::of(listed.pid))?;
+                let viewed = listed.viewed;
                 Some((listed.into_pane(&socket, &generation, process), viewed))
             });
             self.placing_due |= self.rows.listed(PaneKind::Tmux, &generation, panes.collect());

@@ -189,9 +189,9 @@ impl Rows {
         let panes = terminals.map(|row| (row.pane.process, row.id.clone())).collect();
         let reporters = self.adapters.len() - 1;
         // A launcher that was taken for Claude Code is not an agent that the real one is nested in.
-        let is_other = |found: &Found| {
-            !self.candidates.values().any(|candidate| candidate.found.adapter == found.adapter)
-        };
+        let announcing: HashSet<_> =
+            self.candidates.values().map(|one| one.found.adapter).collect();
+        let is_other = |found: &Found| !announcing.contains(&found.adapter);
         let hosted = self
             .rows
             .values()

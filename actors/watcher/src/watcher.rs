@@ -261,9 +261,11 @@ impl Worker for Watcher {
     type Message = Message;
 
     async fn handle(&mut self, message: Message) -> anyhow::Result<()> {
-        self.take(message);
-        if self.may_look() {
-            self.look();
+        let has_looked = holdfast_runtime::os::in_one_look(|| {
+            self.take(message);
+            self.may_look().then(|| self.look()).is_some()
+        });
+        if has_looked {
             self.publish();
             self.confirm();
             let is_fresh = |(asked, _): &mut (Instant, _)| self.servers.have_answered_since(*asked);

@@ -120,6 +120,15 @@ impl Segment {
         &self.map[HEADER_BYTES..self.end]
     }
 
+    #[allow(unsafe_code)]
+    pub fn rest(&mut self) {
+        if self.on_disk {
+            // SAFETY: the mapping is a shared one of a file, so its bytes come back as they were.
+            let _ = unsafe { self.map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
+            self.faulted = 0;
+        }
+    }
+
     pub fn is_full(&self) -> bool {
         self.end == SEGMENT_BYTES
     }

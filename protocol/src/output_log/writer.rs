@@ -48,6 +48,11 @@ impl LogWriter {
         self.end
     }
 
+    /// Leaves the output that is on disk to the system's cache, until it is next needed.
+    pub fn rest(&mut self) {
+        self.open.iter_mut().for_each(Segment::rest);
+    }
+
     /// Makes one read from `source` into the log, and returns what was read: nothing at its end.
     pub fn read_from(&mut self, source: impl AsFd) -> io::Result<&[u8]> {
         self.fill(|room| Ok(rustix::io::retry_on_intr(|| rustix::io::read(&source, &mut *room))?))

@@ -36,6 +36,10 @@ impl History {
         self.pushed
     }
 
+    pub fn max_lines(&self) -> usize {
+        self.max_lines
+    }
+
     pub fn len(&self) -> usize {
         self.rows.len()
     }

@@ -72,6 +72,10 @@ impl Lexer {
         if self.is_overlong() { 0 } else { self.taken }
     }
 
+    pub fn is_between_tokens(&self) -> bool {
+        self.state == State::Ground
+    }
+
     fn is_overlong(&self) -> bool {
         self.taken > MAX_SEQUENCE_BYTES
     }

@@ -5,6 +5,7 @@ mod grammar;
 mod limits;
 mod round_trip;
 mod scanning;
+mod skimming;
 mod state;
 
 use holdfast_protocol::messages::terminal::Size;

@@ -177,6 +177,7 @@ impl Session {
             sleep(std::mem::replace(&mut delay, CHECKPOINT_PERIOD)).await;
             progress.mark_unchanged();
             self.checkpoint().await;
+            self.log.lock().rest();
         }
     }
 

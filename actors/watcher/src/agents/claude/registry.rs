@@ -73,11 +73,14 @@ pub fn read(path: &Path, process: ProcessId) -> Result<Entry, Absence> {
     }
     let start =
         entry.proc_start.as_str().map_or(entry.proc_start.as_u64(), |text| text.parse().ok());
-    if (entry.pid, start) == (process.pid, Some(process.start)) {
-        Ok(entry)
-    } else {
-        Err(Absence::Missing)
-    }
+    let is_this_process = match cfg!(target_os = "linux") {
+        true => start == Some(process.start),
+        // Only Linux's `procStart` is known. An earlier owner of the pid wrote before this one began.
+        false => {
+            entry.started_at.map(|at| at as u64 / 1000) >= holdfast_runtime::os::started_at(process)
+        }
+    };
+    if entry.pid == process.pid && is_this_process { Ok(entry) } else { Err(Absence::Missing) }
 }
 
 fn time(milliseconds: Option<i64>) -> Option<Timestamp> {
