@@ -225,7 +225,8 @@ fn a_users_rule_file_adds_an_agent_with_no_restart_and_show_names_the_rule() {
     let holdfast = sandbox.holdfast();
     let roles = holdfast.start();
     let body = steps(&[
-        "echo 'toy>'",
+        // The subshell has the toy's name, as any child has until it starts its own program.
+        "(sleep 1000; :) & echo 'toy>'",
         r"printf 'Delete the cache?\n1. Yes\n2. No\n'; read -rsn1 key; echo $key >chosen; echo Hmm",
     ]);
     let (pane, toy) = script_in(&sandbox, "api", &body);

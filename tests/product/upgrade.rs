@@ -102,3 +102,18 @@ fn the_old_roles_serve_on_when_the_new_supervisor_cannot_start() {
     assert_eq!(holdfast.role("holder").process, holder);
     assert_eq!(holdfast.held("api").process, session.process);
 }
+
+#[test]
+fn a_snapshot_log_and_checkpoint_of_the_first_formats_are_restored() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir_all(sandbox.state().parent().unwrap()).unwrap();
+    let mut copy = sandbox.command("cp");
+    copy.arg("-R").arg(holdfast_golden::path("stored/1/state")).arg(sandbox.state());
+    assert!(copy.status().unwrap().success());
+
+    let holdfast = sandbox.holdfast();
+    holdfast.run(&["snapshot", "restore"]).exits(0);
+    let held = holdfast.held("api");
+    assert_eq!(held.escrow_id, "afb52f94-d21b-4ea2-9c2c-012536c3a807");
+    held.wait_output("before the checkpoint\nafter the checkpoint");
+}

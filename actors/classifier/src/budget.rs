@@ -1,9 +1,9 @@
 //! The last hour's calls and tokens, and the file that carries them over a restart.
 
 use std::path::PathBuf;
-use std::{fs, io};
 
 use holdfast_protocol::board::ModelUsage;
+use holdfast_runtime::note_file::NoteFile;
 use serde::{Deserialize, Serialize};
 
 use crate::answer::Tokens;
@@ -77,41 +77,18 @@ impl Budget {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-struct Saved<T> {
-    version: u32,
-    groups: Option<T>,
-}
-
-/// Where the budget is kept; nowhere, if a newer build's file is in the way.
-pub struct BudgetFile(Option<PathBuf>);
+/// Where the budget is kept.
+pub struct BudgetFile(NoteFile);
 
 impl BudgetFile {
     pub fn open(path: PathBuf) -> (BudgetFile, Budget) {
-        let bytes = fs::read(&path).unwrap_or_default();
-        let any_version = serde_json::from_slice::<Saved<serde::de::IgnoredAny>>(&bytes);
-        if any_version.is_ok_and(|saved| saved.version > VERSION) {
-            tracing::warn!(
-                "{} is of a newer build, so calls are counted in memory",
-                path.display()
-            );
-            return (BudgetFile(None), Budget::default());
-        }
-        let saved = serde_json::from_slice::<Saved<Budget>>(&bytes).ok();
-        (BudgetFile(Some(path)), saved.and_then(|saved| saved.groups).unwrap_or_default())
+        let (file, budget) = NoteFile::open(path, VERSION);
+        (BudgetFile(file), budget.unwrap_or_default())
     }
 
-    /// Not synced: it has to outlive the process, and an hour's count is not worth more.
     pub fn save(&self, budget: &Budget) {
-        let Some(path) = &self.0 else { return };
-        let write = || -> io::Result<()> {
-            let draft = path.with_extension("new");
-            let saved = Saved { version: VERSION, groups: Some(budget) };
-            fs::write(&draft, serde_json::to_vec(&saved)?)?;
-            fs::rename(draft, path)
-        };
-        if let Err(error) = write() {
-            tracing::warn!("cannot write {}: {error}", path.display());
+        if let Err(error) = self.0.save(budget) {
+            tracing::warn!("{error}");
         }
     }
 }
@@ -141,17 +118,8 @@ mod tests {
     }
 
     #[test]
-    fn a_damaged_file_is_replaced_and_a_newer_one_is_left_alone() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("usage.json");
-        for (found, kept) in [("{\"vers", false), (r#"{"version":2,"groups":"new"}"#, true)] {
-            fs::write(&path, found).unwrap();
-            let (file, mut budget) = BudgetFile::open(path.clone());
-            assert!(budget.spend(1, 5));
-            budget.count(Tokens { input: Some(9), output: None });
-            file.save(&budget);
-            assert_eq!(fs::read_to_string(&path).unwrap() == found, kept);
-            assert_eq!(BudgetFile::open(path.clone()).1 == budget, !kept);
-        }
+    fn the_first_format_opens_whole() {
+        let (_folder, path) = holdfast_golden::stored("1/model-usage.json");
+        holdfast_golden::assert_value_kept(&path, &BudgetFile::open(path.clone()).1);
     }
 }

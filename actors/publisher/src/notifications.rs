@@ -6,10 +6,8 @@ mod outlet;
 mod program;
 mod webhook;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
-use std::{fs, io};
 
 use decision::Decider;
 use holdfast_protocol::Home;
@@ -17,9 +15,12 @@ use holdfast_protocol::board::Health;
 use holdfast_protocol::session::{Session, Warning};
 use holdfast_runtime::actor::{Address, Task};
 use holdfast_runtime::config::{Notify, Settings};
+use holdfast_runtime::note_file::NoteFile;
 use notice::Notice;
 use outlet::Outlet;
 use tokio::sync::watch;
+
+const FORMAT_VERSION: u32 = 1;
 
 use crate::Message;
 
@@ -31,7 +32,7 @@ pub struct Notifications {
     settings: Notify,
     decider: Decider,
     /// Carries what has been told over a restart.
-    file: PathBuf,
+    file: NoteFile,
     unwritable: Option<String>,
     outlets: Vec<Outlet>,
     timer: Option<(Instant, Task)>,
@@ -43,8 +44,7 @@ impl Notifications {
         reloads: watch::Receiver<Arc<Settings>>,
         address: Address<Message>,
     ) -> Notifications {
-        let file = home.state().join("notified.json");
-        let told = serde_json::from_slice(&fs::read(&file).unwrap_or_default());
+        let (file, told) = NoteFile::open(home.state().join("notified.json"), FORMAT_VERSION);
         let settings = reloads.borrow().config.notify.clone();
         Notifications {
             outlets: outlet::open_all(&settings, &address),
@@ -69,8 +69,7 @@ impl Notifications {
         let verdict = self.decider.decide(rows, &self.settings.on, Instant::now());
         // Written first: a crash may lose a notification, but never repeats one.
         if verdict.must_save {
-            let failure = |error| format!("cannot write {}: {error}", self.file.display());
-            self.unwritable = self.save().err().map(failure);
+            self.unwritable = self.file.save(self.decider.told()).err();
         }
         for news in verdict.notices {
             let notice = Arc::new(Notice::of(&news, self.settings.details));
@@ -93,11 +92,16 @@ impl Notifications {
         health.warnings.retain(|warning| warning.code != WARNING_CODE);
         health.warnings.extend(troubles.map(|message| Warning::new(WARNING_CODE, message)));
     }
+}
 
-    /// Not synced: what loses the write also ends the sessions.
-    fn save(&self) -> io::Result<()> {
-        let draft = self.file.with_extension("new");
-        fs::write(&draft, serde_json::to_vec(self.decider.told())?)?;
-        fs::rename(draft, &self.file)
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_format_opens_whole() {
+        let (_folder, path) = holdfast_golden::stored("1/notified.json");
+        let (_, told) = NoteFile::open::<decision::Told>(path.clone(), FORMAT_VERSION);
+        holdfast_golden::assert_value_kept(&path, &told);
     }
 }

@@ -8,6 +8,7 @@ pub mod link;
 pub mod listener;
 pub mod lock;
 mod logging;
+pub mod note_file;
 pub mod os;
 pub mod restart;
 pub mod role;

@@ -48,6 +48,8 @@ pub struct Process {
     pub foreground_group: Option<u32>,
     /// Whether it is suspended.
     pub stopped: bool,
+    /// Whether it has started no program since it was forked, and so still looks like its parent.
+    pub is_fork: bool,
 }
 
 impl From<(u32, u64)> for ProcessId {

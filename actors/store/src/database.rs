@@ -200,4 +200,19 @@ mod tests {
         assert!(format!("{:#}", database.page(None).unwrap_err()).contains("newer"));
         assert_eq!(database.notice(), None);
     }
+
+    #[test]
+    fn a_database_of_the_first_format_opens_whole() {
+        let (_folder, path) = holdfast_golden::stored("1/store.redb");
+        let entries = Database::at(path).page(None).unwrap();
+        let values: Vec<_> = entries
+            .iter()
+            .flat_map(|entry| &entry.value)
+            .map(|value| String::from_utf8_lossy(value))
+            .collect();
+        assert!(
+            matches!(&values[..], [row, scope] if row.contains("pane") && scope.contains("Now active")),
+            "{values:?}"
+        );
+    }
 }

@@ -97,7 +97,10 @@ pub fn recognise(pane: &Process, adapters: &[Box<dyn Adapter>]) -> Option<Found>
     let mut found = None;
     for next in 0..MAX_FOREGROUND_PROCESSES {
         let Some(process) = processes.get(next) else { break };
-        if let Some(adapter) = adapters.iter().position(|adapter| adapter.recognises(process)) {
+        // A child that an agent is about to start has the agent's name until it calls `exec`.
+        if !(process.is_fork && found.is_some())
+            && let Some(adapter) = adapters.iter().position(|adapter| adapter.recognises(process))
+        {
             found = Some(Found { adapter, process: process.id });
         }
         let children = os::children(process.id.pid).into_iter().take(MAX_FOREGROUND_PROCESSES);

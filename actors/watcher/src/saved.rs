@@ -221,4 +221,18 @@ mod tests {
         saved.put("a", &1);
         assert_eq!(saved.next_request(), None);
     }
+
+    #[test]
+    fn values_of_the_first_format_are_read_whole() {
+        fn check<T: Serialize + DeserializeOwned>(name: &str) {
+            let file = holdfast_golden::path(name);
+            let values = [("key".to_owned(), std::fs::read(&file).unwrap())].into();
+            holdfast_golden::assert_value_kept(
+                &file,
+                &Saved { values, ..Saved::default() }.get::<T>("key"),
+            );
+        }
+        check::<crate::memory::Remembered>("stored/1/row.json");
+        check::<crate::classify::Stored>("stored/1/scope.json");
+    }
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 pub use guards::Look;
 use holdfast_protocol::messages::publisher::{Delivery, Outcome};
-use holdfast_protocol::session::SessionId;
+use holdfast_protocol::session::{SessionId, Status};
 use holdfast_protocol::{Failure, FailureKind, text};
 use holdfast_runtime::actor::Address;
 pub use keyboard::Key;
@@ -144,8 +144,9 @@ impl Typist {
     }
 
     async fn submit(&self, text: &str, before: &Look) -> Delivery {
+        // Anything but a dialog may pass, as when an agent runs a program in its foreground.
         let has_landed =
-            |look: &Look| look.allows_enter(before, text) || !look.is_same_place(before);
+            |look: &Look| look.allows_enter(before, text) || look.session.status == Status::Waiting;
         let is_safe = async || {
             let look = self.look_until(PASTE_PATIENCE, has_landed).await;
             look.is_ok_and(|look| look.allows_enter(before, text))

@@ -1,9 +1,8 @@
 //! The file that carries titles, and the requests spent, over a restart.
 
 use std::path::PathBuf;
-use std::{fs, io};
 
-use serde::de::IgnoredAny;
+use holdfast_runtime::note_file::NoteFile;
 use serde::{Deserialize, Serialize};
 
 use super::schedule::Schedule;
@@ -12,42 +11,26 @@ const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 struct Saved<T> {
-    version: u32,
-    /// The same name and number on another host is another pull request.
-    #[serde(default)]
     host: String,
-    schedule: Option<T>,
+    schedule: T,
 }
 
+/// The cache of one GitHub host.
 pub struct Cache {
-    /// None, if a newer build's file is in the way.
-    path: Option<PathBuf>,
+    file: NoteFile,
     host: String,
 }
 
 impl Cache {
     pub fn open(path: PathBuf, host: &str) -> (Cache, Schedule) {
-        let bytes = fs::read(&path).unwrap_or_default();
-        let any_version = serde_json::from_slice::<Saved<IgnoredAny>>(&bytes);
-        let is_newer = any_version.is_ok_and(|saved| saved.version > VERSION);
-        let saved = serde_json::from_slice::<Saved<Schedule>>(&bytes).ok();
-        let saved = saved.filter(|saved| !is_newer && saved.host == host);
-        let cache = Cache { path: (!is_newer).then_some(path), host: host.to_owned() };
-        (cache, saved.and_then(|saved| saved.schedule).unwrap_or_default())
+        let (file, saved) = NoteFile::open::<Saved<Schedule>>(path, VERSION);
+        let schedule = saved.filter(|saved| saved.host == host).map(|saved| saved.schedule);
+        (Cache { file, host: host.to_owned() }, schedule.unwrap_or_default())
     }
 
-    /// Not synced: all of it can be asked for again.
     pub fn save(&self, schedule: &Schedule) {
-        let Some(path) = &self.path else { return };
-        let write = || -> io::Result<()> {
-            let draft = path.with_extension("new");
-            let saved =
-                Saved { version: VERSION, host: self.host.clone(), schedule: Some(schedule) };
-            fs::write(&draft, serde_json::to_vec(&saved)?)?;
-            fs::rename(draft, path)
-        };
-        if let Err(error) = write() {
-            tracing::warn!("cannot write {}: {error}", path.display());
+        if let Err(error) = self.file.save(&Saved { host: self.host.clone(), schedule }) {
+            tracing::warn!("{error}");
         }
     }
 }
@@ -55,20 +38,13 @@ impl Cache {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::titles::schedule::Outcome;
 
     #[test]
-    fn a_damaged_file_is_replaced_a_newer_one_is_left_and_another_hosts_is_not_used() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("titles.json");
-        for (found, kept) in [("{\"vers", false), (r#"{"version":2,"schedule":7}"#, true)] {
-            fs::write(&path, found).unwrap();
-            let (cache, mut schedule) = Cache::open(path.clone(), "a");
-            schedule.record(Vec::new(), Outcome::default(), 5);
-            cache.save(&schedule);
-            assert_eq!(fs::read_to_string(&path).unwrap() == found, kept);
-            assert_eq!(Cache::open(path.clone(), "a").1 == schedule, !kept);
-            assert_eq!(Cache::open(path.clone(), "b").1, Schedule::default());
-        }
+    fn the_first_format_opens_whole_and_only_for_its_host() {
+        let (_folder, path) = holdfast_golden::stored("1/github-titles.json");
+        let host = "https://github.com";
+        let saved = Saved { host: host.into(), schedule: Cache::open(path.clone(), host).1 };
+        holdfast_golden::assert_value_kept(&path, &saved);
+        assert_eq!(Cache::open(path, "https://example.com").1, Schedule::default());
     }
 }

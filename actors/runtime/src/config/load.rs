@@ -183,4 +183,11 @@ mod tests {
         assert_eq!(settings.config.tmux.sockets, [UserPath("/a".into())]);
         assert!(settings.warnings[0].contains("config.toml:1"));
     }
+
+    #[test]
+    fn every_setting_of_the_first_release_is_still_known() {
+        let settings = Settings::load(&holdfast_golden::path("stored/1/config.toml")).unwrap();
+        assert!(settings.warnings.is_empty(), "{:?}", settings.warnings);
+        assert_eq!(settings.config.escrow.log_cap_bytes(), 16 << 20);
+    }
 }

@@ -39,7 +39,8 @@ fn parse_stat(pid: u32, stat: &str) -> Option<Option<Process>> {
         parent: fields.next()?.parse().ok()?,
         group: fields.next()?.parse().ok()?,
         foreground_group: fields.nth(2)?.parse().ok().filter(|&group| group > 0),
-        id: ProcessId { pid, start: fields.nth(13)?.parse().ok()? },
+        is_fork: fields.next()?.parse::<u32>().ok()? & libc::PF_FORKNOEXEC as u32 != 0,
+        id: ProcessId { pid, start: fields.nth(12)?.parse().ok()? },
     }))
 }
 
@@ -116,7 +117,7 @@ mod tests {
 
     #[test]
     fn a_name_that_imitates_fields_does_not_shift_them() {
-        let stat = "7 (a) Z 1 (b) T 5 6 5 34816 9 0 0 0 0 0 0 0 0 0 20 0 1 0 4242 0 0";
+        let stat = "7 (a) Z 1 (b) T 5 6 5 34816 9 4194368 0 0 0 0 0 0 0 0 20 0 1 0 4242 0 0";
         let expected = Process {
             id: ProcessId { pid: 7, start: 4242 },
             name: "a) Z 1 (b".into(),
@@ -124,6 +125,7 @@ mod tests {
             group: 6,
             foreground_group: Some(9),
             stopped: true,
+            is_fork: true,
         };
         assert_eq!(parse_stat(7, stat), Some(Some(expected)));
     }

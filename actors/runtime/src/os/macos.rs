@@ -15,6 +15,8 @@ use super::{Process, ProcessId};
 const ARGUMENT_AREA_BYTES: usize = 1 << 20;
 const MAX_CHILDREN: usize = 4096;
 const MAX_OPEN_FILES: usize = 4096;
+/// From `sys/proc_info.h`: the process has called `exec`.
+const PROC_FLAG_EXEC: u32 = 0x4000;
 const MICROSECONDS: u64 = 1_000_000;
 
 /// `PROC_PIDFDVNODEPATHINFO` of `<sys/proc_info.h>`, which the libc crate lacks.
@@ -68,6 +70,7 @@ pub fn inspect(pid: u32) -> io::Result<Option<Process>> {
             group: info.pbi_pgid,
             foreground_group: Some(info.e_tpgid).filter(|&group| group as i32 > 0),
             stopped: info.pbi_status == libc::SSTOP,
+            is_fork: info.pbi_flags & PROC_FLAG_EXEC == 0,
         })),
         Err(error) if error.raw_os_error() == Some(libc::ESRCH) => Ok(None),
         Err(error) => Err(error),

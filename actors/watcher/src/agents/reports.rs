@@ -185,4 +185,10 @@ mod tests {
         assert_eq!(job_of(&[(7, 7, Some(2)), (2, 2, Some(2))]), 7, "a job in the background");
         assert_eq!(job_of(&[(5, 5, None), (1, 1, None)]), 5, "no terminal at all");
     }
+
+    #[test]
+    fn a_report_of_the_first_format_is_read_whole() {
+        let old = holdfast_golden::json(&holdfast_golden::path("stored/1/report.json"));
+        holdfast_golden::assert_kept(&old, &Filed::deserialize(&old).unwrap());
+    }
 }

@@ -125,3 +125,17 @@ impl Rulebook {
         self.sources == read_sources(folder)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rule_file_of_the_first_format_is_read() {
+        parse(
+            "aider",
+            &std::fs::read_to_string(holdfast_golden::path("stored/1/aider.toml")).unwrap(),
+        )
+        .unwrap();
+    }
+}
