@@ -10,7 +10,7 @@ use crate::window::Window;
 
 const KEYS: usize = 1000;
 const FLOOD_LINES: usize = 520_000;
-const FLOOD_ROUNDS: usize = 3;
+const FLOOD_ROUNDS: usize = 9;
 const SETTLING_TIME: Duration = Duration::from_millis(500);
 const FLOODS: &str = "while :; do gate; cat log; finish; done";
 

@@ -29,8 +29,8 @@ fn figure(value: f64) -> String {
 pub fn row(measure: &str, value: f64, unit: &str, target: Target<'_>) {
     let verdict = |is_met| if is_met { "met" } else { "**missed**" };
     let beside = |bound, times, peer, theirs: f64, is_met| {
-        let (ratio, theirs) = (value / theirs, figure(theirs));
-        format!("{peer} {theirs} {unit} | {ratio:.2}×, {bound} {times} | {}", verdict(is_met))
+        let (ratio, theirs) = (figure(value / theirs), figure(theirs));
+        format!("{peer} {theirs} {unit} | {ratio}×, {bound} {times} | {}", verdict(is_met))
     };
     let rest = match target {
         Target::None => "| |".to_owned(),

@@ -29,6 +29,7 @@ pub fn children_cpu_seconds(pid: u32) -> f64 {
 }
 
 /// A process's own time, with that of its threads that have ended.
+#[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 fn own_cpu_seconds(pid: u32) -> f64 {
     let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
@@ -39,6 +40,11 @@ fn own_cpu_seconds(pid: u32) -> f64 {
     };
     assert!(is_read, "process {pid} has gone");
     time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+}
+
+#[cfg(not(target_os = "linux"))]
+fn own_cpu_seconds(_: u32) -> f64 {
+    panic!("the benchmark measures with Linux's /proc and process clocks")
 }
 
 /// Their time, and that of their children.

@@ -1,7 +1,6 @@
 //! What a scenario can do to a running service, besides killing one role.
 
 use holdfast_testkit::{Holdfast, Process, Sandbox, Signal, wait_until};
-use rustix::process::{Resource, Rlimit, prlimit};
 
 use crate::app::App;
 
@@ -49,8 +48,9 @@ pub fn outlast_the_ttl(sandbox: &Sandbox) {
 pub fn with_few_descriptors<T>(process: Process, spare: usize, work: impl FnOnce() -> T) -> T {
     let [soft, hard] = process.open_files_limits();
     let set = |soft| {
-        let limit = Rlimit { current: Some(soft), maximum: Some(hard) };
-        prlimit(Some(process.id()), Resource::Nofile, limit).expect("the process is still alive");
+        let arguments = [format!("--pid={}", process.pid), format!("--nofile={soft}:{hard}")];
+        let status = std::process::Command::new("prlimit").args(arguments).status();
+        assert!(status.expect("running prlimit").success(), "the process has gone");
     };
     // The limit is on a descriptor's number, and the lowest free one is always taken.
     let open = process.descriptors();

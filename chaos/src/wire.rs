@@ -89,7 +89,7 @@ pub fn send(stream: &UnixStream, bytes: &[u8], descriptor: Option<BorrowedFd<'_>
     if descriptor.is_some() {
         control.push(SendAncillaryMessage::ScmRights(descriptor.as_slice()));
     }
-    let sent = sendmsg(stream, &[IoSlice::new(bytes)], &mut control, SendFlags::NOSIGNAL);
+    let sent = sendmsg(stream, &[IoSlice::new(bytes)], &mut control, SendFlags::empty());
     assert_eq!(sent, Ok(bytes.len()), "sending on the escrow socket");
 }
 
@@ -100,7 +100,11 @@ pub fn receive(stream: &UnixStream) -> io::Result<(Frame, Option<File>)> {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut control = RecvAncillaryBuffer::new(&mut space);
         let mut rest = [IoSliceMut::new(&mut frame[filled..])];
-        let read = || recvmsg(stream, &mut rest, &mut control, RecvFlags::CMSG_CLOEXEC);
+        #[cfg(target_os = "linux")]
+        let flags = RecvFlags::CMSG_CLOEXEC;
+        #[cfg(not(target_os = "linux"))]
+        let flags = RecvFlags::empty();
+        let read = || recvmsg(stream, &mut rest, &mut control, flags);
         match rustix::io::retry_on_intr(read)?.bytes {
             0 => return Err(io::ErrorKind::UnexpectedEof.into()),
             length => filled += length,

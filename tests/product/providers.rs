@@ -189,7 +189,7 @@ fn a_spent_budget_comes_back_unasked_and_without_a_write() {
     // On a busy machine the first hours may end before the role is back.
     for doublings in 0.. {
         let at = jiff::Timestamp::now().as_second() - 3600 + (2 << doublings);
-        let saved = json!({"version": 1, "groups": [{"at": at, "calls": 240}]}).to_string();
+        let saved = json!({"version": 1, "value": [{"at": at, "calls": 240}]}).to_string();
         fs::write(&file, &saved).unwrap();
         sandbox.holdfast().kill_and_recover("classifier");
         if wait_status(&sandbox, |_| true).health == ModelHealth::OverBudget {

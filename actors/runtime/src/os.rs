@@ -147,6 +147,16 @@ pub fn give_back_large_buffers() {
     }
 }
 
+/// Returns the heap's free pages to the system, which glibc does only for those at its end.
+#[allow(unsafe_code)]
+pub fn give_back_free_memory() {
+    // SAFETY: it touches only memory that the allocator holds as free.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// Milliseconds on a clock that never jumps, and that every process shares.
 pub fn monotonic_ms() -> u64 {
     let now = rustix::time::clock_gettime(rustix::time::ClockId::Monotonic);

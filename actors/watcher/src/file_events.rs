@@ -19,6 +19,8 @@ pub struct FileEvents {
     watcher: Option<RecommendedWatcher>,
     /// Each watched folder's inode, since a watch does not pass to a folder made again.
     folders: HashMap<PathBuf, u64>,
+    /// Whether the system has refused a watch, as it does past its limit, since the last tick.
+    was_refused: bool,
     _delivering: Task,
 }
 
@@ -48,17 +50,29 @@ impl FileEvents {
                 tokio::time::sleep(GATHERING_TIME).await;
             }
         });
-        FileEvents { watcher: watcher.ok(), folders: HashMap::new(), _delivering: delivering }
+        FileEvents {
+            watcher: watcher.ok(),
+            folders: HashMap::new(),
+            was_refused: false,
+            _delivering: delivering,
+        }
     }
 
     /// Starts watching `folder`, if it exists.
     pub fn watch(&mut self, folder: &Path) {
         if !self.folders.contains_key(folder)
             && let (Some(watcher), Some(inode)) = (&mut self.watcher, inode(folder))
-            && watcher.watch(folder, RecursiveMode::NonRecursive).is_ok()
         {
-            self.folders.insert(folder.to_owned(), inode);
+            match watcher.watch(folder, RecursiveMode::NonRecursive) {
+                Ok(()) => _ = self.folders.insert(folder.to_owned(), inode),
+                Err(_) => self.was_refused = true,
+            }
         }
+    }
+
+    /// Whether every wanted folder that exists is watched.
+    pub fn hears_all(&self) -> bool {
+        self.watcher.is_some() && !self.was_refused
     }
 
     /// Watches these folders and no others.
@@ -70,6 +84,7 @@ impl FileEvents {
             }
             keep
         });
+        self.was_refused = false;
         wanted.iter().for_each(|folder| self.watch(folder));
     }
 }

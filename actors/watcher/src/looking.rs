@@ -37,7 +37,7 @@ impl Watcher {
         let followed =
             self.rows.iter().flat_map(|row| row.files()).filter_map(|file| file.parent());
         self.files.watch_only(&followed.chain(announcing.iter().map(PathBuf::as_path)).collect());
-        self.rows.sweep();
+        self.rows.sweep(self.files.hears_all());
         self.placing_due = true;
     }
 

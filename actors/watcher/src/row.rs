@@ -63,6 +63,8 @@ pub struct Row {
     pub signs: Signs,
     /// What the terminal role was last told about it.
     pub note: Option<Note>,
+    /// Ticks since what is published of it last changed.
+    pub quiet_ticks: u32,
     agent: Option<Followed>,
     unsettled_since: Option<Instant>,
     held_back: bool,
@@ -87,6 +89,7 @@ impl Row {
             ask_seen: None,
             signs: Signs::default(),
             note: None,
+            quiet_ticks: 0,
             agent: None,
             unsettled_since: None,
             held_back: false,
@@ -140,6 +143,21 @@ impl Row {
     /// Whether the last look was not published, so that another is due in a moment.
     pub fn is_held_back(&self) -> bool {
         self.held_back
+    }
+
+    /// Whether nothing can happen in it without a file of its agent changing. A held session's
+    /// snapshot is kept up to date by its looks, so it never rests.
+    pub fn may_rest(&self) -> bool {
+        let is_settled = |session: &Session| {
+            session.status == Status::Idle
+                && session.identity.verified
+                && session.jobs.is_empty()
+                && !session.stale
+        };
+        self.pane.kind == PaneKind::Tmux
+            && !self.held_back
+            && !self.wants_screen()
+            && self.published.as_ref().is_some_and(is_settled)
     }
 
     pub fn wants_screen(&self) -> bool {

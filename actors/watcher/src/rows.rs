@@ -1,5 +1,7 @@
 //! Every session, kept in step with the panes that are listed and the agents that are found.
 
+mod agents;
+
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
@@ -10,13 +12,16 @@ use holdfast_runtime::config::Config;
 use holdfast_runtime::os::{self, ProcessId};
 
 use crate::agents::rules::{self, Rulebook};
-use crate::agents::{self, Adapter};
+use crate::agents::{Adapter, adapters};
 use crate::memory::{self, Remembered};
 use crate::pane::Pane;
-use crate::placement::{self, Candidate, Found, Place};
+use crate::placement::Candidate;
 use crate::row::Row;
 use crate::saved::Saved;
-use crate::tmux::Servers;
+
+/// A row that has been idle for this many ticks, and whose files are heard of when they change, is
+/// looked at only once in so many.
+const RESTING_TICKS: u32 = 4;
 
 pub struct Rows {
     pub boot_id: String,
@@ -32,6 +37,7 @@ pub struct Rows {
     /// Rows that are due a look.
     due: HashSet<SessionId>,
     changes: Vec<Change>,
+    has_met_agent: bool,
 }
 
 impl Rows {
@@ -42,13 +48,14 @@ impl Rows {
             machine: os::machine_name(),
             config: config.clone(),
             home: home.clone(),
-            adapters: agents::adapters(home, config, &rulebook),
+            adapters: adapters(home, config, &rulebook),
             rulebook,
             candidates: HashMap::new(),
             rows: HashMap::new(),
             followers_of: HashMap::new(),
             due: HashSet::new(),
             changes: Vec::new(),
+            has_met_agent: false,
         })
     }
 
@@ -69,7 +76,7 @@ impl Rows {
     }
 
     fn renew_adapters(&mut self) {
-        self.adapters = agents::adapters(&self.home, &self.config, &self.rulebook);
+        self.adapters = adapters(&self.home, &self.config, &self.rulebook);
         self.candidates.clear();
         self.rows.values_mut().for_each(|row| _ = row.host(None, &[]));
     }
@@ -114,11 +121,24 @@ impl Rows {
         self.rows.values_mut().for_each(|row| row.note = None);
     }
 
-    /// Starts a tick: rows whose process is gone leave, and all the others are due.
-    pub fn sweep(&mut self) {
+    /// Starts a tick: rows whose process is gone leave, and the others are due unless they rest.
+    pub fn sweep(&mut self, hears_of_changes: bool) {
         self.remove_where(|row| row.pane.process.is_gone());
-        self.due.extend(self.rows.keys().cloned());
-        self.followers_of.clear();
+        for row in self.rows.values_mut() {
+            row.quiet_ticks = row.quiet_ticks.wrapping_add(1);
+            let rests = hears_of_changes && row.quiet_ticks > RESTING_TICKS && row.may_rest();
+            if !rests || row.quiet_ticks.is_multiple_of(RESTING_TICKS) {
+                self.due.insert(row.id.clone());
+            }
+        }
+        self.followers_of.retain(|_, ids| {
+            ids.retain(|id| self.rows.contains_key(id) && !self.due.contains(id));
+            !ids.is_empty()
+        });
+        if std::mem::take(&mut self.has_met_agent) {
+            // The first read of a transcript holds thousands of its rows for a moment.
+            os::give_back_free_memory();
+        }
     }
 
     /// Marks the rows that follow `path` as due, and says whether there are any.
@@ -182,95 +202,6 @@ impl Rows {
         }
     }
 
-    /// Gives every agent its row. Says whether one is left waiting for tmux to list its pane.
-    pub fn place_agents(&mut self, servers: &Servers, saved: &Saved) -> bool {
-        self.gather_candidates();
-        let terminals = self.rows.values().filter(|row| row.pane.kind != PaneKind::Process);
-        let panes = terminals.map(|row| (row.pane.process, row.id.clone())).collect();
-        let reporters = self.adapters.len() - 1;
-        // A launcher that was taken for Claude Code is not an agent that the real one is nested in.
-        let announcing: HashSet<_> =
-            self.candidates.values().map(|one| one.found.adapter).collect();
-        let is_other = |found: &Found| !announcing.contains(&found.adapter);
-        let hosted = self
-            .rows
-            .values()
-            .filter_map(Row::agent)
-            .filter(|found| found.adapter != reporters && is_other(found));
-        let announced = self
-            .candidates
-            .values()
-            .filter(|candidate| !candidate.is_weak)
-            .map(|candidate| candidate.found);
-        let agents = announced.chain(hosted).map(|found| found.process).collect();
-        let mut in_pane: HashMap<SessionId, Vec<Found>> = HashMap::new();
-        let (mut alone, mut waiting) = (Vec::new(), false);
-        for candidate in self.candidates.values() {
-            match candidate.place(&panes, &agents) {
-                Place::Pane(id) => in_pane.entry(id).or_default().push(candidate.found),
-                Place::Nested => {}
-                Place::Elsewhere
-                    if candidate.under_tmux
-                        && !servers.have_answered_since(candidate.first_seen) =>
-                {
-                    waiting = true;
-                }
-                Place::Elsewhere => alone.push(candidate.found),
-            }
-        }
-        for row in self.rows.values_mut().filter(|row| row.pane.kind != PaneKind::Process) {
-            let (weak, mut found): (Vec<_>, Vec<_>) = in_pane
-                .remove(&row.id)
-                .unwrap_or_default()
-                .into_iter()
-                .partition(|one| self.candidates[&one.process].is_weak);
-            // The one that keys reach has the pane; a suspended one gets a row of its own.
-            let rank = |one: &Found| (placement::is_foreground(one.process), one.process.start);
-            found.sort_by_key(rank);
-            let hosted = (found.pop_if(|last| rank(last).0))
-                .or_else(|| {
-                    row.settled_agent()
-                        .filter(|current| current.adapter != reporters && rank(current).0)
-                })
-                .or_else(|| {
-                    placement::recognise(&row.pane.process.inspect().ok()??, &self.adapters)
-                })
-                .or_else(|| found.pop())
-                .or_else(|| weak.into_iter().max_by_key(rank));
-            if row.host(hosted, &self.adapters) {
-                self.due.insert(row.id.clone());
-            }
-            alone.extend(found);
-        }
-        self.give_own_rows(&alone, saved);
-        waiting
-    }
-
-    fn gather_candidates(&mut self) {
-        let mut before = std::mem::take(&mut self.candidates);
-        for (index, adapter) in self.adapters.iter_mut().enumerate() {
-            for announced in adapter.announced() {
-                let candidate =
-                    before.remove(&announced.process).or_else(|| Candidate::new(index, announced));
-                self.candidates.extend(candidate.map(|candidate| (announced.process, candidate)));
-            }
-        }
-    }
-
-    fn give_own_rows(&mut self, alone: &[Found], saved: &Saved) {
-        let pane = |found: &Found| (Pane::of_process(found.process, &self.boot_id), false);
-        let panes: Vec<_> = alone.iter().map(pane).collect();
-        let ids: Vec<_> = panes.iter().map(|(pane, _)| pane.session_id()).collect();
-        self.listed(PaneKind::Process, &self.boot_id.clone(), panes);
-        for (id, found) in ids.iter().zip(alone) {
-            if let Some(row) = self.rows.get_mut(id)
-                && row.host(Some(*found), &self.adapters)
-            {
-                row.marks = saved.get::<Remembered>(&memory::key(id)).and_then(|kept| kept.marks);
-            }
-        }
-    }
-
     /// Looks at the rows that are due, and returns their ids.
     pub fn look(&mut self, saved: &mut Saved) -> Vec<SessionId> {
         let due: Vec<_> = self.due.drain().collect();
@@ -294,7 +225,7 @@ impl Rows {
             }
             if row.published.as_ref() != Some(&session) {
                 self.changes.push(Change::Session { session: session.clone().into() });
-                row.published = Some(session);
+                (row.published, row.quiet_ticks) = (Some(session), 0);
             }
         }
         due

@@ -72,6 +72,7 @@ impl Watcher {
     pub fn inspect(&mut self, Inspection { id, glance, taken, reply }: Inspection) {
         let Glance { styled, title, hindrance } = glance;
         // An agent may have started or gone since the last tick.
+        self.rows.touch(&id);
         self.awaiting_pane |= self.rows.place_agents(&self.servers, &self.saved);
         if let Some(row) = self.rows.touch(&id) {
             row.screen =

@@ -4,9 +4,11 @@ use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use memmap2::MmapMut;
+use rustix::fs::{FallocateFlags, fallocate};
 
 /// Small enough that an idle session costs little disk, and large enough to rotate seldom.
 pub const SEGMENT_BYTES: usize = 256 << 10;
@@ -76,8 +78,8 @@ fn create(folder: &Path, start: u64, contents: &[u8]) -> io::Result<File> {
         let mut file =
             options.read(true).write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
         file.write_all(contents)?;
-        let length = SEGMENT_BYTES as u64;
-        if rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::empty(), 0, length).is_err() {
+        let allocate = || fallocate(&file, FallocateFlags::empty(), 0, SEGMENT_BYTES as u64);
+        if contents.len() < SEGMENT_BYTES && allocate().is_err() {
             file.write_all(&vec![0; SEGMENT_BYTES - contents.len()])?;
         }
         fs::rename(&draft, path(folder, start)).map(|()| file)
@@ -92,6 +94,20 @@ impl Segment {
 
     pub fn create(folder: &Path, start: u64) -> io::Result<Segment> {
         Ok(Segment::empty(start, map(&create(folder, start, MAGIC)?)?, true))
+    }
+
+    /// For one that will be full in a moment. Writing its pages and faulting them in together is
+    /// cheaper than the system filling them a few at a time, but would be waste in a quiet session.
+    pub fn create_for_flood(folder: &Path, start: u64) -> io::Result<Segment> {
+        static BLANK: LazyLock<Vec<u8>> = LazyLock::new(|| {
+            let mut blank = vec![0; SEGMENT_BYTES];
+            blank[..MAGIC.len()].copy_from_slice(MAGIC);
+            blank
+        });
+        let mut segment = Segment::empty(start, map(&create(folder, start, &BLANK)?)?, true);
+        segment.faulted = SEGMENT_BYTES;
+        segment.fault_in(HEADER_BYTES);
+        Ok(segment)
     }
 
     pub fn in_memory(start: u64) -> io::Result<Segment> {

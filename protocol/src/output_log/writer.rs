@@ -7,6 +7,7 @@ use std::fs;
 use std::io;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use super::segment::{self, SEGMENT_BYTES, Segment};
 use super::{Chunk, reader};
@@ -15,6 +16,8 @@ use super::{Chunk, reader};
 pub const FLUSH_PERIOD: std::time::Duration = std::time::Duration::from_secs(1);
 /// How many segments are kept in memory while the disk takes none.
 const MAX_MEMORY_SEGMENTS: usize = 4;
+/// A segment that fills within this time is part of a flood.
+const FLOOD_PACE: Duration = Duration::from_millis(100);
 
 /// The one writer of a log. A full disk costs it old output, and never makes it fail.
 pub struct LogWriter {
@@ -25,6 +28,7 @@ pub struct LogWriter {
     /// The segment being written is the last. Any before it are in memory, waiting for the disk.
     open: VecDeque<Segment>,
     end: u64,
+    rotated_at: Option<Instant>,
 }
 
 impl LogWriter {
@@ -40,7 +44,7 @@ impl LogWriter {
         };
         let max_segments =
             cap_bytes.div_ceil((SEGMENT_BYTES - segment::HEADER_BYTES) as u64) as usize + 1;
-        LogWriter { folder: folder.to_owned(), max_segments, starts, open, end }
+        LogWriter { folder: folder.to_owned(), max_segments, starts, open, end, rotated_at: None }
     }
 
     /// The offset after the last byte.
@@ -79,7 +83,15 @@ impl LogWriter {
     fn rotate(&mut self) -> io::Result<()> {
         self.flush();
         self.trim(self.max_segments - 1);
-        let mut created = Segment::create(&self.folder, self.end);
+        let is_flood =
+            self.rotated_at.replace(Instant::now()).is_some_and(|last| last.elapsed() < FLOOD_PACE);
+        // The first segment fills at once with any burst, so it is no sign of more to come.
+        let create = if is_flood && self.starts.len() > 1 {
+            Segment::create_for_flood
+        } else {
+            Segment::create
+        };
+        let mut created = create(&self.folder, self.end);
         if created.is_err() && self.starts.len() > 1 {
             self.trim(self.starts.len() - 1);
             created = Segment::create(&self.folder, self.end);

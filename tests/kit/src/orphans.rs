@@ -6,9 +6,7 @@ use std::sync::Once;
 use std::thread;
 use std::time::Duration;
 
-use rustix::process::{
-    Signal, WaitId, WaitIdOptions, WaitOptions, getpid, set_child_subreaper, waitid, waitpid,
-};
+use rustix::process::{Signal, WaitId, WaitIdOptions, WaitOptions, waitid, waitpid};
 
 use crate::process::{Process, Stat};
 use crate::wait::retry;
@@ -20,7 +18,9 @@ const REAP_INTERVAL: Duration = Duration::from_millis(50);
 pub(crate) fn adopt() {
     static ADOPTING: Once = Once::new();
     ADOPTING.call_once(|| {
-        set_child_subreaper(Some(getpid())).expect("becoming a child subreaper");
+        #[cfg(target_os = "linux")]
+        rustix::process::set_child_subreaper(Some(rustix::process::getpid()))
+            .expect("becoming a child subreaper");
         thread::spawn(|| {
             loop {
                 thread::sleep(REAP_INTERVAL);

@@ -5,7 +5,8 @@ use std::io::{Read, Write};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
+use rustix::fs::{Mode, OFlags, open};
+use rustix::pty::{ptsname, unlockpt};
 use rustix::termios::{Winsize, tcsetwinsize};
 
 use crate::sandbox::Sandbox;
@@ -20,13 +21,14 @@ pub fn spawn_on_pty(sandbox: &Sandbox, command: &[&str]) -> File {
 /// The same, with this many columns and rows.
 #[track_caller]
 pub fn spawn_on_pty_of([columns, rows]: [u16; 2], sandbox: &Sandbox, command: &[&str]) -> File {
-    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-    let master = openpt(flags).expect("opening a PTY");
+    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let master = open("/dev/ptmx", flags, Mode::empty()).expect("opening a PTY");
     unlockpt(&master).expect("unlocking the PTY");
     let size = Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 };
     tcsetwinsize(&master, size).expect("sizing the PTY");
 
-    let slave = || ioctl_tiocgptpeer(&master, flags).expect("opening the PTY's other end");
+    let name = ptsname(&master, Vec::new()).expect("naming the PTY");
+    let slave = || open(&name, flags, Mode::empty()).expect("opening the PTY's other end");
     let mut setsid = sandbox.command("setsid");
     setsid.args(["--fork", "--ctty"]).args(command).stdin(slave()).stdout(slave()).stderr(slave());
     assert!(setsid.status().expect("running setsid").success(), "cannot start {command:?}");
