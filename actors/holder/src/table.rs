@@ -1,5 +1,7 @@
 //! The holder's decisions: who has each session, and when an orphan goes. No sockets, no clock.
 
+mod claims;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use holdfast_protocol::escrow::frame::{BadFrame, Denial, Expects, Request, Response};
@@ -8,8 +10,6 @@ use holdfast_protocol::messages::holder::{PidAndStart, Spare};
 
 /// More than Linux has PTYs by default.
 const MAX_SESSIONS: usize = 10_000;
-/// Room for many snapshots of that many sessions. A larger set is refused at its commit.
-const MAX_KEEPS: u32 = 200_000;
 
 pub type ConnectionId = u64;
 
@@ -231,7 +231,7 @@ impl Step<'_> {
             Ok(Request::Release { id, token }) => self.release(id, token),
             Ok(Request::Hello { owner }) => self.hello(connection, &mut caller, owner),
             Ok(Request::Begin) => self.begin(&mut caller),
-            Ok(Request::Keep { id }) => keep(&mut caller, id),
+            Ok(Request::Keep { id }) => claims::keep(&mut caller, id),
             Ok(Request::Commit { keeps }) => self.commit(&mut caller, keeps),
         };
         let expects = match request {
@@ -310,81 +310,6 @@ impl Step<'_> {
         DONE
     }
 
-    fn hello(
-        &mut self,
-        connection: ConnectionId,
-        caller: &mut Connection,
-        owner: EscrowId,
-    ) -> Decision {
-        if *caller.owner.get_or_insert(owner) != owner {
-            return Err("its connection has already named another owner");
-        }
-        for (&id, session) in &mut self.table.sessions {
-            if matches!(session.state, State::Attached { connection: Some(tied), .. } if tied == connection)
-            {
-                session.owner = Some(owner);
-                self.effects.push(Effect::Changed(id));
-            }
-        }
-        DONE
-    }
-
-    fn begin(&mut self, caller: &mut Connection) -> Decision {
-        caller.owner.ok_or("a begin needs a hello first")?;
-        self.table.begins += 1;
-        caller.set = Some(ClaimSet { began: self.table.begins, keeps: BTreeSet::new(), count: 0 });
-        DONE
-    }
-
-    fn commit(&mut self, caller: &mut Connection, count: u32) -> Decision {
-        let (Some(owner), Some(set)) = (caller.owner, caller.set.take()) else {
-            return Err("a commit needs a begin first");
-        };
-        if set.count != count || count > MAX_KEEPS {
-            return Err("its set is miscounted, or too large");
-        }
-        let before = self.table.claims.get(&owner);
-        for (id, session) in &mut self.table.sessions {
-            let (kept, was_ownerless) = (set.keeps.contains(id), session.owner.is_none());
-            session.owner = session.owner.or(kept.then_some(owner));
-            let was_kept = before.filter(|_| !was_ownerless).map(|before| before.contains(id));
-            if session.owner == Some(owner) && was_kept != Some(kept) {
-                self.effects.push(Effect::Changed(*id));
-            }
-        }
-        for (_, (log_owner, _)) in
-            self.table.logs.iter_mut().filter(|(id, _)| set.keeps.contains(id))
-        {
-            log_owner.get_or_insert(owner);
-        }
-        let dropped = self.drop_orphans(Some(owner), |id, since| {
-            since.step < set.began && !set.keeps.contains(&id)
-        });
-        self.table.claims.insert(owner, set.keeps);
-        Ok(Response::Done { dropped })
-    }
-
-    /// Drops this owner's draining sessions, and its ended ones' logs, that are `unwanted`.
-    fn drop_orphans(
-        &mut self,
-        owner: Option<EscrowId>,
-        unwanted: impl Fn(EscrowId, Since) -> bool,
-    ) -> u32 {
-        let mut dropped = 0;
-        let goes = |id: &EscrowId, session: &mut Session| match session.state {
-            State::Draining(since) => session.owner == owner && unwanted(*id, since),
-            State::Attached { .. } => false,
-        };
-        for (id, _) in self.table.sessions.extract_if(.., goes) {
-            self.effects.extend([Effect::Close(id), Effect::DeleteLog(id)]);
-            dropped += 1;
-        }
-        let logs =
-            self.table.logs.extract_if(.., |id, (of, since)| *of == owner && unwanted(*id, *since));
-        self.effects.extend(logs.map(|(id, _)| Effect::DeleteLog(id)));
-        dropped
-    }
-
     fn orphan(&mut self, lost_its_app: impl Fn(PidAndStart, Option<ConnectionId>) -> bool) {
         for (&id, session) in &mut self.table.sessions {
             if matches!(session.state, State::Attached { app, connection, .. } if lost_its_app(app, connection))
@@ -422,13 +347,6 @@ impl Step<'_> {
         self.hold(id, Session { token, owner, program, state });
         self.effects.extend(app.is_none().then_some(Effect::StartDraining(id)));
     }
-}
-
-fn keep(caller: &mut Connection, id: EscrowId) -> Decision {
-    let set = caller.set.as_mut().ok_or("a keep needs a begin first")?;
-    set.count = set.count.saturating_add(1);
-    set.keeps.extend((set.count <= MAX_KEEPS).then_some(id));
-    DONE
 }
 
 #[cfg(test)]

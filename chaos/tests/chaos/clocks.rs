@@ -1,42 +1,37 @@
 //! A clock that jumps, and a machine that stands still.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::time::{Duration, Instant};
 
 use holdfast_chaos::faults::kill_together;
 use holdfast_chaos::invariants::assert_kept;
 use holdfast_chaos::{App, Load};
-use holdfast_testkit::{Classifier, Sandbox, Signal, quoted, run, system_program};
+use holdfast_testkit::{Classifier, Sandbox, Signal, example_binary, quoted, run, system_program};
 
-fn faketime_library() -> PathBuf {
-    let tools = system_program("faketime").ancestors().nth(2).unwrap().to_owned();
-    let name = format!("usr/lib/{}-linux-gnu/faketime/libfaketimeMT.so.1", std::env::consts::ARCH);
-    let places = [PathBuf::from("/"), tools.join("unpacked/root")];
-    places.iter().map(|root| root.join(&name)).find(|path| path.exists()).expect("libfaketime")
-}
+const DAY_SECONDS: i64 = 86_400;
 
 #[test]
 fn a_clock_that_jumps_either_way_drops_nothing_and_stalls_nothing() {
     let sandbox = Sandbox::new();
     let (holdfast, _classifier) = (sandbox.holdfast(), Classifier::start(&sandbox, ""));
     let clock = sandbox.root().join("clock");
-    let set_clock = |offset: &str| {
-        fs::write(clock.with_extension("next"), offset).unwrap();
+    let set_clock = |days: i64| {
+        symlink((days * DAY_SECONDS).to_string(), clock.with_extension("next")).unwrap();
         fs::rename(clock.with_extension("next"), &clock).unwrap();
     };
-    set_clock("+0");
+    set_clock(0);
     let mut start = holdfast.command(&["service", "start"]);
-    start.env("LD_PRELOAD", faketime_library()).env("FAKETIME_TIMESTAMP_FILE", &clock);
-    let only_the_wall_clock = ["FAKETIME_NO_CACHE", "DONT_FAKE_MONOTONIC", "NO_FAKE_STAT"];
-    run(start.envs(only_the_wall_clock.map(|name| (name, "1")))).exits(0);
+    run(start
+        .env("LD_PRELOAD", example_binary("libjumping_clock.so"))
+        .env("JUMPING_CLOCK", &clock))
+    .exits(0);
     let mut load = Load::start(&sandbox);
     // Nothing claims this one, so only its time limit could drop it.
     let orphan = App::legacy(&sandbox).leave_orphan(&sandbox, "");
     let mut stamps = Vec::new();
 
-    for offset in ["+400d", "-400d", "+0"] {
+    for offset in [400, -400, 0] {
         let roles = holdfast.roles();
         set_clock(offset);
         load.assert_board_is_live();

@@ -74,8 +74,9 @@ impl FromStr for Reference {
             return Err(InvalidPr::Reference);
         }
         let number = digits.parse::<u64>().map_err(|_| InvalidPr::Number)?.try_into()?;
-        let (owner, name) = match repo.split_once('/') {
-            Some((owner, name)) => repo.parse::<Repo>().map(|_| (Some(owner), Some(name)))?,
+        let in_full = repo.contains('/').then(|| repo.parse::<Repo>()).transpose()?;
+        let (owner, name) = match in_full.as_ref().map(Repo::parts) {
+            Some((owner, name)) => (Some(owner), Some(name)),
             None if repo.is_empty() => (None, None),
             None if is_repo_part(repo) => (None, Some(repo)),
             None => return Err(InvalidPr::Reference),
@@ -95,12 +96,12 @@ mod tests {
             " acme/api PR #12",
             "HTTPS://git.example.com/Acme/api/pull/12#top",
             "acme/api/pull/012",
+            "github.com/\n acme/api /pull/12",
         ] {
-            assert_eq!(
-                text.parse::<Reference>().unwrap().key().unwrap().to_string(),
-                "acme/api#12",
-                "{text}"
-            );
+            let reference = text.parse::<Reference>().unwrap();
+            let key = reference.key().unwrap();
+            assert_eq!(key.to_string(), "acme/api#12", "{text}");
+            assert!(reference.matches(&key), "{text}");
         }
     }
 

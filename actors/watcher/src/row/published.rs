@@ -1,0 +1,88 @@
+//! A row as it is published: plain text, within limits.
+
+use holdfast_protocol::session::{
+    self, Agent, Ask, AskOption, Identity, Job, Session, Task, Warning,
+};
+use holdfast_protocol::text;
+use holdfast_runtime::os;
+use jiff::Timestamp;
+
+use super::{Followed, Row};
+use crate::agents::Observation;
+use crate::marks::Marks;
+use crate::project::Project;
+
+/// Limits on what one row carries: a label or title, a request or ask, and a list.
+const MAX_LINE_CHARS: usize = 300;
+const MAX_BLOCK_CHARS: usize = 4000;
+const MAX_ITEMS: usize = 100;
+
+impl Row {
+    pub(super) fn session(&self, machine: &str) -> Session {
+        let Project { folder, name: project, .. } = &self.project;
+        let started = os::started_at(self.pane.process).unwrap_or(0) as i64;
+        let plain = Session {
+            id: self.id.clone(),
+            name: if self.pane.name.is_empty() { project } else { &self.pane.name }.clone(),
+            machine: machine.to_owned(),
+            pane: self.pane.published(),
+            cwd: text::plain(&folder.to_string_lossy()).replace(['\n', '\t'], " "),
+            project: project.clone(),
+            identity: Identity::unverified("no agent runs here"),
+            since: Timestamp::from_second(started).unwrap_or_default(),
+            stale: !self.reachable,
+            ..Session::default()
+        };
+        match (&self.agent, &self.seen, &self.marks) {
+            (Some(agent), Some(seen), Some(marks)) => with_agent(plain, agent, seen, marks),
+            _ => plain,
+        }
+    }
+}
+
+pub(super) fn line(text: &str) -> String {
+    text::line(text, MAX_LINE_CHARS)
+}
+
+fn block(text: &str) -> String {
+    text::block(text, MAX_BLOCK_CHARS)
+}
+
+pub(super) fn items<T, U>(list: &[T], clean: impl Fn(&T) -> U) -> Vec<U> {
+    list.iter().take(MAX_ITEMS).map(clean).collect()
+}
+
+/// The one place where an agent's text enters the published state, and so is cleaned.
+fn with_agent(plain: Session, agent: &Followed, seen: &Observation, marks: &Marks) -> Session {
+    let process = agent.found.process;
+    let ask = |ask: &Ask| Ask {
+        id: session::short_hash(&format!("{}/{process:?}/{}/{}", plain.id, marks.since, ask.id)),
+        kind: ask.kind,
+        multiple: ask.multiple,
+        text: block(&ask.text),
+        options: items(&ask.options, |option| AskOption { label: line(&option.label) }),
+    };
+    Session {
+        agent: Some(Agent { kind: line(&seen.kind), pid: process.pid }),
+        identity: Identity {
+            reason: seen.identity.reason.as_deref().map(line),
+            ..seen.identity.clone()
+        },
+        status: marks.status,
+        since: Timestamp::from_second(marks.since.as_second()).unwrap_or_default(),
+        unread: marks.unread,
+        stale: plain.stale || seen.stale.is_some(),
+        title: seen.title.as_deref().map(line).filter(|title| !title.is_empty()),
+        error: seen.error.as_deref().map(line),
+        request: seen.request.as_deref().map(block),
+        step: seen.step.as_deref().map(line),
+        ask: seen.ask.as_ref().map(ask),
+        tasks: items(&seen.tasks, |task| Task {
+            subject: line(&task.subject),
+            status: task.status,
+        }),
+        jobs: items(&seen.jobs, |job| Job { kind: job.kind, label: line(&job.label) }),
+        warnings: seen.stale.iter().map(|why| Warning::new("stale", why)).collect(),
+        ..plain
+    }
+}
