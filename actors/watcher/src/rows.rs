@@ -37,7 +37,7 @@ pub struct Rows {
     /// Rows that are due a look.
     due: HashSet<SessionId>,
     changes: Vec<Change>,
-    has_met_agent: bool,
+    has_met_conversation: bool,
 }
 
 impl Rows {
@@ -55,7 +55,7 @@ impl Rows {
             followers_of: HashMap::new(),
             due: HashSet::new(),
             changes: Vec::new(),
-            has_met_agent: false,
+            has_met_conversation: false,
         })
     }
 
@@ -135,7 +135,7 @@ impl Rows {
             ids.retain(|id| self.rows.contains_key(id) && !self.due.contains(id));
             !ids.is_empty()
         });
-        if std::mem::take(&mut self.has_met_agent) {
+        if std::mem::take(&mut self.has_met_conversation) {
             // The first read of a transcript holds thousands of its rows for a moment.
             os::give_back_free_memory();
         }
@@ -224,6 +224,9 @@ impl Rows {
                 );
             }
             if row.published.as_ref() != Some(&session) {
+                let known =
+                    row.published.as_ref().and_then(|old| old.identity.conversation.as_ref());
+                self.has_met_conversation |= known != session.identity.conversation.as_ref();
                 self.changes.push(Change::Session { session: session.clone().into() });
                 (row.published, row.quiet_ticks) = (Some(session), 0);
             }

@@ -72,7 +72,6 @@ impl Rows {
                 .or_else(|| weak.into_iter().max_by_key(rank));
             if row.host(hosted, &self.adapters) {
                 self.due.insert(row.id.clone());
-                self.has_met_agent = true;
             }
             alone.extend(found);
         }
