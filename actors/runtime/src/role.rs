@@ -140,10 +140,11 @@ async fn serve<S: Service>(
     };
 
     let room = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-    let mut housekeeping = tokio::time::interval(HOUSEKEEPING_PERIOD);
-    housekeeping.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+    let mut tidy_by = tokio::time::Instant::now();
     loop {
         let next_caller = async { (room.clone().acquire_owned().await, listener.accept().await) };
+        // A ping has woken the process already, so while they come the timer never does.
+        let pinged_or_due = tokio::time::timeout_at(tidy_by, control.pinged.notified());
         tokio::select! {
             (permit, stream) = next_caller => {
                 let welcome = control.clone().welcome(service.clone(), stream);
@@ -152,8 +153,8 @@ async fn serve<S: Service>(
                     drop(permit);
                 });
             }
-            () = control.pinged.notified() => housekeeping.reset_immediately(),
-            _ = housekeeping.tick() => {
+            _ = pinged_or_due => {
+                tidy_by = tokio::time::Instant::now() + HOUSEKEEPING_PERIOD;
                 if !lock::is_at(&state_folder, home.state()) {
                     return Ok(());
                 }
