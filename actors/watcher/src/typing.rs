@@ -26,6 +26,9 @@ const POLL_PERIOD: Duration = Duration::from_millis(40);
 /// Some agents take an Enter that follows a paste at once for part of it. This counts from when the
 /// paste shows, since a busy agent reads it late.
 const AFTER_PASTE: Duration = Duration::from_millis(300);
+/// One that is busier still takes Enter for a line break. Only that sign, that the key has been
+/// read, allows another: one that is merely unread could be followed by a dialog.
+const MAX_ENTERS: usize = 3;
 /// How long an agent has to settle, to redraw, to show a paste, and to record a prompt or close a dialog.
 const SETTLE_PATIENCE: Duration = Duration::from_secs(2);
 const REDRAW_PATIENCE: Duration = Duration::from_millis(500);
@@ -144,37 +147,50 @@ impl Typist {
         Ok(Outcome::Sent { outcome: self.submit(&text, &before).await })
     }
 
-    async fn submit(&self, text: &str, before: &Look) -> Delivery {
+    /// The look that allows Enter, once the paste has shown and the agent has had time to take it.
+    async fn ready_for_enter(&self, text: &str, before: &Look) -> Option<Look> {
         // Anything but a dialog may pass, as when an agent runs a program in its foreground.
         let has_landed =
             |look: &Look| look.allows_enter(before, text) || look.session.status == Status::Waiting;
-        let is_safe = async || {
-            let look = self.look_until(PASTE_PATIENCE, has_landed).await;
-            look.is_ok_and(|look| look.allows_enter(before, text))
+        let safe_look = async || {
+            let look = self.look_until(PASTE_PATIENCE, has_landed).await.ok()?;
+            look.allows_enter(before, text).then_some(look)
         };
-        if !is_safe().await {
-            return Delivery::LeftInDraft;
-        }
+        safe_look().await?;
         sleep(AFTER_PASTE).await;
-        if !is_safe().await {
-            return Delivery::LeftInDraft;
-        }
-        if self.keyboard.press(Key::Enter).await.is_err()
-            || before.agent.is_none()
-            || before.input == Input::Unknown
-        {
-            return Delivery::Unconfirmed;
-        }
+        safe_look().await
+    }
+
+    async fn submit(&self, text: &str, before: &Look) -> Delivery {
         let has_left_box = |look: &Look| !look.allows_enter(before, text);
         // Nothing will record a command, or a prompt to a conversation that we cannot read.
         let can_be_recorded = before.session.identity.verified && !text.starts_with('/');
-        let is_over =
-            |look: &Look| look.has_recorded(before, text) || !can_be_recorded && has_left_box(look);
-        match self.look_until(CONFIRM_PATIENCE, is_over).await {
-            Ok(look) if look.has_recorded(before, text) => Delivery::Delivered,
-            Ok(look) if !has_left_box(&look) => Delivery::LeftInDraft,
-            _ => Delivery::Unconfirmed,
+        for pressed in 0..MAX_ENTERS {
+            let Some(ready) = self.ready_for_enter(text, before).await else {
+                return if pressed == 0 { Delivery::LeftInDraft } else { Delivery::Unconfirmed };
+            };
+            if self.keyboard.press(Key::Enter).await.is_err()
+                || before.agent.is_none()
+                || before.input == Input::Unknown
+            {
+                return Delivery::Unconfirmed;
+            }
+            let broke_the_line = |look: &Look| {
+                !has_left_box(look) && guards::has_gained_a_line(&ready.styled, &look.styled)
+            };
+            let is_over = |look: &Look| {
+                look.has_recorded(before, text)
+                    || !can_be_recorded && has_left_box(look)
+                    || broke_the_line(look)
+            };
+            return match self.look_until(CONFIRM_PATIENCE, is_over).await {
+                Ok(look) if look.has_recorded(before, text) => Delivery::Delivered,
+                Ok(look) if broke_the_line(&look) => continue,
+                Ok(look) if !has_left_box(&look) => Delivery::LeftInDraft,
+                _ => Delivery::Unconfirmed,
+            };
         }
+        Delivery::LeftInDraft
     }
 
     pub async fn answer(self, ask_id: &str, choice: &str) -> Result<Outcome, Failure> {

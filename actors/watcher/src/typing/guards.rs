@@ -134,6 +134,17 @@ impl Look {
     }
 }
 
+/// Whether the lowest difference between two screens is one more empty line.
+pub fn has_gained_a_line(before: &str, after: &str) -> bool {
+    let upwards = |screen: &str| -> Vec<String> {
+        let plain = holdfast_protocol::text::plain(screen);
+        plain.trim_end().lines().rev().map(|line| line.trim_end().to_owned()).collect()
+    };
+    let (before, after) = (upwards(before), upwards(after));
+    let lowest = before.iter().zip(&after).position(|(old, new)| old != new);
+    lowest.is_some_and(|at| after[at].is_empty() && after.get(at + 1) == before.get(at))
+}
+
 #[cfg(test)]
 mod tests {
     use holdfast_protocol::session::{Identity, Job, JobKind};
@@ -205,5 +216,16 @@ mod tests {
             [" !rm x", "\x1b"].map(|text| prompt(text, false).unwrap_err().exit_code()),
             [5, 2]
         );
+    }
+
+    #[test]
+    fn a_line_break_in_the_draft_is_told_from_other_redraws() {
+        let before = "tips\n > Make it\n\n workspace\n\n";
+        assert!(has_gained_a_line(before, " > Make it\n  \n\n \x1b[2mworkspace\n"));
+        for after in
+            [before, "more tips\n > Make it\n\n workspace", " > Make it\nhint\n\n workspace"]
+        {
+            assert!(!has_gained_a_line(before, after), "{after}");
+        }
     }
 }
