@@ -1,6 +1,6 @@
 //! What a scenario can do to a running service, besides killing one role.
 
-use holdfast_testkit::{Holdfast, Process, Sandbox, Signal, wait_until};
+use holdfast_testkit::{Holdfast, Process, Sandbox, Signal, system_program, wait_until};
 
 use crate::app::App;
 
@@ -49,7 +49,7 @@ pub fn with_few_descriptors<T>(process: Process, spare: usize, work: impl FnOnce
     let [soft, hard] = process.open_files_limits();
     let set = |soft| {
         let arguments = [format!("--pid={}", process.pid), format!("--nofile={soft}:{hard}")];
-        let status = std::process::Command::new("prlimit").args(arguments).status();
+        let status = std::process::Command::new(system_program("prlimit")).args(arguments).status();
         assert!(status.expect("running prlimit").success(), "the process has gone");
     };
     // The limit is on a descriptor's number, and the lowest free one is always taken.

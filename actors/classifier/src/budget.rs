@@ -118,6 +118,17 @@ mod tests {
     }
 
     #[test]
+    fn what_is_saved_is_opened_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("usage.json");
+        let (file, mut budget) = BudgetFile::open(path.clone());
+        assert!(budget.spend(1, 5));
+        budget.count(Tokens { input: Some(9), output: None });
+        file.save(&budget);
+        assert!(BudgetFile::open(path).1 == budget);
+    }
+
+    #[test]
     fn the_first_format_opens_whole() {
         let (_folder, path) = holdfast_golden::stored("1/model-usage.json");
         holdfast_golden::assert_value_kept(&path, &BudgetFile::open(path.clone()).1);

@@ -20,10 +20,9 @@ use notice::Notice;
 use outlet::Outlet;
 use tokio::sync::watch;
 
-const FORMAT_VERSION: u32 = 1;
-
 use crate::Message;
 
+const FORMAT_VERSION: u32 = 1;
 const WARNING_CODE: &str = "notify";
 
 pub struct Notifications {

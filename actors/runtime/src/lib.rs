@@ -2,6 +2,7 @@
 
 pub mod actor;
 pub mod config;
+pub mod file;
 pub mod http;
 pub mod launch;
 pub mod link;

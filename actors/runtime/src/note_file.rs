@@ -1,7 +1,7 @@
 //! A small JSON file that carries a role's notes over a restart.
 
+use std::fs;
 use std::path::PathBuf;
-use std::{fs, io};
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
@@ -35,12 +35,8 @@ impl NoteFile {
     /// Replaces what it holds. The error names the file.
     pub fn save(&self, value: &impl Serialize) -> Result<(), String> {
         let Some(path) = &self.path else { return Ok(()) };
-        let write = || -> io::Result<()> {
-            let draft = path.with_extension("new");
-            let versioned = Versioned { version: self.version, value: Some(value) };
-            fs::write(&draft, serde_json::to_vec(&versioned)?)?;
-            fs::rename(draft, path)
-        };
+        let versioned = Versioned { version: self.version, value: Some(value) };
+        let write = || crate::file::replace(path, serde_json::to_vec(&versioned)?);
         write().map_err(|error| format!("cannot write {}: {error}", path.display()))
     }
 }

@@ -1,6 +1,6 @@
 //! A session's screen, kept off the byte path: it catches up from the log when it is needed.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -171,10 +171,9 @@ impl Display {
         let screen = self.at(offset);
         let header = Header { version: CHECKPOINT_VERSION, offset, size: screen.size(), partial };
         let paint = screen.paint(true);
-        let draft = self.checkpoint_file.with_extension("new");
         let save = || -> io::Result<()> {
-            fs::write(&draft, [serde_json::to_vec(&header)?, b"\n".into(), paint].concat())?;
-            fs::rename(&draft, &self.checkpoint_file)
+            let contents = [serde_json::to_vec(&header)?, b"\n".into(), paint].concat();
+            holdfast_runtime::file::replace(&self.checkpoint_file, contents)
         };
         if let Err(error) = save() {
             tracing::warn!("cannot save {}: {error}", self.checkpoint_file.display());

@@ -77,7 +77,7 @@ impl Watcher {
         // An agent may have started or gone since the last tick.
         self.rows.touch(&id);
         self.awaiting_pane |= self.rows.place_agents(&self.servers, &self.saved);
-        if let Some(row) = self.rows.touch(&id) {
+        if let Some(row) = self.rows.get_mut(&id) {
             row.screen =
                 Some(Screen { text: text::plain(&styled), title, has_history: false, taken });
         }

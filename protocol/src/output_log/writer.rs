@@ -13,7 +13,7 @@ use super::segment::{self, SEGMENT_BYTES, Segment};
 use super::{Chunk, reader};
 
 /// How often a writer should [flush](LogWriter::flush) while it has unsaved output.
-pub const FLUSH_PERIOD: std::time::Duration = std::time::Duration::from_secs(1);
+pub const FLUSH_PERIOD: Duration = Duration::from_secs(1);
 /// How many segments are kept in memory while the disk takes none.
 const MAX_MEMORY_SEGMENTS: usize = 4;
 /// A segment that fills within this time is part of a flood.

@@ -11,6 +11,7 @@ const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 struct Saved<T> {
+    /// The same name and number on another host is another pull request.
     host: String,
     schedule: T,
 }
@@ -45,6 +46,10 @@ mod tests {
         let host = "https://github.com";
         let saved = Saved { host: host.into(), schedule: Cache::open(path.clone(), host).1 };
         holdfast_golden::assert_value_kept(&path, &saved);
-        assert_eq!(Cache::open(path, "https://example.com").1, Schedule::default());
+
+        let (other, nothing) = Cache::open(path.clone(), "https://example.com");
+        assert_eq!(nothing, Schedule::default());
+        other.save(&saved.schedule);
+        assert_eq!(Cache::open(path, "https://example.com").1, saved.schedule);
     }
 }

@@ -1,6 +1,6 @@
 //! Reading `config.toml`, with errors that name the file, line and key.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -46,9 +46,8 @@ impl Settings {
 
     /// Keeps these as the last good settings.
     pub fn remember(&self, home: &Home) {
-        let (path, draft) = (last_good_file(home), last_good_file(home).with_extension("new"));
-        if let Err(error) = fs::write(&draft, &self.source).and_then(|()| fs::rename(draft, &path))
-        {
+        let path = last_good_file(home);
+        if let Err(error) = crate::file::replace(&path, &self.source) {
             tracing::warn!("cannot write {}: {error}", path.display());
         }
     }
@@ -126,6 +125,8 @@ fn unknown_key(path: &Path, key: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
     use crate::config::UserPath;
 

@@ -93,7 +93,7 @@ impl Look {
     }
 
     /// Whether the same agent has the same conversation, with no dialog in the way.
-    pub fn is_same_place(&self, before: &Look) -> bool {
+    fn is_same_place(&self, before: &Look) -> bool {
         self.reaches_pane().is_ok()
             && (self.agent, &self.session.identity.conversation)
                 == (before.agent, &before.session.identity.conversation)
