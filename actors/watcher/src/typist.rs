@@ -1,6 +1,7 @@
 //! The actor that types into sessions, one request at a time in each.
 
 mod answering;
+mod exiting;
 mod guards;
 mod keyboard;
 mod proof;

@@ -1,5 +1,4 @@
-//! Keys that are neither a prompt nor an answer: interrupting, exiting, clearing a draft, and
-//! named keys.
+//! Keys that are neither a prompt nor an answer: interrupting, clearing a draft, and named keys.
 
 use std::time::Duration;
 
@@ -115,22 +114,6 @@ impl Keyboard {
         }
     }
 
-    /// Ends an idle agent by its own command, and gives the memory that it held.
-    pub async fn exit(&self) -> Result<u64, Failure> {
-        let before = self.first_look(REDRAW_PATIENCE, |look| look.input == Input::Empty).await?;
-        before.allows_paste(false, false).map_err(refused)?;
-        let Some((agent, controls)) = before.agent.zip(before.controls.as_ref()) else {
-            return Err(refused("no agent runs there"));
-        };
-        let (command, memory) = (&controls.keys().exit, holdfast_os::tree_memory(agent.pid));
-        self.ticket.begin(self.pane.paste(command)).await?;
-        self.submit(command, &before).await;
-        let ended = tokio::time::timeout(CONFIRM_PATIENCE, agent.exited()).await;
-        ended.map(|()| memory).map_err(|_| {
-            Failure::failed(format!("{command} was typed, but its agent has not exited"))
-        })
-    }
-
     pub async fn clear_draft(&self) -> Result<Outcome, Failure> {
         let before = self.first_look(REDRAW_PATIENCE, |look| look.input != Input::Absent).await?;
         before.reaches_pane().map_err(refused)?;
@@ -141,7 +124,7 @@ impl Keyboard {
         self.delete_draft(&before).await.map(|()| Outcome::Done)
     }
 
-    async fn delete_draft(&self, before: &Look) -> Result<(), Failure> {
+    pub async fn delete_draft(&self, before: &Look) -> Result<(), Failure> {
         for _ in 0..MAX_DRAFT_LINES {
             let is_drawn = |look: &Look| look.is_same_place(before) && look.input != Input::Absent;
             let look = self.look_until(PASTE_PATIENCE, is_drawn).await?;
