@@ -28,6 +28,7 @@ mod pty;
 mod sandbox;
 mod sshd;
 mod stand_in;
+pub mod steps;
 mod terminal;
 mod tmux;
 mod tools;

@@ -25,6 +25,7 @@ pub(crate) struct Stat {
     pub parent: u32,
     pub session: u32,
     pub ended: bool,
+    pub stopped: bool,
 }
 
 impl Stat {
@@ -40,6 +41,7 @@ impl Stat {
             session: field(6)?.parse().ok()?,
             // The first thread turns zombie while the others still hold the process's files and locks.
             ended: matches!(field(3)?, "Z" | "X") && matches!(field(20)?, "0" | "1"),
+            stopped: field(3)? == "T",
         })
     }
 

@@ -14,7 +14,7 @@ use crate::holdfast::Holdfast;
 use crate::model::Model;
 use crate::process::Process;
 use crate::wait::eventually;
-use crate::{claude, orphans, tools};
+use crate::{claude, orphans, steps, tools};
 
 /// Keeps Holdfast from calling out, unless a test's own config has the same table.
 const DEFAULT_TABLES: [(&str, &str); 2] =
@@ -27,9 +27,15 @@ const LOG_TAIL_LINES: usize = 40;
 pub struct SandboxBuilder {
     holdfast_home: Option<PathBuf>,
     environment: BTreeMap<String, OsString>,
+    has_steps: bool,
 }
 
 impl SandboxBuilder {
+    pub(crate) fn with_steps(mut self) -> Self {
+        self.has_steps = true;
+        self
+    }
+
     /// Puts `HOLDFAST_HOME` at this path under the sandbox's root.
     pub fn holdfast_home(mut self, relative: impl Into<PathBuf>) -> Self {
         self.holdfast_home = Some(relative.into());
@@ -80,6 +86,9 @@ impl SandboxBuilder {
         environment.insert("PATH".into(), path.expect("no colon in a path"));
         environment.insert("SHELL".into(), tools::system_program("bash").into());
         environment.insert("ANTHROPIC_BASE_URL".into(), model.url().into());
+        if self.has_steps {
+            environment.insert(steps::VARIABLE.into(), root.path().into());
+        }
         environment.extend(self.environment);
 
         let sandbox = Sandbox { root, holdfast_home, environment, model };
