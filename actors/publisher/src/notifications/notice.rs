@@ -6,6 +6,7 @@ use holdfast_config::{BoardUrl, Cause};
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::state::Session;
 use holdfast_protocol::text;
+use holdfast_tracking::secrets;
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -61,8 +62,8 @@ impl Notice {
         };
         Notice {
             cause: news.iter().map(|(cause, _)| *cause).min().unwrap_or(Cause::Finished),
-            title: text::line(&title, MAX_TITLE_CHARS),
-            body: text::line(&body, MAX_BODY_CHARS),
+            title: masked_line(&title, MAX_TITLE_CHARS),
+            body: masked_line(&body, MAX_BODY_CHARS),
             url: None,
             sessions: news.iter().map(subject).collect(),
         }
@@ -83,10 +84,15 @@ impl Notice {
         if let [(Cause::Finished, Session { reply: Some(reply), .. })] = news
             && details
         {
-            notice.body = text::line(reply, MAX_BODY_CHARS);
+            notice.body = masked_line(reply, MAX_BODY_CHARS);
         }
         notice
     }
+}
+
+/// Secrets are masked first, so that the cut cannot leave part of one.
+fn masked_line(text: &str, max_chars: usize) -> String {
+    text::line(&secrets::mask(&text::plain(text)), max_chars)
 }
 
 fn headline(cause: Cause, row: &Session) -> String {
