@@ -10,6 +10,7 @@ mod one_look;
 mod probe;
 mod process;
 pub mod small_file;
+pub mod tcp_peer;
 pub mod terminal_session;
 
 use std::collections::BTreeMap;
@@ -26,7 +27,7 @@ use tokio::io::unix::AsyncFd;
 pub use self::linux::*;
 #[cfg(target_os = "macos")]
 pub use self::macos::*;
-pub use self::one_look::in_one_look;
+pub use self::one_look::{executable, in_one_look};
 pub use self::probe::Probe;
 pub use self::process::{Process, ProcessId};
 

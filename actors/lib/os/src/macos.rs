@@ -113,6 +113,15 @@ pub(super) fn environment(pid: u32) -> Option<Vec<u8>> {
     Some(words.get(count..)?.join(&0u8))
 }
 
+/// The file that a process runs, whatever link it was started by.
+pub(super) fn executable(pid: u32) -> Option<PathBuf> {
+    let mut path = [0 as c_char; libc::PROC_PIDPATHINFO_MAXSIZE as usize];
+    // SAFETY: the call is told the buffer's size.
+    let length =
+        unsafe { libc::proc_pidpath(pid as c_int, path.as_mut_ptr().cast(), path.len() as u32) };
+    (length > 0).then(|| until_nul(&path).into())
+}
+
 /// A process's working folder.
 pub fn working_folder(pid: u32) -> Option<PathBuf> {
     // SAFETY: the structure is plain numbers, and the call is told its size.

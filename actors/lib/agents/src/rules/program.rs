@@ -1,14 +1,14 @@
-//! Telling an agent's process by its name, which a package's wrapper may have changed.
+//! Telling an agent's process by its name or its program's, which a wrapper or a link may have changed.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use holdfast_os::Process;
 
 use super::file::Rules;
 
-/// Programs that run a script, which is then what names the agent.
+/// Programs that run a script, which is then what names the agent. macOS has `Python`.
 const INTERPRETERS: &[&str] =
-    &["node", "MainThread", "node-MainThread", "bun", "deno", "python", "python3"];
+    &["node", "nodejs", "MainThread", "node-MainThread", "bun", "deno", "python", "Python"];
 /// What packagers put before and after a program's name when a wrapper takes that name. Nix moves
 /// `codex` to `.codex-wrapped`, and a second wrapper moves it to one of the next two.
 const RENAMINGS: &[(&str, &str)] = &[
@@ -25,6 +25,8 @@ const RENAMINGS: &[(&str, &str)] = &[
 ];
 /// Linux keeps this much of a process's name, and macOS a little more.
 const KEPT_NAME_BYTES: usize = 15;
+/// The most links that are followed from a script's path.
+const MAX_LINKS: usize = 8;
 
 /// How a process relates to an agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +48,19 @@ fn file_name(path: &str) -> &str {
     [".js", ".mjs", ".py"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
 }
 
+/// The name may end in a version, as `python3.12` does.
+fn is_interpreter(name: &str) -> bool {
+    INTERPRETERS.contains(&name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.'))
+}
+
+/// Whether a process was started by another of the same program. Agents run their own program
+/// under other names for their tools.
+fn is_own_helper(process: &Process) -> bool {
+    let own = holdfast_os::executable(process.id.pid);
+    let mut ancestors = holdfast_os::lineage(process.clone()).skip(1);
+    ancestors.any(|ancestor| holdfast_os::executable(ancestor.id.pid) == own)
+}
+
 impl Rules {
     /// The program whose wrapper has moved it to `name`.
     fn renamed_to(&self, name: &str) -> Option<&String> {
@@ -62,7 +77,7 @@ impl Rules {
     /// `arguments` as the program and the rest. An interpreter's script is part of the program.
     pub(super) fn split_program(arguments: &[String]) -> (&[String], &[String]) {
         let is_interpreted =
-            arguments.first().is_some_and(|first| INTERPRETERS.contains(&file_name(first)));
+            arguments.first().is_some_and(|first| is_interpreter(file_name(first)));
         let script = arguments.iter().skip(1).position(|argument| !argument.starts_with('-'));
         let length = script.filter(|_| is_interpreted).map_or(1, |place| place + 2);
         arguments.split_at(length.min(arguments.len()))
@@ -85,17 +100,39 @@ impl Rules {
     /// Whether `process` is this agent, and what for.
     pub fn use_of(&self, process: &Process) -> Option<Use> {
         let is_named = self.is_named(&process.name);
-        if !is_named && (self.programs.is_none() || !INTERPRETERS.contains(&&*process.name)) {
+        if !is_named && (self.programs.is_none() || holdfast_os::SHELLS.contains(&&*process.name)) {
             return None;
         }
-        let arguments = holdfast_os::arguments(process.id.pid);
+        let pid = process.id.pid;
+        let executable = holdfast_os::executable(pid).unwrap_or_default();
+        let executable = file_name(executable.to_str().unwrap_or_default());
+        let is_named = is_named || (self.is_named(executable) && !is_own_helper(process));
+        // macOS names a process after its resolved file, which an installer may name for its version.
+        let has_name_in_arguments = is_interpreter(&process.name)
+            || is_interpreter(executable)
+            || process.name.starts_with(|first: char| first.is_ascii_digit());
+        if !is_named && !has_name_in_arguments {
+            return None;
+        }
+        let arguments = holdfast_os::arguments(pid);
         let (program, rest) = Self::split_program(&arguments);
-        let script = Path::new(program.last()?).with_extension("");
-        // A script with a common name, such as `cli.js`, is listed with its folder.
-        let is_in_folder =
-            self.programs.iter().flatten().any(|name| name.contains('/') && script.ends_with(name));
-        (is_named || is_in_folder || self.is_named(file_name(program.last()?)))
-            .then(|| self.use_with(rest))
+        let path = Path::new(program.last()?);
+        (is_named || self.is_behind(path)).then(|| self.use_with(rest))
+    }
+
+    /// Whether `path` is this agent's program or script, or leads to it through links.
+    fn is_behind(&self, path: &Path) -> bool {
+        let follow = |link: &PathBuf| {
+            let target = link.is_absolute().then(|| link.read_link().ok())??;
+            Some(link.parent()?.join(target))
+        };
+        std::iter::successors(Some(path.to_owned()), follow).take(MAX_LINKS).any(|path| {
+            // A script with a common name, such as `cli.js`, is listed with its folder.
+            let script = path.with_extension("");
+            let is_in_folder = |name: &String| name.contains('/') && script.ends_with(name);
+            self.programs.iter().flatten().any(is_in_folder)
+                || self.is_named(file_name(path.to_str().unwrap_or_default()))
+        })
     }
 
     pub(super) fn use_with(&self, arguments: &[String]) -> Use {
