@@ -11,6 +11,7 @@ mod live;
 mod role;
 mod server;
 mod token;
+mod waiting;
 
 pub use self::command::Args;
 pub use self::role::run as run_role;

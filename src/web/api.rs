@@ -71,8 +71,7 @@ async fn board(State(api): Shared) -> Reply {
 }
 
 async fn events(State(api): Shared, headers: HeaderMap) -> Result<impl IntoResponse, ApiError> {
-    let (access, offered) = (api.access.clone(), guard::bearer(&headers).to_owned());
-    let body = Arc::clone(&api.live).stream(move || access.admits(&offered))?;
+    let body = Arc::clone(&api.live).stream(guard::bearer(&headers), api.access.clone())?;
     // The second keeps nginx from holding events back.
     Ok(([(header::CONTENT_TYPE.as_str(), "text/event-stream"), ("x-accel-buffering", "no")], body))
 }

@@ -13,7 +13,7 @@ use serde_json::json;
 use super::devices::{CODE_LIFETIME, Device, Devices};
 use super::guard::Hosts;
 use super::live::Live;
-use super::server;
+use super::server::Site;
 use super::token::TokenFile;
 use crate::client::feed::Feed;
 use crate::client::service::Service;
@@ -109,9 +109,9 @@ impl Args {
         }
         announce(service, address, output)?;
         self.allow_host.extend(web.url.iter().map(|url| url.host().to_owned()));
-        let router = server::router(service, live, Hosts::new(bind, self.allow_host));
+        let site = Site::new(service, live, Hosts::new(bind, self.allow_host));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        runtime.block_on(server::accept(listener, router))
+        runtime.block_on(site.accept(listener))
     }
 }
 

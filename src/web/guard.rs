@@ -1,4 +1,4 @@
-//! Who is let in: the Host, Origin and token checks, and the headers that confine the page.
+//! Who is let in: the user, Host, Origin and token checks, and the headers that confine the page.
 //!
 //! The token travels in a header and never in a cookie, which a browser would also hand to every
 //! other port of the same host.
@@ -12,6 +12,7 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
+use tokio::net::TcpStream;
 
 use super::access::Access;
 use super::error::ApiError;
@@ -48,6 +49,11 @@ impl Hosts {
         }
     }
 
+    /// Whether nothing is set up for other machines. A proxy for those may run as another user.
+    pub fn are_all_local(&self) -> bool {
+        self.bound.is_loopback() && self.names.is_empty()
+    }
+
     /// Any port will do, since a tunnel changes it.
     fn contains(&self, authority: &str) -> bool {
         let Ok(authority) = authority.parse::<Authority>() else { return false };
@@ -75,6 +81,21 @@ impl Hosts {
             _ => Ok(()),
         }
     }
+}
+
+/// Whether a process of this user is at the other end. A failure to look lets nobody in.
+pub async fn is_this_user(stream: &TcpStream) -> bool {
+    let (Ok(local), Ok(peer)) = (stream.local_addr(), stream.peer_addr()) else { return false };
+    let looking = move || holdfast_os::tcp_peer::is_this_user(local, peer);
+    matches!(tokio::task::spawn_blocking(looking).await, Ok(Ok(true)))
+}
+
+/// The answer to every request of another user.
+pub async fn refuse_other_user() -> Response {
+    let message = "only the user who runs Holdfast may connect; for a proxy or tunnel that runs as \
+        another, set `url` under [web], or use `holdfast web --allow-host NAME`";
+    let error = ApiError::new(StatusCode::FORBIDDEN, "forbidden", message);
+    ([(header::CONNECTION, "close")], error).into_response()
 }
 
 /// Stands before everything.

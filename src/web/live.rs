@@ -1,7 +1,7 @@
 //! One subscription to the board, shared out to every browser as server-sent events.
 
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use axum::body::{Body, Bytes};
@@ -10,15 +10,18 @@ use holdfast_protocol::session::Ask;
 use holdfast_protocol::state::{Board, Change, Session};
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use tokio::sync::broadcast;
 use tokio::sync::broadcast::error::RecvError;
-use tokio::sync::{Semaphore, broadcast};
 
+use super::access::Access;
 use super::error::ApiError;
 use crate::client::feed::{Feed, Update};
 use crate::present::words;
 
-/// More tabs than one person has open, and few enough to leave connections for their actions.
-const MAX_STREAMS: usize = 32;
+/// More tabs than one person has open. Each token has its own, so one device cannot lock another out.
+const MAX_STREAMS_OF_A_TOKEN: usize = 32;
+/// Few enough to leave connections for actions.
+const MAX_STREAMS: usize = 96;
 /// A reader that is further behind gets the whole state in place of what it missed.
 const MAX_BACKLOG_EVENTS: usize = 256;
 /// Lets the page tell a quiet board from a dead connection. See `SILENCE_MS` in `page/api.js`.
@@ -29,7 +32,8 @@ pub struct Live {
     /// neither misses nor repeats one.
     board: Mutex<Option<Board>>,
     events: broadcast::Sender<Bytes>,
-    places: Arc<Semaphore>,
+    /// The token of each open stream.
+    streams: Mutex<Vec<Weak<str>>>,
 }
 
 impl Live {
@@ -38,7 +42,7 @@ impl Live {
         let live = Arc::new(Live {
             board: Mutex::new(None),
             events: broadcast::Sender::new(MAX_BACKLOG_EVENTS),
-            places: Arc::new(Semaphore::new(MAX_STREAMS)),
+            streams: Mutex::default(),
         });
         feed.next_before(Some(Instant::now())).into_iter().for_each(|update| live.publish(update));
         let follower = Arc::clone(&live);
@@ -52,25 +56,33 @@ impl Live {
         self.lock().as_ref().map(look).ok_or_else(|| ApiError::unavailable(away))
     }
 
-    /// The whole state and then each change, for as long as the reader `is_admitted`.
-    pub fn stream(
-        self: Arc<Self>,
-        is_admitted: impl Fn() -> bool + Send + 'static,
-    ) -> Result<Body, ApiError> {
-        let place = Arc::clone(&self.places).try_acquire_owned().map_err(|_| {
-            ApiError::unavailable(format!("{MAX_STREAMS} streams are open, which is the limit"))
-        })?;
-        let start = (self, None, is_admitted, place);
+    /// The whole state and then each change, for as long as `access` admits the reader's token.
+    pub fn stream(self: Arc<Self>, token: &str, access: Access) -> Result<Body, ApiError> {
+        let token = self.count_stream(token)?;
         let events = futures_util::stream::unfold(
-            start,
-            |(live, mut receiver, is_admitted, place)| async move {
-                let event = live.next(&mut receiver).await;
-                let is_open = is_admitted();
-                is_open
-                    .then_some((Ok::<_, Infallible>(event), (live, receiver, is_admitted, place)))
+            (self, None, access, token),
+            |(live, mut receiver, access, token)| async move {
+                let event = Ok::<_, Infallible>(live.next(&mut receiver).await);
+                access.admits(&token).then_some((event, (live, receiver, access, token)))
             },
         );
         Ok(Body::from_stream(events))
+    }
+
+    /// The stream is counted until the token that this gives back is dropped.
+    fn count_stream(&self, token: &str) -> Result<Arc<str>, ApiError> {
+        let mut streams = self.streams.lock().unwrap_or_else(PoisonError::into_inner);
+        streams.retain(|open| open.strong_count() > 0);
+        let own = streams.iter().filter_map(Weak::upgrade).filter(|open| **open == *token).count();
+        for (open, limit) in [(own, MAX_STREAMS_OF_A_TOKEN), (streams.len(), MAX_STREAMS)] {
+            if open >= limit {
+                let message = format!("{limit} streams are open, which is the limit");
+                return Err(ApiError::unavailable(message));
+            }
+        }
+        let token = Arc::from(token);
+        streams.push(Arc::downgrade(&token));
+        Ok(token)
     }
 
     async fn next(&self, receiver: &mut Option<broadcast::Receiver<Bytes>>) -> Bytes {
@@ -171,7 +183,7 @@ mod tests {
         let live = Live {
             board: Mutex::new(Some(Board::default())),
             events: broadcast::Sender::new(2),
-            places: Arc::new(Semaphore::new(1)),
+            streams: Mutex::default(),
         };
         let mut receiver = None;
         let mut next = async || {

@@ -14,7 +14,7 @@ use tokio::sync::watch;
 
 use super::guard::Hosts;
 use super::live::Live;
-use super::server;
+use super::server::Site;
 use super::token::TokenFile;
 use crate::client::feed::Feed;
 use crate::client::service::Service;
@@ -69,12 +69,12 @@ impl Listening {
             })?,
         };
         let names = web.url.iter().map(|url| url.host().to_owned()).collect();
-        let router = server::router(
+        let site = Site::new(
             &self.service,
             self.live.clone(),
             Hosts::new(Ipv4Addr::LOCALHOST.into(), names),
         );
-        let accepting = server::accept(listener.try_clone()?, router);
+        let accepting = site.accept(listener.try_clone()?);
         let task = Task::spawn(async {
             if let Err(error) = accepting.await {
                 tracing::error!("the web board takes no connections: {error:#}");

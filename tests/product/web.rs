@@ -2,6 +2,7 @@
 
 mod access;
 mod acting;
+mod connections;
 mod pairing;
 mod pocket;
 mod showing;
