@@ -12,10 +12,10 @@ use super::command::TmuxError;
 use crate::pane::Pane;
 use crate::tmux::command;
 
-/// The names come last, since they may hold spaces. tmux keeps line breaks out of both, and colons
-/// out of a session's. It stops renaming a window once the user has named it.
+/// The names come last. They may hold any sign but a line break, so the first is quoted with
+/// backslashes. tmux stops renaming a window once the user has named it.
 const PANE_FORMAT: &str = "pane #{pid} #{pane_id} #{pane_pid} #{session_windows} #{window_panes} \
-                           #{window_index} #{pane_index} #{session_name}:#{?automatic-rename,,#{window_name}}";
+                           #{window_index} #{pane_index} #{q:session_name} #{?automatic-rename,,#{window_name}}";
 const CLIENT_FORMAT: &str = "client #{pane_id} #{client_created} #{client_activity} \
                              #{focus-events} #{client_flags} #{client_termfeatures}";
 /// For how long after a key the user counts as looking, where the terminal reports no focus.
@@ -84,6 +84,15 @@ fn viewed_pane(line: &str, now: Timestamp) -> Option<&str> {
     (is_shown && (reports_focus || has_typed)).then_some(pane)
 }
 
+/// The first word with its backslashes undone, and what follows its space.
+fn split_quoted_word(text: &str) -> (String, &str) {
+    let (mut word, mut rest) = (String::new(), text.chars());
+    while let Some(letter) = rest.next().filter(|letter| *letter != ' ') {
+        word.extend(if letter == '\\' { rest.next() } else { Some(letter) });
+    }
+    (word, rest.as_str())
+}
+
 fn parse(output: &str, now: Timestamp) -> Option<Listing> {
     let viewed: HashSet<_> = output.lines().filter_map(|line| viewed_pane(line, now)).collect();
     let (mut listing, mut seen) = (Listing::default(), HashSet::new());
@@ -91,8 +100,8 @@ fn parse(output: &str, now: Timestamp) -> Option<Listing> {
         let fields: [&str; 8] = line.splitn(8, ' ').collect::<Vec<_>>().try_into().ok()?;
         let [server, id, pid, windows, panes, window, pane, session] = fields;
         listing.server_pid = server.parse().ok()?;
-        let (session, label) = session.split_once(':').unwrap_or((session, ""));
-        let [session, label] = [session, label].map(|name| text::line(name, MAX_NAME_CHARS));
+        let (session, label) = split_quoted_word(session);
+        let [session, label] = [&session, label].map(|name| text::line(name, MAX_NAME_CHARS));
         let name = match (windows, panes) {
             ("1", "1") => session,
             (_, "1") => format!("{session}:{window}"),
@@ -114,14 +123,15 @@ mod tests {
     #[test]
     fn panes_get_the_shortest_name_that_tells_them_apart_and_are_listed_once() {
         let listing = parse(
-            "pane 9 %0 10 1 1 0 0 my api\npane 9 %1 11 2 1 3 0 web\npane 9 %2 12 2 2 4 1 web\n\
+            "pane 9 %0 10 1 1 0 0 my\\ api:v2 a: b\npane 9 %1 11 2 1 3 0 web\npane 9 %2 12 2 2 4 1 web\n\
              pane 9 %2 12 2 2 4 1 web-linked\nclient %1 0 0 0 attached,focused,UTF-8 \n\
              client %0 0 0 1 attached,UTF-8 focus\nclient %2 0 0 0 attached,focused,control-mode \n",
             Timestamp::UNIX_EPOCH,
         );
         let panes = listing.unwrap().panes;
         let seen: Vec<_> = panes.iter().map(|pane| (pane.name.as_str(), pane.viewed)).collect();
-        assert_eq!(seen, [("my api", false), ("web:3", true), ("web:4.1", false)]);
+        assert_eq!(seen, [("my api:v2", false), ("web:3", true), ("web:4.1", false)]);
+        assert_eq!(panes[0].label, "a: b");
     }
 
     #[test]
