@@ -11,7 +11,7 @@ use holdfast_protocol::Home;
 use super::lifecycle;
 use super::unit::{RETIRED_UNIT, Unit};
 use super::variables::Variables;
-use crate::client::manager::{Manager, SYSTEMD_UNIT, launchd_target, run};
+use crate::client::manager::{LaunchdDomain, Manager, SYSTEMD_UNIT, run};
 use crate::client::service::Service;
 
 /// `launchctl bootout` returns seconds before the agent can be loaded again.
@@ -23,7 +23,7 @@ impl Manager {
         let unit = Unit::of(home)?;
         match self {
             Manager::Systemd => unit.for_systemd(),
-            Manager::Launchd => Ok(unit.for_launchd()),
+            Manager::Launchd => Ok(unit.for_launchd(LaunchdDomain::available())),
         }
     }
 
@@ -67,25 +67,30 @@ impl Manager {
                 run(&["systemctl", "--user", "daemon-reload"])?;
                 run(&["systemctl", "--user", "enable", SYSTEMD_UNIT])
             }
-            Manager::Launchd => run(&["launchctl", "enable", &launchd_target()]),
+            Manager::Launchd => {
+                run(&["launchctl", "enable", &LaunchdDomain::installed()?.target()])
+            }
         }
     }
 
     /// Has launchd forget the agent: until then it restarts it as it was first loaded, whatever
     /// becomes of the file. That stops the service, and held sessions stay in escrow.
     pub fn unload(self, service: &Service) -> anyhow::Result<()> {
-        let is_loaded = || run(&["launchctl", "print", &launchd_target()]).is_ok();
-        if self != Manager::Launchd || !is_loaded() {
+        let is_loaded = |target: &String| run(&["launchctl", "print", target]).is_ok();
+        let targets =
+            [LaunchdDomain::Desktop, LaunchdDomain::Background].map(LaunchdDomain::target);
+        let Some(target) = targets.iter().find(|it| self == Manager::Launchd && is_loaded(it))
+        else {
             return Ok(());
-        }
+        };
         // launchd would not wait for the sessions to be safe.
         lifecycle::stop(service, false)?;
-        let booted_out = run(&["launchctl", "bootout", &launchd_target()]);
+        let booted_out = run(&["launchctl", "bootout", target]);
         let deadline = Instant::now() + BOOTOUT_TIMEOUT;
-        while is_loaded() {
+        while is_loaded(target) {
             if Instant::now() > deadline {
                 booted_out?;
-                bail!("launchd still has {} after `launchctl bootout`", launchd_target());
+                bail!("launchd still has {target} after `launchctl bootout`");
             }
             std::thread::sleep(BOOTOUT_CHECK_PERIOD);
         }

@@ -6,7 +6,7 @@ use holdfast_protocol::Home;
 
 use super::variables::Variables;
 use crate::client::manager;
-use crate::client::manager::LAUNCHD_LABEL;
+use crate::client::manager::{LAUNCHD_BACKGROUND_LINE, LAUNCHD_LABEL, LaunchdDomain};
 
 /// What stands in for an uninstalled unit. When systemd reloads a running unit whose file has gone,
 /// it falls back on `KillMode=control-group`, and ends every held shell with the supervisor.
@@ -88,7 +88,9 @@ WantedBy=default.target
         ))
     }
 
-    pub fn for_launchd(&self) -> String {
+    pub fn for_launchd(&self, domain: LaunchdDomain) -> String {
+        let session =
+            if domain == LaunchdDomain::Background { LAUNCHD_BACKGROUND_LINE } else { "" };
         let string = |text: &str| {
             let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
             format!("<string>{text}</string>")
@@ -113,7 +115,7 @@ WantedBy=default.target
   <key>ThrottleInterval</key><integer>1</integer>
   <key>AbandonProcessGroup</key><true/>
   <key>ProcessType</key><string>Interactive</string>
-</dict>
+{session}</dict>
 </plist>
 "#,
             self.mark,

@@ -1,19 +1,52 @@
 //! The system's service manager, through which an installed service is started.
 
+use std::fs;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use anyhow::bail;
-use holdfast_protocol::text;
+use holdfast_protocol::{Home, text};
 
 /// Chooses the other system's manager, so that tests can run its code against a stand-in.
 pub(crate) const OVERRIDE_VARIABLE: &str = "HOLDFAST_SERVICE_MANAGER";
 
-pub(crate) fn launchd_domain() -> String {
-    format!("gui/{}", rustix::process::getuid().as_raw())
+/// The line without which launchd loads an agent only for a desktop login.
+pub const LAUNCHD_BACKGROUND_LINE: &str =
+    "  <key>LimitLoadToSessionType</key><string>Background</string>\n";
+
+/// Where launchd keeps a user's agents.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LaunchdDomain {
+    /// It can show notifications and open the keychain, and exists only during a desktop login.
+    Desktop,
+    /// It exists after any login, also over ssh.
+    Background,
 }
 
-pub(crate) fn launchd_target() -> String {
-    format!("{}/{LAUNCHD_LABEL}", launchd_domain())
+impl LaunchdDomain {
+    /// The one to install in now.
+    pub fn available() -> LaunchdDomain {
+        let exists = |domain: LaunchdDomain| run(&["launchctl", "print", &domain.name()]).is_ok();
+        let both = [LaunchdDomain::Desktop, LaunchdDomain::Background];
+        both.into_iter().find(|domain| exists(*domain)).unwrap_or(LaunchdDomain::Desktop)
+    }
+
+    /// The one that the installed agent was written for.
+    pub fn installed() -> anyhow::Result<LaunchdDomain> {
+        let text = fs::read_to_string(Manager::Launchd.file()?)?;
+        let is_background = text.contains(LAUNCHD_BACKGROUND_LINE);
+        Ok(if is_background { LaunchdDomain::Background } else { LaunchdDomain::Desktop })
+    }
+
+    fn name(self) -> String {
+        let kind = if self == LaunchdDomain::Desktop { "gui" } else { "user" };
+        format!("{kind}/{}", rustix::process::getuid().as_raw())
+    }
+
+    /// Our agent in this domain.
+    pub fn target(self) -> String {
+        format!("{}/{LAUNCHD_LABEL}", self.name())
+    }
 }
 
 pub(crate) fn run(words: &[&str]) -> anyhow::Result<()> {
@@ -65,9 +98,9 @@ impl Manager {
             Manager::Systemd => run(&["systemctl", "--user", "start", SYSTEMD_UNIT]),
             // Loading an agent starts it, and fails for one that is loaded.
             Manager::Launchd => {
-                let file = self.file()?;
-                run(&["launchctl", "bootstrap", &launchd_domain(), &file.to_string_lossy()])
-                    .or_else(|_| run(&["launchctl", "kickstart", &launchd_target()]))
+                let (file, domain) = (self.file()?, LaunchdDomain::installed()?);
+                run(&["launchctl", "bootstrap", &domain.name(), &file.to_string_lossy()])
+                    .or_else(|_| run(&["launchctl", "kickstart", &domain.target()]))
             }
         }
     }
@@ -78,8 +111,3 @@ pub fn unit_mark(home: &Home) -> String {
     let state = home.state().to_string_lossy().replace("--", "- -");
     format!("Written by `holdfast service install` for {state:?}.")
 }
-
-use std::fs;
-use std::path::PathBuf;
-
-use holdfast_protocol::Home;

@@ -208,3 +208,19 @@ fn launchd_forgets_the_agent_on_a_second_install_and_on_uninstall_and_shells_liv
         sandbox.processes().iter().any(|process| process.command_line().starts_with("sleep 600"))
     );
 }
+
+#[test]
+fn launchd_gets_the_agent_in_its_background_domain_where_there_is_no_desktop_login() {
+    let sandbox = Sandbox::builder()
+        .env("PROGRAM", holdfast_testkit::holdfast_binary())
+        .env("HOLDFAST_SERVICE_MANAGER", "launchd")
+        .build();
+    let without_desktop =
+        "case $2 in gui/*) exit 125 ;; user/*/*) ;; *) [ $1 = print ] && exit ;; esac";
+    let script = LAUNCHCTL.replace("cd ~/project", &format!("cd ~/project; {without_desktop}"));
+    write_script(&sandbox.root().join("bin/launchctl"), &script);
+    sandbox.holdfast().run(&["service", "install"]).exits(0);
+    assert!(sandbox.wait_file("loaded").contains("<string>Background</string>"));
+    sandbox.holdfast().run(&["service", "uninstall"]).exits(0);
+    assert_eq!(sandbox.wait_file("calls"), "enable\nbootstrap\nbootout");
+}
