@@ -158,14 +158,20 @@ pub fn feedback(service: &Service, reference: &str, send: bool) -> anyhow::Resul
     };
     let mut message = match &prompt {
         Some(prompt) => format!("queued for {} as {}", prompt.session_name, prompt.id),
+        None if feedback.text.is_empty() && feedback.checks_hidden.is_some() => {
+            format!("{} has no open comment or conflict", feedback.url)
+        }
         None if feedback.text.is_empty() => {
             format!("{} has no failing check, open comment or conflict", feedback.url)
         }
         None => feedback.text.split_once("\n\n").map_or("", |(_, items)| items).to_owned(),
     };
+    if let Some(reason) = &feedback.checks_hidden {
+        message += &format!("\n\nNot all of its checks are known: {reason}");
+    }
     if feedback.withheld > 0 {
         message += &format!(
-            "\n\nLeft out: {} from people without write access.",
+            "\n\nLeft out: {} from people who are not known to have write access.",
             words::count(feedback.withheld as usize, "comment")
         );
     }

@@ -95,12 +95,14 @@ pub struct Feedback {
     pub url: String,
     /// The checks that have failed.
     pub checks: Vec<Remark>,
-    /// The comments of unresolved threads, and of reviews that ask for changes.
+    /// The comments of unresolved threads, of reviews that ask for changes or only comment, and of its conversation.
     pub comments: Vec<Remark>,
     /// Whether it conflicts with its base.
     pub conflicts: bool,
-    /// How many comments were left out because their authors have no write access.
+    /// How many comments were left out because their authors are not known to have write access.
     pub withheld: u32,
+    /// Why `checks` may be incomplete, if GitHub keeps some of them from the token.
+    pub checks_hidden: Option<String>,
     /// All of that as a prompt. It is empty if there is nothing to do.
     pub text: String,
 }
@@ -112,12 +114,16 @@ pub struct Feedback {
 pub struct Remark {
     /// The check's name, or the comment's author.
     pub name: String,
+    /// The workflow that the check is a job of.
+    pub workflow: Option<String>,
     /// Its page.
     pub url: Option<String>,
     /// The file that it is about.
     pub path: Option<String>,
     /// The line there.
     pub line: Option<u64>,
+    /// Whether the code that the comment is about has changed since. `line` is then where it was.
+    pub outdated: bool,
     /// What it says.
     pub text: String,
 }
