@@ -55,7 +55,7 @@ pub(super) fn send_event(mut stream: impl Write, data: &Value) -> io::Result<()>
 }
 
 /// Refuses a call until a time, in Anthropic's headers and in OpenAI's body.
-pub(super) fn send_limit(mut stream: &TcpStream, reset: u64) -> io::Result<()> {
+pub(super) fn send_limit(mut stream: &TcpStream, reset: u64, kind: Option<&str>) -> io::Result<()> {
     let headers = [
         ("status", "rejected".to_owned()),
         ("representative-claim", "five_hour".to_owned()),
@@ -64,6 +64,8 @@ pub(super) fn send_limit(mut stream: &TcpStream, reset: u64) -> io::Result<()> {
     let headers: String = headers
         .map(|(name, value)| format!("anthropic-ratelimit-unified-{name}: {value}\r\n"))
         .concat();
+    let kind = kind.map(|kind| format!("x-codex-rate-limit-reached-type: {kind}\r\n"));
+    let headers = headers + &kind.unwrap_or_default();
     let body = serde_json::json!({ "type": "error", "error": { "type": "usage_limit_reached", "message": "Scripted limit", "resets_at": reset } });
     write!(
         stream,

@@ -124,7 +124,7 @@ impl Shared {
         if let Some(status) = turn.http_error {
             turn.hold();
             if let Some(reset) = turn.limit_reset {
-                return http::send_limit(stream, reset);
+                return http::send_limit(stream, reset, turn.limit_kind);
             }
             let error = json!({ "type": "invalid_request_error", "message": "Scripted failure" });
             let error = if status == 400 {

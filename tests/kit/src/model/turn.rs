@@ -13,6 +13,7 @@ pub struct Turn {
     pub(super) gate: Option<Gate>,
     pub(super) http_error: Option<u16>,
     pub(super) limit_reset: Option<u64>,
+    pub(super) limit_kind: Option<&'static str>,
     pub(super) ends_late: bool,
 }
 
@@ -40,6 +41,11 @@ impl Turn {
     /// Fails at a usage limit that resets at this second since 1970.
     pub fn usage_limit(reset: u64) -> Self {
         Self { limit_reset: Some(reset), ..Self::http_error(429) }
+    }
+
+    /// Fails at a limit of a kind that Codex knows, such as `workspace_owner_credits_depleted`.
+    pub fn limit_of_kind(kind: &'static str) -> Self {
+        Self { limit_kind: Some(kind), ..Self::usage_limit(0) }
     }
 
     /// Also calls a tool, in the same reply.

@@ -14,6 +14,14 @@ const INJECTED_TAGS: &[&str] =
     &["system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics"];
 /// How the text of a row starts when it is a local command or its output.
 const NOT_PROMPTS: &[&str] = &["<local-command", "<bash-", "<teammate-message"];
+/// How an error starts when an allowance or the account's credit is spent.
+const LIMITS: &[&str] = &[
+    "You've hit your",
+    "You've reached your",
+    "You're out of",
+    "Your org is out of usage",
+    "Credit balance is too low",
+];
 /// The inputs that say what a tool acts on, most telling first.
 const SUBJECT_KEYS: &[&str] = &[
     "command",
@@ -126,8 +134,8 @@ impl Line {
         let content = &self.message["content"];
         if self.is_api_error_message == true {
             let text = text_of(content);
-            let is_limit =
-                self.quota_limits["status"] == "rejected" || text.starts_with("You've hit your");
+            let is_limit = self.quota_limits["status"] == "rejected"
+                || LIMITS.iter().any(|start| text.starts_with(start));
             let resets_at = self.quota_limits["resetsAt"]
                 .as_i64()
                 .and_then(|second| jiff::Timestamp::from_second(second).ok());
