@@ -86,9 +86,9 @@ impl Ask {
     }
 
     fn choose_one(&self, choice: &str) -> Result<usize, Failure> {
-        let wanted = choice.trim().to_lowercase();
+        let wanted = crate::text::folded(choice.trim());
         let labels: Vec<_> =
-            self.options.iter().map(|option| option.label.to_lowercase()).collect();
+            self.options.iter().map(|option| crate::text::folded(&option.label)).collect();
         let places = |fits: &dyn Fn(&str) -> bool| {
             (0..labels.len()).filter(|&at| fits(&labels[at])).collect::<Vec<_>>()
         };

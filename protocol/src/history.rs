@@ -39,6 +39,27 @@ pub struct Conversation {
     pub matching: Option<String>,
     /// Whether a reboot, a logout or the death of a tmux server ended it.
     pub cut_off: bool,
+    /// Whether the agent has moved its transcript into its archive.
+    pub archived: bool,
+    /// Whether its transcript is no longer on disk.
+    pub transcript_gone: bool,
+}
+
+/// A transcript, or a folder of them, that is missing from history and usage because it cannot be read.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Unreadable {
+    /// Where it is.
+    pub path: String,
+    /// Why it cannot be read.
+    pub reason: String,
+}
+
+impl std::fmt::Display for Unreadable {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "cannot read {}: {}", self.path, self.reason)
+    }
 }
 
 /// Which conversations are wanted.

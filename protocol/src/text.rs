@@ -1,4 +1,6 @@
-//! Making outside text safe to draw: no escape sequences, controls or direction overrides.
+//! Making outside text safe to draw, with no escape sequences, controls or direction overrides, and fit to compare.
+
+use unicode_normalization::UnicodeNormalization;
 
 /// `text` on one line of at most `max_chars`, with its white space collapsed.
 ///
@@ -41,6 +43,22 @@ pub fn plain(text: &str) -> String {
         }
     }
     kept
+}
+
+/// `text` with each letter and its accents as one character, where Unicode has one.
+pub fn composed(text: &str) -> String {
+    if text.is_ascii() { text.to_owned() } else { text.nfc().collect() }
+}
+
+/// `text` as a search compares it: in lower case, and the same however its accents were typed.
+///
+/// ```
+/// use holdfast_protocol::text;
+///
+/// assert_eq!(text::folded("CAFE\u{301}"), text::folded("caf\u{e9}"));
+/// ```
+pub fn folded(text: &str) -> String {
+    composed(&text.to_lowercase())
 }
 
 fn cut(mut text: String, max_chars: usize) -> String {

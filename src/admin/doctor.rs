@@ -4,6 +4,7 @@ mod finding;
 mod installed;
 mod machine;
 mod running;
+mod transcripts;
 
 use holdfast_config::Settings;
 use holdfast_protocol::text;
@@ -41,6 +42,7 @@ pub fn examine(service: &Service) -> Vec<Finding> {
         findings.extend(running::findings(&board));
         let here = board.sessions.iter().filter(|row| row.id.machine().is_none());
         folders.extend(here.map(|row| row.cwd.clone()));
+        findings.extend(transcripts::findings(service));
     }
     let config = Settings::for_role(home).config;
     findings.push(machine::github(&config.github));

@@ -1,10 +1,10 @@
 //! `holdfast history`: conversations, live or ended.
 
-use holdfast_protocol::history::Conversation;
+use holdfast_protocol::history::{Conversation, Unreadable};
 use jiff::Timestamp;
 
-use crate::client::history;
 use crate::client::service::Service;
+use crate::client::{agents, history};
 use crate::output::{self, BOLD, DIM, Output};
 use crate::present::words;
 
@@ -38,13 +38,20 @@ impl Args {
             .map(|name| folder(&name).map_or(name, |path| path.to_string_lossy().into_owned()));
         query.since = self.since;
         if output.json {
-            return output::print_json(&Listed { conversations: history::list(service, query)? });
+            let conversations = history::list(service, query)?;
+            return output::print_json(&Listed {
+                conversations,
+                unreadable: agents::unreadable(service),
+            });
         }
         let mut count = 0;
         history::search(service, query, |found| {
             count += found.len();
             output::print(&found.iter().map(paragraph).collect::<String>())
         })?;
+        for file in agents::unreadable(service) {
+            output::note(&format!("left out: {file}"));
+        }
         match count {
             0 => output::print("No conversation matches.")?,
             _ if count == self.limit as usize => {
@@ -59,6 +66,7 @@ impl Args {
 #[derive(serde::Serialize)]
 struct Listed {
     conversations: Vec<Conversation>,
+    unreadable: Vec<Unreadable>,
 }
 
 fn paragraph(one: &Conversation) -> String {

@@ -22,7 +22,9 @@ pub struct Args {
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
         let rows = agents::usage(service, self.by, self.since)?;
-        output.report(&serde_json::json!({"rows": rows}), || {
+        let unreadable = agents::unreadable(service);
+        unreadable.iter().for_each(|file| output::note(&format!("not counted: {file}")));
+        output.report(&serde_json::json!({"rows": rows, "unreadable": unreadable}), || {
             let mut all = Total::default();
             all.key = "total".to_owned();
             rows.iter().for_each(|row| all.spent.add(row.spent));

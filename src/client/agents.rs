@@ -4,6 +4,7 @@ use std::process::Command;
 
 use anyhow::Context;
 use holdfast_protocol::Failure;
+use holdfast_protocol::history::Unreadable;
 use holdfast_protocol::state::{Order, Session};
 use holdfast_protocol::usage::{By, Total};
 use holdfast_wire::publisher::{Outcome, Request};
@@ -20,6 +21,14 @@ pub fn usage(service: &Service, by: By, since: Option<Timestamp>) -> anyhow::Res
     match service.run_slow(&Request::Order { machine: None, order: Order::Usage { by, since } })? {
         Outcome::Usage { rows } => Ok(rows),
         _ => Err(Failure::unexpected_reply().into()),
+    }
+}
+
+/// The transcripts that the latest listing or count left out. A service that cannot say gives none.
+pub fn unreadable(service: &Service) -> Vec<Unreadable> {
+    match service.run_slow(&Request::Order { machine: None, order: Order::ListUnreadable }) {
+        Ok(Outcome::Unreadable { files }) => files,
+        _ => Vec::new(),
     }
 }
 

@@ -37,7 +37,8 @@ impl Tool for History {
             .transpose()
             .map_err(anyhow::Error::msg)?;
         query.project = self.project;
-        Ok(json!({"conversations": history::list(call.service, query)?}))
+        let conversations = history::list(call.service, query)?;
+        Ok(json!({"conversations": conversations, "unreadable": agents::unreadable(call.service)}))
     }
 }
 
@@ -125,6 +126,7 @@ impl Tool for Usage {
             .map(words::parse_since)
             .transpose()
             .map_err(anyhow::Error::msg)?;
-        Ok(json!({"rows": agents::usage(call.service, by.unwrap_or_default(), since)?}))
+        let rows = agents::usage(call.service, by.unwrap_or_default(), since)?;
+        Ok(json!({"rows": rows, "unreadable": agents::unreadable(call.service)}))
     }
 }

@@ -4,6 +4,7 @@ use holdfast_protocol::prs;
 use holdfast_protocol::prs::{PrStatus, Reference};
 use holdfast_protocol::session::PaneKind;
 use holdfast_protocol::state::Session;
+use holdfast_protocol::text;
 use nucleo_matcher::pattern::{Atom, AtomKind, CaseMatching, Normalization};
 use nucleo_matcher::{Matcher, Utf32Str};
 
@@ -23,10 +24,11 @@ pub struct Search {
 impl Search {
     /// `None` if there is nothing to search for.
     pub fn new(query: &str, history: bool) -> Option<Search> {
+        let composed = text::composed(query);
         let atom =
             |word, kind| Atom::new(word, CaseMatching::Ignore, Normalization::Smart, kind, false);
         let atoms = |word| (atom(word, AtomKind::Fuzzy), atom(word, AtomKind::Substring));
-        let words: Vec<_> = query.split_whitespace().map(atoms).collect();
+        let words: Vec<_> = composed.split_whitespace().map(atoms).collect();
         (!words.is_empty()).then(|| Search {
             query: query.to_owned(),
             history,
@@ -89,8 +91,10 @@ impl Search {
             status.name(),
         ];
         let mut scratch = Vec::new();
-        let mut score = |atom: &Atom, text: &str, weight: u32| {
-            let score = atom.score(Utf32Str::new(text, &mut scratch), &mut self.matcher)?;
+        let mut score = |atom: &Atom, field: &str, weight: u32| {
+            // The matcher misses a whole word at the very end of a text that is not all ASCII.
+            let field = text::composed(field) + " ";
+            let score = atom.score(Utf32Str::new(&field, &mut scratch), &mut self.matcher)?;
             Some(u32::from(score) * weight)
         };
         let best = |(loose, whole): &(Atom, Atom)| {

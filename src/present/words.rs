@@ -85,10 +85,14 @@ pub fn bytes(count: u64) -> String {
 
 /// Where and when a conversation was, and its pull requests.
 pub fn conversation_facts(one: &Conversation, now: Timestamp) -> String {
-    let state = if one.session.is_some() {
+    let state = if one.transcript_gone {
+        "transcript deleted"
+    } else if one.session.is_some() {
         "on the board"
     } else if one.cut_off {
         "cut off"
+    } else if one.archived {
+        "archived"
     } else {
         ""
     };

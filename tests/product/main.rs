@@ -56,6 +56,7 @@ mod summaries;
 mod support;
 mod tmux;
 mod toy;
+mod transcripts;
 mod typing;
 mod upgrade;
 mod usage;

@@ -150,6 +150,9 @@ impl Finder {
                     rows: self.with_catalog(!matches!(by, By::Day | By::Agent), report).await?.0,
                 })
             }
+            Order::ListUnreadable => Ok(Outcome::Unreadable {
+                files: self.with_catalog(false, |catalog| catalog.unreadable()).await?.0,
+            }),
             Order::Forget { conversation } => self.forget(&conversation).await,
             _ => Err(Failure::unknown_request()),
         }
@@ -200,6 +203,9 @@ impl Finder {
         for one in &mut conversations {
             one.session = board.live.get(&one.conversation).map(|(session, _)| session.clone());
             one.cut_off = board.cut_off.contains(&one.conversation);
+            // An agent that is running may not have written its transcript yet.
+            one.transcript_gone &=
+                board.live.get(&one.conversation).is_none_or(|(_, sleeps)| *sleeps);
         }
         Ok(Outcome::History { conversations, next })
     }

@@ -49,6 +49,7 @@ async fn route(actors: &Actors, Incoming { request, responder }: Incoming<Reques
             | Order::Read { .. }
             | Order::Resume { .. }
             | Order::Forget { .. }
+            | Order::ListUnreadable
             | Order::Usage { .. } => {
                 actors.history.send(ToHistory::Order(order, to_client(responder))).await;
             }

@@ -273,6 +273,8 @@ pub enum Outcome {
     Feedback { feedback: Box<crate::prs::Feedback>, prompt: Option<QueuedPrompt> },
     /// A report of what was spent.
     Usage { rows: Vec<crate::usage::Total> },
+    /// Transcripts that cannot be read.
+    Unreadable { files: Vec<crate::history::Unreadable> },
     /// An outcome of a newer build.
     #[serde(other)]
     Unknown = 7,

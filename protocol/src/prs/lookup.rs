@@ -6,6 +6,7 @@ use super::record::{Pr, PrStatus};
 use super::reference::Reference;
 use crate::board::{Board, Health};
 use crate::session::{Session, SessionId};
+use crate::text;
 
 /// A record, and the session that has it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -42,10 +43,10 @@ pub fn search<'a>(
     query: &str,
     history: bool,
 ) -> Vec<Match> {
-    let (reference, query) = (query.parse::<Reference>(), query.to_lowercase());
+    let (reference, query) = (query.parse::<Reference>(), text::folded(query));
     let is_match = |pr: &Pr| {
         let said =
-            format!("{} {}", pr.title.as_deref().unwrap_or_default(), pr.context).to_lowercase();
+            text::folded(&format!("{} {}", pr.title.as_deref().unwrap_or_default(), pr.context));
         match &reference {
             // A number is matched whole, so that 12 does not find #123.
             Ok(reference) => {

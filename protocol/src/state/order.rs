@@ -37,6 +37,8 @@ pub enum Order {
     Feedback { reference: String, send: bool },
     /// Adds up what the agents have spent; gives `Outcome::Usage`.
     Usage { by: crate::usage::By, since: Option<jiff::Timestamp> },
+    /// Gives what the latest `History` and `Usage` left out and still cannot be read, as `Outcome::Unreadable`.
+    ListUnreadable,
     /// An order of a newer build.
     #[serde(other)]
     Unknown,

@@ -45,7 +45,7 @@ async fn list(State(api): Shared, parameters: Parameters<Searching>) -> Reply {
             shown["line"] = json!(words::conversation_line(&one));
             shown
         });
-        Ok(json!({"conversations": worded.collect::<Vec<_>>()}))
+        Ok(json!({"conversations": worded.collect::<Vec<_>>(), "unreadable": agents::unreadable(service)}))
     })
     .await
 }
@@ -100,7 +100,11 @@ struct Adding {
 
 async fn usage(State(api): Shared, parameters: Parameters<Adding>) -> Reply {
     let Adding { by, since } = parameters?.0;
-    api.call(move |service| Ok(json!({"rows": agents::usage(service, by, since)?}))).await
+    api.call(move |service| {
+        let rows = agents::usage(service, by, since)?;
+        Ok(json!({"rows": rows, "unreadable": agents::unreadable(service)}))
+    })
+    .await
 }
 
 #[derive(Deserialize)]

@@ -25,6 +25,8 @@ export async function toggleUsage() {
   const since = new Date(Date.now() - (DAYS + 1) * DAY_MS).toISOString();
   const reply = rows ? null : await call(`usage?since=${since}`).catch((error) => notify(messageOf(error), true));
   rows = reply?.rows ?? null;
+  const [unread] = reply?.unreadable ?? [];
+  if (unread) notify(`not counted: cannot read ${unread.path}: ${unread.reason}`, true);
   redraw();
 }
 

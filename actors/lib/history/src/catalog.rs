@@ -3,23 +3,26 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ffi::OsString;
+use std::io;
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use holdfast_board::conversation::Kept;
-use holdfast_protocol::history::{Conversation, Query};
+use holdfast_protocol::history::{Conversation, Query, Unreadable};
 use holdfast_protocol::prs::{PrStatus, Reference};
 use holdfast_protocol::usage::{By, Total};
 use holdfast_protocol::{Failure, FailureKind};
 use jiff::Timestamp;
 
 use crate::entry::Entry;
-use crate::files::Source;
+use crate::files::{Listed, Source};
 use crate::parallel;
 use crate::search::{Buffers, Search};
 use crate::summary::Summary;
+use crate::unreadable::{self, Failed};
 
 /// A search answers with what it has after this long, and says where to go on.
 const SEARCH_SLICE: Duration = Duration::from_millis(700);
@@ -27,38 +30,62 @@ const SEARCH_SLICE: Duration = Duration::from_millis(700);
 const MAX_LISTED: usize = 10_000;
 /// How many candidates an ambiguous query is told.
 const MAX_CANDIDATES: usize = 20;
+/// An unreadable transcript is known by its path: at least this much of an id, in one of its last parts.
+const MIN_ID_CHARS: usize = 4;
+const NAMING_PARTS: usize = 4;
 
-/// A file's length and the time of its last change.
+/// A file's length, and when its content or its permissions last changed.
 type Stamp = (u64, i64, i64);
 
 #[derive(Default)]
 pub struct Catalog {
-    /// By path.
+    /// By path. A subagent's transcript has no summary. A file that could not be read is not here.
     files: HashMap<OsString, (Stamp, Option<Arc<Summary>>)>,
     /// By id.
     pub kept: HashMap<String, Arc<Kept>>,
     spending: crate::spending::Spending,
+    failed: Failed,
+    /// What the rules say of each agent that deletes old transcripts, by its kind.
+    cleanups: HashMap<String, String>,
 }
 
 impl Catalog {
     /// Brings the files up to date.
     pub fn scan(&mut self, sources: &[Arc<Source>]) {
-        let found: Vec<_> = sources
+        let mut found = Vec::new();
+        for source in sources {
+            found.extend(source.files(&mut self.failed).into_iter().map(|file| (source, file)));
+        }
+        self.cleanups = sources
             .iter()
-            .flat_map(|source| source.files().into_iter().map(move |file| (source, file)))
+            .filter_map(|source| Some((source.rules.kind.clone(), source.layout.cleanup.clone()?)))
             .collect();
         let known = &self.files;
-        let look = |(source, file): &(&Arc<Source>, std::fs::DirEntry), (): &mut ()| {
-            let (path, metadata) = (file.path(), file.metadata().ok()?);
-            let stamp = (metadata.len(), metadata.mtime(), metadata.mtime_nsec());
-            let summary = match known.get(path.as_os_str()) {
+        let look = |(source, file): &(&Arc<Source>, Listed), (): &mut ()| -> io::Result<_> {
+            let metadata = file.path.metadata()?;
+            let stamp = (metadata.len(), metadata.ctime(), metadata.ctime_nsec());
+            let summary = match known.get(file.path.as_os_str()) {
                 Some((old, summary)) if *old == stamp => summary.clone(),
-                _ => Summary::of(source, path.clone(), Timestamp::from_second(stamp.1).ok()?)
-                    .map(Arc::new),
+                _ => {
+                    let modified = Timestamp::from_second(metadata.mtime()).unwrap_or_default();
+                    Summary::of(source, file, modified)?.map(Arc::new)
+                }
             };
-            Some((path.into_os_string(), (stamp, summary)))
+            Ok((stamp, summary))
         };
-        self.files = parallel::map(&found, || false, look).into_iter().flatten().collect();
+        let results = parallel::map(&found, || false, look);
+        self.files.clear();
+        for ((_, Listed { path, .. }), result) in found.into_iter().zip(results) {
+            match result {
+                Ok(read) => drop(self.files.insert(path.into_os_string(), read)),
+                Err(_) => drop(self.failed.files.insert(path)),
+            }
+        }
+    }
+
+    /// What scans and counts have left out, and still cannot be read.
+    pub fn unreadable(&mut self) -> Vec<Unreadable> {
+        self.failed.recheck()
     }
 
     /// What has been spent. A report by day or by agent needs no scan before it.
@@ -69,7 +96,7 @@ impl Catalog {
         since: Option<Timestamp>,
     ) -> Vec<Total> {
         let entries = self.entries(false);
-        self.spending.report(sources, &entries, by, since)
+        self.spending.report(sources, &entries, by, since, &mut self.failed)
     }
 
     /// Newest first. Of two files of one conversation, the newer stands for it.
@@ -86,10 +113,14 @@ impl Catalog {
         let joined = |kept: &Arc<Kept>| Entry {
             file: files.remove(&*kept.id).cloned(),
             kept: Some(kept.clone()),
+            cleanup: None,
         };
         let mut entries: Vec<_> = self.kept.values().map(joined).collect();
-        entries
-            .extend(files.into_values().map(|file| Entry { file: Some(file.clone()), kept: None }));
+        entries.extend(files.into_values().map(|file| Entry {
+            file: Some(file.clone()),
+            kept: None,
+            cleanup: None,
+        }));
         entries.sort_by(|a, b| {
             (Reverse(a.last_active()).cmp(&Reverse(b.last_active())))
                 .then_with(|| a.id().cmp(b.id()))
@@ -127,8 +158,10 @@ impl Catalog {
             }
             passed += 1;
             if let Some(line) = line {
-                listed.push(entry.listed(query.with_removed));
-                listed.last_mut().into_iter().for_each(|last| last.matching = line.clone());
+                let mut one = entry.listed(query.with_removed);
+                one.matching = line;
+                one.transcript_gone = !query.only_stored && entry.has_lost_transcript();
+                listed.push(one);
             }
         }
         let may_go_on = passed < rest.len() && listed.len() < query.limit as usize;
@@ -162,7 +195,10 @@ impl Catalog {
             };
             match found[..] {
                 [] => {}
-                [only] => return Ok(only.clone()),
+                [only] => {
+                    let cleanup = self.cleanups.get(only.agent()).cloned();
+                    return Ok(Entry { cleanup, ..only.clone() });
+                }
                 _ => {
                     let list: String = found.iter().take(MAX_CANDIDATES).map(line).collect();
                     let message = format!(
@@ -175,6 +211,15 @@ impl Catalog {
                     ));
                 }
             }
+        }
+        // Agents name a transcript, or its folder, after its conversation.
+        let is_named = |path: &&PathBuf| {
+            let mut names = path.iter().rev().take(NAMING_PARTS).map(|name| name.to_string_lossy());
+            query.len() >= MIN_ID_CHARS && names.any(|name| name.contains(query))
+        };
+        for path in self.failed.files.iter().filter(is_named) {
+            unreadable::check_file(path)
+                .map_err(|error| Failure::failed(unreadable::describe(path, &error)))?;
         }
         let message = format!("no conversation matches {query:?}; `holdfast history` lists them");
         Err(Failure::new(FailureKind::NotFound, message))

@@ -13,12 +13,15 @@ use holdfast_protocol::{Failure, FailureKind, text};
 use jiff::Timestamp;
 
 use crate::summary::Summary;
+use crate::unreadable;
 
 /// At least one of the two is there.
 #[derive(Clone)]
 pub struct Entry {
     pub(crate) file: Option<Arc<Summary>>,
     pub kept: Option<Arc<Kept>>,
+    /// What its agent's rules say of deleting old transcripts. Only `Catalog::find` fills it.
+    pub(crate) cleanup: Option<String>,
 }
 
 impl Entry {
@@ -46,7 +49,7 @@ impl Entry {
     pub(crate) fn is_in_project(&self, wanted: &str) -> bool {
         let path = self
             .either(|kept| Some(&*kept.project_path), |file| Some(&*file.checkout.project_path));
-        self.project() == wanted || path == Some(Path::new(wanted))
+        text::composed(self.project()) == text::composed(wanted) || path == Some(Path::new(wanted))
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -95,20 +98,29 @@ impl Entry {
         listed.prs.retain(|pr| with_removed || pr.status != PrStatus::Removed);
         if let Some(file) = &self.file {
             (listed.branch, listed.reply) = (file.branch.clone(), file.reply.clone());
+            listed.archived = file.is_archived;
         }
         listed
     }
 
-    /// The transcript's path, if it is still there.
+    /// Whether its transcript is known to be deleted. One that cannot be looked at is not.
+    pub(crate) fn has_lost_transcript(&self) -> bool {
+        let is_deleted = |path: &Path| matches!(path.try_exists(), Ok(false));
+        self.file.is_none() && self.path().is_some_and(is_deleted)
+    }
+
+    /// The transcript's path, if it is still there and can be read.
     pub fn transcript(&self) -> Result<&Path, Failure> {
-        self.path().filter(|path| path.is_file()).ok_or_else(|| {
+        let Some(path) = self.path().filter(|_| !self.has_lost_transcript()) else {
             let place =
                 self.path().map(|path| format!(" from {}", path.display())).unwrap_or_default();
-            Failure::new(
-                FailureKind::NotFound,
-                format!("the transcript of {} has gone{place}", self.id()),
-            )
-        })
+            let cause = self.cleanup.as_ref().map(|words| format!("; {words}")).unwrap_or_default();
+            let message = format!("the transcript of {} has gone{place}{cause}", self.id());
+            return Err(Failure::new(FailureKind::NotFound, message));
+        };
+        unreadable::check_file(path)
+            .map_err(|error| Failure::failed(unreadable::describe(path, &error)))?;
+        Ok(path)
     }
 
     /// The command that resumes it and that command's variables, if nothing stands in the way.

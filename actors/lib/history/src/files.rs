@@ -1,12 +1,13 @@
 //! Finding each agent's transcripts.
 
-use std::fs::DirEntry;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use holdfast_agents::rules::{History, Rules};
-use holdfast_agents::{Rulebook, Variables, builtin};
+use holdfast_agents::{Rulebook, Variables, builtin, glob};
 use holdfast_config::Config;
+
+use crate::unreadable::Failed;
 
 /// One folder of one agent.
 pub struct Source {
@@ -52,7 +53,20 @@ impl Source {
         sources
     }
 
-    pub fn files(&self) -> Vec<DirEntry> {
-        holdfast_agents::glob::files(&self.folder, &self.layout.files)
+    /// Its transcripts, archived or not. The folders that cannot be listed are added to `failed`.
+    pub(crate) fn files(&self, failed: &mut Failed) -> Vec<Listed> {
+        let mut files = Vec::new();
+        let archived = self.layout.archived.iter().map(|pattern| (pattern, true));
+        for (pattern, is_archived) in archived.chain([(&self.layout.files, false)]) {
+            let found = glob::search(&self.folder, pattern);
+            files.extend(found.files.iter().map(|file| Listed { path: file.path(), is_archived }));
+            failed.folders.extend(found.unreadable);
+        }
+        files
     }
+}
+
+pub(crate) struct Listed {
+    pub path: PathBuf,
+    pub is_archived: bool,
 }

@@ -11,6 +11,7 @@ mod picking;
 mod search;
 mod spending;
 mod summary;
+mod unreadable;
 
 pub use self::catalog::Catalog;
 pub use self::entry::Entry;

@@ -2,18 +2,20 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use holdfast_agents::rules::{Rules, UsageFormat};
 use holdfast_agents::{glob, json};
+use holdfast_os::small_file;
 use holdfast_protocol::usage::{Spent, Usage};
 use jiff::Timestamp;
 use memchr::memmem::Finder;
 use serde_json::Value;
 
 use crate::picking::Picker;
+use crate::unreadable::{self, Failed};
 
 /// A longer line is an image or a tool's output, and is passed over.
 const MAX_LINE_BYTES: u64 = 8 << 20;
@@ -44,31 +46,50 @@ fn hash(value: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }
 
-/// The transcripts of a conversation's subagents.
-pub fn subagents(format: &UsageFormat, path: &Path) -> Vec<PathBuf> {
-    let (Some(pattern), Some(folder), Some(stem)) =
-        (&format.subagents, path.parent(), path.file_stem())
-    else {
-        return Vec::new();
+/// The id in a transcript's first line.
+fn conversation_in(path: &Path, rules: &Rules) -> Option<String> {
+    let (file, mut line) = (small_file::open(path).ok()?, Vec::new());
+    BufReader::new(file.take(MAX_LINE_BYTES)).read_until(b'\n', &mut line).ok()?;
+    let [id] = Picker::new([&rules.history.as_ref()?.id]).pick(&line)?;
+    id.as_str().filter(|id| !id.contains(['/', '*', '.'])).map(str::to_owned)
+}
+
+/// The transcripts of a conversation's subagents. The folders that cannot be listed are added to `failed`.
+pub(crate) fn subagents(rules: &Rules, path: &Path, failed: &mut Failed) -> Vec<PathBuf> {
+    let find = || {
+        let (pattern, folder) = (rules.usage.as_ref()?.subagents.as_ref()?, path.parent()?);
+        let (folder, pattern) = pattern
+            .strip_prefix("../")
+            .zip(folder.parent())
+            .map_or((folder, &**pattern), |(rest, above)| (above, rest));
+        let mut pattern = pattern.replace("{stem}", &path.file_stem()?.to_string_lossy());
+        if pattern.contains("{conversation}") {
+            pattern = pattern.replace("{conversation}", &conversation_in(path, rules)?);
+        }
+        Some(glob::search(folder, &pattern))
     };
-    let (folder, pattern) = pattern
-        .strip_prefix("../")
-        .zip(folder.parent())
-        .map_or((folder, &**pattern), |(rest, above)| (above, rest));
-    let files = glob::files(folder, &pattern.replace("{stem}", &stem.to_string_lossy()));
-    files.iter().map(|file| file.path()).filter(|other| other != path).collect()
+    let found = find().unwrap_or_default();
+    failed.folders.extend(found.unreadable);
+    found.files.iter().map(|file| file.path()).filter(|other| other != path).collect()
 }
 
 impl Meter {
-    pub fn read_on(&mut self, path: &Path, rules: &Rules) -> Option<()> {
-        let (format, metadata) = (rules.usage.as_ref()?, path.metadata().ok()?);
+    /// After a failure it keeps what it had counted, and the next call goes on from there.
+    pub fn read_on(&mut self, path: &Path, rules: &Rules) -> io::Result<()> {
+        let Some(format) = &rules.usage else { return Ok(()) };
+        let metadata = path.metadata()?;
         if metadata.ino() != self.place.0 || metadata.len() < self.place.1 {
             *self = Meter { place: (metadata.ino(), 0), ..Meter::default() };
         }
-        (metadata.len() > self.place.1).then_some(())?;
-        let mut file =
-            BufReader::with_capacity(128 << 10, holdfast_os::small_file::open(path).ok()?);
-        file.seek(SeekFrom::Start(self.place.1)).ok()?;
+        // A damaged file is not passed over, so that it is read from its start once it is mended.
+        if self.place.1 == 0 {
+            unreadable::check_file(path)?;
+        }
+        if metadata.len() == self.place.1 {
+            return Ok(());
+        }
+        let mut file = BufReader::with_capacity(128 << 10, small_file::open(path)?);
+        file.seek(SeekFrom::Start(self.place.1))?;
         let UsageFormat {
             time,
             key,
@@ -98,10 +119,9 @@ impl Meter {
             (format.signs.iter().map(Finder::new).collect::<Vec<_>>(), Vec::new());
         loop {
             line.clear();
-            let length =
-                file.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).ok()? as u64;
+            let length = file.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? as u64;
             if !line.ends_with(b"\n") && length < MAX_LINE_BYTES {
-                return Some(());
+                return Ok(());
             }
             if self.place.1 == 0 {
                 let id = rules.history.as_ref().and_then(|history| history.id.clone());
@@ -170,9 +190,12 @@ impl Meters {
     pub fn usage(&mut self, path: &Path, rules: &Rules) -> Option<Usage> {
         let (format, mut usage) = (rules.usage.as_ref()?, Usage::default());
         let mut charges = HashMap::new();
-        for file in subagents(format, path).into_iter().chain([path.to_owned()]) {
+        for file in
+            subagents(rules, path, &mut Failed::default()).into_iter().chain([path.to_owned()])
+        {
             let meter = self.0.entry(file.clone()).or_default();
-            meter.read_on(&file, rules);
+            // The next count tries an unreadable file again, and `holdfast usage` reports it.
+            let _ = meter.read_on(&file, rules);
             // Running totals may come round again, and only neighbours with the same are one.
             let place = |at| format.totals.as_ref().map(|_| at);
             charges.extend(

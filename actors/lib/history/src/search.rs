@@ -3,6 +3,7 @@
 //! The raw bytes are searched for a part of the query that JSON leaves as it is. Only the lines
 //! that have it are parsed, and only their messages count.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
 
@@ -11,6 +12,7 @@ use holdfast_protocol::prs::{PrStatus, Reference};
 use holdfast_protocol::text;
 use holdfast_transcript::{Entry as Said, Parser, parse_line};
 use memchr::memmem::Finder;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::entry::Entry;
 
@@ -23,7 +25,7 @@ const MATCH_CHARS: usize = 200;
 const LEAD_CHARS: usize = 60;
 
 pub struct Search {
-    /// In lower case. One message must hold them all.
+    /// As `text::folded` gives them. One message must hold them all.
     words: Vec<String>,
     reference: Option<Reference>,
     /// A line that matches has at least one of these, once its ASCII letters are lowered.
@@ -44,7 +46,11 @@ fn needles(words: &[String]) -> Vec<String> {
         return vec![run.to_owned()];
     }
     let Some(letter) = words.iter().flat_map(|word| word.chars()).max() else { return Vec::new() };
-    let cases = [letter.to_string(), letter.to_uppercase().to_string().to_ascii_lowercase()];
+    // A letter may be written as a plainer one and its accents, or a syllable as its sounds.
+    let parts = letter.nfd().filter(|part| !part.is_ascii() && *part != letter);
+    let both_cases =
+        |one: char| [one.to_string(), one.to_uppercase().to_string().to_ascii_lowercase()];
+    let cases: BTreeSet<_> = parts.chain([letter]).flat_map(both_cases).collect();
     let escaped = |one: &String| one.encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect();
     cases.iter().map(escaped).chain(cases.clone()).collect()
 }
@@ -52,7 +58,7 @@ fn needles(words: &[String]) -> Vec<String> {
 impl Search {
     /// `None` if there is nothing to search for.
     pub fn new(query: &str) -> Option<Search> {
-        let words: Vec<_> = query.split_whitespace().map(str::to_lowercase).collect();
+        let words: Vec<_> = query.split_whitespace().map(text::folded).collect();
         let reference = query.parse::<Reference>().ok();
         let needles = match &reference {
             Some(Reference { number, .. }) => {
@@ -92,15 +98,20 @@ impl Search {
 
     fn line_in(&self, said: &str, project: &str) -> Option<String> {
         let place = |line: &str| match &self.reference {
-            Some(reference) => mention(&line.to_lowercase(), reference, project),
-            None => line.to_lowercase().find(self.words.iter().max_by_key(|word| word.len())?),
+            Some(reference) => mention(&text::folded(line), reference, project),
+            None => text::folded(line).find(self.words.iter().max_by_key(|word| word.len())?),
         };
-        let lower = said.to_lowercase();
+        let lower = text::folded(said);
         (self.reference.is_some() || self.words.iter().all(|word| lower.contains(word)))
             .then_some(())?;
         let (line, at) = said.lines().find_map(|line| Some((line, place(line)?)))?;
+        if line.len() <= MATCH_CHARS {
+            return Some(text::line(line, MATCH_CHARS));
+        }
+        // `at` counts the bytes of composed letters.
+        let line = text::composed(line);
         let before = line.char_indices().take_while(|(start, _)| *start < at).count();
-        let skipped = if line.len() > MATCH_CHARS { before.saturating_sub(LEAD_CHARS) } else { 0 };
+        let skipped = before.saturating_sub(LEAD_CHARS);
         let shown: String = (skipped > 0)
             .then_some('…')
             .into_iter()

@@ -9,9 +9,10 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use crate::entry::Entry;
-use crate::files::Source;
+use crate::files::{Listed, Source};
 use crate::meter::{self, Charge, Meter};
 use crate::parallel;
+use crate::unreadable::Failed;
 
 /// The key of what belongs to no project or pull request.
 const NONE: &str = "none";
@@ -35,13 +36,17 @@ impl Spending {
         entries: &[Entry],
         by: By,
         since: Option<Timestamp>,
+        failed: &mut Failed,
     ) -> Vec<Total> {
-        let mut files = Vec::new();
-        for (source, format) in
-            sources.iter().filter_map(|source| Some((source, source.rules.usage.as_ref()?)))
-        {
-            for main in source.files().iter().map(|file| file.path()) {
-                for path in meter::subagents(format, &main).into_iter().chain([main.clone()]) {
+        let (mut files, mut seen) = (Vec::new(), HashSet::new());
+        for source in sources.iter().filter(|source| source.rules.usage.is_some()) {
+            for Listed { path: main, .. } in source.files(failed) {
+                let subagents = meter::subagents(&source.rules, &main, failed);
+                for path in subagents.into_iter().chain([main.clone()]) {
+                    // Two files of one conversation share their subagents.
+                    if !seen.insert(path.clone()) {
+                        continue;
+                    }
                     files.push(File {
                         source,
                         main: main.clone(),
@@ -58,7 +63,7 @@ impl Spending {
                 file.path.clone(),
             )
         });
-        parallel::map(
+        let results = parallel::map(
             &files,
             || false,
             |file, (): &mut ()| {
@@ -68,6 +73,8 @@ impl Spending {
                     .read_on(&file.path, &file.source.rules)
             },
         );
+        let unread = files.iter().zip(results).filter(|(_, result)| result.is_err());
+        failed.files.extend(unread.map(|(file, _)| file.path.clone()));
         let meters: Vec<_> = files
             .iter_mut()
             .map(|file| {
@@ -127,7 +134,9 @@ fn add_up(
     since: Option<Timestamp>,
 ) -> Vec<Total> {
     let by_id: HashMap<_, _> = entries.iter().map(|entry| (entry.id(), entry)).collect();
+    let by_path: HashMap<_, _> = files.iter().map(|file| &file.path).zip(meters).collect();
     let conversation = |(file, meter): (&File, &Meter)| {
+        let meter = by_path.get(&file.main).copied().unwrap_or(meter);
         meter
             .owner
             .clone()

@@ -20,8 +20,12 @@ pub struct History {
     /// The variable that names its folder, and that folder's place in the home otherwise.
     pub variable: Option<String>,
     pub folder: String,
-    /// The transcripts' paths in that folder. Each part may have one `*`.
+    /// The transcripts' paths in that folder. Each part may have one `*`, and `**` is any folders.
     pub files: String,
+    /// The same, for transcripts that the user has archived.
+    pub archived: Option<String>,
+    /// For an agent that deletes old transcripts: a sentence that says so, and names its setting.
+    pub cleanup: Option<String>,
     /// Points to the conversation's id. By default that is the file's name.
     pub id: Option<String>,
     /// Instead of `id`: the folder this many levels above the transcript is named after it.
@@ -55,7 +59,8 @@ pub struct Proof {
 pub struct UsageFormat {
     /// Only lines that hold one of these texts are parsed.
     pub signs: Vec<String>,
-    /// The subagents' transcripts, from the folder of their conversation's, with `{stem}` for its name.
+    /// The subagents' transcripts, from the folder of their conversation's, with `{stem}` for its name
+    /// and `{conversation}` for the id in its first line.
     pub subagents: Option<String>,
     pub time: Option<String>,
     /// Of the lines that agree in this, in any file, the last counts.

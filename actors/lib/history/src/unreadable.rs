@@ -1,0 +1,64 @@
+//! Telling whether a transcript, or a folder of them, can be read.
+
+use std::collections::BTreeSet;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use holdfast_os::small_file;
+use holdfast_protocol::history::Unreadable;
+use holdfast_protocol::text;
+
+/// How far into a file a line of JSON is looked for.
+const MAX_CHECKED_BYTES: u64 = 1 << 20;
+/// The most paths in one report.
+const MAX_REPORTED: usize = 100;
+
+/// Fails for a file that cannot be opened, and for one that holds something other than lines of JSON.
+pub fn check_file(path: &Path) -> io::Result<()> {
+    let mut has_text = false;
+    for line in BufReader::new(small_file::open(path)?.take(MAX_CHECKED_BYTES)).split(b'\n') {
+        let line = line?;
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+        if line.starts_with(b"{\"")
+            || line.starts_with(b"{") && line.ends_with(b"}")
+            || line == b"{"
+        {
+            return Ok(());
+        }
+        has_text |= !line.is_empty();
+    }
+    if has_text { Err(io::Error::other("no line of it is JSON")) } else { Ok(()) }
+}
+
+/// The paths that a scan or a count has failed on.
+#[derive(Default)]
+pub struct Failed {
+    pub files: BTreeSet<PathBuf>,
+    pub folders: BTreeSet<PathBuf>,
+}
+
+impl Failed {
+    /// Tries each path again, forgets those that are mended or deleted, and describes the others.
+    pub fn recheck(&mut self) -> Vec<Unreadable> {
+        let mut report = Vec::new();
+        let mut still_fails = |path: &Path, result: io::Result<()>| {
+            let Err(error) = result else { return false };
+            if path.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
+                return false;
+            }
+            if report.len() < MAX_REPORTED {
+                report.push(describe(path, &error));
+            }
+            true
+        };
+        self.folders.retain(|path| still_fails(path, path.read_dir().map(drop)));
+        self.files.retain(|path| still_fails(path, check_file(path)));
+        report
+    }
+}
+
+pub fn describe(path: &Path, error: &io::Error) -> Unreadable {
+    let mut one = Unreadable::default();
+    (one.path, one.reason) = (text::line(&path.to_string_lossy(), usize::MAX), error.to_string());
+    one
+}
