@@ -42,7 +42,7 @@ impl Args {
         }
         for file in changes.files.iter().filter(|file| file.patch.is_empty() && !changes.cut) {
             output::note(&format!(
-                "{} is too large to compare, or is a repository",
+                "{} was not compared: it is too large, encrypted, unreadable, not fetched, or a repository",
                 diff::title(file)
             ));
         }

@@ -22,6 +22,7 @@ mod escrow;
 mod feedback;
 mod first_day;
 mod full_screen;
+mod git_costs;
 mod github;
 mod held;
 mod held_ending;

@@ -1,16 +1,19 @@
 //! The actor that asks git about checkouts. Each has a task of its own, so a slow one delays no other.
+//!
+//! A checkout's counts go to the board as soon as it has been read. Its trial merges with the other
+//! worktrees of its repository come afterwards, for one checkout of that repository at a time.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use holdfast_board::Input;
-use holdfast_board::Looked;
-use holdfast_git::changes::Snapshot;
+use holdfast_board::{Input, Looked};
+use holdfast_git::changes::{self, Snapshot};
 use holdfast_git::removing::listed;
+use holdfast_protocol::Failure;
 use holdfast_runtime::actor::{Address, Worker};
 use holdfast_runtime::role::Context;
-use holdfast_runtime::task::Task;
+use holdfast_runtime::task::{Task, blocking};
 use tokio::sync::Semaphore;
 
 use crate::messages::{Actors, SnapshotReply, ToBoard, ToCheckouts};
@@ -27,20 +30,40 @@ struct Checkout {
     next: Option<Vec<SnapshotReply>>,
     /// Whether a row is in it.
     is_watched: bool,
-    /// The merges of its last snapshot with the others.
-    merging: Option<Task>,
+    /// The other checkouts that it would not merge with, and in which files.
+    conflicts: BTreeMap<PathBuf, String>,
+}
+
+impl Checkout {
+    /// What the board is to know of it.
+    fn looked(&self) -> Option<Looked> {
+        let last = self.last.as_ref()?;
+        let conflicts = self.conflicts.clone();
+        Some(Looked { facts: last.facts.clone(), tree: last.tree.clone(), conflicts })
+    }
+}
+
+/// The trial merges of one repository.
+#[derive(Default)]
+struct Merges {
+    /// The checkouts that have changed since they were last merged with the others.
+    due: VecDeque<PathBuf>,
+    /// The checkout that is being merged with the others now.
+    running: Option<(PathBuf, Task)>,
 }
 
 pub struct Checkouts {
     actors: Actors,
-    scratch: PathBuf,
+    state: PathBuf,
     by_root: HashMap<PathBuf, Checkout>,
+    merges_by_repository: HashMap<PathBuf, Merges>,
     permits: Arc<Semaphore>,
     _announcing: Task,
+    _cleaning: Task,
 }
 
 pub fn scratch_folder(context: &Context) -> PathBuf {
-    context.home.state().join("git")
+    changes::scratch_folder(context.home.state())
 }
 
 impl Checkouts {
@@ -49,15 +72,21 @@ impl Checkouts {
         actors: &Actors,
         _: Address<ToCheckouts>,
     ) -> anyhow::Result<Checkouts> {
-        let scratch = scratch_folder(context);
-        let _ = std::fs::remove_dir_all(&scratch);
+        // They are listed now, so that no folder of this actor's own is among them.
+        let left_behind: Vec<_> =
+            std::fs::read_dir(scratch_folder(context)).into_iter().flatten().flatten().collect();
+        let _cleaning = Task::spawn(blocking(move || {
+            left_behind.iter().for_each(|folder| drop(std::fs::remove_dir_all(folder.path())));
+        }));
         let _announcing = actors.board.send_when(async { ToBoard::Input(Input::GitRestarted) });
         Ok(Checkouts {
             actors: actors.clone(),
-            scratch,
+            state: context.home.state().to_owned(),
             by_root: HashMap::new(),
+            merges_by_repository: HashMap::new(),
             permits: Semaphore::new(MAX_READING).into(),
             _announcing,
+            _cleaning,
         })
     }
 
@@ -68,40 +97,102 @@ impl Checkouts {
             return;
         };
         let Some(waiting) = checkout.next.take() else {
-            return self.by_root.retain(|other, checkout| *other != root || checkout.is_watched);
+            if !checkout.is_watched {
+                self.set_no_conflicts(&root);
+                self.by_root.remove(&root);
+            }
+            return;
         };
-        let (scratch, permits) = (self.scratch.clone(), self.permits.clone());
+        let (state, permits) = (self.state.clone(), self.permits.clone());
+        let earlier = checkout.last.clone();
         let task = self.actors.checkouts.send_when(async move {
             let _permit = permits.acquire().await;
-            let taken = Snapshot::take(&root, &scratch).await.map(Arc::new);
+            let taken = Snapshot::take(&root, &state, earlier.as_deref()).await.map(Arc::new);
             ToCheckouts::Taken(root, taken)
         });
         checkout.looking = Some((task, waiting));
     }
 
-    fn merge(&self, root: PathBuf, snapshot: Option<Arc<Snapshot>>) -> Task {
-        let others = self.by_root.iter().filter(|(other, _)| **other != root);
-        let others: Vec<_> = others
-            .filter_map(|(other, checkout)| Some((other.clone(), checkout.last.clone()?)))
-            .collect();
-        let scratch = self.scratch.clone();
-        self.actors.checkouts.send_when(async move {
-            let Some(snapshot) = snapshot else { return ToCheckouts::Merged(root, None, others) };
-            let mut looked = Looked {
-                facts: snapshot.facts.clone(),
-                tree: snapshot.tree.clone(),
-                ..Looked::default()
-            };
-            for (other, theirs) in &others {
-                looked.conflicts.extend(
-                    snapshot
-                        .conflicts(theirs, &scratch)
-                        .await
-                        .map(|files| (other.clone(), listed(&files))),
-                );
+    async fn take_in(&mut self, root: &Path, taken: Result<Arc<Snapshot>, Failure>) {
+        let Some(checkout) = self.by_root.get_mut(root) else { return };
+        let waiting = checkout.looking.take().into_iter().flat_map(|(_, waiting)| waiting);
+        waiting.for_each(|reply| drop(reply.send(taken.clone())));
+        let now = taken
+            .inspect_err(|failure| tracing::info!("cannot read {}: {failure}", root.display()))
+            .ok();
+        let before = std::mem::replace(&mut checkout.last, now.clone());
+        self.tell_board(root).await;
+        match now {
+            None => self.set_no_conflicts(root),
+            Some(now) if before.is_some_and(|before| before.has_same_changes(&now)) => {}
+            Some(now) => {
+                let repository = now.repository().to_owned();
+                let due = &mut self.merges_by_repository.entry(repository.clone()).or_default().due;
+                if !due.iter().any(|other| other == root) {
+                    due.push_back(root.to_owned());
+                }
+                self.merge_if_due(repository);
             }
-            ToCheckouts::Merged(root, Some(looked), others)
-        })
+        }
+    }
+
+    async fn tell_board(&mut self, root: &Path) {
+        if let Some(checkout) = self.by_root.get(root).filter(|checkout| checkout.is_watched) {
+            let answer = Input::GitAnswered(root.to_owned(), checkout.looked());
+            self.actors.board.send(ToBoard::Input(answer)).await;
+        }
+    }
+
+    fn merge_if_due(&mut self, repository: PathBuf) {
+        let merges = self.merges_by_repository.get_mut(&repository);
+        let Some(merges) = merges.filter(|merges| merges.running.is_none()) else { return };
+        let mut due = std::iter::from_fn(|| merges.due.pop_front());
+        let next = due.find_map(|root| Some((self.by_root.get(&root)?.last.clone()?, root)));
+        let Some((ours, root)) = next else {
+            self.merges_by_repository.remove(&repository);
+            return;
+        };
+        // One that is due is merged with this one when its own turn comes.
+        let others: Vec<_> = (self.by_root.iter())
+            .filter(|(other, _)| **other != root && !merges.due.contains(other))
+            .filter_map(|(other, checkout)| Some((other.clone(), checkout.last.clone()?)))
+            .filter(|(_, theirs)| theirs.repository() == repository)
+            .collect();
+        let own = root.clone();
+        let task = self.actors.checkouts.send_when(async move {
+            let mut found = Looked::default();
+            for (other, theirs) in &others {
+                let files = ours.conflicts(theirs).await;
+                found.conflicts.extend(files.map(|files| (other.clone(), listed(&files))));
+            }
+            ToCheckouts::Merged(own, Some(found), others)
+        });
+        merges.running = Some((root, task));
+    }
+
+    /// Records what a merge of the two found, unless one of them has gone since. Says whether that
+    /// is news.
+    fn set_conflict(&mut self, one: &Path, other: &Path, files: Option<String>) -> bool {
+        let [Some(ours), Some(theirs)] = self.by_root.get_disjoint_mut([one, other]) else {
+            return false;
+        };
+        if ours.last.is_none()
+            || theirs.last.is_none()
+            || ours.conflicts.get(other) == files.as_ref()
+        {
+            return false;
+        }
+        for (checkout, rival) in [(ours, other), (theirs, one)] {
+            checkout.conflicts.remove(rival);
+            checkout.conflicts.extend(files.clone().map(|files| (rival.to_owned(), files)));
+        }
+        true
+    }
+
+    fn set_no_conflicts(&mut self, root: &Path) {
+        for (other, checkout) in &mut self.by_root {
+            checkout.conflicts.retain(|rival, _| other != root && rival != root);
+        }
     }
 }
 
@@ -121,47 +212,23 @@ impl Worker for Checkouts {
                 self.look_if_due(root);
             }
             ToCheckouts::Taken(root, taken) => {
-                let merging = self.merge(root.clone(), taken.clone().ok());
-                if let Some(checkout) = self.by_root.get_mut(&root) {
-                    let waiting =
-                        checkout.looking.take().into_iter().flat_map(|(_, waiting)| waiting);
-                    waiting.for_each(|reply| drop(reply.send(taken.clone())));
-                    let last = taken
-                        .inspect_err(|failure| {
-                            tracing::info!("cannot read {}: {failure}", root.display())
-                        })
-                        .ok();
-                    (checkout.last, checkout.merging) = (last, Some(merging));
-                }
+                self.take_in(&root, taken).await;
                 self.look_if_due(root);
             }
-            ToCheckouts::Merged(root, looked, others) => {
-                let Some(checkout) = self.by_root.get(&root).filter(|checkout| checkout.is_watched)
-                else {
-                    return Ok(());
-                };
-                let rivals = self
-                    .by_root
-                    .iter()
-                    .filter(|(other, _)| **other != root)
-                    .filter_map(|(_, other)| other.last.as_ref());
-                let is_rival = |other: &&Arc<Snapshot>| {
-                    checkout
-                        .last
-                        .as_ref()
-                        .is_some_and(|own| own.layout.common == other.layout.common)
-                };
-                // An answer about another worktree's older files would undo that worktree's own.
-                if rivals
-                    .filter(is_rival)
-                    .all(|now| others.iter().any(|(_, then)| Arc::ptr_eq(now, then)))
-                {
-                    self.actors.board.send(ToBoard::Input(Input::GitAnswered(root, looked))).await;
-                } else {
-                    let merging = self.merge(root.clone(), checkout.last.clone());
-                    self.by_root
-                        .entry(root)
-                        .and_modify(|checkout| checkout.merging = Some(merging));
+            ToCheckouts::Merged(root, found, compared_with) => {
+                let (mut found, mut has_news) = (found.unwrap_or_default().conflicts, false);
+                for (other, _) in compared_with {
+                    has_news |= self.set_conflict(&root, &other, found.remove(&other));
+                }
+                if has_news {
+                    self.tell_board(&root).await;
+                }
+                let ended =
+                    self.merges_by_repository.iter_mut().find_map(|(repository, merges)| {
+                        merges.running.take_if(|(own, _)| *own == root).map(|_| repository.clone())
+                    });
+                if let Some(repository) = ended {
+                    self.merge_if_due(repository);
                 }
             }
         }

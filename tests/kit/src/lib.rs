@@ -54,6 +54,6 @@ pub use self::sshd::Sshd;
 pub use self::stand_in::StandIn;
 pub use self::terminal::{Key, Terminal, quoted};
 pub use self::tmux::{Pane, Tmux};
-pub use self::tools::{claude_binary, example_binary, holdfast_binary, system_program};
+pub use self::tools::{claude_binary, example_binary, git_tool, holdfast_binary, system_program};
 pub use self::wait::{eventually, patience, wait_for, wait_until};
 pub use self::web::{Page, Visit, Web};

@@ -24,6 +24,11 @@ pub fn claude_binary() -> PathBuf {
     present(tools_folder().join("claude").join(CLAUDE_VERSION).join("claude"))
 }
 
+/// A program of one of the other gits that `tests/setup` fetched, or of `lfs`.
+pub fn git_tool(version: &str, program: &str) -> PathBuf {
+    present(tools_folder().join("git").join(version).join("bin").join(program))
+}
+
 /// A file of the packages that hold the other pinned agents.
 pub(crate) fn agent_package_file(name: &str) -> PathBuf {
     present(tools_folder().join("agents/node_modules").join(name))

@@ -1,6 +1,6 @@
 //! When to ask git about each row's checkout, and what its answers mean for the rows.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use holdfast_protocol::session::{SessionId, Status, Warning};
@@ -53,24 +53,41 @@ impl Checkouts {
 
     /// `None` says that the folder is no checkout any more.
     pub fn answered(&mut self, root: PathBuf, looked: Option<Looked>) {
-        let (before, turns) =
-            (self.looked.remove(&root), self.turns.remove(&root).unwrap_or_default());
-        let is_busy = |id: &SessionId| self.users.get(id).is_some_and(|user| user.is_working);
-        self.turns.insert(root.clone(), turns.iter().filter(|id| is_busy(id)).cloned().collect());
-        if let (Some(before), Some(after), [only]) = (&before, &looked, &Vec::from_iter(turns)[..])
-            && before.tree != after.tree
-        {
-            self.users.get_mut(only).into_iter().for_each(|user| user.was_seen_editing = true);
+        let before = self.looked.remove(&root);
+        // Trial merges end some time after a reading, and their answer says nothing new of turns.
+        let is_from_merges = before.as_ref().zip(looked.as_ref()).is_some_and(|(before, after)| {
+            before.tree == after.tree && before.conflicts != after.conflicts
+        });
+        if !is_from_merges {
+            let has_changed = before.zip(looked.as_ref()).is_some_and(|(a, b)| a.tree != b.tree);
+            self.close_turns(&root, has_changed);
         }
-        for (other, known) in &mut self.looked {
-            let files = looked.as_ref().and_then(|looked| looked.conflicts.get(other));
-            if known.conflicts.remove(&root).as_ref() != files {
-                self.changed.insert(other.clone());
-            }
-            known.conflicts.extend(files.map(|files| (root.clone(), files.clone())));
-        }
+        let none = BTreeMap::new();
+        self.tell_rivals(&root, looked.as_ref().map_or(&none, |looked| &looked.conflicts));
         self.changed.insert(root.clone());
         self.looked.extend(looked.map(|looked| (root, looked)));
+    }
+
+    /// If files have changed and only one row has taken a turn, that row changed them.
+    fn close_turns(&mut self, root: &Path, has_changed: bool) {
+        let turns = self.turns.remove(root).unwrap_or_default();
+        let is_busy = |id: &SessionId| self.users.get(id).is_some_and(|user| user.is_working);
+        self.turns
+            .insert(root.to_owned(), turns.iter().filter(|id| is_busy(id)).cloned().collect());
+        if let (true, [only]) = (has_changed, &Vec::from_iter(turns)[..]) {
+            self.users.get_mut(only).into_iter().for_each(|user| user.was_seen_editing = true);
+        }
+    }
+
+    /// A conflict is shown on both sides.
+    fn tell_rivals(&mut self, root: &Path, conflicts: &BTreeMap<PathBuf, String>) {
+        for (other, known) in &mut self.looked {
+            let files = conflicts.get(other);
+            if known.conflicts.remove(root).as_ref() != files {
+                self.changed.insert(other.clone());
+            }
+            known.conflicts.extend(files.map(|files| (root.to_owned(), files.clone())));
+        }
     }
 
     /// Asks about the checkouts where a turn has ended or `HEAD` has moved, and updates the rows.

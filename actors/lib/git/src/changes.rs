@@ -1,231 +1,215 @@
 //! A checkout's files at one moment, compared with its base and with other worktrees.
 
-use std::collections::BTreeSet;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use holdfast_protocol::work::{self, Diff, FileDiff};
 use holdfast_protocol::{Failure, text};
+use holdfast_runtime::task::blocking;
+use tokio::sync::OnceCell;
 
-use crate::command::{Git, items};
+use crate::base;
+use crate::comparison::Comparison;
 use crate::layout::Layout;
-use crate::made::Made;
-use crate::scratch::Scratch;
+use crate::overlap::Footprint;
+use crate::private::PrivateGit;
+use crate::tree::{MANY_FILES, Readable, Tree};
 
-/// An uncommitted file over this size is counted but not read, and so is any past this total.
-const MAX_FILE_BYTES: u64 = 8 << 20;
-const MAX_READ_BYTES: u64 = 256 << 20;
 /// The most files, and the most text of patches, in one diff.
 const MAX_LISTED_FILES: usize = 5000;
 const MAX_PATCH_BYTES: usize = 4 << 20;
 const MAX_REMOTES: usize = 4;
-const USUAL_BRANCHES: [&str; 2] = ["main", "master"];
+/// A private folder gathers old versions of files, so it is replaced after this many readings, or
+/// once it has this size.
+const MAX_REUSES: u32 = 100;
+const MAX_REUSED_BYTES: u64 = 512 << 20;
 
 pub struct Snapshot {
-    pub layout: Layout,
     pub facts: work::Git,
     /// The id of its files, committed or not.
     pub tree: String,
-    /// Those files as a commit on `HEAD`, if there is a `HEAD`.
-    commit: Option<String>,
-    /// Where it left its base.
-    fork_point: String,
-    files: Vec<FileDiff>,
-    scratch: Scratch,
+    head: Option<String>,
+    /// Those files as a commit on `HEAD`, once a merge has needed one.
+    commit: OnceCell<String>,
+    /// From where it left its base to its files.
+    comparison: Arc<Comparison>,
+    /// The first of the changed paths that were not compared.
+    unread: Vec<String>,
+    footprint: Arc<Footprint>,
+    private: PrivateGit,
+    /// How many earlier readings have used its private folder.
+    reuses: u32,
+}
+
+/// The folder that holds the private git folders.
+pub fn scratch_folder(state: &Path) -> PathBuf {
+    state.join("git")
 }
 
 impl Snapshot {
-    /// Reads the checkout through a copy of its index. `parent` is where the copy goes.
-    pub async fn take(folder: &Path, parent: &Path) -> Result<Snapshot, Failure> {
-        let layout = Layout::of(folder).ok_or_else(|| {
-            Failure::failed(format!("{} is not in a git checkout", folder.display()))
-        })?;
-        let git = Git::new(&layout.root).guarded().await?;
-        let scratch = Scratch::new(&git, parent, &[layout.common.join("objects")])?;
-        let (head, branch) = tokio::join!(git.commit("HEAD"), layout.branch(&git));
-        let (tree, unread) = write_tree(&layout, &scratch).await?;
-
-        let mut facts = work::Git::default();
-        let (commit, fork_point) = match &head {
-            None => (None, scratch.git.text(&["mktree"]).await?),
-            Some(head) => {
-                let base = nearest_base(&git, &layout, branch.as_deref(), head, &mut facts).await;
-                (Some(scratch.commit(&tree, head).await?), base.unwrap_or_else(|| head.clone()))
+    /// Reads the checkout that `folder` is in. It writes only inside the state folder, and reads
+    /// none of that folder's files. What `earlier` has read is read again only if it has changed.
+    pub async fn take(
+        folder: &Path,
+        state: &Path,
+        earlier: Option<&Snapshot>,
+    ) -> Result<Snapshot, Failure> {
+        let (folder, own_state) = (folder.to_owned(), state.to_owned());
+        let (layout, readable) = blocking(move || {
+            let layout = Layout::of(&folder).ok_or_else(|| {
+                Failure::failed(format!("{} is not in a git checkout", folder.display()))
+            })?;
+            Readable::of(&layout, &own_state).map(|readable| (layout, readable))
+        })
+        .await?;
+        let first = match earlier {
+            Some(earlier) if earlier.is_worth_reusing(&layout).await => {
+                Snapshot::read(earlier.private.reopen().await?, &readable, Some(earlier)).await
+            }
+            _ => {
+                let private = PrivateGit::open(&layout, &scratch_folder(state)).await?;
+                Snapshot::read(private, &readable, None).await
             }
         };
-        let counted = scratch
-            .git
-            .bytes(
-                &["diff-tree", "-r", "-M", "--numstat", "-z", "--no-textconv", &fork_point, &tree],
-                &[],
-            )
-            .await?;
-        let mut files = parse_counts(&counted);
-        let known: BTreeSet<_> = files.iter().map(|file| file.path.clone()).collect();
-        files.extend(unread.into_iter().filter(|path| !known.contains(path)).map(|path| {
-            let mut file = FileDiff::default();
-            (file.path, file.binary) = (path, true);
-            file
-        }));
-        (facts.branch, facts.worktree) =
-            (branch.map(|name| text::line(&name, 255)), layout.is_linked());
-        let mut remotes = crate::remotes(&layout.common.join("config")).await;
-        if let Some(branch) = &facts.branch {
-            let setting = async |key| {
-                git.text(&["config", "--get", &format!("branch.{branch}.{key}")]).await.ok()
-            };
-            facts.upstream = setting("merge").await.map(|name| text::line(&name, 255));
-            // `gh pr checkout` puts a fork's address here.
-            remotes.extend(setting("remote").await.as_deref().and_then(crate::repo_at));
+        if first.is_ok() {
+            return first;
         }
-        facts.remotes = remotes.iter().take(MAX_REMOTES).map(|repo| repo.address()).collect();
-        facts.files = files.len() as u32;
-        facts.insertions = files.iter().fold(0, |sum, file| file.insertions.saturating_add(sum));
-        facts.deletions = files.iter().fold(0, |sum, file| file.deletions.saturating_add(sum));
-        files.truncate(MAX_LISTED_FILES);
-        Ok(Snapshot { layout, facts, tree, commit, fork_point, files, scratch })
+        // A file may have changed while git read it, or `git gc` may have deleted an object that
+        // an earlier reading borrowed.
+        let private = PrivateGit::open(&layout, &scratch_folder(state)).await?;
+        Snapshot::read(private, &readable, None).await
+    }
+
+    async fn is_worth_reusing(&self, layout: &Layout) -> bool {
+        self.private.layout == *layout
+            && self.comparison.files.len() >= MANY_FILES
+            && self.reuses < MAX_REUSES
+            && self.private.size().await < MAX_REUSED_BYTES
+    }
+
+    async fn read(
+        private: PrivateGit,
+        readable: &Readable,
+        earlier: Option<&Snapshot>,
+    ) -> Result<Snapshot, Failure> {
+        let (head, branch) =
+            tokio::join!(private.commit_named("HEAD"), private.layout.branch(&private.refs));
+        let head = head?;
+        let tree = Tree::write(&private, readable).await?;
+        let (own_start, mut base) = match &head {
+            Some(head) => (head.clone(), base::nearest(&private, branch.as_deref(), head).await?),
+            None => (private.git.text(&["mktree"]).await?, None),
+        };
+        let start = base.as_ref().and_then(|base| base.fork_point.as_ref()).unwrap_or(&own_start);
+        let counted = earlier.map(|earlier| earlier.comparison.clone());
+        let mut comparison =
+            Comparison::of(&private, [start, &tree.id], &readable.pathspecs, counted).await;
+        // A clone made with `--filter=tree:0` may not even have the base's list of files.
+        if comparison.is_err() && private.config.is_partial_clone() {
+            base = None;
+            comparison =
+                Comparison::of(&private, [&own_start, &tree.id], &readable.pathspecs, None).await;
+        }
+        let comparison = Arc::new(comparison?);
+
+        let mut facts = describe(&private, branch.as_deref());
+        if let Some(base) = base {
+            (facts.base, facts.ahead, facts.behind) = (Some(base.name), base.ahead, base.behind);
+        }
+        let (compared, mut unread) = (comparison.clone(), tree.unread);
+        let (facts, unread, footprint) = blocking(move || {
+            let files = &compared.files;
+            let mut known: HashSet<_> = files.iter().map(|file| file.path.clone()).collect();
+            unread.extend_from_slice(&compared.unfetched);
+            unread.retain(|path| known.insert(path.clone()));
+            facts.files = (files.len() + unread.len()) as u32;
+            facts.insertions =
+                files.iter().fold(0, |sum, file| file.insertions.saturating_add(sum));
+            facts.deletions = files.iter().fold(0, |sum, file| file.deletions.saturating_add(sum));
+            unread.truncate(MAX_LISTED_FILES);
+            (facts, unread, Arc::new(Footprint::of(files)))
+        })
+        .await;
+        Ok(Snapshot {
+            facts,
+            tree: tree.id,
+            head,
+            commit: OnceCell::new(),
+            comparison,
+            unread,
+            footprint,
+            private,
+            reuses: earlier.map_or(0, |earlier| earlier.reuses + 1),
+        })
+    }
+
+    /// The git folder that it shares with the other worktrees of its repository.
+    pub fn repository(&self) -> &Path {
+        &self.private.layout.common
+    }
+
+    /// Whether a merge with either of the two would come out the same.
+    pub fn has_same_changes(&self, other: &Snapshot) -> bool {
+        (&self.head, &self.tree, &self.facts) == (&other.head, &other.tree, &other.facts)
     }
 
     pub async fn diff(&self) -> Result<Diff, Failure> {
-        let args = [
-            "diff-tree",
-            "-r",
-            "-M",
-            "-p",
-            "--no-ext-diff",
-            "--no-textconv",
-            &self.fork_point,
-            &self.tree,
-        ];
-        let printed = self.scratch.git.output(&args, &[]).await?;
-        let whole = String::from_utf8_lossy(&printed.bytes);
-        let mut diff = Diff::default();
-        (diff.git, diff.files) = (self.facts.clone(), self.files.clone());
-        diff.cut = printed.code != Some(0) || diff.files.len() < self.facts.files as usize;
-        let mut room = MAX_PATCH_BYTES;
-        for (file, patch) in diff.files.iter_mut().zip(split_by_file(&whole)) {
-            match room.checked_sub(patch.len()) {
-                Some(rest) => (file.patch, room) = (patch.to_owned(), rest),
-                None => diff.cut = true,
+        let printed = self.comparison.patch(&self.private).await?;
+        let (facts, comparison, unread) =
+            (self.facts.clone(), self.comparison.clone(), self.unread.clone());
+        Ok(blocking(move || {
+            let unread = unread.into_iter().map(|path| {
+                let mut file = FileDiff::default();
+                (file.path, file.binary) = (path, true);
+                file
+            });
+            let files = comparison.files.iter().cloned().chain(unread).take(MAX_LISTED_FILES);
+            let mut diff = Diff::default();
+            (diff.git, diff.files) = (facts, files.collect());
+            diff.cut = printed.code != Some(0) || diff.files.len() < diff.git.files as usize;
+            let (whole, mut room) = (String::from_utf8_lossy(&printed.bytes), MAX_PATCH_BYTES);
+            for (file, patch) in diff.files.iter_mut().zip(split_by_file(&whole)) {
+                match room.checked_sub(patch.len()) {
+                    Some(rest) => (file.patch, room) = (patch.to_owned(), rest),
+                    None => diff.cut = true,
+                }
             }
-        }
-        Ok(diff)
+            diff
+        })
+        .await)
     }
 
-    /// The files in which a merge with another worktree of the repository would conflict.
-    pub async fn conflicts(&self, other: &Snapshot, parent: &Path) -> Option<Vec<String>> {
-        let is_rival = self.layout.common == other.layout.common
-            && self.facts.files > 0
-            && other.facts.files > 0;
-        let (ours, theirs) =
-            self.commit.as_ref().zip(other.commit.as_ref()).filter(|_| is_rival)?;
-        let borrowed = [self, other].map(|one| one.scratch.path().to_owned());
-        let merged =
-            Scratch::new(&self.scratch.git, parent, &borrowed).ok()?.merge(ours, theirs).await?;
+    /// The files in which a merge with another worktree of the repository would conflict. git is
+    /// asked only if the two have changed the same paths.
+    pub async fn conflicts(&self, other: &Snapshot) -> Option<Vec<String>> {
+        let (ours, theirs) = (self.footprint.clone(), other.footprint.clone());
+        if self.tree == other.tree || !blocking(move || ours.overlaps(&theirs)).await {
+            return None;
+        }
+        let (ours, theirs) = (self.commit().await?, other.commit().await?);
+        let merged = self.private.merge(ours, theirs, Some(&other.private)).await?;
         Some(merged.conflicts).filter(|files| !files.is_empty())
     }
+
+    async fn commit(&self) -> Option<&String> {
+        let storing = self.private.commit(&self.tree, self.head.as_ref()?);
+        self.commit.get_or_try_init(|| storing).await.ok()
+    }
 }
 
-/// Gives the tree of the files as they are, and the changed paths that were too large to read.
-/// `git add` is not used, because it runs `git status` in submodules under their own settings.
-async fn write_tree(layout: &Layout, scratch: &Scratch) -> Result<(String, Vec<String>), Failure> {
-    let index = scratch.path().join("index");
-    if let Ok(mut original) = std::fs::File::open(layout.own.join("index")) {
-        let mut copy = || {
-            let mut copy = std::fs::File::create(&index)?;
-            std::io::copy(&mut original, &mut copy)?;
-            // git distrusts entries that are as new as the index, so the copy must have its age.
-            copy.set_modified(original.metadata()?.modified()?)
-        };
-        copy().map_err(|error| Failure::failed(format!("cannot copy git's index: {error}")))?;
-    }
-    let git = scratch.git.clone().with("GIT_INDEX_FILE", &index);
-    let listed =
-        git.bytes(&["ls-files", "-z", "--modified", "--others", "--exclude-standard"], &[]).await?;
-    let (mut wanted, mut unread, mut room) = (Vec::new(), Vec::new(), MAX_READ_BYTES);
-    for path in items(&listed).collect::<BTreeSet<_>>() {
-        let size = layout
-            .root
-            .join(OsStr::from_bytes(path))
-            .symlink_metadata()
-            .map_or(0, |file| file.len());
-        // A path that ends in a slash is a repository of its own.
-        if size > MAX_FILE_BYTES.min(room) || path.ends_with(b"/") {
-            unread.push(String::from_utf8_lossy(path).into_owned());
-        } else {
-            room -= size;
-            wanted.extend([path, b"\0"].concat());
-        }
-    }
-    if !wanted.is_empty() {
-        git.bytes(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &wanted)
-            .await?;
-    }
-    let tree = git.text(&["write-tree", "--missing-ok"]).await?;
-    let _ = std::fs::remove_file(index);
-    Ok((tree, unread))
-}
-
-/// Fills in the base, which is the candidate that `head` is the fewest commits ahead of, and gives
-/// the commit at which the two parted.
-async fn nearest_base(
-    git: &Git,
-    layout: &Layout,
-    branch: Option<&str>,
-    head: &str,
-    facts: &mut work::Git,
-) -> Option<String> {
-    let default = git.text(&["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"]).await.ok();
-    let default = default.as_deref().and_then(|name| name.strip_prefix("refs/remotes/origin/"));
-    let made = Made::marked_in(layout).map(|made| made.base);
-    let trunks = made.as_deref().into_iter().chain(default).chain(USUAL_BRANCHES);
-    for trunk in trunks.collect::<Vec<_>>() {
-        let is_on_trunk = Some(trunk) == branch;
-        for base in
-            [trunk.to_owned(), format!("origin/{trunk}")].into_iter().skip(is_on_trunk.into())
-        {
-            let Ok(counts) = git
-                .text(&[
-                    "rev-list",
-                    "--left-right",
-                    "--count",
-                    "--end-of-options",
-                    &format!("{base}...{head}"),
-                    "--",
-                ])
-                .await
-            else {
-                continue;
-            };
-            let counts: Vec<u32> = counts.split_whitespace().flat_map(str::parse).collect();
-            if let [behind, ahead] = counts[..]
-                && (facts.base.is_none() || ahead < facts.ahead)
-            {
-                (facts.base, facts.ahead, facts.behind) = (Some(base), ahead, behind);
-            }
-        }
-        if facts.base.is_some() || is_on_trunk {
-            break;
-        }
-    }
-    git.text(&["merge-base", "--end-of-options", facts.base.as_ref()?, head]).await.ok()
-}
-
-/// Reads `--numstat -z`, in which a rename has an empty path and then two items more.
-fn parse_counts(printed: &[u8]) -> Vec<FileDiff> {
-    let mut rest = items(printed).map(|item| String::from_utf8_lossy(item).into_owned());
-    let next = || {
-        let line = rest.next()?;
-        let [added, taken, path] = line.splitn(3, '\t').collect::<Vec<_>>().try_into().ok()?;
-        let mut file = FileDiff::default();
-        (file.insertions, file.deletions, file.binary) =
-            (added.parse().unwrap_or(0), taken.parse().unwrap_or(0), added == "-");
-        (file.old_path, file.path) =
-            if path.is_empty() { (rest.next(), rest.next()?) } else { (None, path.to_owned()) };
-        Some(file)
-    };
-    std::iter::from_fn(next).collect()
+/// The facts that the branch's name and the config give.
+fn describe(private: &PrivateGit, branch: Option<&str>) -> work::Git {
+    let setting = |key| private.config.get(&format!("branch.{}.{key}", branch?));
+    let mut remotes = private.config.remotes();
+    // `gh pr checkout` puts a fork's address here.
+    remotes.extend(setting("remote").and_then(crate::repo_at));
+    let mut facts = work::Git::default();
+    facts.branch = branch.map(|name| text::line(name, 255));
+    facts.worktree = private.layout.is_linked();
+    facts.upstream = setting("merge").map(|name| text::line(name, 255));
+    facts.remotes = remotes.iter().take(MAX_REMOTES).map(|repo| repo.address()).collect();
+    facts
 }
 
 /// A file that changes its type, such as to a symlink, has two parts under the same heading.

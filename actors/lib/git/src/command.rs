@@ -1,42 +1,69 @@
-//! Running git so that it takes no lock, and runs no program that a repository names.
+//! Running git so that it takes no optional lock, and runs no hook or file monitor.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::Arc;
 use std::time::Duration;
 
 use holdfast_protocol::{Failure, text};
+use holdfast_runtime::task::blocking;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::sync::OnceCell;
+
+use crate::config::Config;
+use crate::version::Version;
 
 /// A fetch or a checkout of a large repository may take minutes.
 const TIMEOUT: Duration = Duration::from_secs(600);
 /// The most output that is read from one command.
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
-/// These would point git at another repository, as they do inside a hook.
-const LOCAL_VARIABLES: [&str; 6] = [
+/// These would point git at another repository, as they do inside a hook, or would change the
+/// meaning of the settings and paths that it is given.
+const LOCAL_VARIABLES: [&str; 14] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
     "GIT_COMMON_DIR",
     "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_PREFIX",
+    "GIT_CONFIG",
+    "GIT_CONFIG_PARAMETERS",
+    "GIT_ATTR_SOURCE",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
 ];
-const SETTINGS: [(&str, &str); 7] = [
-    ("core.fsmonitor", "false"),
+const SETTINGS: [(&str, &str); 11] = [
+    // Before git 2.36, `false` would be the name of a program.
+    ("core.fsmonitor", ""),
     ("core.hooksPath", "/dev/null"),
+    // Hooks that are named in a config file ignore `core.hooksPath`. From git 2.55, these turn off
+    // the events that Holdfast's commands cause, also for a hook that is added while one runs.
+    ("hook.post-checkout.enabled", "false"),
+    ("hook.post-index-change.enabled", "false"),
+    ("hook.reference-transaction.enabled", "false"),
+    ("hook.pre-auto-gc.enabled", "false"),
     ("core.splitIndex", "false"),
     ("core.safecrlf", "false"),
     ("core.quotePath", "false"),
     ("gc.auto", "0"),
     ("maintenance.auto", "false"),
 ];
+const GIT_CRYPT_FAILURE: &str = "this repository is encrypted with git-crypt, whose key a new \
+    worktree does not have; start the agent without --worktree";
 
 /// git in one folder.
 #[derive(Clone)]
 pub struct Git {
     folder: PathBuf,
     variables: Vec<(OsString, OsString)>,
-    settings: Vec<(String, String)>,
+    settings: Vec<(OsString, OsString)>,
+    /// Whether its commands may change a repository, and so could cause a hook to run.
+    may_write: bool,
+    version: Arc<OnceCell<Version>>,
 }
 
 pub struct Output {
@@ -45,45 +72,83 @@ pub struct Output {
     pub complaint: String,
 }
 
+impl Output {
+    /// What the command printed, or why it failed.
+    pub(crate) fn success(self, command: &str) -> Result<Vec<u8>, Failure> {
+        let cause = match self.code {
+            Some(0) => return Ok(self.bytes),
+            _ if self.complaint.contains("smudge filter git-crypt") => {
+                return Err(Failure::failed(GIT_CRYPT_FAILURE));
+            }
+            _ if self.bytes.len() as u64 == MAX_OUTPUT_BYTES => "it printed more than 64 MiB",
+            _ => self.complaint.trim_start_matches("fatal: "),
+        };
+        Err(Failure::failed(format!("git {command}: {cause}")))
+    }
+}
+
+/// Paths as the input of a command that was given `-z`.
+pub(crate) fn path_list<'a>(paths: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
+    paths.into_iter().flat_map(|path| [path, b"\0"]).collect::<Vec<_>>().concat()
+}
+
 /// The items of output that was asked for with `-z`.
 pub fn items(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.split(|byte| *byte == 0).filter(|item| !item.is_empty())
 }
 
 impl Git {
-    /// For what the user has asked for. The repository's own filters run, but no hook does.
+    /// For what the user has asked for. The repository's own filters run, but no hook does. Every
+    /// command fails, and says why, if git is too old for Holdfast's worktrees.
     pub fn new(folder: &Path) -> Git {
-        let settings = SETTINGS.map(|(key, value)| (key.to_owned(), value.to_owned())).into();
-        Git { folder: folder.to_owned(), variables: Vec::new(), settings }
+        Git {
+            folder: folder.to_owned(),
+            variables: Vec::new(),
+            settings: SETTINGS.map(|(key, value)| (key.into(), value.into())).into(),
+            may_write: true,
+            version: Arc::default(),
+        }
+    }
+
+    /// For commands that read only refs and settings, or that run in a private git folder. They
+    /// fetch nothing, and an older git will do.
+    pub(crate) fn for_reading(self) -> Git {
+        Git { may_write: false, ..self.offline() }
+    }
+
+    fn offline(self) -> Git {
+        self.with("GIT_ALLOW_PROTOCOL", "none").with("GIT_NO_LAZY_FETCH", "1")
     }
 
     /// The same, but it also runs no filter or merge driver that the repository names by now, and
-    /// fetches nothing.
+    /// fetches nothing. A checkout's files are read with [`crate::private::PrivateGit`] instead.
     pub async fn guarded(mut self) -> Result<Git, Failure> {
-        let pattern = r"^(filter\..*\.(clean|smudge|process|required)|merge\..*\.driver)$";
-        let listed = self
-            .output(&["config", "--show-scope", "--name-only", "-z", "--get-regexp", pattern], &[])
-            .await?;
-        for pair in items(&listed.bytes).collect::<Vec<_>>().chunks_exact(2) {
-            let key = String::from_utf8_lossy(pair[1]).into_owned();
-            let value = match key.rsplit('.').next() {
-                _ if matches!(pair[0], b"system" | b"global") => continue,
-                Some("driver") => "git merge-file %A %O %B",
-                Some("required") => "false",
-                _ => "",
+        let config = Config::with_conditional_includes(&self).await?;
+        for key in config.keys_of_repository() {
+            let value = match crate::config::section_and_name(key) {
+                (b"merge", b"driver") => "git merge-file %A %O %B",
+                (b"filter", b"required") => "false",
+                (b"filter", b"clean" | b"smudge" | b"process") => "",
+                _ => continue,
             };
-            self.settings.push((key, value.to_owned()));
+            self = self.set(key, value);
         }
-        Ok(self.with("GIT_ALLOW_PROTOCOL", "none"))
+        Ok(self.offline())
     }
 
     /// Whether git's own merge stands in for a driver that the repository names.
     pub fn replaces_merge_driver(&self) -> bool {
-        self.settings.iter().any(|(key, _)| key.ends_with(".driver"))
+        self.settings.iter().any(|(key, _)| key.as_encoded_bytes().ends_with(b".driver"))
     }
 
     pub fn with(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Git {
         self.variables.push((name.as_ref().into(), value.as_ref().into()));
+        self
+    }
+
+    /// With a setting that overrides those of every config file.
+    pub fn set(mut self, key: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Git {
+        self.settings.push((key.as_ref().into(), value.as_ref().into()));
         self
     }
 
@@ -95,15 +160,47 @@ impl Git {
                 .filter(|(name, _)| !LOCAL_VARIABLES.iter().any(|local| name == local))
                 .cloned(),
         );
+        // The caller's `PATH` may lead to another git.
+        self.version = Arc::default();
         self
     }
 
+    /// In another folder of the same repository. That may be its git folder, which
+    /// `safe.bareRepository` would refuse as one that git had only come across.
     pub fn at(&self, folder: &Path) -> Git {
-        Git { folder: folder.to_owned(), ..self.clone() }
+        Git { folder: folder.to_owned(), ..self.clone() }.set("safe.bareRepository", "all")
+    }
+
+    pub async fn version(&self) -> Result<Version, Failure> {
+        let ask = async {
+            let printed = self.at(Path::new("/")).run(&["version"], &[]).await?;
+            Version::parse(&String::from_utf8_lossy(&printed.success("version")?))
+        };
+        self.version.get_or_try_init(|| ask).await.copied()
     }
 
     /// Runs a command, whatever its exit code. Past the limit on output it has no exit code.
     pub async fn output(
+        &self,
+        args: &[impl AsRef<OsStr>],
+        input: &[u8],
+    ) -> Result<Output, Failure> {
+        if !self.may_write {
+            return self.run(args, input).await;
+        }
+        let (version, mut git) = (self.version().await?, self.clone());
+        version.check()?;
+        // git 2.54 can turn a hook of a config file off only by its name.
+        if version >= Version::FIRST_WITH_CONFIG_HOOKS {
+            for key in Config::with_conditional_includes(self).await?.hook_switches() {
+                git = git.set(key, "false");
+            }
+        }
+        git.run(args, input).await
+    }
+
+    /// Runs a command with the settings as they are.
+    pub(crate) async fn run(
         &self,
         args: &[impl AsRef<OsStr>],
         input: &[u8],
@@ -123,7 +220,8 @@ impl Git {
             .stderr(Stdio::piped())
             .kill_on_drop(true);
         let running = async {
-            let mut child = git.spawn()?;
+            // Starting a program waits for the disk, and for the scheduler on a busy machine.
+            let mut child = blocking(move || git.spawn()).await?;
             let (stdin, stdout) = (child.stdin.take(), child.stdout.take());
             let writing = async move { stdin?.write_all(input).await.ok() };
             let reading = async move {
@@ -151,15 +249,7 @@ impl Git {
         args: &[impl AsRef<OsStr>],
         input: &[u8],
     ) -> Result<Vec<u8>, Failure> {
-        let Output { code, bytes, complaint } = self.output(args, input).await?;
-        match code {
-            Some(0) => Ok(bytes),
-            _ => Err(Failure::failed(format!(
-                "git {}: {}",
-                args[0].as_ref().display(),
-                complaint.trim_start_matches("fatal: ")
-            ))),
-        }
+        self.output(args, input).await?.success(&args[0].as_ref().to_string_lossy())
     }
 
     /// The same as text, without its last line break.

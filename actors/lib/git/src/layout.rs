@@ -1,5 +1,6 @@
 //! Where a checkout keeps its files, and what its `HEAD` is.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use holdfast_os::file::Fingerprint;
@@ -37,6 +38,14 @@ impl Layout {
         self.own != self.common
     }
 
+    /// Whether the checkout is the user's home folder, or holds it.
+    pub(crate) fn holds_home(&self) -> bool {
+        let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+        let Some(home) = std::env::home_dir() else { return false };
+        let (real, root) = (home.canonicalize().unwrap_or_default(), identity(&self.root));
+        real.ancestors().chain(home.ancestors()).any(|folder| identity(folder) == root)
+    }
+
     /// A number that changes when `HEAD` moves.
     pub fn head_stamp(&self) -> u64 {
         let files = ["HEAD", "logs/HEAD", "reftable/tables.list"]
@@ -54,6 +63,7 @@ impl Layout {
                 .iter()
                 .find_map(|folder| small_file::read(&self.own.join(folder).join("head-name")).ok())
         };
+        let git = git.clone().for_reading();
         let name = git.text(&["symbolic-ref", "--quiet", "HEAD"]).await.ok().or_else(rebased)?;
         Some(name.trim().strip_prefix("refs/heads/")?.to_owned())
     }

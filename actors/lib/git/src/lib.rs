@@ -1,12 +1,22 @@
 //! git checkouts: their project and remotes, what they have changed, and worktrees.
 
 pub mod adding;
+mod base;
 pub mod changes;
 pub mod command;
+mod comparison;
+mod config;
+mod filters;
+mod index;
 pub mod layout;
 pub mod made;
+mod overlap;
+pub mod private;
 pub mod removing;
 mod scratch;
+pub mod status;
+mod tree;
+pub mod version;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -64,7 +74,8 @@ async fn named_remotes(config: &Path) -> Vec<(String, Option<Repo>)> {
         "--get-regexp".as_ref(),
         r"^remote\..*\.(push)?url$".as_ref(),
     ];
-    let printed = tokio::time::timeout(CONFIG_TIMEOUT, Git::new(Path::new("/")).text(&args)).await;
+    let git = Git::new(Path::new("/")).for_reading();
+    let printed = tokio::time::timeout(CONFIG_TIMEOUT, git.text(&args)).await;
     let remote = |entry: &str| {
         let (key, url) = entry.split_once('\n')?;
         Some((key.strip_prefix("remote.")?.rsplit_once('.')?.0.to_owned(), repo_at(url)))
