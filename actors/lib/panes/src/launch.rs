@@ -33,12 +33,38 @@ fn quoted(word: &str) -> String {
     format!("'{}'", word.replace('\'', r"'\''"))
 }
 
-/// The user's shell, started so that it reads the files in which people set their keys.
-fn login_shell() -> [String; 5] {
-    let shell = std::env::var("SHELL").ok().filter(|shell| Path::new(shell).is_file());
-    let shell = shell.unwrap_or_else(|| "/bin/sh".to_owned());
-    [&shell, "-l", "-i", "-c", &format!("exec /bin/sh -c \"${SCRIPT_VARIABLE}\"")]
-        .map(str::to_owned)
+/// Runs the script `$2` in the folder `$1`, by way of the login shell `$0`, which reads the files in
+/// which people set their keys.
+///
+/// A profile may replace that shell with another, or fail to, and then a command in `-c` is never
+/// run. So the command is on the standard input, where exactly one shell finds it: ours, the
+/// profile's, or the last one here. The lines before it are for a profile that reads an answer.
+/// A program that fails at once leaves its pane for long enough to read why.
+const THROUGH_LOGIN_SHELL: &str = r#"trap : INT; cd "$1"; export HOLDFAST_RUN="$2"; began=$(date +%s)
+{ "$0" -l -i -c 'exec /bin/sh'; status=$?; /bin/sh || status=$?; } <<'END'
+#
+#
+#
+exec /bin/sh -c 'eval "${HOLDFAST_RUN:?was removed by the profile of your shell}"'
+END
+if [ $status -gt 0 ] && [ $status -lt 128 ] && [ $(($(date +%s) - began)) -le 20 ]; then
+    echo "[exited with $status]"; exec /bin/sh -c "sleep 3; exit $status"
+fi
+exit $status"#;
+
+/// Whether the process was started to resume this conversation: it is the agent, or a script of
+/// ours that runs the agent. That shows long before the agent says which conversation it has.
+pub fn resumes(pid: u32, conversation: &str) -> bool {
+    let arguments = holdfast_os::arguments(pid);
+    let is_id = |word: &str| word.rsplit('=').next() == Some(conversation);
+    match arguments.first() {
+        _ if arguments.iter().any(|word| word == THROUGH_LOGIN_SHELL) => {
+            arguments.last().is_some_and(|script| script.split('\'').any(is_id))
+        }
+        // `holdfast resume ID` only asks for that.
+        Some(program) if Path::new(program).ends_with("holdfast") => false,
+        _ => arguments.iter().any(|word| is_id(word)),
+    }
 }
 
 impl Launch {
@@ -60,11 +86,26 @@ impl Launch {
         }
     }
 
-    /// A login shell may reset `PATH`, so the service's own goes before it.
+    /// The command that runs it with the user's login environment. The variables are also set on the
+    /// pane's first process, where others look for them.
+    fn through_login_shell(&self) -> Vec<String> {
+        let shell = std::env::var("SHELL").ok().filter(|shell| Path::new(shell).is_file());
+        let (shell, folder) =
+            (shell.as_deref().unwrap_or("/bin/sh"), self.folder.to_string_lossy());
+        let set =
+            self.variables.iter().filter_map(|(name, it)| Some(format!("{name}={}", it.as_ref()?)));
+        let run = ["/bin/sh", "-c", THROUGH_LOGIN_SHELL, shell, &folder, &self.script()];
+        ["/usr/bin/env".to_owned()].into_iter().chain(set).chain(run.map(str::to_owned)).collect()
+    }
+
+    /// It takes the terminal for its input again, of which the profile could not tell GnuPG. A login
+    /// shell may reset `PATH`, so the service's own goes before it.
     fn script(&self) -> String {
-        let path = std::env::var("PATH").unwrap_or_default();
-        let mut script =
-            format!("unset {SCRIPT_VARIABLE}; export PATH={}:\"$PATH\"; ", quoted(&path));
+        let path = quoted(&std::env::var("PATH").unwrap_or_default());
+        let mut script = format!(
+            "exec <&1; [ -z \"${{GPG_TTY+set}}\" ] || GPG_TTY=$(tty); unset {SCRIPT_VARIABLE}; \
+             export PATH={path}:\"$PATH\"; "
+        );
         for (name, value) in &self.variables {
             script += &match value {
                 Some(value) => format!("export {}; ", quoted(&format!("{name}={value}"))),
@@ -97,13 +138,9 @@ impl Launch {
                 (self.command.clone(), caller)
             }
             None => {
-                let script = (SCRIPT_VARIABLE.into(), self.script().into());
-                let environment = std::env::vars_os()
-                    .filter(|(name, _)| name != "TERM")
-                    .chain([script])
-                    .collect();
+                let environment = std::env::vars_os().filter(|(name, _)| name != "TERM").collect();
                 (
-                    login_shell().into(),
+                    self.through_login_shell(),
                     Caller { environment, size: SIZE, open_files_limit: Some(4096), umask: 0o022 },
                 )
             }
@@ -130,10 +167,12 @@ impl Launch {
     async fn in_tmux(&self, socket: &Path, beside: Option<&str>) -> Result<SessionId, TmuxError> {
         // tmux would read other characters of a name as a format, or as the end of a command.
         let name = self.name.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
-        let (script, shell) = (format!("{SCRIPT_VARIABLE}={}", self.script()), login_shell());
-        let mut options = vec!["-d", "-P", "-F", "#{pid} #{pane_id} #{pane_pid}", "-n", &name];
-        let run_script = ["--", "env", &script].into_iter().chain(shell.iter().map(String::as_str));
-        options.extend(run_script);
+        let escaped =
+            |word: String| word.strip_suffix(';').map_or(word.clone(), |it| format!("{it}\\;"));
+        let program: Vec<_> = self.through_login_shell().into_iter().map(escaped).collect();
+        let mut options =
+            vec!["-d", "-P", "-F", "#{pid} #{pane_id} #{pane_pid}", "-n", &name, "--"];
+        options.extend(program.iter().map(String::as_str));
         let window = match beside {
             Some(pane) => run(socket, &["display", "-p", "-t", pane, "#{window_id}"]).await.ok(),
             None => None,
