@@ -6,6 +6,7 @@
 
 mod answer;
 mod cadence;
+pub mod command_line;
 mod corrections;
 mod evidence;
 mod hosts;
