@@ -53,10 +53,22 @@ pub fn find(service: &Service, query: &str) -> anyhow::Result<Session> {
 /// The held session that the terminal role knows by this name or id.
 pub fn find_in_terminal(service: &Service, query: &str) -> Option<Session> {
     let request = Request::Find { session: query.to_owned() };
-    match Client::connect(&service.home, Role::Terminal).ok()?.call(&request) {
-        Ok(Reply::Session { session }) => Some(row(session)),
-        _ => None,
-    }
+    let Ok(Reply::Session { session }) =
+        Client::connect(&service.home, Role::Terminal).ok()?.call(&request)
+    else {
+        return None;
+    };
+    let found = row(session);
+    // The shell that a sleeping agent has left has another row, and no longer answers to this name.
+    let is_left_behind = || {
+        let mut board = Client::connect(&service.home, Role::Publisher).ok()?;
+        let _ = board.set_timeout(Some(BOARD_PATIENCE));
+        match board.call(&publisher::Request::Find { session: found.pane.id.clone() }).ok()? {
+            publisher::Reply::Session { session } => Some(session.id != found.id),
+            _ => None,
+        }
+    };
+    (is_left_behind() != Some(true)).then_some(found)
 }
 
 /// Waits until the board's row for `id`, or its absence, is `settled`, so that the next command

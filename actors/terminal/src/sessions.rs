@@ -7,6 +7,7 @@ mod keeping;
 mod names;
 mod opening;
 mod reporting;
+mod resumed;
 mod shutdown;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -119,6 +119,10 @@ impl BoardActor {
             Effect::Classify(id, request) => self.start(classify(actors, id, request)),
             Effect::CheckPanes => self.check_panes(),
             Effect::Panes(panes) => drop(self.actors.panes.send_replace(panes)),
+            Effect::CheckSleep(id, kind) => self.start(async move {
+                let checked = crate::sleeping::check(&actors, &id, kind).await;
+                Input::SleepChecked(id, checked)
+            }),
             Effect::Exit(id) => self.start(async move {
                 let freed = actors.typist.ask(|reply| ToTypist::Exit(id.clone(), reply)).await;
                 Input::Exited(id, freed.unwrap_or_else(|| Err(interrupted())))

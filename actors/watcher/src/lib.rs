@@ -13,6 +13,7 @@ mod metering;
 mod observer;
 mod reading;
 mod requests;
+mod sleeping;
 mod store_link;
 mod summaries;
 mod typist;

@@ -51,7 +51,7 @@ pub trait Controls: Send + Sync {
     /// The keys that open a question's field for the user's own words, and those that submit it.
     fn own_words(&self, styled: &str, ask: &Ask) -> Option<(Vec<Key>, Vec<Key>)>;
 
-    /// The keys that end a turn and close a dialog, and the command that exits.
+    /// The keys that end a turn and close a dialog.
     fn keys(&self) -> &Keys;
 }
 
@@ -144,6 +144,9 @@ pub struct AgentState {
     pub timeline: Option<holdfast_transcript::Timeline>,
     /// The command that would reopen the verified conversation.
     pub resume: Option<Vec<String>>,
+    /// The same command with its secrets, if `resume` has had any taken out. It is never stored.
+    #[serde(skip)]
+    pub resume_with_secrets: Option<Vec<String>>,
     /// Why it cannot be put to sleep, if its kind of agent cannot.
     pub why_sleepless: Option<String>,
     /// The variables that this command needs.
@@ -155,6 +158,8 @@ pub struct AgentState {
     pub files: Vec<PathBuf>,
     pub wants_screen: bool,
     pub wants_history: bool,
+    /// Whether a screen now and then would do it good, although it needs none for its status.
+    pub wants_glances: bool,
     /// Whether one signal is ahead of the others, so that a moment's wait will give a fuller row.
     pub unsettled: bool,
     /// Whether its dialog is yet to be drawn or may be laid out anew, or its title is changing. Each
@@ -183,6 +188,6 @@ pub struct Keys {
     pub interrupt: Vec<Key>,
     /// These close a dialog, and refuse what it asks.
     pub cancel: Vec<Key>,
-    /// The command that exits it.
+    /// Not used. Rule files from when sleep typed this command are still read.
     pub exit: String,
 }

@@ -12,6 +12,13 @@ use crate::integration::Integration;
 use crate::neutral;
 use crate::rules::Rules;
 
+/// Turns off the reports of keys and focus, shows the cursor, and moves it below all that is drawn.
+pub(crate) const INLINE_RESET: &str =
+    "\x1b[<u\x1b[>4;0m\x1b[?1004l\x1b[?2004l\x1b[?25h\x1b[999B\r\n";
+/// The same for the alternate screen, which it leaves.
+pub(crate) const FULL_SCREEN_RESET: &str =
+    "\x1b[<u\x1b[>4;0m\x1b[?1000;1002;1003;1004;1006;1007;2004l\x1b[?25h\x1b[?1049l\x1b[<u";
+
 type MakeAdapter = fn(&Config, Arc<Rules>) -> Box<dyn Adapter>;
 
 /// One built-in agent. An agent whose rule file says all that there is needs only `Definition::new`.
@@ -31,6 +38,9 @@ pub struct Definition {
     pub(crate) binder: Option<fn(ProcessId) -> Box<dyn Binder>>,
     /// What `holdfast integrate` changes, if the agent needs that to name its conversation.
     pub integration: Option<Integration>,
+    pub(crate) schedules: crate::schedules::Finder,
+    /// What gives its terminal back to the shell, for an agent that does not do so at a signal.
+    pub terminal_reset: &'static str,
 }
 
 impl Definition {
@@ -45,6 +55,8 @@ impl Definition {
             adapter: None,
             binder: None,
             integration: None,
+            schedules: crate::schedules::by_tool_names,
+            terminal_reset: "",
         }
     }
 }

@@ -14,6 +14,7 @@ use crate::adapter::{Adapter, AgentState, Announced, Controls, Follower, Input, 
 use crate::binding::{Binder, Binding, Pane};
 use crate::definition::Definition;
 use crate::own_files::OwnFiles;
+use crate::reopening::Reopening;
 use crate::reports::Filed;
 use crate::retitling::Titles;
 use crate::rules::{Reading, Rules, Signs, Use};
@@ -78,6 +79,7 @@ impl Adapter for Ruled {
             tail: Tail::new(self.definition.map_or(neutral::parse, |agent| agent.transcript)),
             read: None,
             own_files: OwnFiles::new(self.rules.clone(), process),
+            reopening: Reopening::new(process),
             top: None,
             error_seen: None,
             has_drawn: false,
@@ -105,6 +107,7 @@ struct RuledFollower {
     read: Option<(String, Signs, Reading, bool)>,
     has_drawn: bool,
     own_files: OwnFiles,
+    reopening: Reopening,
     /// The upper half of the last screen, and when that last changed.
     top: Option<(String, Option<Instant>)>,
     /// The error of the last look, and when it was first seen.
@@ -155,6 +158,7 @@ impl RuledFollower {
             None => {
                 let (reading, input) =
                     (self.rules.read(&screen.text, &signs), self.rules.input(&screen.text));
+                self.reopening.read_screen(&self.rules, &screen.text, input == Input::Empty);
                 self.read.insert((screen.text.clone(), signs, reading, input != Input::Absent))
             }
         };
@@ -382,8 +386,11 @@ impl RuledFollower {
             .since
             .or(digest.last_activity.filter(|_| seen.status == Status::Idle && !digest.in_turn));
         let was_prompted = binding.transcript.is_none() || digest.has_content();
+        let (conversation, transcript) =
+            (was_prompted.then_some(&*binding.conversation), binding.transcript.as_deref());
         seen.resume =
-            self.rules.resume(&self.arguments, was_prompted.then_some(&*binding.conversation));
+            self.reopening.command(&self.rules, &self.arguments, &self.variables, conversation);
+        seen.cwd = self.reopening.folder(&self.rules, &self.arguments, transcript);
         (seen.timeline, seen.variables) = (timeline, self.variables.clone());
         seen.why_sleepless = self.rules.why_sleepless().map(str::to_owned);
         seen.wants_history = binding.transcript.is_none();

@@ -114,6 +114,11 @@ impl Board {
             Input::Order(caller, order) => self.requests.add(caller, Request::Order(order)),
             Input::Typing(number, position) => self.queue.begin(number, position, &mut effects),
             Input::Attempted(number, report) => self.queue.finish(number, report, now),
+            Input::SleepChecked(id, checked) => {
+                if let Some(row) = rows.get_mut(&id) {
+                    row.sleep_checked(checked, &mut effects);
+                }
+            }
             Input::Exited(id, freed) => rows
                 .get_mut(&id)
                 .into_iter()
@@ -219,6 +224,7 @@ impl Board {
             // The clock may have been set back.
             row.is_outdated |= row.marks.as_ref().is_some_and(|marks| marks.since > now.wall);
             self.calls.consider(row, now);
+            row.await_late_exit();
             if let Some(after) = self.settings.config.sleep.after {
                 row.sleep_if_idle_for(after.0, now);
             }

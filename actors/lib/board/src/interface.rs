@@ -77,6 +77,8 @@ pub enum Input {
     Attempted(u64, Report),
     /// The user has stopped this session's turn through Holdfast.
     Interrupted(SessionId),
+    /// Whether the last look at an agent allows its sleep.
+    SleepChecked(SessionId, Result<(), Failure>),
     /// The agent has exited and freed this much memory, or it has not been ended.
     Exited(SessionId, Result<u64, Failure>),
     WakeFailed(SessionId, String),
@@ -119,7 +121,9 @@ pub enum Effect {
     /// Counts the tokens in this transcript of this kind of agent. [`Input::Metered`] follows.
     Meter(SessionId, String, PathBuf),
     ForgetCheckout(PathBuf),
-    /// Types the agent's exit command. [`Input::Exited`] must follow.
+    /// Takes a last look at this kind of agent before its sleep. [`Input::SleepChecked`] must follow.
+    CheckSleep(SessionId, String),
+    /// Ends the agent. [`Input::Exited`] must follow.
     Exit(SessionId),
     /// Resumes a sleeping row's conversation.
     Wake(SessionId, String, Placement),

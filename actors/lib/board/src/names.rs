@@ -39,10 +39,13 @@ impl Names {
             let pane = &row.observation.pane;
             let position = if pane.name.is_empty() { &row.observation.project } else { &pane.name };
             let before = std::mem::replace(&mut row.naming.position, position.clone());
-            if row.naming.name.is_empty() || !row.naming.is_fixed && before != *position {
+            let is_stored = row.naming.is_fixed;
+            if row.naming.name.is_empty() && row.is_left_behind() {
+                row.naming.name = format!("{}-shell", position.replace(':', "-"));
+                row.naming.is_fixed = true;
+            } else if row.naming.name.is_empty() || !row.naming.is_fixed && before != *position {
                 row.naming.name = position.clone();
             }
-            let is_stored = row.naming.is_fixed;
             row.naming.is_fixed |= row.observation.agent.is_some() || pane.kind == PaneKind::Held;
             due.push((
                 !is_stored,

@@ -12,10 +12,11 @@ use holdfast_wire::store::{Table, session_key};
 use jiff::Timestamp;
 
 use crate::conversation::Kept;
-use crate::interface::{Caller, Now};
+use crate::interface::Now;
 use crate::marks::Marks;
 use crate::observation::Observation;
 use crate::published;
+use crate::sleeping::Exit;
 use crate::storage::Storage;
 use crate::stored_session::{Entered, Naming, Sleep, StoredSession, scopes_prefix};
 
@@ -60,13 +61,6 @@ pub struct Row {
     awaits_scopes: bool,
 }
 
-/// The ending of an agent that is being put to sleep.
-pub struct Exit {
-    pub caller: Option<Caller>,
-    pub is_typing: bool,
-    pub freed: Option<u64>,
-}
-
 /// Stands in for the store while a scope waits to learn what its conversation has kept.
 struct Unread;
 
@@ -97,6 +91,12 @@ impl Row {
 
     pub fn branch(&self) -> Option<&str> {
         self.git.0.as_ref()?.branch.as_deref()
+    }
+
+    /// Whether it is a shell that a sleeping or woken agent has left. The names by which that agent
+    /// was known must not lead to it.
+    pub fn is_left_behind(&self) -> bool {
+        self.observation.agent.is_none() && self.id != self.observation.pane.session_id()
     }
 
     pub fn is_asleep(&self) -> bool {
@@ -245,6 +245,9 @@ impl Row {
         session.id = self.id.clone();
         (session.name, session.position) = (name, position);
         session.position_changed_owner = position_changed_owner;
+        if self.is_left_behind() {
+            (session.position, session.label) = (session.name.clone(), None);
+        }
         (session.pinned, session.queued) = (self.is_pinned, self.queued.0);
         session.warnings.extend(self.queued.1.clone());
         if self.observation.checkout.is_some() {

@@ -50,9 +50,8 @@ impl Seats {
             }
             if let Some(sleep) = stored.sleep {
                 let row = rows.entry(id.clone()).or_insert_with(|| Row::new(id.clone()));
-                let has_exited = sleep.has_exited;
-                (row.observation, row.sleep) = (sleep.observation.clone(), Some(sleep));
-                if has_exited {
+                row.take_up_sleep(sleep);
+                if row.is_asleep() {
                     self.put_to_sleep(row);
                 }
             }
@@ -113,14 +112,10 @@ impl Seats {
         let mut id = self.row_for(&pane, rows);
         if let Some(row) = rows.get_mut(&id)
             && let Some(sleep) = &row.sleep
+            && sleep.observation.agent.as_ref().map(|agent| agent.process) != process
         {
-            if sleep.observation.agent.as_ref().map(|agent| agent.process) != process {
-                self.put_to_sleep(row);
-                id = self.row_for(&pane, rows);
-            } else if row.exit.is_none() {
-                // The watcher restarted before it had typed the command.
-                row.sleep = None;
-            }
+            self.put_to_sleep(row);
+            id = self.row_for(&pane, rows);
         }
         // Until the agent has a status, its resume may still fail.
         let state = observation
@@ -145,6 +140,7 @@ impl Seats {
                     self.left.push(replaced);
                 }
                 self.row_of.insert(pane, sleeper.clone());
+                holdfast_protocol::crash::point("wake-verified");
                 self.woken.push(sleeper.clone());
                 id = sleeper;
             }

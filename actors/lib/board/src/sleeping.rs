@@ -3,16 +3,17 @@
 use std::time::Duration;
 
 use holdfast_agents::prompt::refused;
-use holdfast_protocol::Failure;
 use holdfast_protocol::history::Placement;
 use holdfast_protocol::session::{PaneKind, Status};
+use holdfast_protocol::{Failure, FailureKind};
 use holdfast_wire::publisher::Outcome;
 use holdfast_wire::store::session_key;
 use jiff::{SignedDuration, Timestamp};
 
+use crate::conversation::Kept;
 use crate::interface::{Caller, Effect, Now};
 use crate::observation::Observation;
-use crate::row::{Exit, Row};
+use crate::row::Row;
 use crate::storage::Storage;
 use crate::stored_session::Sleep;
 
@@ -20,12 +21,31 @@ use crate::stored_session::Sleep;
 const WAKE_PATIENCE: SignedDuration = SignedDuration::from_secs(60);
 /// How soon an agent that could not be put to sleep unasked is tried again.
 const RETRY_AFTER: Duration = Duration::from_secs(60);
+/// For about how many seconds an exit still counts as sleep, after it was given up on or the watcher
+/// restarted. The agent is not told again, since the user may have gone back to it.
+const LATE_EXIT_TICKS: u32 = 8;
+
+/// The ending of an agent that is being put to sleep.
+pub struct Exit {
+    caller: Option<Caller>,
+    step: Step,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Step {
+    Asked,
+    Checking,
+    Storing,
+    Ending,
+    /// The agent has exited, and freed this many bytes.
+    Ended(u64),
+}
 
 impl Row {
     fn why_not_sleep(&self) -> Option<&str> {
         let Some(agent) = self.agent() else { return Some("no agent runs there") };
         let reasons = [
-            (self.sleep.is_some(), "it is asleep already"),
+            (self.is_asleep() || self.exit.is_some(), "it is asleep already"),
             (
                 self.observation.pane.kind == PaneKind::Process,
                 "Holdfast cannot type into its terminal",
@@ -37,7 +57,9 @@ impl Row {
             (self.queued.0 > 0, "it has prompts queued"),
         ];
         let reason = reasons.into_iter().find_map(|(holds, why)| holds.then_some(why));
-        let has_nothing = !self.entered.as_ref().is_some_and(|entered| entered.is_open);
+        // A row that is about to sleep had a conversation, which no longer counts as open.
+        let has_nothing =
+            self.sleep.is_none() && !self.entered.as_ref().is_some_and(|entered| entered.is_open);
         reason
             .or(agent.why_sleepless.as_deref())
             .or(has_nothing.then_some("it has no conversation to resume yet"))
@@ -48,16 +70,46 @@ impl Row {
         if let Some(why) = self.why_not_sleep() {
             return Err(refused(why));
         }
+        self.exit = Some(Exit { caller, step: Step::Asked });
+        Ok(())
+    }
+
+    /// Goes on with the session as the last look found it, unless that or anything since forbids it.
+    pub fn sleep_checked(&mut self, checked: Result<(), Failure>, effects: &mut Vec<Effect>) {
+        let Some(exit) = self.exit.take() else { return };
+        let checked =
+            checked.and_then(|()| self.why_not_sleep().map_or(Ok(()), |why| Err(refused(why))));
+        self.exit = Some(Exit { step: Step::Storing, ..exit });
+        if let Err(failure) = checked {
+            return self.exited(Err(failure), effects);
+        }
         let observation = Observation {
             is_viewed: false,
             is_unreachable: false,
             is_settling: false,
             ..self.observation.clone()
         };
-        self.sleep = Some(Sleep { observation, ..Sleep::default() });
-        (self.exit, self.is_outdated) =
-            (Some(Exit { caller, is_typing: false, freed: None }), true);
-        Ok(())
+        self.sleep.get_or_insert_default().observation = observation;
+        self.is_outdated = true;
+    }
+
+    /// Takes up a sleep that an earlier watcher stored, at whichever step that one stopped.
+    pub fn take_up_sleep(&mut self, sleep: Sleep) {
+        (self.observation, self.is_launch_due) =
+            (sleep.observation.clone(), sleep.waking_since.is_some());
+        self.sleep = Some(Sleep { ticks_to_exit: LATE_EXIT_TICKS, ..sleep });
+    }
+
+    /// Counts a tick against an agent that may have been told to end, and stays awake if it does not.
+    pub fn await_late_exit(&mut self) {
+        let is_in_use = self.agent().is_some_and(|agent| agent.status == Status::Working);
+        if let Some(sleep) = self.sleep.as_mut().filter(|it| !it.has_exited && self.exit.is_none())
+        {
+            sleep.ticks_to_exit = sleep.ticks_to_exit.saturating_sub(1);
+            if sleep.ticks_to_exit == 0 || is_in_use {
+                (self.sleep, self.is_outdated) = (None, true);
+            }
+        }
     }
 
     pub fn sleep_if_idle_for(&mut self, after: Duration, now: Now) {
@@ -80,9 +132,14 @@ impl Row {
     pub fn exited(&mut self, freed: Result<u64, Failure>, effects: &mut Vec<Effect>) {
         self.is_outdated = true;
         match freed {
-            Ok(bytes) => self.exit.iter_mut().for_each(|exit| exit.freed = Some(bytes)),
+            Ok(bytes) => self.exit.iter_mut().for_each(|exit| exit.step = Step::Ended(bytes)),
             Err(failure) => {
-                self.sleep.take_if(|sleep| !sleep.has_exited);
+                if let Some(sleep) =
+                    self.sleep.as_mut().filter(|_| failure.kind != FailureKind::Refused)
+                {
+                    sleep.ticks_to_exit = LATE_EXIT_TICKS;
+                }
+                self.sleep.take_if(|sleep| !sleep.has_exited && sleep.ticks_to_exit == 0);
                 let caller = self.exit.take().and_then(|exit| exit.caller);
                 effects.extend(caller.map(|caller| Effect::Reply(caller, Err(failure))));
             }
@@ -93,6 +150,7 @@ impl Row {
         if let Some(sleep) =
             self.sleep.as_mut().filter(|it| it.has_exited && it.waking_since.is_none())
         {
+            holdfast_protocol::crash::point("wake-asked");
             (sleep.waking_since, sleep.failure) = (Some(now.wall), None);
             (self.is_launch_due, self.is_outdated) = (true, true);
         }
@@ -104,38 +162,45 @@ impl Row {
     }
 
     pub fn fail_to_wake(&mut self, why: String) {
-        if let Some(sleep) = &mut self.sleep {
+        if let Some(sleep) = self.sleep.as_mut().filter(|sleep| sleep.has_exited) {
             (sleep.waking_since, sleep.failure, self.is_outdated) = (None, Some(why), true);
+            self.is_launch_due = false;
         }
     }
 
     /// Takes the next step. Neither the exit nor the launch begins before the row is on disk, so
     /// that a crash loses no row and starts no second copy.
     pub fn advance_sleep(&mut self, storage: &Storage, effects: &mut Vec<Effect>) {
-        let is_stored = || storage.is_durable(&session_key(&self.id));
-        let is_asleep = self.is_asleep();
-        match &mut self.exit {
-            Some(exit) if !exit.is_typing && is_stored() => {
-                exit.is_typing = true;
-                effects.push(Effect::Exit(self.id.clone()));
+        if self.exit.is_none() && !self.is_launch_due {
+            return;
+        }
+        let is_stored = storage.is_durable(&session_key(&self.id))
+            && self.conversation().is_none_or(|id| storage.is_durable(&Kept::key(id)));
+        let (is_asleep, kind) = (self.is_asleep(), self.agent().map(|agent| agent.kind.clone()));
+        if let Some(Exit { caller, step }) = &mut self.exit {
+            match *step {
+                Step::Asked => {
+                    *step = Step::Checking;
+                    effects.push(Effect::CheckSleep(self.id.clone(), kind.unwrap_or_default()));
+                }
+                Step::Storing if is_stored && !self.observation.is_settling => {
+                    *step = Step::Ending;
+                    effects.push(Effect::Exit(self.id.clone()));
+                }
+                Step::Storing if storage.is_failing() => {
+                    let why = "the store is failing, so its row could be lost";
+                    return self.exited(Err(refused(why)), effects);
+                }
+                Step::Ended(bytes) if is_asleep => {
+                    effects
+                        .extend(caller.map(|it| Effect::Reply(it, Ok(Outcome::Memory { bytes }))));
+                    self.exit = None;
+                }
+                Step::Checking | Step::Storing | Step::Ending | Step::Ended(_) => {}
             }
-            Some(exit) if !exit.is_typing && storage.is_failing() => {
-                return self.exited(
-                    Err(refused("the store is failing, so its row could be lost")),
-                    effects,
-                );
-            }
-            Some(Exit { caller, freed: Some(bytes), .. }) if is_asleep => {
-                effects
-                    .extend(caller.map(|caller| {
-                        Effect::Reply(caller, Ok(Outcome::Memory { bytes: *bytes }))
-                    }));
-                self.exit = None;
-            }
-            _ => {}
         }
         if self.is_launch_due
-            && (is_stored() || storage.is_failing())
+            && (is_stored || storage.is_failing())
             && let Some(conversation) = self.conversation().cloned()
         {
             self.is_launch_due = false;

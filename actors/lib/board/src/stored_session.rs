@@ -61,6 +61,9 @@ pub struct Sleep {
     pub waking_since: Option<Timestamp>,
     /// Why it did not wake.
     pub failure: Option<String>,
+    /// For how many more ticks an agent that may have been told to end is expected to.
+    #[serde(skip)]
+    pub ticks_to_exit: u32,
 }
 
 /// What is stored of a session's name.

@@ -171,6 +171,9 @@ pub struct Note {
     /// The command that resumes its agent's verified conversation, or starts an agent afresh
     /// that was never prompted.
     pub resume: Option<Vec<String>>,
+    /// The conversation that the command resumes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<String>,
     /// The variables that choose that agent's folders, with `None` for one that was not set.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub variables: BTreeMap<String, Option<String>>,

@@ -18,7 +18,7 @@ use holdfast_wire::terminal::{Caller, Named, Note, Reply, Restored};
 use rustix::process::Signal;
 use tokio::process::Child;
 
-use super::{Open, Sessions, names, reporting};
+use super::{Open, Sessions, names, reporting, resumed};
 use crate::session::{Output, Session};
 use crate::snapshots::Panel;
 use crate::{client, display, spawn};
@@ -182,9 +182,14 @@ impl Sessions {
         dead.iter().for_each(|panel| drop(self.open.remove(&panel.id)));
         self.forget_endings();
         let saved = self.save(Some(dead.clone()), false).await;
+        let (home, has_agents) =
+            (self.context.home.clone(), dead.iter().any(|it| it.note.resume.is_some()));
+        let rows =
+            if has_agents { blocking(move || resumed::rows(&home)).await } else { Vec::new() };
         for panel in dead {
+            let resumed_in = self.who_resumed(&panel.note, &rows);
             let respawned = match &saved {
-                Ok(()) => self.respawn(panel.clone(), caller.clone()).await,
+                Ok(()) => self.respawn(panel.clone(), caller.clone(), resumed_in).await,
                 Err(error) => Err(anyhow::anyhow!("{error:#}")),
             };
             match respawned {
@@ -197,8 +202,14 @@ impl Sessions {
         Ok(Reply::Restored(restored))
     }
 
-    /// Starts a shell in the saved folder, under the saved scrollback, and resumes its agent.
-    async fn respawn(&mut self, mut panel: Panel, mut caller: Caller) -> anyhow::Result<EscrowId> {
+    /// Starts a shell in the saved folder, under the saved scrollback, and resumes its agent,
+    /// unless that conversation has been `resumed_in` another session.
+    async fn respawn(
+        &mut self,
+        mut panel: Panel,
+        mut caller: Caller,
+        resumed_in: Option<String>,
+    ) -> anyhow::Result<EscrowId> {
         let saved = PathBuf::from(&panel.note.folder);
         let folder = saved.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("/"));
         let path = caller.environment.iter().find(|(name, _)| name == "PATH").map(|(_, path)| path);
@@ -207,7 +218,13 @@ impl Sessions {
         let shell = shell.map_or_else(|| spawn::shell(&caller), OsString::from);
         let mut command = vec![shell.clone()];
         let mut notice = "respawned".to_owned();
-        if folder != saved {
+        if let Some(name) = resumed_in {
+            notice += &format!(
+                "; its conversation is open in {}",
+                holdfast_protocol::text::line(&name, 100)
+            );
+            panel.note = Note { folder: panel.note.folder, ..Note::default() };
+        } else if folder != saved {
             notice +=
                 &format!("; {} is gone", holdfast_protocol::text::line(&panel.note.folder, 200));
         } else if let Some(resume) = &panel.note.resume {

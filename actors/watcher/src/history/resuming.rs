@@ -1,23 +1,88 @@
 //! Opening a conversation again in a new pane.
 
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
+use holdfast_agents::Rulebook;
 use holdfast_board::Input;
+use holdfast_board::observation::Observation;
 use holdfast_history::Entry;
-use holdfast_panes::launch::Launch;
-use holdfast_protocol::Failure;
+use holdfast_panes::launch::{self, Launch};
 use holdfast_protocol::history::Placement;
 use holdfast_protocol::session::SessionId;
+use holdfast_protocol::{Failure, crash, text};
+use holdfast_runtime::actor::Task;
+use holdfast_runtime::task;
 use holdfast_wire::publisher::Outcome;
 
 use super::Finder;
-use crate::messages::{ToBoard, ToWork, interrupted};
+use crate::messages::{Actors, ToBoard, ToHistory, ToObserver, ToWork, interrupted};
+use crate::reading;
 
 /// How long a new pane may take to get its row.
 const ROW_DELAY: Duration = Duration::from_secs(2);
+/// How often, and for how long, the pane in which a row wakes is looked at for an early end.
+const WAKING_POLL_PERIOD: Duration = Duration::from_millis(300);
+const WAKING_WATCH_TIME: Duration = Duration::from_secs(60);
+/// How much of a transcript's end is searched for the agent's last mode.
+const MODE_SEARCH_BYTES: u64 = 256 << 10;
+
+type Rows = Vec<(SessionId, String, Observation)>;
+
+/// Every row, after a fresh listing of the panes.
+async fn fresh_rows(actors: &Actors) -> Result<Rows, Failure> {
+    actors.observer.ask(ToObserver::Refresh).await.ok_or_else(interrupted)?;
+    actors.board.ask(ToBoard::Observations).await.ok_or_else(interrupted)
+}
+
+/// The row whose agent has the conversation, or is starting in order to resume it. The processes
+/// say so whoever started them, and also after the watcher has restarted.
+fn opener(rows: &Rows, conversation: &str) -> Option<SessionId> {
+    let opens = |seen: &Observation| {
+        let agent = seen.agent.as_ref();
+        match agent.and_then(|agent| Some((agent, agent.state.identity.conversation.as_ref()?))) {
+            Some((agent, own)) => own == conversation && !agent.process.is_gone(),
+            None => agent
+                .map(|agent| agent.process)
+                .into_iter()
+                .chain([seen.pane.process])
+                .any(|process| !process.is_gone() && launch::resumes(process.pid, conversation)),
+        }
+    };
+    rows.iter().find(|(.., seen)| opens(seen)).map(|(id, ..)| id.clone())
+}
+
+fn end_of(transcript: &Path) -> std::io::Result<String> {
+    let (mut file, mut bytes) = (holdfast_os::small_file::open(transcript)?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(MODE_SEARCH_BYTES)))?;
+    file.take(MODE_SEARCH_BYTES).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Returns what `pane` last showed, if it stops resuming the conversation while its row still sleeps.
+async fn await_early_end(
+    actors: &Actors,
+    sleeper: &SessionId,
+    conversation: &str,
+    pane: SessionId,
+) -> Option<String> {
+    let (began, mut screen) = (Instant::now(), String::new());
+    while began.elapsed() < WAKING_WATCH_TIME {
+        tokio::time::sleep(WAKING_POLL_PERIOD).await;
+        let is_opening = opener(&fresh_rows(actors).await.ok()?, conversation).is_some();
+        let row = actors.board.ask(|reply| ToBoard::Session(sleeper.clone(), reply)).await??;
+        row.0.asleep.then_some(())?;
+        screen = reading::screen(actors, pane.clone(), Some(5)).await.unwrap_or(screen);
+        if !is_opening && (began.elapsed() > ROW_DELAY || !screen.is_empty()) {
+            return Some(screen);
+        }
+    }
+    None
+}
 
 impl Finder {
-    /// A conversation that is live or asleep gets no new pane. Its row is given instead.
+    /// A conversation that is live, asleep or being resumed gets no new pane. Its row is given instead.
     pub(super) async fn resume(
         &mut self,
         query: &str,
@@ -32,8 +97,12 @@ impl Finder {
         };
         self.launched.retain(|_, launched| is_starting(launched));
         let live = board.live.get(entry.id()).map(|(session, _)| session);
-        Ok(match live.or(self.launched.get(entry.id()).map(|(session, _)| session)) {
-            Some(session) => Outcome::Opened { session: session.clone(), is_new: false },
+        let known = match live.or(self.launched.get(entry.id()).map(|(session, _)| session)) {
+            None => opener(&fresh_rows(&self.actors).await?, entry.id()),
+            known => known.cloned(),
+        };
+        Ok(match known {
+            Some(session) => Outcome::Opened { session, is_new: false },
             None => {
                 if !entry.cwd().is_dir() {
                     let making = self.actors.work.ask(|reply| {
@@ -41,7 +110,7 @@ impl Finder {
                     });
                     making.await.ok_or_else(interrupted)??;
                 }
-                let session = self.launch(&entry, placement, allow_torn).await?;
+                let session = self.launch(&entry, placement, allow_torn, None).await?;
                 self.actors
                     .board
                     .send(ToBoard::Input(Input::Launched(session.clone(), entry.name())))
@@ -52,29 +121,68 @@ impl Finder {
         })
     }
 
-    /// It wakes in its old tmux server if that still runs.
+    /// It wakes in its old tmux server if that still runs. Asking again starts no second agent.
     pub(super) async fn wake(
         &mut self,
         conversation: &str,
         placement: Placement,
     ) -> Result<(), Failure> {
+        crash::point("wake-queued");
         let is_gone = |socket| holdfast_runtime::link::dial(socket).is_err();
         let has_lost_tmux =
             matches!(&placement, Placement::Tmux { socket: Some(socket), .. } if is_gone(socket));
         let placement = if has_lost_tmux { Placement::Held { caller: None } } else { placement };
-        let (entry, _) = self.find(conversation).await?;
-        self.launch(&entry, placement, true).await.map(drop)
+        let (entry, board) = self.find(conversation).await?;
+        let Some((sleeper, true)) = board.live.get(conversation).cloned() else { return Ok(()) };
+        let rows = fresh_rows(&self.actors).await?;
+        let (pane, is_new) = match opener(&rows, conversation) {
+            Some(pane) => (pane, false),
+            None => {
+                let asleep = rows.into_iter().find(|(id, ..)| *id == sleeper);
+                let command = asleep.and_then(|(.., seen)| seen.agent?.state.resume_with_secrets);
+                (self.launch(&entry, placement.clone(), true, command).await?, true)
+            }
+        };
+        crash::point("wake-launched");
+        let (actors, conversation) = (self.actors.clone(), conversation.to_owned());
+        let watching = async move {
+            match await_early_end(&actors, &sleeper, &conversation, pane).await {
+                Some(screen) if is_new => {
+                    let why =
+                        format!("its agent exited as it started: {}", text::line(&screen, 500));
+                    actors.board.send(ToBoard::Input(Input::WakeFailed(sleeper, why))).await;
+                }
+                // That was the pane in which it went to sleep, which had yet to close.
+                Some(_) => {
+                    actors.history.send(ToHistory::Wake(sleeper, conversation, placement)).await
+                }
+                None => {}
+            }
+        };
+        Task::spawn(watching).detach();
+        Ok(())
     }
 
+    /// `with_secrets` takes the place of the stored command, which lacks them.
     async fn launch(
         &self,
         entry: &Entry,
         placement: Placement,
         allow_torn: bool,
+        with_secrets: Option<Vec<String>>,
     ) -> Result<SessionId, Failure> {
-        let (command, variables) = entry.resume(self.context.home.state(), allow_torn)?;
-        let launch =
-            Launch { name: entry.name(), command, folder: entry.cwd().to_owned(), variables };
+        let (stored, variables) = entry.resume(self.context.home.state(), allow_torn)?;
+        let (command, rule_files, own) =
+            (with_secrets.unwrap_or(stored), Rulebook::folder(&self.context.home), entry.clone());
+        let command = task::blocking(move || {
+            let transcript = own.path().and_then(|path| end_of(path).ok()).unwrap_or_default();
+            match Rulebook::load(&rule_files).agents.iter().find(|it| it.kind == own.agent()) {
+                Some(rules) => rules.with_safest_modes(command, own.id(), &transcript),
+                None => command,
+            }
+        });
+        let (name, folder) = (entry.name(), entry.cwd().to_owned());
+        let launch = Launch { name, command: command.await, folder, variables };
         launch.start(placement, &self.terminal).await
     }
 }

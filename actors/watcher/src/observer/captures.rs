@@ -29,7 +29,7 @@ pub fn request(
         let Some(session) = sessions.get_mut(&id).filter(|one| one.needs_capture()) else {
             continue;
         };
-        session.is_capturing = true;
+        (session.is_capturing, session.captured_at) = (true, Some(taken));
         let has_history = session.state().is_some_and(|state| state.wants_history);
         let history = if has_history { HISTORY_LINES } else { 0 };
         if let Some(socket) = &session.pane.socket {

@@ -10,6 +10,7 @@ use holdfast_board::published;
 use holdfast_git::Checkout;
 use holdfast_panes::Pane;
 use holdfast_protocol::session::{PaneKind, Status};
+use holdfast_tracking::command_line::without_secrets;
 use holdfast_transcript::Timeline;
 use holdfast_wire::publisher::Signal;
 use holdfast_wire::terminal::{Note, Signs};
@@ -28,6 +29,8 @@ const SETTLING_TIME_WHILE_READING: Duration = Duration::from_millis(1500);
 pub const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(30);
 /// A capture younger than this is not repeated for a session that has settled.
 const SCREEN_LIFETIME: Duration = Duration::from_millis(500);
+/// The least time between two captures for an agent that needs its screen only now and then.
+const GLANCE_PERIOD: Duration = Duration::from_secs(3);
 /// How long a snapshot goes on resuming an agent that has gone.
 const RESUME_KEPT_FOR: Duration = Duration::from_secs(5);
 /// How long a launcher may take to start the real agent.
@@ -38,6 +41,8 @@ struct Followed {
     since: Instant,
     controls: Arc<dyn Controls>,
     follower: Box<dyn Follower>,
+    /// Its last resume command, as it was found and as it may be stored.
+    resume: (Vec<String>, Vec<String>),
 }
 
 #[derive(Default)]
@@ -48,6 +53,8 @@ pub struct Session {
     pub is_reachable: bool,
     pub screen: Option<Screen>,
     pub is_capturing: bool,
+    /// When its screen was last asked for.
+    pub captured_at: Option<Instant>,
     pub has_look_scheduled: bool,
     /// What a held session's program says of itself.
     pub signs: Signs,
@@ -89,9 +96,15 @@ impl Session {
         self.agent = found.map(|found| {
             let adapter = &adapters[found.adapter];
             let (controls, follower) = (adapter.controls(), adapter.follow(found.process));
-            Followed { found, since: Instant::now(), controls, follower }
+            Followed {
+                found,
+                since: Instant::now(),
+                controls,
+                follower,
+                resume: Default::default(),
+            }
         });
-        (self.screen, self.unsettled_since, self.note) = (None, None, None);
+        (self.screen, self.captured_at, self.unsettled_since, self.note) = (None, None, None, None);
         true
     }
 
@@ -133,9 +146,10 @@ impl Session {
 
     pub fn needs_capture(&self) -> bool {
         let lifetime = if self.is_settling() { LOOK_AGAIN_AFTER } else { SCREEN_LIFETIME };
+        let is_glance_due = self.captured_at.is_none_or(|at| at.elapsed() >= GLANCE_PERIOD);
         self.has_screen()
             && !self.is_capturing
-            && self.state().is_some_and(|state| state.wants_screen)
+            && self.state().is_some_and(|it| it.wants_screen || it.wants_glances && is_glance_due)
             && self.screen.as_ref().is_none_or(|screen| screen.taken.elapsed() >= lifetime)
     }
 
@@ -196,10 +210,13 @@ impl Session {
             return None;
         }
         let folder = self.last.as_ref()?.folder.to_str().filter(|folder| !folder.is_empty())?;
-        let variables =
-            self.state().filter(|_| resume.is_some()).map(|state| state.variables.clone());
-        let note =
-            Note { folder: folder.to_owned(), resume, variables: variables.unwrap_or_default() };
+        let state = self.state().filter(|_| resume.is_some());
+        let note = Note {
+            folder: folder.to_owned(),
+            resume,
+            conversation: state.and_then(|state| state.identity.conversation.clone()),
+            variables: state.map(|state| state.variables.clone()).unwrap_or_default(),
+        };
         (self.note.replace(note.clone()).as_ref() != Some(&note)).then_some(note)
     }
 
@@ -256,6 +273,13 @@ impl Session {
             return None;
         }
         let mut state = agent.follower.observe(&view)?;
+        if let Some(found) = state.resume.take() {
+            if found != agent.resume.0 {
+                agent.resume = (found.clone(), without_secrets(&found));
+            }
+            state.resume_with_secrets = (found != agent.resume.1).then_some(found);
+            state.resume = Some(agent.resume.1.clone());
+        }
         // A suspended agent's records say what it was doing when it stopped, and the screen is the shell's.
         if process.flatten().is_some_and(|process| process.stopped) {
             (state.status, state.since, state.ask, state.unsettled) =

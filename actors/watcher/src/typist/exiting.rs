@@ -1,25 +1,35 @@
 //! Ends an agent that is being put to sleep.
+//!
+//! It gets a signal, and no key. An agent's own exit command may delete its worktree or open a
+//! dialog, and typing can be cut off halfway. A signal is sent whole or not at all.
 
-use holdfast_agents::Input;
+use std::time::Duration;
+
 use holdfast_agents::prompt::refused;
-use holdfast_protocol::Failure;
+use holdfast_agents::{Input, builtin};
+use holdfast_protocol::{Failure, FailureKind, crash};
 
-use super::keyboard::{CONFIRM_PATIENCE, Keyboard, REDRAW_PATIENCE};
+use super::keyboard::{Keyboard, REDRAW_PATIENCE};
+
+/// How long an agent has to run its hooks and exit.
+const EXIT_PATIENCE: Duration = Duration::from_secs(15);
 
 impl Keyboard {
-    /// Ends an idle agent by its own command, and gives the memory that it held.
+    /// Ends an idle agent, and gives the memory that it held. The failure is `TimedOut` if it has
+    /// been told to end and may yet do so.
     pub async fn exit(&self) -> Result<u64, Failure> {
         let before = self.first_look(REDRAW_PATIENCE, |look| look.input == Input::Empty).await?;
         before.allows_paste(false, false).map_err(refused)?;
-        let Some((agent, controls)) = before.agent.zip(before.controls.as_ref()) else {
+        let Some((process, agent)) = before.agent.zip(before.session.agent.as_ref()) else {
             return Err(refused("no agent runs there"));
         };
-        let (command, memory) = (&controls.keys().exit, holdfast_os::tree_memory(agent.pid));
-        self.ticket.begin(self.pane.paste(command)).await?;
-        self.submit(command, &before).await;
-        let ended = tokio::time::timeout(CONFIRM_PATIENCE, agent.exited()).await;
-        ended.map(|()| memory).map_err(|_| {
-            Failure::failed(format!("{command} was typed, but its agent has not exited"))
-        })
+        let memory = holdfast_os::tree_memory(process.pid);
+        crash::point("sleep-stored");
+        process.terminate(builtin::find(&agent.kind).map_or("", |agent| agent.terminal_reset));
+        crash::point("sleep-signalled");
+        let ended = tokio::time::timeout(EXIT_PATIENCE, process.exited()).await;
+        crash::point("sleep-exited");
+        let late = "its agent was told to end, but has not exited";
+        ended.map(|()| memory).map_err(|_| Failure::new(FailureKind::TimedOut, late))
     }
 }

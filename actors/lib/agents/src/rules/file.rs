@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::files::{History, Proof, Start, UsageFormat};
 use super::pattern::Pattern;
+use super::permission::Permission;
 use crate::adapter::Keys;
 
 /// One agent's file.
@@ -43,6 +44,7 @@ pub struct Rules {
     /// The variables that choose its folders or profile, which a resume sets again. Never a secret.
     pub(super) variables: Option<Vec<String>>,
     pub(super) resume: Option<Resume>,
+    pub(super) permission: Option<Vec<Permission>>,
     pub history: Option<History>,
     pub start: Option<Start>,
     pub identity: Option<Proof>,
@@ -149,13 +151,10 @@ impl Rules {
 
     /// Why it cannot be put to sleep and woken, if it cannot.
     pub(crate) fn why_sleepless(&self) -> Option<&'static str> {
-        match &self.keys {
-            _ if self.conversation_title.is_some() => {
-                Some("this agent does not name a resumed conversation until it is prompted")
-            }
-            Some(keys) if !keys.exit.is_empty() && self.resume.is_some() => None,
-            _ => Some("no commands are known that exit and resume this agent"),
+        if self.conversation_title.is_some() {
+            return Some("this agent does not name a resumed conversation until it is prompted");
         }
+        self.resume.is_none().then_some("no command is known that resumes this agent")
     }
 
     pub(crate) fn minds_change(&self) -> bool {
@@ -214,8 +213,12 @@ pub struct Resume {
     /// Flags that take no value, and those that take many. Any other takes one.
     pub(super) switches: Vec<String>,
     pub(super) lists: Vec<String>,
-    /// Flags that choose a conversation, or carry a prompt.
+    /// Flags of one letter that take one value, which may be joined to them.
+    pub(super) values: Vec<String>,
+    /// Flags that choose a conversation or a folder, or carry a prompt.
     pub(super) without: Vec<String>,
+    /// Flags with which it works in the folder that its transcript names, and not in its own.
+    pub(super) elsewhere: Vec<String>,
 }
 
 /// A word of an enum that would otherwise take any unknown word for its default.

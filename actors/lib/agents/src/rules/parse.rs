@@ -46,6 +46,7 @@ impl Rules {
             conversation_title: user.conversation_title.or(ours.conversation_title),
             variables: user.variables.or(ours.variables),
             resume: user.resume.or(ours.resume),
+            permission: user.permission.or(ours.permission),
             history: user.history.or(ours.history),
             start: user.start.or(ours.start),
             identity: user.identity.or(ours.identity),

@@ -128,7 +128,7 @@ fn resuming_keeps_flags_and_drops_the_prompt_and_the_old_conversation() {
         (
             "gemini",
             "/bin/node --big=1 /bin/gemini -y -i go",
-            "/bin/node --big=1 /bin/gemini -y --resume ID",
+            "/bin/node --big=1 /bin/gemini --resume ID --approval-mode plan",
         ),
     ] {
         assert_eq!(

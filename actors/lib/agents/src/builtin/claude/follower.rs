@@ -15,6 +15,7 @@ use super::registry::{Absence, Entry};
 use super::screen::{Dialog, Shown};
 use super::{ask, registry, rows, screen, status, tasks};
 use crate::adapter::{AgentState, Follower, Screen, View, signal};
+use crate::reopening::Reopening;
 use crate::rules::{Reading, Rules};
 use crate::variables;
 
@@ -31,6 +32,7 @@ pub struct ClaudeFollower {
     rules: Arc<Rules>,
     arguments: Vec<String>,
     variables: variables::Variables,
+    reopening: Reopening,
     homes: Homes,
     /// Where its entry is looked for: first the folder that its own environment chooses.
     searched: Vec<PathBuf>,
@@ -58,6 +60,7 @@ impl ClaudeFollower {
             rules,
             arguments: Vec::new(),
             variables: Default::default(),
+            reopening: Reopening::new(process),
             homes,
             searched: Vec::new(),
             registered: None,
@@ -112,6 +115,10 @@ impl ClaudeFollower {
 impl Follower for ClaudeFollower {
     fn observe(&mut self, view: &View) -> Option<AgentState> {
         let read = self.read_entry();
+        if let Some(Screen { text, .. }) = view.screen {
+            let is_at_rest = screen::input_text(text).is_some_and(|typed| typed.trim() == "❯");
+            self.reopening.read_screen(&self.rules, text, is_at_rest);
+        }
         let overdue = self.absent_since.is_some_and(|since| since.elapsed() > ABSENCE_GRACE);
         let mut seen = match &mut self.registered {
             Some(known) if !known.entry.deserves_row() => return None,
@@ -133,8 +140,12 @@ impl Follower for ClaudeFollower {
                 let prompted = known.digest.has_content().then_some(&*known.entry.session_id);
                 // Until the entry has a status, a resume may still fail.
                 let resume = known.entry.status.as_ref();
-                let resume = resume.and_then(|_| self.rules.resume(&self.arguments, prompted));
-                AgentState { stale, resume, variables: self.variables.clone(), ..seen }
+                let variables = self.variables.clone();
+                let resume = resume.and_then(|_| {
+                    self.reopening.command(&self.rules, &self.arguments, &variables, prompted)
+                });
+                // Until its next prompt or its exit, only its screen shows a change of mode.
+                AgentState { stale, resume, variables, wants_glances: true, ..seen }
             }
             _ => from_screen(&self.rules, view, self.why_unregistered()),
         };

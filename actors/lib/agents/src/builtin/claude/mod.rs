@@ -11,6 +11,7 @@ mod jobs;
 mod options;
 mod registry;
 mod rows;
+mod schedules;
 mod screen;
 mod shown_ask;
 mod status;
@@ -20,6 +21,7 @@ use crate::definition::Definition;
 
 pub const DEFINITION: Definition = Definition {
     transcript: rows::parse,
+    schedules: schedules::has_any,
     more_folders: |config| config.claude.folders.iter().map(|folder| folder.0.clone()).collect(),
     adapter: Some(|config, rules| Box::new(adapter::Claude::new(config, rules))),
     ..Definition::new("claude", "Claude Code", include_str!("rules.toml"))

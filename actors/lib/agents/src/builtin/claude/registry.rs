@@ -104,6 +104,11 @@ impl Entry {
         time(self.started_at)
     }
 
+    /// Whether this process has had another conversation before its present one.
+    pub fn has_changed_conversation(&self) -> bool {
+        self.session_since.is_some()
+    }
+
     pub fn status_changed(&self) -> Option<Timestamp> {
         time(self.status_updated_at)
     }

@@ -8,5 +8,6 @@ use crate::definition::Definition;
 pub const DEFINITION: Definition = Definition {
     transcript: rows::parse,
     integration: Some(integration::edits),
+    terminal_reset: crate::definition::INLINE_RESET,
     ..Definition::new("gemini", "Gemini CLI", include_str!("rules.toml"))
 };

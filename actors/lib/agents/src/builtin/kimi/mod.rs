@@ -14,5 +14,6 @@ pub const DEFINITION: Definition = Definition {
             },
         )
     }),
+    terminal_reset: crate::definition::INLINE_RESET,
     ..Definition::new("kimi", "Kimi Code", include_str!("rules.toml"))
 };
