@@ -11,7 +11,7 @@ use holdfast_history::Entry;
 use holdfast_panes::launch::{self, Launch};
 use holdfast_protocol::history::Placement;
 use holdfast_protocol::session::SessionId;
-use holdfast_protocol::{Failure, crash, text};
+use holdfast_protocol::{Failure, FailureKind, crash, text};
 use holdfast_runtime::actor::Task;
 use holdfast_runtime::task;
 use holdfast_wire::publisher::Outcome;
@@ -25,6 +25,8 @@ const ROW_DELAY: Duration = Duration::from_secs(2);
 /// How often, and for how long, the pane in which a row wakes is looked at for an early end.
 const WAKING_POLL_PERIOD: Duration = Duration::from_millis(300);
 const WAKING_WATCH_TIME: Duration = Duration::from_secs(60);
+/// How long a wake waits for a store that is restarting.
+const STORE_PATIENCE: Duration = Duration::from_secs(15);
 /// How much of a transcript's end is searched for the agent's last mode.
 const MODE_SEARCH_BYTES: u64 = 256 << 10;
 
@@ -70,7 +72,10 @@ async fn await_early_end(
     let (began, mut screen) = (Instant::now(), String::new());
     while began.elapsed() < WAKING_WATCH_TIME {
         tokio::time::sleep(WAKING_POLL_PERIOD).await;
-        let is_opening = opener(&fresh_rows(actors).await.ok()?, conversation).is_some();
+        let rows = fresh_rows(actors).await.ok()?;
+        // A tmux server that does not answer may have the pane all the same.
+        let is_opening = opener(&rows, conversation).is_some()
+            || rows.iter().any(|(.., seen)| seen.is_unreachable);
         let row = actors.board.ask(|reply| ToBoard::Session(sleeper.clone(), reply)).await??;
         row.0.asleep.then_some(())?;
         screen = reading::screen(actors, pane.clone(), Some(5)).await.unwrap_or(screen);
@@ -132,7 +137,17 @@ impl Finder {
         let has_lost_tmux =
             matches!(&placement, Placement::Tmux { socket: Some(socket), .. } if is_gone(socket));
         let placement = if has_lost_tmux { Placement::Held { caller: None } } else { placement };
-        let (entry, board) = self.find(conversation).await?;
+        let deadline = Instant::now() + STORE_PATIENCE;
+        let (entry, board) = loop {
+            match self.find(conversation).await {
+                Err(failure)
+                    if failure.kind != FailureKind::NotFound && Instant::now() < deadline =>
+                {
+                    tokio::time::sleep(WAKING_POLL_PERIOD).await
+                }
+                found => break found?,
+            }
+        };
         let Some((sleeper, true)) = board.live.get(conversation).cloned() else { return Ok(()) };
         let rows = fresh_rows(&self.actors).await?;
         let (pane, is_new) = match opener(&rows, conversation) {
