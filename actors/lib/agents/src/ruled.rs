@@ -18,6 +18,7 @@ use crate::reopening::Reopening;
 use crate::reports::Filed;
 use crate::retitling::Titles;
 use crate::rules::{Reading, Rules, Signs, Use};
+use crate::starting::StartupWatch;
 use crate::variables::{self, Variables};
 use crate::{neutral, reports};
 
@@ -66,13 +67,15 @@ impl Adapter for Ruled {
     }
 
     fn follow(&self, process: ProcessId) -> Box<dyn Follower> {
+        let started = holdfast_os::started_at(process)
+            .and_then(|seconds| Timestamp::from_second(seconds as i64).ok());
         Box::new(RuledFollower {
             process,
             rules: self.rules.clone(),
             report_file: reports::path(&self.reports, process),
             arguments: holdfast_os::arguments(process.pid),
-            started: holdfast_os::started_at(process)
-                .and_then(|seconds| Timestamp::from_second(seconds as i64).ok()),
+            started,
+            startup: StartupWatch::new(started),
             variables: variables::of(self.rules.variables(), process),
             has_integration: self.definition.is_some_and(|agent| agent.integration.is_some()),
             binder: self.definition.and_then(|agent| agent.binder).map(|make| make(process)),
@@ -102,6 +105,7 @@ struct RuledFollower {
     variables: Variables,
     has_integration: bool,
     started: Option<Timestamp>,
+    startup: StartupWatch,
     binder: Option<Box<dyn Binder>>,
     /// The last screen and signs, what the rules made of them, and whether the input box showed.
     read: Option<(String, Signs, Reading, bool)>,
@@ -255,6 +259,9 @@ impl Follower for RuledFollower {
         let bound = bound.and_then(|binding| self.check_title(view).map(|()| binding));
         let is_retitling = is_named && self.titles.may_be_changing(bound.is_ok(), Instant::now());
 
+        let with_box = view.screen.filter(|_| shows_input).map(|screen| &*screen.text);
+        let status = self.startup.status(&self.rules, reading.status, with_box);
+
         let rule = reading
             .rule
             .as_deref()
@@ -267,7 +274,7 @@ impl Follower for RuledFollower {
             identity: bound.as_ref().map_or_else(Identity::unverified, |binding| {
                 Identity::verified(&binding.conversation)
             }),
-            status: reading.status,
+            status,
             ask: reading.ask,
             ask_detail: reading.ask_detail,
             error: reading.error,

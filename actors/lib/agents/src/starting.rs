@@ -1,16 +1,94 @@
-//! The command that starts an agent so that its conversation is verified.
+//! Starting an agent: its command, its first prompt, and when it is ready for keys.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use holdfast_protocol::Home;
+use holdfast_protocol::session::Status;
+use jiff::Timestamp;
+use serde::Deserialize;
 
 use crate::integration::{Edit, Reporter};
-use crate::rules::Rules;
+use crate::prompt::may_be_command;
+use crate::rules::{Pattern, Rules};
 use crate::variables::Variables;
 
 /// The argument that stands for the file which `integrate` would write.
 const SETTINGS: &str = "{settings}";
+
+/// Stands for the first prompt in an argument.
+const PROMPT: &str = "{prompt}";
+/// A longer prompt is typed. Linux lets one argument have 128 KiB.
+const MAX_ARGUMENT_BYTES: usize = 100 << 10;
+/// How long an input box may show with no sign that start-up is over. Settings can hide that sign.
+const STARTUP_PATIENCE: Duration = Duration::from_secs(20);
+/// An agent that is first seen at this age has finished starting.
+const STARTED_BY: Duration = Duration::from_secs(120);
+
+/// How to keep keys from an agent's start-up dialogs.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Startup {
+    /// The arguments that give it a first prompt. The last has `{prompt}` in it.
+    prompt: Vec<String>,
+    /// Matches the screen once start-up is over, for an agent that draws its input box before that.
+    done: Option<Pattern>,
+}
+
+/// The arguments that go after all others, to give an agent its first prompt.
+#[derive(Debug, Default)]
+pub struct PromptArguments {
+    pub before: Vec<String>,
+    /// The one that holds the prompt.
+    pub last: String,
+}
+
+/// Gives `None` if the prompt has to be typed. `given` are the user's own arguments.
+pub fn prompt_arguments(rules: &Rules, given: &[String], prompt: &str) -> Option<PromptArguments> {
+    let (last, before) = rules.startup.as_ref()?.prompt.split_last()?;
+    // Some agents run a slash command only from their input box.
+    let needs_box = may_be_command(prompt) && !rules.is_headless_with(given);
+    let has_own_prompt = given.iter().any(|argument| argument == "--");
+    if needs_box || has_own_prompt || prompt.len() > MAX_ARGUMENT_BYTES || !last.contains(PROMPT) {
+        return None;
+    }
+    // Even after `--`, parsers take `@a` for a file, `-a` for an option and `update` for a subcommand.
+    let lead = if last == PROMPT && prompt.starts_with(['-', '@']) { " " } else { "" };
+    let end = if prompt.contains(char::is_whitespace) { "" } else { " " };
+    let last = last.replacen(PROMPT, &format!("{lead}{prompt}{end}"), 1);
+    Some(PromptArguments { before: before.to_vec(), last })
+}
+
+/// Tells an agent that is idle from one that only looks so, and may yet open a start-up dialog.
+pub(crate) struct StartupWatch {
+    is_done: bool,
+    idle_since: Option<Instant>,
+}
+
+impl StartupWatch {
+    pub fn new(started: Option<Timestamp>) -> StartupWatch {
+        let age = started.map(|at| Timestamp::now().duration_since(at).unsigned_abs());
+        StartupWatch { is_done: age.is_some_and(|age| age > STARTED_BY), idle_since: None }
+    }
+
+    /// The status to report for one that was read. `screen` is given while the input box shows.
+    pub fn status(&mut self, rules: &Rules, read: Status, screen: Option<&str>) -> Status {
+        let Some(done) = rules.startup.as_ref().and_then(|startup| startup.done.as_ref()) else {
+            return read;
+        };
+        self.is_done = self.is_done || screen.is_some_and(|screen| done.0.is_match(screen));
+        if self.is_done || read != Status::Idle {
+            self.idle_since = None;
+            return read;
+        }
+        if screen.is_some() {
+            let since = self.idle_since.get_or_insert_with(Instant::now);
+            self.is_done = since.elapsed() > STARTUP_PATIENCE;
+        }
+        if self.is_done { read } else { Status::Unknown }
+    }
+}
 
 /// A caller's environment.
 pub type Environment = BTreeMap<String, String>;

@@ -47,6 +47,7 @@ pub struct Rules {
     pub(super) permission: Option<Vec<Permission>>,
     pub history: Option<History>,
     pub start: Option<Start>,
+    pub startup: Option<crate::starting::Startup>,
     pub identity: Option<Proof>,
     pub usage: Option<UsageFormat>,
     /// The agent whose rules these are laid over, for a fork of it.

@@ -49,6 +49,7 @@ impl Rules {
             permission: user.permission.or(ours.permission),
             history: user.history.or(ours.history),
             start: user.start.or(ours.start),
+            startup: user.startup.or(ours.startup),
             identity: user.identity.or(ours.identity),
             usage: user.usage.or(ours.usage),
             tested: user.tested.or(ours.tested),

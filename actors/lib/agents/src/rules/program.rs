@@ -143,7 +143,14 @@ impl Rules {
             let word = argument.split('=').next().unwrap_or_default();
             !is_value && self.headless.iter().flatten().any(|headless| headless == word)
         };
-        if arguments.iter().enumerate().any(is_headless) { Use::Headless } else { Use::Chat }
+        // What follows `--` is a prompt, whatever it spells.
+        let mut options = arguments.iter().take_while(|argument| *argument != "--").enumerate();
+        if options.any(is_headless) { Use::Headless } else { Use::Chat }
+    }
+
+    /// Whether these arguments make it a plain command, and not a chat.
+    pub fn is_headless_with(&self, arguments: &[String]) -> bool {
+        self.use_with(arguments) == Use::Headless
     }
 }
 
