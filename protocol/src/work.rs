@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::history::Placement;
 
+/// For how many days a finished worktree's ignored files are kept.
+pub const KEPT_DAYS: u64 = 7;
+
 /// What git says of a session's checkout.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -73,7 +76,7 @@ pub struct FileDiff {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Start {
-    /// The first prompt, which goes through the queue.
+    /// The first prompt, which the queue lists until the agent has it.
     pub prompt: Option<String>,
     /// The agent's word, such as `codex`.
     pub agent: Option<String>,
@@ -111,6 +114,12 @@ pub struct Finished {
     pub worktree: Option<String>,
     /// The branch that is deleted.
     pub branch: Option<String>,
-    /// The ignored files and folders that go with the worktree.
+    /// The ignored files and folders that are moved aside.
     pub ignored: Vec<String>,
+    /// The folder that has them for [`KEPT_DAYS`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept: Option<String>,
+    /// The refs that are made for commits which a detached `HEAD` left behind.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub saved_refs: Vec<String>,
 }

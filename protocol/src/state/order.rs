@@ -28,6 +28,9 @@ pub enum Order {
     Resume { conversation: String, placement: Placement, allow_torn: bool, make_worktree: bool },
     /// Starts an agent; gives `Outcome::Started`.
     Start { start: Box<Start> },
+    /// Removes a worktree that `start` made and that has no session, given its name or its absolute
+    /// path; gives `Outcome::Finished`.
+    Finish { worktree: String, keep_branch: bool, dry_run: bool },
     /// Deletes what Holdfast has stored of a conversation; gives `Outcome::Text` with its id.
     Forget { conversation: String },
     /// Ends the notice that this session's conversation, or any, was cut off; gives `Outcome::Done`.

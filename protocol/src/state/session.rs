@@ -19,6 +19,9 @@ pub struct Session {
     pub reply: Option<String>,
     /// How many of its prompts are in the queue and not finished.
     pub queued: u32,
+    /// Whether a prompt is on its way, so that a turn will begin with nothing more from the user.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub prompt_pending: bool,
     /// Whether the user has pinned it.
     pub pinned: bool,
     /// The name that the user has given its tmux window.
@@ -67,6 +70,11 @@ impl Session {
     pub fn set_standings(&mut self, all: impl IntoIterator<Item = (PrKey, Standing)>) {
         self.inner.standings =
             all.into_iter().filter(|(_, standing)| *standing != Standing::default()).collect();
+    }
+
+    /// Whether a wait for `status` is over. An agent with a prompt on its way is not idle for long.
+    pub fn has_reached(&self, status: session::Status) -> bool {
+        self.status == status && !(status == session::Status::Idle && self.prompt_pending)
     }
 
     /// The open pull request of its checkout's branch.
