@@ -10,10 +10,10 @@ use crate::output::Output;
 /// End a session, and remove the worktree and branch that `start` made
 #[derive(clap::Args)]
 #[command(
-    after_help = "It refuses, with exit code 5, while any work would be lost.\n\nExample:\n  holdfast finish fix-the-login"
+    after_help = "It refuses, with exit code 5, while the agent works or any work would be lost.\n\nExample:\n  holdfast finish fix-the-login"
 )]
 pub struct Args {
-    /// An id, a name, or a tmux pane id
+    /// An id, a name or a tmux pane id; or the name or path of a worktree whose session has ended
     session: String,
     /// Keep the branch, so that its commits need not be merged yet
     #[arg(long)]
@@ -25,14 +25,16 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
-        let row = service.target(&self.session)?;
+        let mut query = self.session;
         if !self.dry_run && !output.json && std::io::stdin().is_terminal() {
-            let plan = work::finish(service, &row, self.keep_branch, true)?;
+            let plan = work::finish(service, &query, self.keep_branch, true)?;
             let is_agreed = plan.finished.ignored.is_empty()
                 || output::confirm(&format!("{}. Go on?", plan.message));
             anyhow::ensure!(is_agreed, "nothing was changed");
+            // The name may pass to another session while the question waits.
+            query = plan.session.map_or(query, |id| id.to_string());
         }
-        let report = work::finish(service, &row, self.keep_branch, self.dry_run)?;
+        let report = work::finish(service, &query, self.keep_branch, self.dry_run)?;
         output.report(&report, || report.message.clone())
     }
 }

@@ -13,7 +13,8 @@ use crate::present::words::parse_status;
 
 /// Wait until a session has one of these statuses
 #[derive(clap::Args)]
-#[command(after_help = "Exits 4 if the session ends, and 124 on the timeout.\n\n\
+#[command(after_help = "A session is not idle while a prompt is on its way to it.\n\
+    Exits 4 if the session ends, and 124 on the timeout.\n\n\
     Example:\n  holdfast wait api --status idle,waiting --timeout 10m")]
 pub struct Args {
     /// An id, a name, or a tmux pane id
@@ -34,7 +35,7 @@ pub fn parse_timeout(text: &str) -> Result<Duration, humantime::DurationError> {
 
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
-        let wanted = |session: &Session| self.status.contains(&session.status);
+        let wanted = |session: &Session| self.status.iter().any(|one| session.has_reached(*one));
         let session = until(service, &self.session, self.timeout, wanted)?;
         // Standard output stays one word, which scripts compare.
         if let Some(error) = session.error.as_ref().filter(|_| !output.json) {

@@ -56,6 +56,7 @@ pub fn until(
     let state = match last_seen.filter(|row| !row.stale) {
         None => "stale".to_owned(),
         Some(row) if words::is_shell(&row) => "a shell with no agent".to_owned(),
+        Some(row) if row.prompt_pending => format!("{}, with a prompt on its way", row.status),
         Some(row) => match &row.error {
             Some(error) => format!("{}, with an error: {error}", row.status),
             None => row.status.to_string(),

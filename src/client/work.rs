@@ -2,12 +2,12 @@
 
 use holdfast_protocol::Failure;
 use holdfast_protocol::session::SessionId;
-use holdfast_protocol::state::{Order, Session};
+use holdfast_protocol::state::Order;
 use holdfast_protocol::work::{Diff, Finished, Start};
 use holdfast_wire::publisher::{Action, Outcome, Request};
 use serde::Serialize;
 
-use super::service::Service;
+use super::service::{Service, is_missing};
 use super::{held, history};
 use crate::present::words;
 
@@ -61,30 +61,54 @@ pub fn diff(service: &Service, session: &str) -> anyhow::Result<Diff> {
 
 #[derive(Serialize)]
 pub struct Report {
-    session: SessionId,
+    /// There is none for a worktree whose session had ended before.
+    pub session: Option<SessionId>,
     name: String,
     #[serde(flatten)]
     pub finished: Finished,
     pub message: String,
 }
 
+/// Finishes the session that `query` names, or else the worktree with that name or path.
 /// With `dry_run`, nothing is changed, and the message says what would be.
 pub fn finish(
     service: &Service,
-    row: &Session,
+    query: &str,
     keep_branch: bool,
     dry_run: bool,
 ) -> anyhow::Result<Report> {
-    let request = Request::Act {
-        session: row.id.to_string(),
-        action: Action::Finish { keep_branch, dry_run },
+    let run = |request| match service.run_slow(&request)? {
+        Outcome::Finished { finished } => anyhow::Ok(finished),
+        _ => Err(Failure::unexpected_reply().into()),
     };
-    let Outcome::Finished { finished } = service.run_slow(&request)? else {
-        return Err(Failure::unexpected_reply().into());
+    let row = service.target(query);
+    // A tmux session keeps the name of its first task, and may by now hold only another.
+    let may_be_worktree = match &row {
+        Ok(row) => {
+            let is_inside = std::path::Path::new(&row.cwd).iter().any(|part| part == query);
+            row.name != query && row.id.as_str() != query && !is_inside
+        }
+        Err(error) => is_missing(error),
     };
+    if may_be_worktree {
+        let path = std::fs::canonicalize(query).ok().filter(|_| query.contains('/'));
+        let worktree = path.map_or_else(|| query.to_owned(), |path| path.to_string_lossy().into());
+        let order = Order::Finish { worktree, keep_branch, dry_run };
+        match run(Request::Order { machine: None, order }) {
+            Ok(finished) => {
+                let message = words::finishing(None, &finished, dry_run);
+                return Ok(Report { session: None, name: query.to_owned(), finished, message });
+            }
+            Err(error) if is_missing(&error) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    let row = row?;
+    let action = Action::Finish { keep_branch, dry_run };
+    let finished = run(Request::Act { session: row.id.to_string(), action })?;
     if !dry_run {
         held::await_row(service, &row.id, |row| row.is_none());
     }
-    let message = words::finishing(&row.name, &finished, dry_run);
-    Ok(Report { session: row.id.clone(), name: row.name.clone(), finished, message })
+    let message = words::finishing(Some(&row.name), &finished, dry_run);
+    Ok(Report { session: Some(row.id.clone()), name: row.name.clone(), finished, message })
 }

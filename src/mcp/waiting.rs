@@ -56,9 +56,9 @@ impl Tool for Wait {
         };
         let statuses = self.status.iter().map(parse).collect::<Result<Vec<_>, _>>()?;
         let wanted = |row: &Session| match row.status {
-            status if !statuses.is_empty() => statuses.contains(&status),
+            _ if !statuses.is_empty() => statuses.iter().any(|status| row.has_reached(*status)),
             Status::Waiting => true,
-            Status::Idle => !row.has_agents_running(),
+            Status::Idle => !row.has_agents_running() && !row.prompt_pending,
             Status::Working | Status::Unknown => false,
         };
         let deadline = Instant::now() + Duration::from_secs(self.timeout_seconds.into());

@@ -69,7 +69,7 @@ impl Tool for Diff {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Finish {
-    /// An id, a name, or a tmux pane id.
+    /// An id, a name, a tmux pane id, or a worktree's path.
     session: String,
     #[serde(default)]
     keep_branch: bool,
@@ -78,17 +78,12 @@ pub struct Finish {
 impl Tool for Finish {
     const NAME: &str = "finish";
     const ABOUT: &str = "Ends a session, and removes the worktree and branch that `start` made. \
-        It refuses while any work would be lost.";
+        It refuses while the agent works, or any work would be lost.";
     const TYPES: bool = true;
     const PERMISSION: Option<McpTool> = Some(McpTool::Finish);
 
     fn run(self, call: &Call) -> anyhow::Result<Value> {
-        Ok(json!(work::finish(
-            call.service,
-            &call.service.target(&self.session)?,
-            self.keep_branch,
-            false
-        )?))
+        Ok(json!(work::finish(call.service, &self.session, self.keep_branch, false)?))
     }
 }
 

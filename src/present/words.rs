@@ -177,22 +177,31 @@ pub fn checkout(git: &Git) -> String {
 }
 
 /// What `finish` has done, or with `is_plan` what it will do.
-pub fn finishing(name: &str, finished: &Finished, is_plan: bool) -> String {
-    let (ends, removes) = if is_plan { ("This ends", "removes") } else { ("ended", "removed") };
+pub fn finishing(session: Option<&str>, finished: &Finished, is_plan: bool) -> String {
+    let [this, ends, removes, keeps] = match is_plan {
+        true => ["This ", "ends", "removes", "keeps"],
+        false => ["", "ended", "removed", "kept"],
+    };
+    let ending = session.map(|name| format!("{ends} {name}"));
     let Some(worktree) = &finished.worktree else {
-        return format!("{ends} {name}; Holdfast made no worktree for it");
+        return format!("{this}{}; Holdfast made no worktree for it", ending.unwrap_or_default());
     };
-    let branch = finished
-        .branch
-        .as_ref()
-        .map(|branch| format!(" and the branch {branch}"))
-        .unwrap_or_default();
-    let ignored = if finished.ignored.is_empty() {
-        String::new()
-    } else {
-        format!(", with these ignored files: {}", finished.ignored.join(", "))
-    };
-    format!("{ends} {name}, and {removes} {worktree}{branch}{ignored}")
+    let ending = ending.map(|ending| format!("{ending}, and ")).unwrap_or_default();
+    let mut words = format!("{this}{ending}{removes} {worktree}");
+    words.extend(finished.branch.iter().map(|branch| format!(" and the branch {branch}")));
+    if let Some(kept) = &finished.kept {
+        let names = match &finished.ignored[..] {
+            [] => String::new(),
+            names => format!(" ({})", names.join(", ")),
+        };
+        let days = holdfast_protocol::work::KEPT_DAYS;
+        words += &format!("; {keeps} its ignored files{names} for {days} days in {kept}");
+    }
+    if !finished.saved_refs.is_empty() {
+        let refs = finished.saved_refs.join(", ");
+        words += &format!("; {keeps} the commits that a detached HEAD left behind as {refs}");
+    }
+    words
 }
 
 /// `1 job`, `2 jobs`.

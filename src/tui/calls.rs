@@ -160,7 +160,7 @@ impl Calls {
                 work::start(service, start)?.message
             }
             Order::Finish { keep_branch, dry_run } => {
-                work::finish(service, &service.target(id)?, keep_branch, dry_run)?.message
+                work::finish(service, id, keep_branch, dry_run)?.message
             }
             Order::Feedback(url) => crate::client::prs::feedback(service, &url, true)?.message,
             Order::Integrate { dry_run } => {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use holdfast_testkit::{Finished, Sandbox, Value, wait_for, write_script};
+use holdfast_testkit::{Finished, Sandbox, SandboxBuilder, Value, wait_for, write_script};
 
 use crate::support::text;
 
@@ -22,9 +22,23 @@ pub fn sandbox() -> Sandbox {
     sandbox_with(SCRIPT, "")
 }
 
+/// The same, but the agent takes its first prompt as an argument, and exits after it if given `-p`.
+pub fn sandbox_with_argument(builder: SandboxBuilder) -> Sandbox {
+    let script = r#"#!/bin/bash
+[ "$1" != -p ] || exec bash -c "${2#--prompt=}"
+[ -z "$1" ] || { echo 'thinking'; bash -c "${1#--prompt=}"; }
+while read -rp 'toy> ' line; do echo 'thinking'; bash -c "$line"; done
+"#;
+    let rules = "headless = ['-p']\n[startup]\nprompt = ['--prompt={prompt}']\n";
+    install(builder.build(), script, rules)
+}
+
 /// The same with another script, and more rules.
 pub fn sandbox_with(script: &str, more_rules: &str) -> Sandbox {
-    let sandbox = Sandbox::new();
+    install(Sandbox::new(), script, more_rules)
+}
+
+fn install(sandbox: Sandbox, script: &str, more_rules: &str) -> Sandbox {
     let (program, rules) =
         (sandbox.root().join("toy"), sandbox.config_file().with_file_name("agents"));
     fs::create_dir_all(&rules).unwrap();
@@ -64,4 +78,9 @@ pub fn warning<'a>(row: &'a Value, code: &str) -> &'a str {
     let found =
         row["warnings"].as_array().into_iter().flatten().find(|warning| warning["code"] == code);
     found.map_or("", |warning| text(&warning["message"]))
+}
+
+/// Adds the usual agent, and the repository, to a sandbox of another kind.
+pub fn install_in(sandbox: Sandbox) -> Sandbox {
+    install(sandbox, SCRIPT, "")
 }

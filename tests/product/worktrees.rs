@@ -6,12 +6,12 @@ use crate::support::text;
 use crate::toy::{self, start, try_start, wait_row};
 
 /// Every ref, worktree and file, with its content.
-fn everything(sandbox: &Sandbox) -> String {
+pub fn everything(sandbox: &Sandbox) -> String {
     sandbox.shell(sandbox.project(), "git for-each-ref; git worktree list; find .. -name .git -prune -o -path '../project*' -type f -exec cksum {} + | sort")
 }
 
 #[track_caller]
-fn assert_refused(sandbox: &Sandbox, name: &str, stake: &str) {
+pub fn assert_refused(sandbox: &Sandbox, name: &str, stake: &str) {
     let before = everything(sandbox);
     sandbox.holdfast().run(&["finish", name]).exits(5).complains(stake);
     assert_eq!(everything(sandbox), before);
@@ -41,6 +41,12 @@ fn finish_refuses_and_changes_nothing_while_work_is_at_stake() {
             "Adrift",
             "git checkout -q task",
         ),
+        (
+            "git update-index --skip-worktree app.txt; echo more >>app.txt",
+            "uncommitted changes (app.txt)",
+            "git update-index --no-skip-worktree app.txt; git checkout -q .",
+        ),
+        ("git init -q build/deep/lib", "checkouts inside it (build/deep/lib)", "rm -r build"),
         (
             "git worktree add -q build/own -b own",
             "other checkouts inside it",
@@ -173,7 +179,7 @@ fn a_start_that_fails_says_why_and_leaves_nothing_and_five_at_once_succeed() {
     for place in ["held", "tmux"] {
         fails(&["--in", place, "--", "--wrong"], 1, "toy: unknown option --wrong");
     }
-    sandbox.configure("[start]\nsetup = 'touch half; echo No network; exit 3'");
+    sandbox.configure("[start]\nsetup = 'echo No network; exit 3'");
     holdfast.run(&["service", "reload"]).exits(0);
     fails(&[], 1, "No network");
 

@@ -102,7 +102,7 @@ pub enum ToWork {
     Start(Box<Start>, Answer),
     Diff(SessionId, Answer),
     Finish {
-        id: SessionId,
+        subject: crate::work::Subject,
         keep_branch: bool,
         dry_run: bool,
         answer: Answer,

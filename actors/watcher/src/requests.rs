@@ -15,6 +15,7 @@ use crate::messages::{
     to_client,
 };
 use crate::reading;
+use crate::work::Subject;
 
 #[derive(Clone)]
 pub struct Router(pub Actors);
@@ -56,6 +57,10 @@ async fn route(actors: &Actors, Incoming { request, responder }: Incoming<Reques
             Order::Start { start } => {
                 actors.work.send(ToWork::Start(start, to_client(responder))).await
             }
+            Order::Finish { worktree, keep_branch, dry_run } => {
+                let (subject, answer) = (Subject::Worktree(worktree), to_client(responder));
+                actors.work.send(ToWork::Finish { subject, keep_branch, dry_run, answer }).await
+            }
             _ => actors.board.send(ToBoard::Order(order, to_client(responder))).await,
         },
         Request::Tell { id, news } => {
@@ -96,10 +101,8 @@ async fn act(actors: &Actors, id: SessionId, action: Action, responder: Responde
         }
         Action::Diff => actors.work.send(ToWork::Diff(id, to_client(responder))).await,
         Action::Finish { keep_branch, dry_run } => {
-            actors
-                .work
-                .send(ToWork::Finish { id, keep_branch, dry_run, answer: to_client(responder) })
-                .await
+            let (subject, answer) = (Subject::Session(id), to_client(responder));
+            actors.work.send(ToWork::Finish { subject, keep_branch, dry_run, answer }).await
         }
         Action::Explain => actors.observer.send(ToObserver::Explain(id, responder)).await,
         Action::Capture { lines } => {

@@ -1,8 +1,14 @@
 //! The actor that starts agents, and makes and removes their worktrees.
 
+mod choosing;
+mod clearing;
 mod finishing;
+mod journal;
+mod launching;
+mod set_up;
 mod shared;
 mod starting;
+mod upkeep;
 mod worktrees;
 
 use std::sync::Arc;
@@ -13,6 +19,7 @@ use holdfast_runtime::link::Link;
 use holdfast_runtime::role::Context;
 use holdfast_runtime::task::Task;
 
+pub use self::finishing::Subject;
 use self::shared::Shared;
 use crate::messages::{Actors, ToWork};
 
@@ -34,8 +41,11 @@ impl Work {
             terminal: Link::open(&context.home, Role::Terminal, None, own, |_| ToWork::LinkChanged)
                 .into(),
             turns: Default::default(),
+            busy: Default::default(),
+            upkeep_due: Default::default(),
         };
-        Ok(Work { shared: shared.into(), tasks: Vec::new() })
+        let shared = Arc::new(shared);
+        Ok(Work { tasks: vec![Task::spawn(upkeep::run(shared.clone()))], shared })
     }
 }
 
@@ -49,8 +59,8 @@ impl Worker for Work {
             match message {
                 ToWork::Start(start, answer) => answer(starting::start(&shared, *start).await),
                 ToWork::Diff(id, answer) => answer(finishing::diff(&shared, &id).await),
-                ToWork::Finish { id, keep_branch, dry_run, answer } => {
-                    answer(finishing::finish(&shared, &id, keep_branch, dry_run).await)
+                ToWork::Finish { subject, keep_branch, dry_run, answer } => {
+                    answer(finishing::finish(&shared, &subject, keep_branch, dry_run).await)
                 }
                 ToWork::MakeAgain(folder, is_asked, reply) => {
                     drop(reply.send(worktrees::make_again(&shared, &folder, is_asked).await))

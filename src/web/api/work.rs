@@ -88,10 +88,7 @@ struct Finishing {
 
 async fn finish(State(api): Shared, Path(session): Path<String>, body: Body<Finishing>) -> Reply {
     let Finishing { keep_branch, dry_run } = body?.0;
-    api.call(move |service| {
-        Ok(json!(work::finish(service, &service.target(&session)?, keep_branch, dry_run)?))
-    })
-    .await
+    api.call(move |service| Ok(json!(work::finish(service, &session, keep_branch, dry_run)?))).await
 }
 
 #[derive(Deserialize)]

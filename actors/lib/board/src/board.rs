@@ -44,6 +44,7 @@ pub struct Board {
     checkouts: Checkouts,
     /// The observer's warnings. `None` until it has listed every session.
     observer_warnings: Option<Vec<Warning>>,
+    work_warnings: Vec<Warning>,
     /// The health last published. `None` until the first state is complete.
     health: Option<Health>,
 }
@@ -67,6 +68,7 @@ impl Board {
             cut_offs: CutOffs::default(),
             checkouts: Checkouts::default(),
             observer_warnings: None,
+            work_warnings: Vec::new(),
             health: None,
         }
     }
@@ -128,6 +130,7 @@ impl Board {
             Input::Forget(caller, conversations, scopes, is_asked) => {
                 self.requests.add(caller, Request::Forget(conversations, scopes, is_asked))
             }
+            Input::WorkWarnings(warnings) => self.work_warnings = warnings,
             Input::GitAnswered(root, looked) => self.checkouts.answered(root, looked),
             Input::GitRestarted => {
                 effects.extend(self.checkouts.roots().into_iter().map(Effect::AskGit))
@@ -354,6 +357,7 @@ impl Board {
         warnings.extend(self.observer_warnings.iter().flatten().cloned());
         warnings.extend(self.queue.warnings(&self.rows));
         warnings.extend(self.cut_offs.warning());
+        warnings.extend(self.work_warnings.iter().cloned());
         warnings.extend(
             self.settings.warnings.iter().map(|line| Warning::new("config", text::plain(line))),
         );

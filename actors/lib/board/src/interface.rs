@@ -53,6 +53,9 @@ pub struct FirstPrompt {
     pub id: String,
     pub session_name: String,
     pub text: String,
+    /// `Typing` if the agent has been given it as an argument.
+    pub state: holdfast_protocol::queue::PromptState,
+    pub reason: Option<&'static str>,
 }
 
 pub enum Input {
@@ -89,6 +92,8 @@ pub enum Input {
     GitRestarted,
     /// Queues a prompt for the agent that is starting in a new pane.
     FirstPrompt(Caller, SessionId, FirstPrompt),
+    /// Every start and finish that a crash has cut off.
+    WorkWarnings(Vec<holdfast_protocol::session::Warning>),
     /// A pane with this id has been opened, whose row is to have this name.
     Launched(SessionId, String),
     /// Deletes these conversations and these keys of their scopes. With `true` the user has asked,

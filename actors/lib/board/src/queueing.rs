@@ -1,5 +1,6 @@
 //! Runs the [queue](crate::queue) over the board's rows, and keeps it in the store.
 
+mod first;
 mod limits;
 mod requests;
 mod sight;
@@ -15,7 +16,7 @@ use holdfast_wire::store::Table;
 use jiff::SignedDuration;
 
 use crate::interface::{Caller, Effect, Now};
-use crate::queue::{Phase, Prompt, Queue, Report, Sight, Target};
+use crate::queue::{Phase, Prompt, Queue, Report, Sight};
 use crate::record::Record;
 use crate::row::{Row, Rows};
 use crate::storage::Storage;
@@ -31,9 +32,6 @@ const LISTED_CHARS: usize = 4000;
 const PAUSE: Duration = Duration::from_millis(900);
 /// How long a caller's place lasts without being renewed.
 const PLACE_LIFETIME: Duration = Duration::from_secs(3);
-
-/// How long a new pane may take to get its row.
-const NEW_PANE_PATIENCE: Duration = Duration::from_secs(10);
 
 impl Record for Prompt {
     const TABLE: Table = Table::Queue;
@@ -62,6 +60,8 @@ pub struct Queueing {
     places: BTreeMap<u64, Place>,
     /// When each session was last typed into or found blocked, and whether it must now pause.
     last_attempts: HashMap<SessionId, (Instant, bool)>,
+    /// The sessions whose first prompt has been waiting for its agent.
+    first_prompts: HashMap<SessionId, first::Progress>,
 }
 
 impl Queueing {
@@ -94,6 +94,7 @@ impl Queueing {
         self.places.retain(|_, place| now.instant - place.renewed < PLACE_LIFETIME);
         self.last_attempts.retain(|_, (at, _)| now.instant - *at < PLACE_LIFETIME);
         let Some(queue) = &mut self.queue else { return };
+        self.first_prompts.retain(|session, _| queue.first(session).is_some());
         let finished = queue.all().rev().filter_map(|one| Some((one.number, one.finished?)));
         let is_old = |&(newer, (_, at)): &(usize, (u64, jiff::Timestamp))| {
             newer >= MAX_FINISHED || now.wall.duration_since(at) > FINISHED_KEPT_FOR
@@ -132,23 +133,6 @@ impl Queueing {
         for prompt in waiting {
             queue.put(Prompt { target: target.clone(), ..prompt });
         }
-    }
-
-    /// Binds the prompt of a new pane once its agent is first idle, because an agent may start
-    /// another process after its trust dialog. Says whether that has yet to happen.
-    fn awaits_first_agent(&mut self, session: &SessionId, row: Option<&Row>, now: Now) -> bool {
-        let first = self.queue.as_ref().and_then(|queue| queue.first(session));
-        let Some(first) = first.filter(|first| first.target == Target::default()) else {
-            return false;
-        };
-        let age = now.wall.as_microsecond().abs_diff(first.number.cast_signed());
-        let Some(row) = row else { return Duration::from_micros(age) < NEW_PANE_PATIENCE };
-        let is_ready = !row.observation.is_settling
-            && row.agent().is_some_and(|agent| agent.status == Status::Idle);
-        if is_ready {
-            self.woken(row);
-        }
-        !is_ready
     }
 
     pub fn forget(&mut self, conversation: &str) {
@@ -195,11 +179,26 @@ impl Queueing {
         }
         self.call_places(rows, now, effects);
         self.save(rows, storage, now);
+        for row in rows.values_mut() {
+            let is_pending = self.is_prompt_pending(row, now);
+            row.is_outdated |= std::mem::replace(&mut row.prompt_pending, is_pending) != is_pending;
+        }
         let permits = self
             .queue
             .as_mut()
             .map(|queue| queue.take_permits(|number| storage.is_durable(&key(number))));
         effects.extend(permits.into_iter().flatten().map(|number| Effect::Permit(number, true)));
+    }
+
+    /// Whether a prompt will go by itself, or has just gone and its turn has yet to show.
+    fn is_prompt_pending(&self, row: &mut Row, now: Now) -> bool {
+        if let Some(first) = self.queue.as_ref().and_then(|queue| queue.first(&row.id)) {
+            return !first.state.needs_user();
+        }
+        self.last_attempts.contains_key(&row.id)
+            && row.agent().is_some_and(|agent| agent.status == Status::Idle)
+            && (self.is_pausing(&row.id, now)
+                || matches!(sight::of(Some(row), now), Sight::Agent { phase: Phase::Busy(_), .. }))
     }
 
     fn call_places(&mut self, rows: &mut Rows, now: Now, effects: &mut Vec<Effect>) {

@@ -40,6 +40,8 @@ pub struct Row {
     pub is_replaced: bool,
     /// How many unfinished prompts it has, and what the user must know about them.
     pub queued: (u32, Vec<Warning>),
+    /// Whether a prompt is on its way to its agent.
+    pub prompt_pending: bool,
     /// What git says of its checkout, and the warnings that follow from that.
     pub git: (Option<Git>, Vec<Warning>),
     /// The address of its branch's pull request.
@@ -249,6 +251,7 @@ impl Row {
             (session.position, session.label) = (session.name.clone(), None);
         }
         (session.pinned, session.queued) = (self.is_pinned, self.queued.0);
+        session.prompt_pending = self.prompt_pending;
         session.warnings.extend(self.queued.1.clone());
         if self.observation.checkout.is_some() {
             session.git = self.git.0.clone();

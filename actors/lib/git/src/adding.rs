@@ -3,8 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use holdfast_protocol::prs::{PrKey, Reference};
-use holdfast_protocol::{Failure, FailureKind};
+use holdfast_protocol::{Failure, FailureKind, crash};
 
 use crate::command::{Git, items};
 use crate::layout::Layout;
@@ -33,7 +32,7 @@ fn usage(message: String) -> Failure {
 
 /// A repository, seen from one of its folders.
 pub struct Repository {
-    git: Git,
+    pub(crate) git: Git,
     /// `None` in a bare repository's own folder.
     pub checkout: Option<Layout>,
     pub common: PathBuf,
@@ -49,7 +48,7 @@ pub struct Wanted {
     pub base: String,
     /// Where the branch starts if it is new.
     pub start: String,
-    /// The remote and the ref there that a new branch follows.
+    /// For a pull request: the remote, and the ref there that a new branch follows.
     pub upstream: Option<(String, String)>,
     pub is_fork: bool,
 }
@@ -69,7 +68,7 @@ impl Repository {
         Ok(Repository { git, checkout, common, main })
     }
 
-    async fn current(&self) -> String {
+    pub(crate) async fn current(&self) -> String {
         let branch = match &self.checkout {
             Some(layout) => layout.branch(&self.git).await,
             None => self.git.text(&["symbolic-ref", "--quiet", "--short", "HEAD"]).await.ok(),
@@ -117,89 +116,6 @@ impl Repository {
         Ok(Wanted { branch, base, start, ..Wanted::default() })
     }
 
-    /// Fetches a pull request. It is a fork's unless a branch of the remote is at its head.
-    pub async fn branch_of(&self, reference: &Reference) -> Result<Wanted, Failure> {
-        let (remote, number) = (self.remote_for(reference).await?, reference.number);
-        let heads =
-            [format!("refs/pull/{number}/head"), format!("refs/merge-requests/{number}/head")];
-        let listed = self
-            .git
-            .text(&[
-                "ls-remote",
-                "--symref",
-                "--end-of-options",
-                &remote,
-                "HEAD",
-                "refs/heads/*",
-                &heads[0],
-                &heads[1],
-            ])
-            .await?;
-        let refs: Vec<_> = listed.lines().filter_map(|line| line.split_once('\t')).collect();
-        let default = refs.iter().find_map(|(target, _)| target.strip_prefix("ref: refs/heads/"));
-        let &(commit, head) = refs
-            .iter()
-            .find(|(_, name)| heads.iter().any(|head| head == name))
-            .ok_or_else(|| {
-            Failure::new(
-                FailureKind::NotFound,
-                format!("the remote {remote} has no pull request {number}"),
-            )
-        })?;
-        let at_head = refs.iter().filter(|(at, _)| *at == commit);
-        let own = at_head
-            .filter_map(|(_, name)| name.strip_prefix("refs/heads/"))
-            .find(|name| Some(*name) != default && !name.starts_with('-'));
-        let (source, tracking) = match own {
-            Some(name) => (format!("refs/heads/{name}"), format!("refs/remotes/{remote}/{name}")),
-            None => (head.to_owned(), format!("refs/remotes/{remote}/pull/{number}")),
-        };
-        self.git
-            .text(&[
-                "fetch",
-                "--quiet",
-                "--no-tags",
-                "--no-recurse-submodules",
-                "--no-write-fetch-head",
-                "--end-of-options",
-                &remote,
-                &format!("+{source}:{tracking}"),
-            ])
-            .await?;
-        let base = match default {
-            Some(name) => name.to_owned(),
-            None => self.current().await,
-        };
-        let branch = own.map_or_else(|| format!("pr-{number}"), str::to_owned);
-        Ok(Wanted {
-            branch: Some(branch),
-            base,
-            start: tracking,
-            is_fork: own.is_none(),
-            upstream: Some((remote, source)),
-        })
-    }
-
-    async fn remote_for(&self, reference: &Reference) -> Result<String, Failure> {
-        let mut remotes = crate::named_remotes(&self.common.join("config")).await;
-        if remotes.is_empty() {
-            return Err(Failure::failed(
-                "the repository has no remote to fetch a pull request from",
-            ));
-        }
-        let is_it = |repo| reference.matches(&PrKey { repo, number: reference.number });
-        remotes.retain(|(_, repo)| reference.name().is_none() || repo.clone().is_some_and(is_it));
-        // In a clone of a fork, pull requests are on `upstream`.
-        remotes.sort_by_key(|(name, _)| (name != "upstream", name != "origin"));
-        let missing = || {
-            Failure::new(
-                FailureKind::NotFound,
-                format!("no remote of {} is that pull request's repository", self.main.display()),
-            )
-        };
-        remotes.into_iter().next().map(|(name, _)| name).ok_or_else(missing)
-    }
-
     /// Chooses a free path and branch, and changes nothing. `parent` holds every project's worktrees.
     pub async fn plan(
         &self,
@@ -235,58 +151,39 @@ impl Repository {
             has_made_branch: !branches.lines().any(|one| one == branch),
             branch,
             base: wanted.base.clone(),
+            pr_head: wanted.upstream.as_ref().map(|_| wanted.start.clone()),
             ..Made::default()
         })
     }
 
-    /// Makes the worktree. After a failure, nothing of it is left.
-    pub async fn add(&self, made: &Made, wanted: &Wanted) -> Result<(), Failure> {
-        let git =
-            if made.is_foreign { self.git.clone().guarded().await? } else { self.git.clone() };
-        let is_new = git.commit(&format!("refs/heads/{}", made.branch)).await.is_none();
-        if is_new {
-            git.text(&["branch", "--no-track", "--", &made.branch, &wanted.start]).await?;
-        }
-        let adding = async {
-            git.text(&[
-                "worktree".as_ref(),
-                "add".as_ref(),
-                "--quiet".as_ref(),
-                made.path.as_os_str(),
-                OsStr::new(&made.branch),
-            ])
-            .await?;
-            if let Some((remote, source)) = wanted.upstream.as_ref().filter(|_| is_new) {
+    /// Makes the worktree, which must have been recorded. After a failure, `made` says whether the
+    /// branch is Holdfast's to remove.
+    pub async fn add(&self, made: &mut Made, wanted: &Wanted) -> Result<(), Failure> {
+        let (git, branch) = (&self.git, format!("refs/heads/{}", made.branch));
+        if git.commit(&branch).await.is_none() {
+            let making =
+                git.text(&["branch", "--no-track", "--", &made.branch, &wanted.start]).await;
+            made.has_made_branch = making.is_ok();
+            making?;
+            if let Some((remote, source)) = &wanted.upstream {
                 for (key, value) in [("remote", remote), ("merge", source)] {
                     git.text(&["config", &format!("branch.{}.{key}", made.branch), value]).await?;
                 }
             }
-            let layout = Layout::of(&made.path)
-                .ok_or_else(|| Failure::failed("git has made no worktree"))?;
-            made.mark(&layout).map_err(Failure::failed)
-        };
-        let added = adding.await;
-        if added.is_err() {
-            self.discard(&Made { has_made_branch: is_new, ..made.clone() }).await;
+        } else if wanted.upstream.is_some() {
+            // With no `+`, git only fast-forwards, and only a branch that is not checked out.
+            let forward = format!("{}:{branch}", wanted.start);
+            let quietly = ["--quiet", "--no-recurse-submodules", "--no-write-fetch-head"];
+            git.text(&[&["fetch"][..], &quietly, &[".", &forward]].concat()).await?;
         }
-        added
-    }
-
-    /// Takes back a worktree in which no agent has run.
-    pub async fn discard(&self, made: &Made) {
-        let _ = self
-            .git
-            .text(&[
-                "worktree".as_ref(),
-                "remove".as_ref(),
-                "--force".as_ref(),
-                made.path.as_os_str(),
-            ])
-            .await;
-        if made.has_made_branch {
-            let _ = self.git.text(&["branch", "-D", "--", &made.branch]).await;
-        }
-        let _ = made.path.parent().map(std::fs::remove_dir);
+        crash::point("start-branched");
+        let git = if made.is_foreign { git.clone().guarded().await? } else { git.clone() };
+        let reason = made.lock_reason();
+        let add = ["worktree", "add", "--quiet", "--lock", "--reason", &reason].map(OsStr::new);
+        git.text(&[&add[..], &[made.path.as_os_str(), OsStr::new(&made.branch)]].concat()).await?;
+        crash::point("start-added");
+        let layout = made.layout().ok_or_else(|| Failure::failed("git has made no worktree"))?;
+        made.mark(&layout).map_err(Failure::failed)
     }
 
     /// Copies the ignored files that the main checkout's `.worktreeinclude` names.

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use holdfast_os::small_file;
+use holdfast_os::{ProcessId, small_file};
 use serde::{Deserialize, Serialize};
 
+use crate::command::Git;
 use crate::layout::Layout;
 
 /// A file in the worktree's own git folder. git deletes it with the worktree, so one that the user
@@ -17,6 +18,8 @@ const MARK_FILE: &str = "holdfast.json";
 pub struct Made {
     /// Random, and repeated in the mark.
     pub id: u64,
+    /// The name that its session was given.
+    pub name: String,
     pub path: PathBuf,
     /// The repository's shared git folder.
     pub common: PathBuf,
@@ -24,12 +27,28 @@ pub struct Made {
     /// Whether the branch was made too, and so may be deleted.
     pub has_made_branch: bool,
     pub base: String,
+    /// The head of the pull request that it was made for. The remote keeps those commits, whatever
+    /// becomes of the refs here.
+    pub pr_head: Option<String>,
     /// Whether it holds a fork's code that the user has not said to trust.
     pub is_foreign: bool,
     /// Each ignored file that was copied in, with git's hash of it.
     pub copied: BTreeMap<String, String>,
+    /// The operation that has begun and not ended. After a crash, this is what was cut off.
+    pub under_way: Option<Operation>,
+    /// The first process of the pane that was closed so that it could be removed.
+    pub pane: Option<ProcessId>,
+    /// The folder that its ignored files go to, once a removal has chosen one.
+    pub kept: Option<PathBuf>,
     /// Once it has been finished: the commit that it was at, and when, in seconds since 1970.
     pub finished: Option<(String, i64)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Operation {
+    Start,
+    Finish,
 }
 
 impl Made {
@@ -40,8 +59,54 @@ impl Made {
         serde_json::from_str(&mark).ok()
     }
 
+    /// git in the repository's shared folder, which outlasts the worktree.
+    pub fn repository(&self) -> Git {
+        Git::new(&self.path).at(&self.common)
+    }
+
+    /// Whether `finish` may still have something to remove.
+    pub fn is_open(&self) -> bool {
+        self.finished.is_none() || self.under_way.is_some()
+    }
+
+    /// Its checkout, unless that has been moved, replaced or removed.
+    pub fn layout(&self) -> Option<Layout> {
+        Layout::of(&self.path).filter(|layout| {
+            layout.root == self.path
+                && layout.common == self.common
+                && (self.is_locked_in(layout)
+                    || Made::marked_in(layout).is_some_and(|mark| mark.id == self.id))
+        })
+    }
+
+    /// Whether nothing is at its path, and git has it at no other.
+    pub fn is_gone(&self) -> bool {
+        let is_ours = |own: PathBuf| {
+            let layout = Layout { root: PathBuf::new(), own, common: self.common.clone() };
+            Made::marked_in(&layout).is_some_and(|mark| mark.id == self.id)
+        };
+        let mut listed = self.common.join("worktrees").read_dir().into_iter().flatten().flatten();
+        self.path.symlink_metadata().is_err() && !listed.any(|entry| is_ours(entry.path()))
+    }
+
+    /// git locks the worktree with this reason as it makes it. That proves whose it is if Holdfast
+    /// dies before it has written the mark.
+    pub(crate) fn lock_reason(&self) -> String {
+        format!("Holdfast is making it ({})", self.id)
+    }
+
+    fn is_locked_in(&self, layout: &Layout) -> bool {
+        small_file::read(&layout.own.join("locked"))
+            .is_ok_and(|reason| reason.trim() == self.lock_reason())
+    }
+
+    /// Replaces the lock that it was made with by the mark, unless that has been done.
     pub(crate) fn mark(&self, layout: &Layout) -> std::io::Result<()> {
+        if !self.is_locked_in(layout) {
+            return Ok(());
+        }
         let mark = serde_json::json!({ "version": 1, "id": self.id, "path": self.path, "base": self.base });
-        std::fs::write(layout.own.join(MARK_FILE), mark.to_string())
+        std::fs::write(layout.own.join(MARK_FILE), mark.to_string())?;
+        std::fs::remove_file(layout.own.join("locked"))
     }
 }

@@ -1,19 +1,22 @@
 //! Removing a worktree that Holdfast made, once it is proved that no work goes with it.
+//!
+//! Nothing else in Holdfast removes a worktree or a branch.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use holdfast_protocol::work::Finished;
-use holdfast_protocol::{Failure, FailureKind, text};
+use holdfast_protocol::{Failure, FailureKind, crash, text};
 
-use crate::adding;
 use crate::command::{Git, items};
-use crate::layout::Layout;
+use crate::keeping;
 use crate::made::Made;
-use crate::scratch::Scratch;
+use crate::stakes::{Ignored, Stakes, lone_commits};
 
 /// How many files or commits a message names.
 const MAX_NAMED: usize = 10;
 const MAX_IGNORED: usize = 100;
+/// How often ignored files are looked for again, because something went on making them.
+const MAX_KEEPING_ROUNDS: usize = 3;
 
 pub fn refusal(why: impl std::fmt::Display) -> Failure {
     Failure::new(FailureKind::Refused, format!("{why}; nothing was removed"))
@@ -28,201 +31,165 @@ pub fn listed(names: &[String]) -> String {
     }
 }
 
+/// What a removal needs besides the worktree's record.
+#[derive(Clone)]
+pub struct Options {
+    pub keep_branch: bool,
+    /// The folder that the ignored files go to.
+    pub kept: PathBuf,
+    /// Where trial merges may write.
+    pub scratch: PathBuf,
+}
+
 /// A removal that has been checked.
 pub struct Removal {
-    git: Git,
     made: Made,
-    pub head: String,
+    options: Options,
+    /// The commit that is checked out. There is none if the worktree has gone already.
+    pub head: Option<String>,
     /// The commit of the branch that is to be deleted.
     tip: Option<String>,
-    pub plan: Finished,
+    ignored: Ignored,
+    /// The commits that a detached `HEAD` left behind, which only the worktree's reflog names.
+    left_behind: Vec<String>,
 }
 
 impl Removal {
     /// Refuses, naming all that is at stake, unless the worktree can go with no loss.
-    pub async fn check(made: &Made, keep_branch: bool, parent: &Path) -> Result<Removal, Failure> {
-        let path = made.path.display();
-        let is_ours = |layout: &Layout| {
-            layout.root == made.path
-                && layout.common == made.common
-                && Made::marked_in(layout).is_some_and(|mark| mark.id == made.id)
-        };
-        let layout = Layout::of(&made.path).filter(is_ours).ok_or_else(|| {
-            refusal(format!(
+    pub async fn check(made: &Made, options: &Options) -> Result<Removal, Failure> {
+        let (path, layout) = (made.path.display(), made.layout());
+        if layout.is_none() && !made.is_gone() {
+            return Err(refusal(format!(
                 "{path} is no longer the worktree that Holdfast made: it was moved or replaced"
-            ))
-        })?;
-        let git = Git::new(&made.path).guarded().await?;
-        let list = git.bytes(&["worktree", "list", "--porcelain", "-z"], &[]).await?;
-        let others = items(&list)
-            .flat_map(str::from_utf8)
-            .filter_map(|item| item.strip_prefix("worktree "))
-            .map(Path::new);
-        let (own, nested): (Vec<_>, Vec<_>) = others
-            .filter(|other| other.starts_with(&made.path))
-            .partition(|other| *other == made.path);
-        if own.is_empty() {
-            return Err(refusal(format!("git no longer lists the worktree {path}")));
+            )));
+        }
+        let (repository, mut stakes) = (made.repository(), Stakes::default());
+        let list = repository.bytes(&["worktree", "list", "--porcelain", "-z"], &[]).await?;
+        let mut removal = Removal {
+            made: made.clone(),
+            options: options.clone(),
+            head: None,
+            tip: None,
+            ignored: Ignored::default(),
+            left_behind: Vec::new(),
+        };
+        let (mut tips, mut is_on_branch) = (Vec::new(), false);
+        if let Some(layout) = &layout {
+            if !items(&list).any(|item| item == format!("worktree {path}").as_bytes()) {
+                return Err(refusal(format!("git no longer lists the worktree {path}")));
+            }
+            made.mark(layout).map_err(Failure::failed)?;
+            removal.ignored = stakes.add_files(made, layout).await?;
+            let git = Git::new(&made.path);
+            let head =
+                git.commit("HEAD").await.ok_or_else(|| refusal("its HEAD names no commit"))?;
+            let own_refs = ["for-each-ref", "--format=%(objectname)", "refs/worktree"];
+            tips.extend(git.text(&own_refs).await?.lines().map(str::to_owned));
+            tips.push(head.clone());
+            (removal.head, removal.left_behind) = (Some(head), left_behind(&git).await?);
+            is_on_branch = layout.branch(&git).await.as_ref() == Some(&made.branch);
         }
 
-        let mut stakes =
-            Vec::from_iter(layout.operation().map(|name| format!("a {name} under way")));
-        stakes.extend(
-            layout
-                .own
-                .join("locked")
-                .exists()
-                .then(|| "a lock from `git worktree lock`".to_owned()),
-        );
-        stakes.extend(
-            layout
-                .own
-                .join("modules")
-                .exists()
-                .then(|| "submodules, which git removes only by force".to_owned()),
-        );
-        let mut name = |what: &str, names: &[String]| {
-            stakes.extend((!names.is_empty()).then(|| format!("{what} ({})", listed(names))))
-        };
-        let [changed, untracked, mut ignored] = status(&git, &made.path).await?;
-        name("uncommitted changes", &changed);
-        name("untracked files", &untracked);
-        name("copied files that were edited", &edited_copies(&git, made).await?);
-        let repositories =
-            ignored.iter().filter(|path| made.path.join(path).join(".git").exists()).cloned();
-        name(
-            "other checkouts inside it",
-            &nested
-                .iter()
-                .map(|path| path.display().to_string())
-                .chain(repositories)
-                .collect::<Vec<_>>(),
-        );
-
-        let head = git.commit("HEAD").await.ok_or_else(|| refusal("its HEAD names no commit"))?;
         let branch = format!("refs/heads/{}", made.branch);
-        let tip = git.commit(&branch).await.filter(|_| made.has_made_branch && !keep_branch);
         // git does not delete a branch that another worktree has.
         let holders =
             items(&list).filter(|item| *item == format!("branch {branch}").as_bytes()).count();
-        let is_here = layout.branch(&git).await.as_ref() == Some(&made.branch);
-        let tip = tip.filter(|_| holders == usize::from(is_here));
-        let scratch = Scratch::new(&git, parent, &[made.common.join("objects")])?;
-        for commit in [Some(&head), tip.as_ref().filter(|tip| **tip != head)].into_iter().flatten()
-        {
-            let going = format!("--exclude={}", if tip.is_some() { &branch } else { "refs/stash" });
-            let lone = git
-                .text(&[
-                    "rev-list",
-                    "--no-commit-header",
-                    "--format=%h %s",
-                    commit,
-                    "--not",
-                    &going,
-                    "--exclude=refs/stash",
-                    "--exclude=refs/worktree/*",
-                    "--glob=refs/*",
-                ])
-                .await?;
-            if !lone.is_empty() && !is_squash_merged(&scratch, commit, &made.base).await {
-                name(
-                    "commits that no other branch has",
-                    &lone.lines().map(str::to_owned).collect::<Vec<_>>(),
-                );
-            }
+        if made.has_made_branch && !options.keep_branch && holders == usize::from(is_on_branch) {
+            removal.tip = repository.commit(&branch).await;
         }
-        if !stakes.is_empty() {
-            return Err(refusal(format!("{path} has {}", stakes.join(", and "))));
+        tips.extend(removal.tip.clone());
+        tips.dedup();
+        let going = removal.tip.as_ref().map(|_| &*branch);
+        stakes.add_commits(made, &tips, going, &options.scratch).await?;
+        if stakes.0.is_empty() {
+            Ok(removal)
+        } else {
+            Err(refusal(format!("{path} has {}", stakes.0.join(", and "))))
         }
+    }
 
-        ignored.retain(|path| !made.copied.contains_key(path));
-        let mut plan = Finished::default();
-        (plan.worktree, plan.branch) =
-            (Some(text::plain(&path.to_string())), tip.as_ref().map(|_| made.branch.clone()));
-        plan.ignored = ignored.iter().take(MAX_IGNORED).map(|path| text::line(path, 200)).collect();
+    /// What carrying it out would do.
+    pub fn plan(&self) -> Finished {
+        let shown = |path: &Path| text::plain(&path.to_string_lossy());
+        let (mut plan, names) = (Finished::default(), &self.ignored.names);
+        plan.worktree = Some(shown(&self.made.path));
+        plan.branch = self.tip.as_ref().map(|_| self.made.branch.clone());
+        plan.ignored = names.iter().take(MAX_IGNORED).map(|path| text::line(path, 200)).collect();
         plan.ignored.extend(
-            (ignored.len() > MAX_IGNORED)
-                .then(|| format!("and {} more", ignored.len() - MAX_IGNORED)),
+            (names.len() > MAX_IGNORED).then(|| format!("and {} more", names.len() - MAX_IGNORED)),
         );
-        Ok(Removal { git: git.at(&made.common), made: made.clone(), head, tip, plan })
+        let keeps = !self.ignored.files.is_empty() || self.options.kept.exists();
+        plan.kept = keeps.then(|| shown(&self.options.kept));
+        plan.saved_refs = self.left_behind.iter().map(|commit| saved_ref(commit)).collect();
+        plan
     }
 
-    /// Without `--force`, so that git checks once more.
+    /// Each step can be repeated after a crash. git is not forced, so it checks once more.
     pub async fn carry_out(mut self) -> Result<Finished, Failure> {
-        self.git
-            .text(&["worktree".as_ref(), "remove".as_ref(), self.made.path.as_os_str()])
-            .await?;
+        let repository = self.made.repository();
+        if self.head.is_some() {
+            self = self.keep_ignored().await?;
+            for commit in &self.left_behind {
+                repository.text(&["update-ref", &saved_ref(commit), commit]).await?;
+            }
+            crash::point("finish-kept");
+            let remove = ["worktree".as_ref(), "remove".as_ref(), self.made.path.as_os_str()];
+            repository.clone().guarded().await?.text(&remove).await?;
+            crash::point("finish-removed");
+        }
         let _ = self.made.path.parent().map(std::fs::remove_dir);
+        let (mut done, branch) = (self.plan(), &self.made.branch);
         let is_unmoved = self.tip.is_some()
-            && self.git.commit(&format!("refs/heads/{}", self.made.branch)).await == self.tip;
-        if !is_unmoved || self.git.text(&["branch", "-D", "--", &self.made.branch]).await.is_err() {
-            self.plan.branch = None;
+            && repository.commit(&format!("refs/heads/{branch}")).await == self.tip;
+        // `-d` would ask whether the main checkout has merged it, and knows of no squash merge.
+        if !is_unmoved || repository.text(&["branch", "-D", "--", branch]).await.is_err() {
+            done.branch = None;
         }
-        Ok(self.plan)
+        crash::point("finish-branch-deleted");
+        Ok(done)
+    }
+
+    /// Copying can take minutes, so all is checked again after it.
+    async fn keep_ignored(mut self) -> Result<Removal, Failure> {
+        for _ in 0..MAX_KEEPING_ROUNDS {
+            if self.ignored.files.is_empty() {
+                return Ok(self);
+            }
+            let (root, kept) = (self.made.path.clone(), self.options.kept.clone());
+            let files = self.ignored.files.clone();
+            let keeping = tokio::task::spawn_blocking(move || keeping::keep(&root, &files, &kept));
+            let copied = keeping.await.map_err(Failure::failed)?.map_err(|error| {
+                let kept = self.options.kept.display();
+                refusal(format!("its ignored files cannot be kept in {kept}: {error}"))
+            })?;
+            let again = Removal::check(&self.made, &self.options).await?;
+            if again.ignored.files == self.ignored.files && copied.is_current() {
+                return Ok(again);
+            }
+            self = again;
+        }
+        Err(refusal(format!("something is still writing in {}", self.made.path.display())))
     }
 }
 
-/// The changed, the untracked and the ignored paths.
-async fn status(git: &Git, root: &Path) -> Result<[Vec<String>; 3], Failure> {
-    let args = [
-        "status",
-        "--porcelain",
-        "-z",
-        "--no-renames",
-        "--untracked-files=normal",
-        "--ignored=matching",
-        "--ignore-submodules=dirty",
-    ];
-    let (printed, flags) =
-        (git.bytes(&args, &[]).await?, git.bytes(&["ls-files", "-z", "-v"], &[]).await?);
-    let mut paths = <[Vec<String>; 3]>::default();
-    for line in items(&printed).map(String::from_utf8_lossy) {
-        let kind =
-            ["??", "!!"].iter().position(|mark| line.starts_with(mark)).map_or(0, |at| at + 1);
-        paths[kind].extend(line.get(3..).map(str::to_owned));
-    }
-    // `git status` says nothing of a file that is marked as unchanged, or as outside the worktree.
-    let hidden = items(&flags).filter(|line| line[0] == b'S' || line[0].is_ascii_lowercase());
-    let hidden = hidden.map(|line| String::from_utf8_lossy(&line[2..]).into_owned());
-    paths[0].extend(hidden.filter(|path| root.join(path).exists()));
-    Ok(paths)
+fn saved_ref(commit: &str) -> String {
+    format!("refs/holdfast/left-behind/{}", commit.chars().take(12).collect::<String>())
 }
 
-async fn edited_copies(git: &Git, made: &Made) -> Result<Vec<String>, Failure> {
-    let paths: Vec<_> = made
-        .copied
-        .keys()
-        .map(String::as_str)
-        .filter(|path| made.path.join(path).is_file())
-        .collect();
-    let hashes = adding::hashes(git, &paths).await?;
-    Ok(paths
-        .into_iter()
-        .zip(hashes)
-        .filter(|(path, hash)| made.copied[*path] != *hash)
-        .map(|(path, _)| path.to_owned())
-        .collect())
-}
-
-/// Whether the base, here or on `origin`, has all the changes of `commit` under other commits.
-async fn is_squash_merged(scratch: &Scratch, commit: &str, base: &str) -> bool {
-    let git = &scratch.git;
-    let tree =
-        async |commit: &str| git.text(&["rev-parse", &format!("{commit}^{{tree}}")]).await.ok();
-    let is_in = async |target: &str| {
-        let target = git.commit(target).await?;
-        let (parted, own) =
-            (git.text(&["merge-base", &target, commit]).await.ok()?, tree(commit).await?);
-        // Commits that cancel out would pass both tests below, and were never merged.
-        (tree(&parted).await? != own).then_some(())?;
-        let merged =
-            scratch.merge(&target, commit).await.filter(|merged| merged.conflicts.is_empty());
-        if merged.map(|merged| merged.tree) == Some(tree(&target).await?) {
-            return Some(());
+async fn left_behind(git: &Git) -> Result<Vec<String>, Failure> {
+    let log = git.text(&["log", "-g", "--no-show-signature", "--format=%gs", "HEAD", "--"]).await?;
+    // The reflog has a commit's full id where `HEAD` was detached, and otherwise a branch's name.
+    let detached = log
+        .lines()
+        .filter_map(|line| line.strip_prefix("checkout: moving from ")?.split(' ').next())
+        .filter(|from| from.len() >= 40 && from.bytes().all(|byte| byte.is_ascii_hexdigit()));
+    let mut commits = Vec::new();
+    for commit in detached {
+        if git.commit(commit).await.is_some()
+            && !lone_commits(git, commit, None, &commits).await?.is_empty()
+        {
+            commits.push(commit.to_owned());
         }
-        // The base may have changed those lines again since.
-        let squashed = scratch.commit(&own, &parted).await.ok()?;
-        git.text(&["cherry", &target, &squashed]).await.ok()?.starts_with('-').then_some(())
-    };
-    is_in(base).await.is_some() || is_in(&format!("origin/{base}")).await.is_some()
+    }
+    Ok(commits)
 }

@@ -1,27 +1,33 @@
 //! Reviewing a session's changes, and ending it with its worktree.
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::Path;
+use std::time::{Duration, Instant};
 
 use holdfast_board::observation::Observation;
 use holdfast_git::layout::Layout;
-use holdfast_git::made::Made;
+use holdfast_git::made::{Made, Operation};
 use holdfast_git::removing::{Removal, listed, refusal};
-use holdfast_protocol::Failure;
-use holdfast_protocol::session::SessionId;
-use holdfast_protocol::state::Order;
+use holdfast_protocol::session::{SessionId, Status};
+use holdfast_protocol::state::{Order, Session};
 use holdfast_protocol::work::Finished;
+use holdfast_protocol::{Failure, FailureKind, crash};
 use holdfast_wire::publisher::{Action, Outcome};
-use jiff::Timestamp;
 
-use super::shared::Shared;
-use crate::checkouts::scratch_folder;
-use crate::messages::{ToBoard, ToCheckouts, answered, interrupted, session_ended};
+use super::shared::{POLL_PERIOD, Seen, Shared};
+use super::{clearing, launching, upkeep};
+use crate::messages::{ToBoard, ToCheckouts, ToObserver, answered, interrupted, session_ended};
 
 /// How long an agent has to exit once its pane is closed.
 const EXIT_PATIENCE: Duration = Duration::from_secs(10);
+/// How long a row may take to settle, or to stop being stale.
+const SETTLE_PATIENCE: Duration = Duration::from_secs(4);
 
-type Seen = (SessionId, String, Observation);
+/// What the user has asked to finish.
+pub enum Subject {
+    Session(SessionId),
+    /// The name or the absolute path of a worktree that has no session.
+    Worktree(String),
+}
 
 fn own<'a>(rows: &'a [Seen], id: &SessionId) -> Result<&'a Observation, Failure> {
     rows.iter().find(|(one, ..)| one == id).map(|(.., seen)| seen).ok_or_else(session_ended)
@@ -44,7 +50,7 @@ pub async fn diff(shared: &Shared, id: &SessionId) -> Result<Outcome, Failure> {
 fn made_for(folder: &Path, mut all: Vec<Made>) -> Option<Made> {
     let layout = Layout::of(folder);
     let mark = layout.as_ref().and_then(Made::marked_in);
-    all.retain(|made| made.finished.is_none());
+    all.retain(Made::is_open);
     // A real checkout at the same path, with no mark, is the user's own.
     let was_here = |made: &&Made| {
         folder.starts_with(&made.path)
@@ -56,70 +62,137 @@ fn made_for(folder: &Path, mut all: Vec<Made>) -> Option<Made> {
         .cloned()
 }
 
-fn is_unused(shared: &Shared, made: &Made, rows: &[Seen], id: &SessionId) -> Result<(), Failure> {
-    let is_live = |row, seen: &Observation| {
-        !seen.pane.process.is_gone() || shared.actors.pane_of(row) == SessionId::default()
-    };
-    let is_inside = |seen: &Observation| {
-        let shell = holdfast_os::working_folder(seen.pane.process.pid);
-        let real = |folder: &PathBuf| folder.canonicalize().unwrap_or_else(|_| folder.clone());
-        shell.iter().chain([&seen.folder]).any(|folder| real(folder).starts_with(&made.path))
-    };
-    let users: Vec<_> = rows
-        .iter()
-        .filter(|(other, _, seen)| other != id && is_live(other, seen) && is_inside(seen))
-        .map(|(_, name, _)| name.clone())
-        .collect();
-    if users.is_empty() {
-        Ok(())
-    } else {
-        Err(refusal(format!("{} is in use by {}", made.path.display(), listed(&users))))
+fn made_called(query: &str, mut all: Vec<Made>) -> Result<Made, Failure> {
+    all.retain(|made| {
+        let is_named = made.name == query || made.path.file_name().is_some_and(|it| it == query);
+        made.is_open() && (is_named || made.path == Path::new(query))
+    });
+    // A record outlives a worktree that the user has removed with git.
+    if all.iter().any(|made| !made.is_gone()) {
+        all.retain(|made| !made.is_gone());
     }
+    all.sort_by_key(|made| (made.layout().is_none(), made.under_way.is_none()));
+    let Some(first) = all.first() else {
+        return Err(Failure::new(FailureKind::NotFound, format!("no worktree is called {query}")));
+    };
+    if all.iter().all(|made| made.path == first.path) {
+        return Ok(first.clone());
+    }
+    let paths: Vec<_> = all.iter().map(|made| made.path.display().to_string()).collect();
+    let message = format!("several worktrees are called {query}; give a path: {}", listed(&paths));
+    Err(Failure::new(FailureKind::Ambiguous, message))
+}
+
+/// Why ending this session now would cut work off, if it would.
+fn why_busy(row: &Session) -> Option<&'static str> {
+    match row.status {
+        Status::Working => Some("is working; wait for it, or `holdfast interrupt` it"),
+        Status::Waiting => Some("waits at a dialog; answer or cancel that first"),
+        _ if row.queued > 0 || row.prompt_pending => {
+            Some("has prompts queued; wait for them, or see `holdfast queue ls`")
+        }
+        _ if row.has_agents_running() => Some("has background agents running; wait for them"),
+        _ => None,
+    }
+}
+
+/// Refuses unless a fresh look shows that the session has nothing in hand.
+async fn check_at_rest(shared: &Shared, (id, name, _): &Seen) -> Result<(), Failure> {
+    let (actors, deadline) = (&shared.actors, Instant::now() + SETTLE_PATIENCE);
+    let row = loop {
+        let taken = Instant::now();
+        if let Some(Ok(Some(pane))) =
+            actors.observer.ask(|reply| ToObserver::Open(id.clone(), reply)).await
+            && let Ok(capture) = pane.capture().await
+        {
+            actors.observer.ask(|done| ToObserver::Inspect(id.clone(), capture, taken, done)).await;
+        }
+        let row = actors.board.ask(|reply| ToBoard::Session(id.clone(), reply)).await.flatten();
+        match row.filter(|(row, _)| !row.stale) {
+            Some((row, _)) => break row,
+            None if taken < deadline => tokio::time::sleep(POLL_PERIOD).await,
+            None => return Err(refusal(format!("it is not known whether {name} is working"))),
+        }
+    };
+    // An agent that `start` has run as a plain command has no status, and exits when it is done.
+    let is_headless = row.agent.is_none() && launching::is_wrapper(row.pane.pid);
+    let why = why_busy(&row).or(is_headless.then_some("is working; wait for it to exit"));
+    why.map_or(Ok(()), |why| Err(refusal(format!("{name} {why}"))))
 }
 
 pub async fn finish(
     shared: &Shared,
-    id: &SessionId,
+    subject: &Subject,
     keep_branch: bool,
     dry_run: bool,
 ) -> Result<Outcome, Failure> {
     let (rows, all) = (shared.rows().await?, shared.worktrees().await?);
-    let seen = own(&rows, id)?;
-    let Some(mut made) = made_for(&seen.folder, all.clone()) else {
-        if !dry_run {
-            end(shared, id, seen).await?;
+    let (session, made) = match subject {
+        Subject::Session(id) => {
+            let made = made_for(&own(&rows, id)?.folder, all);
+            (rows.iter().find(|(one, ..)| one == id), made)
+        }
+        Subject::Worktree(query) => (None, Some(made_called(query, all)?)),
+    };
+    if let Some(session) = session {
+        check_at_rest(shared, session).await?;
+    }
+    let Some(mut made) = made else {
+        if let Some(session) = session.filter(|_| !dry_run) {
+            end(shared, session).await?;
         }
         return Ok(Outcome::Finished { finished: Finished::default() });
     };
-    let scratch = scratch_folder(&shared.context);
-    is_unused(shared, &made, &rows, id)?;
-    let removal = Removal::check(&made, keep_branch, &scratch).await?;
+    let busy = clearing::work_on(shared, &made)?;
+    // If the user removed the worktree, a branch of its name may since be one of their own.
+    made.has_made_branch &= made.under_way.is_some() || !made.is_gone();
+    let own_id = session.map(|(id, ..)| id);
+    clearing::check_unused(&made, &clearing::users(shared, &made, &rows, own_id))?;
+    let removal = Removal::check(&made, &clearing::options(shared, &made, keep_branch)).await?;
     if dry_run {
-        return Ok(Outcome::Finished { finished: removal.plan });
+        return Ok(Outcome::Finished { finished: removal.plan() });
     }
 
-    end(shared, id, seen).await?;
-    // The agent could write until it had gone, so all is checked again.
-    let _turn = shared.turn(&made.common).await;
-    let late = |failure: Failure| {
-        Failure::new(failure.kind, format!("the session was ended, but {failure}"))
+    crash::point("finish-checked");
+    let removed = match session {
+        Some(session) => end_and_remove(shared, session, &mut made, keep_branch).await,
+        None => clearing::remove(shared, &mut made, keep_branch).await,
     };
-    is_unused(shared, &made, &shared.rows().await?, id).map_err(late)?;
-    let removal = Removal::check(&made, keep_branch, &scratch).await.map_err(late)?;
-    let (head, now) = (removal.head.clone(), Timestamp::now().as_second());
-    let finished = removal.carry_out().await.map_err(late)?;
-    (made.finished, made.copied) = (Some((head, now)), Default::default());
-    shared.record(made.id, Some(&made)).await?;
-    let kept_for = shared.context.settings.borrow().config.history.kept_for();
-    for old in all.iter().filter(|old| {
-        old.finished.as_ref().is_some_and(|(_, at)| now.abs_diff(*at) > kept_for.as_secs())
-    }) {
-        shared.record(old.id, None).await?;
-    }
-    Ok(Outcome::Finished { finished })
+    drop(busy);
+    // The warning about this worktree goes before the reply does.
+    let _ = upkeep::review_worktrees(shared).await;
+    shared.upkeep_due.notify_one();
+    Ok(Outcome::Finished { finished: removed? })
 }
 
-async fn end(shared: &Shared, id: &SessionId, seen: &Observation) -> Result<(), Failure> {
+async fn end_and_remove(
+    shared: &Shared,
+    session: &Seen,
+    made: &mut Made,
+    keep_branch: bool,
+) -> Result<Finished, Failure> {
+    let before = made.clone();
+    (made.under_way, made.pane) = (Some(Operation::Finish), Some(session.2.pane.process));
+    made.name.clone_from(&session.1);
+    shared.record(made).await?;
+    crash::point("finish-recorded");
+    // git's checks may have taken long enough for a turn to begin.
+    if let Err(failure) = check_at_rest(shared, session).await {
+        return shared.record(&before).await.and(Err(failure));
+    }
+    end(shared, session).await?;
+    crash::point("finish-ended");
+    // The agent could write until it had gone, so all is checked again.
+    clearing::remove(shared, made, keep_branch).await.map_err(|failure| {
+        let name = &session.1;
+        let message = format!(
+            "the session was ended, but {failure}. `holdfast finish {name:?}` can be run again"
+        );
+        Failure::new(failure.kind, message)
+    })
+}
+
+async fn end(shared: &Shared, (id, _, seen): &Seen) -> Result<(), Failure> {
     let board = &shared.actors.board;
     if shared.actors.pane_of(id) == SessionId::default() {
         return answered(board, |answer| ToBoard::Act(id.clone(), Action::Remove, answer))

@@ -1,8 +1,9 @@
 //! What the requests of the work actor share.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use holdfast_board::observation::Observation;
 use holdfast_board::record::Record;
@@ -13,10 +14,17 @@ use holdfast_protocol::session::SessionId;
 use holdfast_runtime::link::Link;
 use holdfast_runtime::role::Context;
 use holdfast_wire::store::{Entry, Request, Table};
-use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
 
 use crate::messages::{Actors, ToBoard, ToObserver, interrupted};
 use crate::store_link;
+
+/// How long a store that has died has to come back.
+const STORE_PATIENCE: Duration = Duration::from_secs(10);
+pub const POLL_PERIOD: Duration = Duration::from_millis(40);
+
+/// A row's id, name and observation.
+pub type Seen = (SessionId, String, Observation);
 
 pub struct Shared {
     pub context: Context,
@@ -24,6 +32,33 @@ pub struct Shared {
     pub store: Arc<Link<Request>>,
     pub terminal: Terminal,
     pub turns: Mutex<HashMap<PathBuf, Arc<Mutex<()>>>>,
+    /// The ids of the starts and worktrees that a request is working on.
+    pub busy: std::sync::Mutex<HashSet<u64>>,
+    /// Has the upkeep look again now.
+    pub upkeep_due: Notify,
+}
+
+/// Marks a start or a worktree as being worked on, until it is dropped.
+pub struct Busy<'a>(&'a Shared, u64);
+
+impl Drop for Busy<'_> {
+    fn drop(&mut self) {
+        self.0.busy_ids().remove(&self.1);
+    }
+}
+
+/// Repeats a call that needs the store until it succeeds, or the store has had its time.
+pub async fn with_store<T, F: Future<Output = Result<T, Failure>>>(
+    call: impl Fn() -> F,
+) -> Result<T, Failure> {
+    let deadline = Instant::now() + STORE_PATIENCE;
+    loop {
+        match call().await {
+            Err(_) if Instant::now() < deadline => tokio::time::sleep(POLL_PERIOD * 5).await,
+            // A client repeats a request that fails as unavailable, and this one may be half done.
+            outcome => return outcome.map_err(|failure| Failure::failed(failure.message)),
+        }
+    }
 }
 
 impl Shared {
@@ -36,24 +71,49 @@ impl Shared {
         turn.lock_owned().await
     }
 
-    /// Every row's id, name and observation, once tmux has been listed afresh.
-    pub async fn rows(&self) -> Result<Vec<(SessionId, String, Observation)>, Failure> {
+    pub fn busy_ids(&self) -> MutexGuard<'_, HashSet<u64>> {
+        self.busy.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Gives `None` if another request is working on it.
+    pub fn work_on(&self, id: u64) -> Option<Busy<'_>> {
+        let is_free = self.busy_ids().insert(id);
+        is_free.then(|| Busy(self, id))
+    }
+
+    /// The folder that has the ignored files of finished worktrees.
+    pub fn kept_folder(&self) -> PathBuf {
+        self.context.home.state().join("kept")
+    }
+
+    /// Every row, once tmux has been listed afresh.
+    pub async fn rows(&self) -> Result<Vec<Seen>, Failure> {
         self.actors.observer.ask(ToObserver::Refresh).await.ok_or_else(interrupted)?;
         self.actors.board.ask(ToBoard::Observations).await.ok_or_else(interrupted)
     }
 
     pub async fn worktrees(&self) -> Result<Vec<Made>, Failure> {
-        let mut all = Vec::new();
-        store_link::each(&self.store, Table::Worktrees, |entry| {
-            all.extend(entry.value.and_then(|bytes| Made::decode(&bytes)))
+        with_store(|| async {
+            let mut all = Vec::new();
+            store_link::each(&self.store, Table::Worktrees, |entry| {
+                all.extend(entry.value.and_then(|bytes| Made::decode(&bytes)))
+            })
+            .await?;
+            Ok(all)
         })
-        .await?;
-        Ok(all)
+        .await
     }
 
-    /// Stores a worktree's record, or with `None` deletes it.
-    pub async fn record(&self, id: u64, made: Option<&Made>) -> Result<(), Failure> {
-        let entry = Entry { key: format!("worktree/{id}"), value: made.and_then(Made::encode) };
-        self.store.call(Request::Write { entries: vec![entry] }).await.map(drop)
+    pub async fn record(&self, made: &Made) -> Result<(), Failure> {
+        self.write(made.id, made.encode()).await
+    }
+
+    pub async fn delete_record(&self, made: &Made) -> Result<(), Failure> {
+        self.write(made.id, None).await
+    }
+
+    async fn write(&self, id: u64, value: Option<Vec<u8>>) -> Result<(), Failure> {
+        let entries = vec![Entry { key: format!("worktree/{id}"), value }];
+        with_store(|| self.store.call(Request::Write { entries: entries.clone() })).await.map(drop)
     }
 }

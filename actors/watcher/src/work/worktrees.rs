@@ -2,19 +2,22 @@
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::process::Stdio;
-use std::time::Duration;
 
 use holdfast_git::adding::{Repository, Wanted};
 use holdfast_git::command::Git;
-use holdfast_git::made::Made;
-use holdfast_protocol::prs::Reference;
-use holdfast_protocol::work::Start;
-use holdfast_protocol::{Failure, FailureKind, text};
+use holdfast_git::made::{Made, Operation};
+use holdfast_git::pull_request::Branches;
+use holdfast_protocol::prs::{Reference, Repo};
+use holdfast_protocol::work::{KEPT_DAYS, Start};
+use holdfast_protocol::{Failure, crash};
+use serde_json::json;
 
+use super::choosing::usage;
 use super::shared::Shared;
+use super::{clearing, set_up};
 
-const SETUP_TIMEOUT: Duration = Duration::from_secs(600);
+const BRANCHES_QUERY: &str = "query($owner: String!, $name: String!, $number: Int!) { \
+    repository(owner: $owner, name: $name) { pullRequest(number: $number) { baseRefName headRefName } } }";
 
 pub struct Worktree {
     pub repository: Repository,
@@ -22,39 +25,65 @@ pub struct Worktree {
 }
 
 impl Worktree {
-    pub async fn make(shared: &Shared, start: &Start, name: &str) -> Result<Worktree, Failure> {
-        let repository =
-            Repository::open(Git::new(&start.folder).with_all(&start.environment), &start.folder)
-                .await?;
+    pub async fn make(
+        shared: &Shared,
+        start: &Start,
+        id: u64,
+        name: &str,
+    ) -> Result<Worktree, Failure> {
+        let git = Git::new(&start.folder).with_all(&start.environment);
+        let repository = Repository::open(git, &start.folder).await?;
         let turn = shared.turn(&repository.common).await;
         let wanted = match &start.pr {
             Some(pr) => {
-                repository
-                    .branch_of(
-                        &pr.parse::<Reference>()
-                            .map_err(|why| Failure::new(FailureKind::Usage, why.to_string()))?,
-                    )
-                    .await?
+                let reference = pr.parse::<Reference>().map_err(|why| usage(why.to_string()))?;
+                let (remote, repo) = repository.remote_for(&reference).await?;
+                let named = ask_for_branches(shared, repo, &reference).await;
+                repository.branch_of(&remote, &reference, named).await?
             }
             None => repository.branch_from(start.branch.clone(), start.base.clone()).await?,
         };
         let parent = shared.context.settings.borrow().config.start.worktrees.clone();
         let planned = repository.plan(name, parent.as_ref().map(|path| &*path.0), &wanted).await?;
+        let folder_name = planned.path.file_name().unwrap_or_default().to_string_lossy();
         let made = Made {
-            id: holdfast_wire::publisher::new_ticket(),
+            id,
+            name: start.name.clone().unwrap_or_else(|| folder_name.into_owned()),
             is_foreign: wanted.is_fork && !start.trust,
             ..planned
         };
-        // The record comes first, so that a crash cannot leave a worktree that `finish` disowns.
-        shared.record(made.id, Some(&made)).await?;
-        if let Err(failure) = repository.add(&made, &wanted).await {
-            return shared.record(made.id, None).await.and(Err(failure));
-        }
-        drop(turn);
         let mut worktree = Worktree { repository, made };
-        match worktree.prepare(shared, &start.environment).await {
-            Ok(()) => Ok(worktree),
-            Err(failure) => Err(worktree.discard(shared, failure).await),
+        let added = worktree.add(shared, &wanted).await?;
+        drop(turn);
+        worktree.prepare_after(added, shared, &start.environment).await
+    }
+
+    /// The record comes first, so that a crash cannot leave a worktree that `finish` disowns. The
+    /// outer failure is that of the record, after which nothing has been made.
+    async fn add(
+        &mut self,
+        shared: &Shared,
+        wanted: &Wanted,
+    ) -> Result<Result<(), Failure>, Failure> {
+        self.made.under_way = Some(Operation::Start);
+        shared.record(&self.made).await?;
+        crash::point("start-recorded");
+        Ok(self.repository.add(&mut self.made, wanted).await)
+    }
+
+    async fn prepare_after(
+        mut self,
+        added: Result<(), Failure>,
+        shared: &Shared,
+        environment: &[(OsString, OsString)],
+    ) -> Result<Worktree, Failure> {
+        let prepared = match added {
+            Ok(()) => self.prepare(shared, environment).await,
+            failed => failed,
+        };
+        match prepared {
+            Ok(()) => Ok(self),
+            Err(failure) => Err(self.take_back(shared, failure).await),
         }
     }
 
@@ -63,55 +92,61 @@ impl Worktree {
         shared: &Shared,
         environment: &[(OsString, OsString)],
     ) -> Result<(), Failure> {
-        if !self.made.is_foreign {
-            self.repository.copy_included(&mut self.made).await?;
-            let setup = shared.context.settings.borrow().config.start.setup.clone();
-            if let Some(command) = setup {
-                self.set_up(&command, environment).await?;
-            }
+        if self.made.is_foreign {
+            return Ok(());
         }
-        shared.record(self.made.id, Some(&self.made)).await
+        self.repository.copy_included(&mut self.made).await?;
+        crash::point("start-copied");
+        // From here on a copy may be edited, and only the record can show that.
+        shared.record(&self.made).await?;
+        let setup = shared.context.settings.borrow().config.start.setup.clone();
+        if let Some(command) = setup {
+            set_up::run(&command, &self.made.path, &self.repository.main, environment).await?;
+        }
+        crash::point("start-set-up");
+        Ok(())
     }
 
-    async fn set_up(
-        &self,
-        command: &str,
-        environment: &[(OsString, OsString)],
-    ) -> Result<(), Failure> {
-        // A file and not a pipe, which a server that the command starts would keep open.
-        let mut log = tempfile::tempfile().map_err(Failure::failed)?;
-        let stream = || log.try_clone().map_err(Failure::failed);
-        let mut shell = tokio::process::Command::new("/bin/sh");
-        shell.args(["-c", command]).current_dir(&self.made.path).envs(environment.iter().cloned());
-        shell
-            .env("HOLDFAST_MAIN_CHECKOUT", &self.repository.main)
-            .stdin(Stdio::null())
-            .stdout(stream()?)
-            .stderr(stream()?)
-            .kill_on_drop(true);
-        let outcome = match tokio::time::timeout(SETUP_TIMEOUT, shell.status()).await {
-            Ok(Ok(status)) if status.success() => return Ok(()),
-            Ok(Ok(status)) => status.to_string(),
-            Ok(Err(error)) => error.to_string(),
-            Err(_) => "it ran for 10 minutes".to_owned(),
+    pub async fn record_as_started(&mut self, shared: &Shared) -> Result<(), Failure> {
+        (self.made.under_way, self.made.finished) = (None, None);
+        shared.record(&self.made).await
+    }
+
+    /// After a start that failed, removes the worktree under the checks of `finish`. Adds to the
+    /// failure what has stayed, and where.
+    pub async fn take_back(mut self, shared: &Shared, failure: Failure) -> Failure {
+        let removed = clearing::remove(shared, &mut self.made, false).await;
+        let Made { name, path, branch, .. } = &self.made;
+        let note = match removed.map(|finished| finished.kept) {
+            Ok(None) => return failure,
+            Ok(Some(kept)) => format!("its ignored files are kept for {KEPT_DAYS} days in {kept}"),
+            Err(why) => format!(
+                "its work stays in {}, on the branch {branch}, until `holdfast finish {name:?}`: {why}",
+                path.display()
+            ),
         };
-        let mut end = Vec::new();
-        let _ = std::io::Seek::seek(&mut log, std::io::SeekFrom::End(-1000))
-            .or_else(|_| std::io::Seek::seek(&mut log, std::io::SeekFrom::Start(0)));
-        let _ = std::io::Read::read_to_end(&mut log, &mut end);
-        Err(Failure::failed(format!(
-            "the set-up command failed ({outcome}):\n{}",
-            text::block(&String::from_utf8_lossy(&end), 1000)
-        )))
+        // A client would repeat a start that fails as unavailable, and make a second worktree.
+        Failure::failed(format!("{}\n{note}", failure.message.trim_end()))
     }
+}
 
-    /// Takes it back after a start that failed, and passes the failure on.
-    pub async fn discard(&self, shared: &Shared, failure: Failure) -> Failure {
-        let _turn = shared.turn(&self.repository.common).await;
-        self.repository.discard(&self.made).await;
-        let _ = shared.record(self.made.id, None).await;
-        failure
-    }
+/// What GitHub calls the pull request's branches, if it may be asked and there is a token for it.
+async fn ask_for_branches(
+    shared: &Shared,
+    repo: Option<Repo>,
+    reference: &Reference,
+) -> Option<Branches> {
+    let settings = shared.context.settings.borrow().config.github.clone();
+    let repo = repo.filter(|repo| settings.enabled && !repo.is_nested())?;
+    let host = repo.host().map_or_else(|| settings.host(), str::to_owned);
+    let github = holdfast_forge::api_of(&host, &settings).ok()?;
+    let token = holdfast_forge::token::find(&host, host == settings.host(), &[]).await?;
+    let (owner, name) = repo.parts();
+    let variables = json!({ "owner": owner, "name": name, "number": reference.number });
+    let data = github.query(BRANCHES_QUERY, &variables, &token).await;
+    let data = data.inspect_err(|why| tracing::warn!("no base was named: {}", why.message)).ok()?;
+    let field = |name: &str| Some(data["repository"]["pullRequest"][name].as_str()?.to_owned());
+    Some(Branches { base: field("baseRefName")?, head: field("headRefName")? })
 }
 
 /// Makes the finished worktree that held `folder` again, or says how to ask for that.
@@ -135,13 +170,16 @@ pub async fn make_again(shared: &Shared, folder: &Path, is_asked: bool) -> Resul
             made.path.display()
         )));
     }
-    let git = Git::new(&made.common);
-    let (repository, _turn) =
+    let _busy = clearing::work_on(shared, &made)?;
+    let git = made.repository();
+    let (repository, turn) =
         (Repository::open(git.clone(), &made.common).await?, shared.turn(&made.common).await);
-    let (last, _) = made.finished.take().unwrap_or_default();
+    let (last, _) = made.finished.clone().unwrap_or_default();
     let start = git.commit(&last).await.unwrap_or_else(|| made.base.clone());
     made.has_made_branch |= git.commit(&format!("refs/heads/{}", made.branch)).await.is_none();
-    repository.add(&made, &Wanted { start, ..Wanted::default() }).await?;
-    shared.record(made.id, Some(&made)).await?;
-    Worktree { repository, made }.prepare(shared, &[]).await
+    (made.kept, made.pane) = (None, None);
+    let mut worktree = Worktree { repository, made };
+    let added = worktree.add(shared, &Wanted { start, ..Wanted::default() }).await?;
+    drop(turn);
+    worktree.prepare_after(added, shared, &[]).await?.record_as_started(shared).await
 }

@@ -103,19 +103,28 @@ impl Queueing {
         }
     }
 
-    /// The prompt has no target until its agent is ready.
+    /// The prompt has no target until its agent is ready. Adding it again can only cancel it.
     pub fn add_first(&mut self, session: SessionId, first: FirstPrompt, now: Now) -> Answer {
-        let (FirstPrompt { id, session_name, text }, number) = (first, self.next_number(now));
-        let prompt = Prompt {
-            number,
-            id,
-            session,
-            session_name,
-            text,
-            state: PromptState::Queued,
-            ..Prompt::default()
+        let FirstPrompt { id, session_name, text, state, reason } = first;
+        let (number, reason) = (self.next_number(now), reason.map(str::to_owned));
+        let queue = self.loaded()?;
+        let prompt = match find(queue, &id) {
+            Ok(known) if state != PromptState::Cancelled || known.state.is_finished() => {
+                return answer(known);
+            }
+            Ok(known) => Prompt { state, reason, ..known.clone() },
+            Err(_) => Prompt {
+                number,
+                id,
+                session,
+                session_name,
+                text,
+                state,
+                reason,
+                ..Prompt::default()
+            },
         };
-        self.loaded()?.put(prompt.clone());
+        queue.put(prompt.clone());
         answer(&prompt)
     }
 
@@ -157,7 +166,8 @@ impl Queueing {
         answer(find(queue, id)?)
     }
 
-    /// The prompt goes to the pane that has its conversation, or else to its own session.
+    /// The prompt goes to the pane that has its conversation, or else to its own session. The prompt
+    /// of a start that was cut off goes to the session that has since been given its name.
     pub fn retry(&mut self, id: &str, rows: &Rows) -> Answer {
         let queue = self.loaded()?;
         let prompt = find(queue, id)?;
@@ -171,7 +181,10 @@ impl Queueing {
             let shown = row.agent().and_then(|agent| agent.identity.conversation.as_ref());
             shown.is_some() && shown == prompt.target.conversation.as_ref()
         };
-        let own = rows.get(&prompt.session);
+        let has_name = |row: &&Row| {
+            prompt.target == Target::default() && row.naming.name == prompt.session_name
+        };
+        let own = rows.get(&prompt.session).or_else(|| rows.values().find(has_name));
         let row = own.filter(has_conversation).or_else(|| rows.values().find(has_conversation));
         let row = row.or(own).ok_or_else(|| refused("its session has ended; resume it first"))?;
         let prompt = bound(prompt.clone(), row, queue)?;

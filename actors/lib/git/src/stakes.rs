@@ -1,0 +1,216 @@
+//! The work that would be lost with a worktree or its branch.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use holdfast_protocol::Failure;
+
+use crate::adding;
+use crate::command::{Git, items};
+use crate::contents::Contents;
+use crate::layout::Layout;
+use crate::made::Made;
+use crate::removing::{listed, refusal};
+use crate::scratch::Scratch;
+
+/// The mode of a submodule in git's index.
+const SUBMODULE_MODE: &str = "160000";
+
+/// Each thing that stands in the way of a removal, in words.
+#[derive(Default)]
+pub struct Stakes(pub Vec<String>);
+
+/// The files that no commit holds, and that are no reason to refuse.
+#[derive(Default)]
+pub struct Ignored {
+    pub files: Vec<PathBuf>,
+    /// The same as git lists them, with a folder standing for all that is in it.
+    pub names: Vec<String>,
+}
+
+impl Stakes {
+    fn name(&mut self, what: &str, names: &[String]) {
+        self.0.extend((!names.is_empty()).then(|| format!("{what} ({})", listed(names))));
+    }
+
+    fn name_paths(&mut self, what: &str, paths: &[PathBuf]) {
+        self.name(what, &paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>());
+    }
+
+    pub async fn add_files(&mut self, made: &Made, layout: &Layout) -> Result<Ignored, Failure> {
+        self.0.extend(layout.operation().map(|name| format!("a {name} under way")));
+        for (sign, stake) in [
+            ("locked", "a lock from `git worktree lock`"),
+            ("modules", "submodules, which git removes only by force"),
+        ] {
+            self.0.extend(layout.own.join(sign).exists().then(|| stake.to_owned()));
+        }
+        let git = Git::new(&made.path).guarded().await?;
+        let [mut changed, untracked, mut names] = status(&git).await?;
+        let index = Index::read(&git).await?;
+        changed.extend(edited(&git, &made.path, index.hidden).await?);
+        self.name("uncommitted changes", &changed);
+        self.name("untracked files", &untracked);
+        let copies = made.copied.clone().into_iter().collect();
+        self.name("copied files that were edited", &edited(&git, &made.path, copies).await?);
+
+        let (root, tracked) = (made.path.clone(), index.tracked);
+        let reading = tokio::task::spawn_blocking(move || Contents::read(&root, &tracked));
+        let contents = reading.await.map_err(Failure::failed)?.map_err(|error| {
+            refusal(format!("not all of {} can be read: {error}", made.path.display()))
+        })?;
+        self.name_paths("other checkouts inside it", &contents.checkouts);
+        self.name_paths("other file systems mounted inside it", &contents.mounts);
+        let is_filled = |folder: &PathBuf| {
+            made.path.join(folder).read_dir().is_ok_and(|mut entries| entries.next().is_some())
+        };
+        let filled: Vec<_> = index.submodules.into_iter().filter(is_filled).collect();
+        self.name_paths("files in a submodule's folder", &filled);
+
+        let kept: HashSet<_> = contents.files.iter().flat_map(|file| file.ancestors()).collect();
+        names.retain(|name| kept.contains(Path::new(name)) && !made.copied.contains_key(name));
+        Ok(Ignored { files: contents.files, names })
+    }
+
+    /// Names the commits of `tips` that would be in no ref once `branch` has been deleted.
+    pub async fn add_commits(
+        &mut self,
+        made: &Made,
+        tips: &[String],
+        branch: Option<&str>,
+        scratch_parent: &Path,
+    ) -> Result<(), Failure> {
+        let git = made.repository();
+        let mut elsewhere = Vec::new();
+        if let Some(head) = &made.pr_head {
+            elsewhere.extend(git.commit(head).await);
+        }
+        for tip in tips {
+            let lone = lone_commits(&git, tip, branch, &elsewhere).await?;
+            if lone.is_empty() {
+                continue;
+            }
+            let guarded = git.clone().guarded().await?;
+            let scratch = Scratch::new(&guarded, scratch_parent, &[made.common.join("objects")])?;
+            if !is_squash_merged(&scratch, tip, &made.base).await {
+                self.name("commits that no other branch has", &lone);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A line for each commit of `tip` that is in no lasting ref but `branch`, and not `elsewhere`.
+pub async fn lone_commits(
+    git: &Git,
+    tip: &str,
+    branch: Option<&str>,
+    elsewhere: &[String],
+) -> Result<Vec<String>, Failure> {
+    let passing = ["refs/stash", "refs/worktree/*", "refs/bisect/*"].into_iter().chain(branch);
+    let mut args: Vec<_> = ["rev-list", "--no-commit-header", "--format=%h %s", tip, "--not"]
+        .map(str::to_owned)
+        .into();
+    args.extend(elsewhere.iter().cloned());
+    args.extend(passing.map(|name| format!("--exclude={name}")));
+    args.push("--glob=refs/*".to_owned());
+    Ok(git.text(&args).await?.lines().map(str::to_owned).collect())
+}
+
+/// The changed, the untracked and the ignored paths.
+async fn status(git: &Git) -> Result<[Vec<String>; 3], Failure> {
+    let args = [
+        "status",
+        "--porcelain",
+        "-z",
+        "--no-renames",
+        "--untracked-files=normal",
+        "--ignored=matching",
+        "--ignore-submodules=dirty",
+    ];
+    let mut paths = <[Vec<String>; 3]>::default();
+    for line in items(&git.bytes(&args, &[]).await?).map(String::from_utf8_lossy) {
+        let kind =
+            ["??", "!!"].iter().position(|mark| line.starts_with(mark)).map_or(0, |at| at + 1);
+        paths[kind].extend(line.get(3..).map(str::to_owned));
+    }
+    Ok(paths)
+}
+
+#[derive(Default)]
+struct Index {
+    tracked: HashSet<PathBuf>,
+    submodules: Vec<PathBuf>,
+    /// Each file that is marked as unchanged or as outside the worktree, with its hash. `git status`
+    /// says nothing of those.
+    hidden: Vec<(PathBuf, String)>,
+}
+
+impl Index {
+    async fn read(git: &Git) -> Result<Index, Failure> {
+        let mut index = Index::default();
+        // Each item is `FLAG MODE HASH STAGE`, a tab, and the path.
+        for item in items(&git.bytes(&["ls-files", "-z", "-v", "--stage"], &[]).await?) {
+            let Some(tab) = item.iter().position(|byte| *byte == b'\t') else { continue };
+            let fields = String::from_utf8_lossy(&item[..tab]);
+            let path = PathBuf::from(OsStr::from_bytes(&item[tab + 1..]));
+            match fields.split(' ').collect::<Vec<_>>()[..] {
+                [_, SUBMODULE_MODE, ..] => index.submodules.push(path.clone()),
+                [flag, _, hash, _] if flag == "S" || flag.chars().all(char::is_lowercase) => {
+                    index.hidden.push((path.clone(), hash.to_owned()));
+                }
+                _ => {}
+            }
+            index.tracked.insert(path);
+        }
+        Ok(index)
+    }
+}
+
+/// Those of the files that exist, and are not proved to have the hash beside them.
+async fn edited(
+    git: &Git,
+    root: &Path,
+    files: Vec<(impl AsRef<Path>, String)>,
+) -> Result<Vec<String>, Failure> {
+    let (mut edited, mut names, mut expected) = (Vec::new(), Vec::new(), Vec::new());
+    for (path, hash) in &files {
+        let Ok(found) = root.join(path).symlink_metadata() else { continue };
+        match path.as_ref().to_str().filter(|name| found.is_file() && !name.contains('\n')) {
+            Some(name) => {
+                names.push(name);
+                expected.push(hash);
+            }
+            None => edited.push(path.as_ref().display().to_string()),
+        }
+    }
+    let hashes = adding::hashes(git, &names).await?;
+    let differing = (0..names.len()).filter(|at| hashes.get(*at) != Some(expected[*at]));
+    edited.extend(differing.map(|at| names[at].to_owned()));
+    Ok(edited)
+}
+
+/// Whether the base, here or on `origin`, has all the changes of `commit` under other commits.
+async fn is_squash_merged(scratch: &Scratch, commit: &str, base: &str) -> bool {
+    let git = &scratch.git;
+    let tree =
+        async |commit: &str| git.text(&["rev-parse", &format!("{commit}^{{tree}}")]).await.ok();
+    let is_in = async |target: &str| {
+        let target = git.commit(target).await?;
+        let (parted, own) =
+            (git.text(&["merge-base", &target, commit]).await.ok()?, tree(commit).await?);
+        // Commits that cancel out would pass both tests below, and were never merged.
+        (tree(&parted).await? != own).then_some(())?;
+        let merged =
+            scratch.merge(&target, commit).await.filter(|merged| merged.conflicts.is_empty());
+        if merged.map(|merged| merged.tree) == Some(tree(&target).await?) {
+            return Some(());
+        }
+        // The base may have changed those lines again since.
+        let squashed = scratch.commit(&own, &parted).await.ok()?;
+        git.text(&["cherry", &target, &squashed]).await.ok()?.starts_with('-').then_some(())
+    };
+    is_in(base).await.is_some() || is_in(&format!("origin/{base}")).await.is_some()
+}

@@ -1,0 +1,105 @@
+//! Which agent a start runs, and whether an assistant may start another.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use holdfast_agents::Rulebook;
+use holdfast_agents::rules::Rules;
+use holdfast_agents::starting::{self, Environment};
+use holdfast_os::ProcessId;
+use holdfast_protocol::history::Query;
+use holdfast_protocol::state::Order;
+use holdfast_protocol::work::Start;
+use holdfast_protocol::{Failure, FailureKind};
+use holdfast_wire::publisher::Outcome;
+
+use super::shared::Shared;
+use crate::messages::{ToHistory, answered};
+
+/// Counts the assistants' starts that led to a process.
+pub const DEPTH_VARIABLE: &str = "HOLDFAST_START_DEPTH";
+const MAX_DEPTH: u32 = 2;
+/// The most live sessions that assistants may have started.
+const MAX_STARTED_BY_ASSISTANTS: usize = 8;
+
+pub fn usage(message: impl Into<String>) -> Failure {
+    Failure::new(FailureKind::Usage, message)
+}
+
+pub async fn choose_agent(
+    shared: &Shared,
+    start: &Start,
+    environment: &Environment,
+) -> Result<(Arc<Rules>, PathBuf), Failure> {
+    let book = Rulebook::load(&Rulebook::folder(&shared.context.home));
+    let path = environment.get("PATH").map_or("", String::as_str);
+    let mut installed: Vec<_> = book
+        .agents
+        .iter()
+        .filter_map(|rules| Some((rules.clone(), starting::installed(rules, path)?)))
+        .collect();
+    let known = || book.agents.iter().map(|rules| &*rules.kind).collect::<Vec<_>>().join(", ");
+    let named =
+        start.agent.clone().or_else(|| shared.context.settings.borrow().config.start.agent.clone());
+    let missing = match named.map(|name| name.trim().to_lowercase()) {
+        Some(name) if !book.agents.iter().any(|rules| rules.kind == name) => {
+            return Err(usage(format!("no agent is called {name:?}; the agents are {}", known())));
+        }
+        Some(name) => {
+            installed.retain(|(rules, _)| rules.kind == name);
+            format!("{name} is not on the PATH")
+        }
+        None => format!("no agent is on the PATH; install one of {}", known()),
+    };
+    if installed.len() > 1
+        && let Some(last) = last_agent(shared, &start.folder).await
+    {
+        installed.sort_by_key(|(rules, _)| rules.kind != last);
+    }
+    installed.into_iter().next().ok_or_else(|| Failure::failed(missing))
+}
+
+async fn last_agent(shared: &Shared, folder: &Path) -> Option<String> {
+    let mut query = Query::default();
+    query.project =
+        Some(holdfast_git::Checkout::of(folder).project_path.to_string_lossy().into_owned());
+    (query.limit, query.only_stored) = (1, true);
+    match answered(&shared.actors.history, |answer| {
+        ToHistory::Order(Order::History { query }, answer)
+    })
+    .await
+    .ok()?
+    {
+        Outcome::History { mut conversations, .. } => conversations.pop().map(|last| last.agent),
+        _ => None,
+    }
+}
+
+fn depth_of(pid: u32) -> Option<u32> {
+    holdfast_os::variables(pid, &[DEPTH_VARIABLE])?.get(DEPTH_VARIABLE)?.parse().ok()
+}
+
+/// Refuses a start by which agents could multiply without end.
+pub async fn next_depth(shared: &Shared, assistant: u32) -> Result<u32, Failure> {
+    let process = ProcessId::of(assistant).and_then(|id| id.inspect().ok()?);
+    let depth = process
+        .into_iter()
+        .flat_map(holdfast_os::lineage)
+        .filter_map(|process| depth_of(process.id.pid))
+        .max()
+        .unwrap_or(0);
+    let started = shared
+        .rows()
+        .await?
+        .iter()
+        .filter(|(.., seen)| depth_of(seen.pane.process.pid).is_some())
+        .count();
+    let why = match () {
+        () if depth >= MAX_DEPTH => format!("agents may start agents only {MAX_DEPTH} levels deep"),
+        () if started >= MAX_STARTED_BY_ASSISTANTS => format!(
+            "assistants have started {started} live sessions, which is the limit; finish one first"
+        ),
+        () => return Ok(depth + 1),
+    };
+    Err(Failure::new(FailureKind::Refused, why))
+}

@@ -1,0 +1,103 @@
+//! Removing a worktree once nothing uses it, and recording each step. `finish` and a start that
+//! has failed both come here.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use holdfast_board::observation::Observation;
+use holdfast_git::made::{Made, Operation};
+use holdfast_git::removing::{Options, Removal, listed, refusal};
+use holdfast_protocol::Failure;
+use holdfast_protocol::session::SessionId;
+use holdfast_protocol::work::Finished;
+use jiff::Timestamp;
+
+use super::shared::{Busy, POLL_PERIOD, Seen, Shared};
+use crate::checkouts::scratch_folder;
+
+/// How long the programs that an agent started have to follow it out.
+const LINGER_PATIENCE: Duration = Duration::from_secs(5);
+
+pub fn work_on<'a>(shared: &'a Shared, made: &Made) -> Result<Busy<'a>, Failure> {
+    let why = || refusal(format!("{} is being started or finished now", made.path.display()));
+    shared.work_on(made.id).ok_or_else(why)
+}
+
+pub fn options(shared: &Shared, made: &Made, keep_branch: bool) -> Options {
+    let name = made.path.file_name().unwrap_or_default().to_string_lossy();
+    let place = |count| shared.kept_folder().join(format!("{name}-{:04x}-{count}", made.id as u16));
+    let free = || (1..).map(place).find(|place| !place.exists()).unwrap_or_default();
+    let kept = made.kept.clone().unwrap_or_else(free);
+    Options { keep_branch, kept, scratch: scratch_folder(&shared.context) }
+}
+
+/// The names of the sessions in the worktree, live or asleep, apart from `own`.
+pub fn users(shared: &Shared, made: &Made, rows: &[Seen], own: Option<&SessionId>) -> Vec<String> {
+    let is_live = |row: &SessionId, seen: &Observation| {
+        !seen.pane.process.is_gone() || shared.actors.pane_of(row) == SessionId::default()
+    };
+    let is_inside = |seen: &Observation| {
+        let shell = holdfast_os::working_folder(seen.pane.process.pid);
+        let real = |folder: &PathBuf| folder.canonicalize().unwrap_or_else(|_| folder.clone());
+        shell.iter().chain([&seen.folder]).any(|folder| real(folder).starts_with(&made.path))
+    };
+    let is_user = |(id, _, seen): &&Seen| Some(id) != own && is_live(id, seen) && is_inside(seen);
+    rows.iter().filter(is_user).map(|(_, name, _)| name.clone()).collect()
+}
+
+pub fn check_unused(made: &Made, users: &[String]) -> Result<(), Failure> {
+    match users {
+        [] => Ok(()),
+        _ => Err(refusal(format!("{} is in use by {}", made.path.display(), listed(users)))),
+    }
+}
+
+/// The programs of its closed pane that still run in the worktree after a wait.
+async fn lingering(made: &Made) -> Vec<String> {
+    let deadline = Instant::now() + LINGER_PATIENCE;
+    loop {
+        let mut members = made.pane.map(holdfast_os::terminal_session::members).unwrap_or_default();
+        members.retain(|process| {
+            holdfast_os::working_folder(process.id.pid).is_some_and(|at| at.starts_with(&made.path))
+        });
+        if members.is_empty() || Instant::now() > deadline {
+            return members.iter().map(|it| format!("{} (pid {})", it.name, it.id.pid)).collect();
+        }
+        tokio::time::sleep(POLL_PERIOD * 2).await;
+    }
+}
+
+/// Checks everything afresh, and removes the worktree and its branch, or refuses.
+pub async fn remove(
+    shared: &Shared,
+    made: &mut Made,
+    keep_branch: bool,
+) -> Result<Finished, Failure> {
+    let removed = try_to_remove(shared, made, keep_branch).await;
+    if removed.is_ok() {
+        (made.under_way, made.copied) = Default::default();
+    } else if !made.is_gone() {
+        (made.under_way, made.finished) = (None, None);
+    }
+    if let Err(failure) = shared.record(made).await {
+        tracing::warn!("the end of a removal was not stored: {failure}");
+    }
+    removed
+}
+
+async fn try_to_remove(
+    shared: &Shared,
+    made: &mut Made,
+    keep_branch: bool,
+) -> Result<Finished, Failure> {
+    check_unused(made, &lingering(made).await)?;
+    let _turn = shared.turn(&made.common).await;
+    check_unused(made, &users(shared, made, &shared.rows().await?, None))?;
+    let options = options(shared, made, keep_branch);
+    let removal = Removal::check(made, &options).await?;
+    let last = removal.head.clone().or(made.finished.take().map(|(commit, _)| commit));
+    made.finished = Some((last.unwrap_or_default(), Timestamp::now().as_second()));
+    (made.under_way, made.kept) = (Some(Operation::Finish), Some(options.kept));
+    shared.record(made).await?;
+    removal.carry_out().await
+}

@@ -1,0 +1,125 @@
+//! Running an agent in a new pane, and seeing that it has started.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use holdfast_board::{FirstPrompt, Input};
+use holdfast_os::ProcessId;
+use holdfast_protocol::queue::PromptState;
+use holdfast_protocol::session::{SessionId, Status, short_hash};
+use holdfast_protocol::{Failure, FailureKind, crash, text};
+use holdfast_wire::publisher::Outcome;
+
+use super::journal::Journal;
+use super::shared::{POLL_PERIOD, Shared, with_store};
+use crate::messages::{ToBoard, ToObserver, answered};
+use crate::reading;
+
+/// An agent that has shown nothing for this long is left to go on starting.
+const START_PATIENCE: Duration = Duration::from_secs(20);
+/// How long a new pane may take to get its row.
+const ROW_PATIENCE: Duration = Duration::from_secs(2);
+/// Takes the start's ticket, and runs the agent. If that fails at once, the pane stays for long
+/// enough to read why.
+const WRAPPER: &str = concat!(
+    r#"holdfast_last=$(cat "$1") && mv "$1" "$1.$$" || exit; shift; "#,
+    r#"[ -z "$holdfast_last" ] || set -- "$@" "$holdfast_last"; "#,
+    r#"holdfast_began=$(date +%s); "$@" && exit; s=$?; "#,
+    r#"[ $(($(date +%s) - holdfast_began)) -gt 20 ] || { echo "[exited with $s]"; sleep 3; }; exit $s"#,
+);
+
+/// The words that go before the agent's own command.
+pub fn wrapper(ticket: &Path) -> [String; 5] {
+    ["/bin/sh", "-c", WRAPPER, "sh", &ticket.to_string_lossy()].map(str::to_owned)
+}
+
+/// Whether this is the shell in which `start` runs an agent. It ends when the agent does.
+pub fn is_wrapper(pid: u32) -> bool {
+    holdfast_os::arguments(pid).get(2).is_some_and(|script| script == WRAPPER)
+}
+
+/// Has the queue store the start's prompt in this state. It may be called again for the same start.
+pub async fn queue_prompt(
+    shared: &Shared,
+    journal: &Journal,
+    session: &SessionId,
+    state: PromptState,
+    reason: Option<&'static str>,
+) -> Result<(), Failure> {
+    let Some(text) = &journal.note.prompt else { return Ok(()) };
+    with_store(|| async {
+        let prompt = FirstPrompt {
+            id: short_hash(&format!("first/{}", journal.id)),
+            session_name: journal.note.name.clone(),
+            text: text.clone(),
+            state,
+            reason,
+        };
+        let message = |answer| ToBoard::FirstPrompt(session.clone(), prompt, answer);
+        match answered(&shared.actors.board, message).await? {
+            Outcome::Queued { durable: true, .. } => Ok(()),
+            _ => Err(Failure::failed("the store has not recorded the prompt")),
+        }
+    })
+    .await
+}
+
+/// Tells the board the name and the prompt of a pane that has been opened.
+pub async fn announce(
+    shared: &Shared,
+    journal: &Journal,
+    session: &SessionId,
+) -> Result<(), Failure> {
+    let launched = Input::Launched(session.clone(), journal.note.name.clone());
+    shared.actors.board.send(ToBoard::Input(launched)).await;
+    let state = if journal.note.is_argument { PromptState::Typing } else { PromptState::Queued };
+    queue_prompt(shared, journal, session, state, None).await?;
+    crash::point("start-queued");
+    Ok(())
+}
+
+/// Waits until the pane shows an agent's input box or dialog. If the agent exits first, this gives
+/// what it printed.
+pub async fn await_agent(
+    shared: &Shared,
+    journal: &Journal,
+    session: &SessionId,
+) -> Option<String> {
+    let (began, actors) = (Instant::now(), &shared.actors);
+    let (mut was_seen, mut screen) = (false, String::new());
+    let _ = shared.rows().await;
+    while began.elapsed() < START_PATIENCE {
+        actors.observer.ask(|done| ToObserver::Place(session.clone(), done)).await;
+        let row =
+            actors.board.ask(|reply| ToBoard::Session(session.clone(), reply)).await.flatten();
+        if row.is_some_and(|(row, _)| row.status != Status::Unknown) {
+            break;
+        }
+        let has_no_pane = match reading::screen(actors, session.clone(), Some(20)).await {
+            Ok(text) => {
+                (was_seen, screen) = (true, text);
+                false
+            }
+            Err(failure) => failure.kind == FailureKind::NotFound,
+        };
+        let has_gone = match journal.taker() {
+            Some(pid) => ProcessId::of(pid).is_none(),
+            None => has_no_pane && (was_seen || began.elapsed() > ROW_PATIENCE),
+        };
+        if has_gone || screen.lines().last().is_some_and(|line| line.starts_with("[exited with ")) {
+            return Some(text::block(&screen, 1000));
+        }
+        tokio::time::sleep(POLL_PERIOD).await;
+    }
+    None
+}
+
+/// Clears away the pane and the prompt of an agent that has exited as it started.
+pub async fn abandon(shared: &Shared, journal: &Journal, session: &SessionId) {
+    let _ = queue_prompt(shared, journal, session, PromptState::Cancelled, None).await;
+    for (.., seen) in shared.rows().await.iter().flatten().filter(|(id, ..)| id == session) {
+        let _ = holdfast_panes::close(&seen.pane, &shared.terminal).await;
+        let _ = tokio::time::timeout(START_PATIENCE, seen.pane.process.exited()).await;
+    }
+    let _ = shared.rows().await;
+}
