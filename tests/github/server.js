@@ -25,7 +25,9 @@ const connection = (all = []) =>
     return { nodes, pageInfo: { hasNextPage: end < all.length, endCursor: nodes.length > 0 ? String(end) : null } };
   };
 
-const comment = ({ by, body, canPush = false, isBot = false }) => ({
+const forbidden = () => fail("FORBIDDEN", "Resource not accessible by personal access token");
+
+const comment = ({ by, body, canPush = false, isBot = false, association = "NONE", ...rest }) => ({
   id: `${by} ${body}`,
   body,
   url: "https://github.example/comment",
@@ -33,41 +35,68 @@ const comment = ({ by, body, canPush = false, isBot = false }) => ({
   isMinimized: false,
   viewerDidAuthor: by === "me",
   author: { __typename: isBot ? "Bot" : "User", login: by },
+  authorAssociation: association,
+  authorCanPushToRepository: canPush,
   pullRequestReview: { authorCanPushToRepository: canPush },
+  ...rest,
 });
 
-function pullRequest(pr) {
-  const checks = Object.entries(pr.checks ?? {}).map(([name, conclusion]) => ({
+/** `checks` maps names to conclusions. `runs` may add a `workflow`, and the `minute` at which each started. */
+function checkRuns({ checks = {}, runs = [] }) {
+  const all = [...Object.entries(checks).map(([name, conclusion]) => ({ name, conclusion, minute: 0 })), ...runs];
+  return all.map(({ name, conclusion = null, workflow, minute }, at) => ({
     __typename: "CheckRun",
+    databaseId: at + 1,
     name,
     conclusion,
+    startedAt: minute === undefined ? null : new Date(minute * 60_000).toISOString(),
     detailsUrl: `https://ci.example/${name}`,
+    checkSuite: { databaseId: workflow ? at + 2 : 1, workflowRun: workflow && { workflow: { name: workflow } } },
   }));
-  const state = checks.some(({ conclusion }) => conclusion === "FAILURE") ? "FAILURE" : "SUCCESS";
-  const rollup = () =>
-    pr.isBroken ? fail("INTERNAL", "it timed out") : checks.length > 0 ? { state, contexts: connection(checks) } : null;
+}
+
+/** As on GitHub, the summary counts every run, and `hides` says what a fine-grained token is refused. */
+function rollup(pr) {
+  if (pr.isBroken) fail("INTERNAL", "it timed out");
+  if (pr.hides === "summary") forbidden();
+  const runs = checkRuns(pr);
+  const has = (...conclusions) => runs.some(({ conclusion }) => conclusions.includes(conclusion));
+  const state = has("FAILURE", "CANCELLED") ? "FAILURE" : has(null) ? "PENDING" : "SUCCESS";
+  const contexts = (given) => {
+    const page = connection(runs)(given);
+    return pr.hides === "runs" ? { ...page, nodes: page.nodes.map(async () => forbidden()) } : page;
+  };
+  return runs.length > 0 ? { state, contexts } : null;
+}
+
+function pullRequest(pr) {
   const thread = (one) => ({
     isResolved: false,
+    isOutdated: false,
     path: "src/a.rs",
     line: 7,
     comments: connection([comment(one)]),
     ...one,
   });
+  const reviews = (pr.reviews ?? []).map(comment);
+  const written = [pr.threads, pr.reviews, pr.comments].flatMap((list) => list ?? []);
   return {
     title: `Title ${pr.number}`,
     state: "OPEN",
-    updatedAt: `2026-01-01T00:00:${pr.threads?.length ?? 0}Z`,
+    updatedAt: new Date(written.length * 1000).toISOString(),
     headRefOid: "aaaaaaaa",
     mergeable: "MERGEABLE",
     headRepository: { nameWithOwner: pr.from ?? "acme/api" },
-    commits: connection([{ commit: { statusCheckRollup: rollup } }]),
-    latestOpinionatedReviews: connection(),
+    commits: connection([{ commit: { statusCheckRollup: () => rollup(pr) } }]),
+    latestOpinionatedReviews: connection(reviews.filter(({ state }) => state !== "COMMENTED")),
     reviewThreads: connection(pr.threads?.map(thread)),
     ...pr,
+    reviews: (given) => connection(reviews.filter(({ author }) => author.login === (given.author ?? author.login)))(given),
+    comments: connection(pr.comments?.map(comment)),
   };
 }
 
-/** Every repository is `acme/api` or a fork of it. */
+/** Every repository is `acme/api` or a fork of it. Without `permissions` in the world, the token cannot push. */
 function repository(world, nameWithOwner) {
   const own = nameWithOwner === "acme/api" ? world.prs.map(pullRequest) : [];
   return {
@@ -75,7 +104,18 @@ function repository(world, nameWithOwner) {
     parent: () => (nameWithOwner === "acme/api" ? null : repository(world, "acme/api")),
     pullRequest: ({ number }) => own.find((pr) => pr.number === number) ?? fail("NOT_FOUND", "no such pull request"),
     pullRequests: (given) => connection(own.filter((pr) => pr.branch === given.headRefName))(given),
+    collaborators: ({ login }) => {
+      const permission = (world.permissions ?? fail("FORBIDDEN", "Must have push access"))[login];
+      return { edges: permission ? [{ permission, node: { login } }] : [] };
+    },
   };
+}
+
+/** It knows only `reviewed-by:`. */
+function search(world, given) {
+  const login = given.query.match(/reviewed-by:(\S+)/)[1];
+  const reviewed = world.prs.filter(({ reviews }) => reviews?.some(({ by }) => by === login));
+  return connection(reviewed.map((pr) => ({ __typename: "PullRequest", ...pullRequest(pr) })))(given);
 }
 
 /** GitHub's documented price: the requests needed to fill every list, divided by 100. */
@@ -94,7 +134,15 @@ function points(query) {
 const server = createServer(async (request, response) => {
   const { query, variables } = await json(request);
   const world = JSON.parse(readFileSync(worldFile, "utf8"));
-  const rootValue = { repository: ({ owner, name }) => repository(world, `${owner}/${name}`) };
+  const size = query.match(/repository\(/g)?.length ?? 0;
+  if (size > (world.timesOutAbove ?? Infinity)) {
+    response.writeHead(502).end("<html>Bad Gateway</html>");
+    return console.log(JSON.stringify({ points: points(query), size, faults: [] }));
+  }
+  const rootValue = {
+    repository: ({ owner, name }) => repository(world, `${owner}/${name}`),
+    search: (given) => search(world, given),
+  };
   const { data, errors } = await graphql({ schema, source: query, variableValues: variables, rootValue });
   const typed = errors?.map(({ message, path, originalError }) => ({ message, path, type: originalError?.type }));
   if (world.isLimited) {
@@ -102,6 +150,6 @@ const server = createServer(async (request, response) => {
     response.writeHead(200, { "x-ratelimit-remaining": "0", "x-ratelimit-reset": reset });
   }
   response.end(JSON.stringify(world.isLimited ? { errors: [{ type: "RATE_LIMITED" }] } : { data, errors: typed }));
-  console.log(JSON.stringify({ points: points(query), faults: typed?.filter(({ type }) => !type) ?? [] }));
+  console.log(JSON.stringify({ points: points(query), size, faults: typed?.filter(({ type }) => !type) ?? [] }));
 });
 server.listen(0, "127.0.0.1", () => console.log(JSON.stringify({ port: server.address().port })));

@@ -9,7 +9,7 @@ use crate::toy::{self, wait_row};
 
 const FORWARD: &str = "forward = ['checks', 'reviews', 'conflicts']\nbots = ['helper[bot]']";
 
-fn check_out_the_branch(sandbox: &Sandbox, github: &GitHub, repo: &str) {
+pub fn check_out_the_branch(sandbox: &Sandbox, github: &GitHub, repo: &str) {
     toy::commit_first(sandbox);
     sandbox.shell(
         sandbox.project(),
@@ -17,7 +17,7 @@ fn check_out_the_branch(sandbox: &Sandbox, github: &GitHub, repo: &str) {
     );
 }
 
-fn set(sandbox: &Sandbox, session: &str, pr: &str, status: &str) {
+pub fn set(sandbox: &Sandbox, session: &str, pr: &str, status: &str) {
     wait_row(sandbox, session, "its identity", |row| row["identity"]["verified"] == true);
     sandbox.holdfast().json(&[
         "pr",
@@ -31,7 +31,7 @@ fn set(sandbox: &Sandbox, session: &str, pr: &str, status: &str) {
     ]);
 }
 
-fn prompts(sandbox: &Sandbox) -> Vec<Value> {
+pub fn prompts(sandbox: &Sandbox) -> Vec<Value> {
     sandbox.holdfast().json(&["queue", "ls"])["queue"].as_array().unwrap().clone()
 }
 
@@ -160,7 +160,8 @@ fn a_reviewer_is_flagged_and_notified_but_gets_feedback_only_when_the_user_sends
         mentions(&row["pr_news"], "checks failing, conflicts") && row["unread"] == true
     });
     assert!(sandbox.wait_file("notices").contains(r#""cause":"pr""#));
-    assert_eq!((prompts(&sandbox).len(), github.requests().len()), (0, 1));
+    // One batch, and the three pages of checks that confirm its failure.
+    assert_eq!((prompts(&sandbox).len(), github.requests().len()), (0, 4));
     let printed = holdfast.run(&["pr", "feedback", "12"]).exits(0).stdout;
     assert!(
         ["ci.example/job-249", "src/a.rs:7", "third page", "Left out: 1 comment"]

@@ -25,6 +25,7 @@ mod first_prompt;
 mod full_screen;
 mod git_costs;
 mod github;
+mod github_answers;
 mod held;
 mod held_ending;
 mod held_input;

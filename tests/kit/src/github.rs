@@ -34,7 +34,7 @@ impl<'a> GitHub<'a> {
         GitHub { sandbox, server, host }
     }
 
-    /// The requests so far, each with its `points`. None may have been invalid.
+    /// The requests so far, each with its `points` and its `size` in repositories. None may have been invalid.
     #[track_caller]
     pub fn requests(&self) -> Vec<Value> {
         let requests = self.server.json_lines().split_off(1);

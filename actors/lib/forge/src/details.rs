@@ -1,38 +1,30 @@
 //! One pull request's failed checks and open comments, and the prompt that passes them on.
 
 use holdfast_config::Forward;
-use holdfast_protocol::prs::{Feedback, PrKey, Remark};
+use holdfast_protocol::prs::{Checks, Feedback, PrKey, Remark};
 use holdfast_protocol::text;
 use serde_json::{Value, json};
 
-use crate::facts::nodes;
+use crate::checks::{self, Runs};
+use crate::comments::{self, Comment, Place};
 use crate::github::{GitHub, Trouble};
 
-/// The most pages that are read of each list: 1,000 checks and 500 threads.
+/// The most pages that are read of each list: 500 threads, and 1,000 checks, reviews and comments.
 const MAX_PAGES: usize = 10;
 const MAX_COMMENT_CHARS: usize = 1500;
 const MAX_PROMPT_CHARS: usize = 12_000;
 /// How every prompt begins, so that it is no command and can be told from the user's own.
 pub const OPENING: &str = "Feedback from GitHub on";
 
-const QUERY: &str =
-    "query($owner: String!, $name: String!, $number: Int!, $checks: String, $threads: String) {
-  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
-    state headRefOid mergeable
-    commits(last: 1) { nodes { commit { statusCheckRollup { contexts(first: 100, after: $checks) {
-      pageInfo { hasNextPage endCursor }
-      nodes {
-        ... on CheckRun { name conclusion title detailsUrl }
-        ... on StatusContext { context state description targetUrl }
-      } } } } } }
-    latestOpinionatedReviews(first: 20) { nodes {
-      id state body url viewerDidAuthor authorCanPushToRepository author { __typename login } } }
-    reviewThreads(first: 50, after: $threads) {
-      pageInfo { hasNextPage endCursor }
-      nodes { isResolved path line originalLine comments(last: 30) { nodes {
-        id body url state isMinimized viewerDidAuthor author { __typename login }
-        pullRequestReview { authorCanPushToRepository } } } } }
-  } } }";
+fn query() -> String {
+    format!(
+        "query($owner: String!, $name: String!, $number: Int!, $checks: String, $threads: String, $reviews: String, $comments: String) {{
+          repository(owner: $owner, name: $name) {{ pullRequest(number: $number) {{
+            state headRefOid mergeable {} {} }} }} }}",
+        checks::field("$checks"),
+        comments::FIELDS
+    )
+}
 
 /// One thing to do.
 #[derive(Clone, Debug)]
@@ -42,6 +34,8 @@ pub struct Item {
     pub kind: Forward,
     /// Whether the user wrote it.
     pub is_own: bool,
+    /// Where it stands, if it is a comment.
+    place: Option<Place>,
     remark: Remark,
 }
 
@@ -52,6 +46,10 @@ pub struct Details {
     pub withheld: u32,
     /// Whether a check has yet to end, and so may still fail.
     pub has_pending: bool,
+    /// Why the token may not read some of the checks.
+    pub checks_hidden: Option<String>,
+    /// Whether comments were withheld because the request about their authors failed.
+    pub is_incomplete: bool,
     /// How many requests it took, each of which costs a point.
     pub requests: u32,
 }
@@ -77,124 +75,129 @@ impl Details {
         key: &PrKey,
         bots: &[String],
     ) -> Result<Details, Trouble> {
-        let (owner, name) = key.repo.parts();
-        let (mut variables, mut details) =
-            (json!({"owner": owner, "name": name, "number": key.number}), Details::default());
-        for _ in 0..MAX_PAGES {
-            let data = github.query(QUERY, &variables, token).await?;
-            let pr = &data["repository"]["pullRequest"];
-            let head = text::line(pr["headRefOid"].as_str().unwrap_or_default(), 64);
-            if details.requests > 0 && head != details.head {
-                return Err(Trouble::of("it was pushed to while it was being read"));
+        let mut details = Details::default();
+        let pages = details.read_pages(github, token, key).await?;
+        details.add_checks(&pages);
+
+        let (open, mut writers) = (comments::open(&pages), comments::writers_in(&pages));
+        let [associated, others] = comments::people(&open);
+        if let Err(trouble) = writers.look_up(github, token, &key.repo, &associated, &others).await
+        {
+            tracing::warn!("who can push to {} is not known: {}", key.repo, trouble.message);
+            if trouble.quiet_until.is_some() {
+                return Err(trouble);
             }
-            (details.head, details.requests) = (head, details.requests + 1);
-            if pr["state"] != "OPEN" {
-                break;
-            }
-            let lists = [
-                ("checks", &pr["commits"]["nodes"][0]["commit"]["statusCheckRollup"]["contexts"]),
-                ("threads", &pr["reviewThreads"]),
-            ];
-            nodes(lists[0].1).for_each(|check| details.take_check(check));
-            details.take_comments(pr, bots);
-            for (name, list) in
-                lists.iter().filter(|(_, list)| list["pageInfo"]["endCursor"].is_string())
-            {
-                variables[name] = list["pageInfo"]["endCursor"].clone();
-            }
-            if pr["mergeable"] == "CONFLICTING" {
-                details.add(
-                    format!("{} conflicts", details.head),
-                    Forward::Conflicts,
-                    false,
-                    Remark::default(),
-                );
-            }
-            if !lists.iter().any(|(_, list)| list["pageInfo"]["hasNextPage"] == true) {
-                break;
+            details.is_incomplete = true;
+        }
+        details.requests += writers.requests;
+        for comment in open {
+            if comment.is_trusted(&writers, bots) {
+                details.add_comment(&comment);
+            } else {
+                details.withheld += 1;
             }
         }
+        if pages.last().is_some_and(|pr| pr["mergeable"] == "CONFLICTING") {
+            let id = format!("{} conflicts", details.head);
+            details.items.push(Item::new(id, Forward::Conflicts, Remark::default()));
+        }
+        details.items.sort_by_key(|item| item.place);
         Ok(details)
     }
 
-    fn add(&mut self, id: String, kind: Forward, is_own: bool, remark: Remark) {
-        if !self.items.iter().any(|item| item.id == id) {
-            self.items.push(Item { id, kind, is_own, remark });
+    /// The pull request once for each page of its lists. One that is not open has no pages.
+    async fn read_pages(
+        &mut self,
+        github: &GitHub,
+        token: &str,
+        key: &PrKey,
+    ) -> Result<Vec<Value>, Trouble> {
+        let (owner, name) = key.repo.parts();
+        let mut variables = json!({"owner": owner, "name": name, "number": key.number});
+        let (mut pages, mut has_more) = (Vec::new(), true);
+        while has_more && pages.len() < MAX_PAGES {
+            let answer = github.query(&query(), &variables, token).await?;
+            let pr = &answer.data["repository"]["pullRequest"];
+            if !pr.is_object() {
+                let reason = answer.first_refusal().unwrap_or("it gave no reason");
+                return Err(Trouble::of(format!("GitHub does not show {key}: {reason}")));
+            }
+            let head = text::line(pr["headRefOid"].as_str().unwrap_or_default(), 64);
+            if self.requests > 0 && head != self.head {
+                return Err(Trouble::of("it was pushed to while it was being read"));
+            }
+            (self.head, self.requests) = (head, self.requests + 1);
+            if pr["state"] != "OPEN" {
+                return Ok(Vec::new());
+            }
+            self.checks_hidden =
+                self.checks_hidden.take().or(answer.why_checks_are_hidden("repository"));
+            has_more = false;
+            for (name, list) in [
+                ("checks", checks::page(pr)),
+                ("threads", &pr["reviewThreads"]),
+                ("reviews", &pr["reviews"]),
+                ("comments", &pr["comments"]),
+            ] {
+                has_more |= list["pageInfo"]["hasNextPage"] == true;
+                if list["pageInfo"]["endCursor"].is_string() {
+                    variables[name] = list["pageInfo"]["endCursor"].clone();
+                }
+            }
+            pages.push(pr.clone());
         }
+        Ok(pages)
     }
 
-    fn take_check(&mut self, check: &Value) {
-        let [name, outcome, said, url] = if check["context"].is_string() {
-            ["context", "state", "description", "targetUrl"]
-        } else {
-            ["name", "conclusion", "title", "detailsUrl"]
-        }
-        .map(|field| &check[field]);
-        self.has_pending |= matches!(outcome.as_str(), None | Some("PENDING" | "EXPECTED"));
-        if matches!(
-            outcome.as_str(),
-            Some(
-                "FAILURE"
-                    | "ERROR"
-                    | "TIMED_OUT"
-                    | "STARTUP_FAILURE"
-                    | "ACTION_REQUIRED"
-                    | "CANCELLED"
-            )
-        ) {
-            let mut remark = remark(name, url, said);
+    fn add_checks(&mut self, pages: &[Value]) {
+        let mut runs = Runs::default();
+        pages.iter().for_each(|pr| runs.take(checks::page(pr)));
+        self.has_pending = runs.has(Checks::Pending);
+        for run in runs.newest.iter().filter(|run| run.state == Checks::Failing) {
+            let mut remark = remark(&json!(run.name), &run.url, &run.title);
             remark.text = text::line(&remark.text, 200);
-            self.add(
-                format!("{} check {}", self.head, remark.name),
-                Forward::Checks,
-                false,
-                remark,
-            );
+            remark.workflow = run.workflow.as_ref().map(|name| text::line(name, 100));
+            let id = format!("{} check {} of {}", self.head, remark.name, run.source);
+            self.items.push(Item::new(id, Forward::Checks, remark));
         }
     }
 
-    fn take_comments(&mut self, pr: &Value, bots: &[String]) {
-        let is_first_page = self.requests == 1;
-        let reviews = nodes(&pr["latestOpinionatedReviews"])
-            .filter(|review| is_first_page && review["state"] == "CHANGES_REQUESTED");
-        let threads = nodes(&pr["reviewThreads"]).filter(|thread| thread["isResolved"] == false);
-        let comments = threads.flat_map(|thread| {
-            nodes(&thread["comments"])
-                .map(move |comment| (comment, &comment["pullRequestReview"], thread))
-        });
-        for (comment, review, thread) in
-            reviews.map(|review| (review, review, &Value::Null)).chain(comments)
-        {
-            let (author, id) = (&comment["author"], comment["id"].as_str().unwrap_or_default());
-            let is_named = |bot: &String| {
-                author["login"].as_str().is_some_and(|login| {
-                    bot.trim().trim_end_matches("[bot]").eq_ignore_ascii_case(login)
-                })
-            };
-            let is_trusted = if author["__typename"] == "Bot" {
-                bots.iter().any(is_named)
-            } else {
-                review["authorCanPushToRepository"] == true
-            };
-            let mut remark = remark(&author["login"], &comment["url"], &comment["body"]);
-            remark.path = thread["path"].as_str().map(|path| text::line(path, 300));
-            remark.line = thread["line"].as_u64().or(thread["originalLine"].as_u64());
-            if remark.text.is_empty()
-                || comment["state"] == "PENDING"
-                || comment["isMinimized"] == true
-            {
-                continue;
+    fn add_comment(&mut self, &Comment { place, node, thread }: &Comment) {
+        let mut remark = remark(&node["author"]["login"], &node["url"], &node["body"]);
+        remark.path = thread["path"].as_str().map(|path| text::line(path, 300));
+        remark.line = thread["line"].as_u64().or(thread["originalLine"].as_u64());
+        remark.outdated = thread["isOutdated"] == true;
+        let id = format!("comment {}", node["id"].as_str().unwrap_or_default());
+        let (place, is_own) = (Some(place), node["viewerDidAuthor"] == true);
+        self.items.push(Item { place, is_own, ..Item::new(id, Forward::Reviews, remark) });
+    }
+}
+
+impl Item {
+    fn new(id: String, kind: Forward, remark: Remark) -> Item {
+        Item { id, kind, is_own: false, place: None, remark }
+    }
+
+    /// The sentence that introduces it in a prompt.
+    fn heading(&self) -> String {
+        let Remark { name, url, workflow, path, line, outdated, .. } = &self.remark;
+        match (self.kind, self.place) {
+            (Forward::Checks, _) => {
+                let link = url.as_ref().map(|url| format!(" {url}")).unwrap_or_default();
+                let workflow = workflow.as_ref().map(|name| format!(" of the workflow {name:?}"));
+                format!("The check {name:?}{} failed.{link}", workflow.unwrap_or_default())
             }
-            if is_trusted {
-                self.add(
-                    format!("comment {id}"),
-                    Forward::Reviews,
-                    comment["viewerDidAuthor"] == true,
-                    remark,
-                );
-            } else {
-                self.withheld += 1;
+            (Forward::Conflicts, _) => "The branch conflicts with its base.".to_owned(),
+            (Forward::Reviews, Some(Place::RequestForChanges)) => {
+                format!("{name} asks for changes:")
             }
+            (Forward::Reviews, Some(Place::Thread)) => {
+                let place: Vec<_> =
+                    path.iter().cloned().chain(line.map(|line| line.to_string())).collect();
+                let mark = if *outdated { " (outdated: that code has changed since)" } else { "" };
+                format!("{name} comments on {:?}{mark}:", place.join(":"))
+            }
+            (Forward::Reviews, _) => format!("{name} comments on the pull request:"),
         }
     }
 }
@@ -203,21 +206,8 @@ impl Details {
 pub fn feedback(url: &str, items: &[Item]) -> (Feedback, usize) {
     let mut feedback = Feedback::default();
     let (mut body, mut count) = (String::new(), 0);
-    for Item { kind, remark, .. } in items {
-        let link = remark.url.as_ref().map(|url| format!(" {url}")).unwrap_or_default();
-        let place = remark
-            .path
-            .iter()
-            .cloned()
-            .chain(remark.line.map(|line| line.to_string()))
-            .collect::<Vec<_>>()
-            .join(":");
-        let heading = match kind {
-            Forward::Checks => format!("The check {:?} failed.{link}", remark.name),
-            Forward::Reviews if place.is_empty() => format!("{} asks for changes:", remark.name),
-            Forward::Reviews => format!("{} comments on {place:?}:", remark.name),
-            Forward::Conflicts => "The branch conflicts with its base.".to_owned(),
-        };
+    for item in items {
+        let (heading, remark) = (item.heading(), &item.remark);
         // Agents attach the file that `@path` names, so the sign is replaced by one that only looks like it.
         let quoted: String = remark.text.lines().map(|line| format!("\n> {line}")).collect();
         let paragraph = format!("\n\n{heading}{quoted}").replace('@', "＠");

@@ -1,7 +1,7 @@
 //! GitHub's API: where it is, what to send it, and what its answers mean.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use holdfast_http::{Response, Server};
 use holdfast_protocol::prs::PrKey;
@@ -9,7 +9,9 @@ use holdfast_protocol::text;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use crate::answer::{Answer, gave_up, hides_checks, is_refusal, why_hidden};
 use crate::facts::{Facts, Subject};
+use crate::rechecking::recheck;
 use crate::schedule::Outcome;
 
 /// GraphQL's integers have 32 bits, and one that is larger fails the whole query.
@@ -35,11 +37,13 @@ pub struct Trouble {
     pub message: String,
     /// Until when GitHub wants no request.
     pub quiet_until: Option<i64>,
+    /// Whether it ran out of time or room, so that a smaller one may work.
+    pub is_too_large: bool,
 }
 
 impl Trouble {
     pub fn of(message: impl ToString) -> Trouble {
-        Trouble { message: message.to_string(), quiet_until: None }
+        Trouble { message: message.to_string(), quiet_until: None, is_too_large: false }
     }
 }
 
@@ -68,47 +72,52 @@ impl GitHub {
         self.site.split('/').nth(2).unwrap_or_default()
     }
 
-    /// The data of a query that has no error.
-    pub async fn query(
+    /// The answer to a query that has no error, other than parts that the token may not read.
+    pub(crate) async fn query(
         &self,
         query: &str,
         variables: &Value,
         token: &str,
-    ) -> Result<Value, Trouble> {
-        let (headers, body) = (
-            [("authorization", format!("Bearer {token}"))],
-            json!({"query": query, "variables": variables}),
-        );
-        let response = self
-            .server
-            .request(&self.graphql_path, &headers, Some(body.to_string()))
-            .await
-            .map_err(Trouble::of)?;
+    ) -> Result<Answer, Trouble> {
+        let headers = [("authorization", format!("Bearer {token}"))];
+        let body = json!({"query": query, "variables": variables});
+        let response = self.request(&self.graphql_path, &headers, Some(body.to_string())).await?;
         let mut body: Value = serde_json::from_slice(&response.body).unwrap_or_default();
-        // A token may be allowed to read comments and not checks.
-        let mut errors = body["errors"].as_array().into_iter().flatten().filter(|error| {
-            error["type"] != "FORBIDDEN" || !body["data"]["repository"]["pullRequest"].is_object()
-        });
-        let Some(words) = errors
-            .next()
-            .or(Some(&body).filter(|body| !body["data"].is_object()))
-            .map(|error| error["message"].as_str().unwrap_or("no data"))
-        else {
-            return Ok(body["data"].take());
+        let words = |error: &Value| {
+            let message = error["message"].as_str().unwrap_or("no data");
+            text::line(&message.replace(token, "[token]"), MAX_MESSAGE_CHARS)
         };
-        let message = text::line(
-            &format!(
-                "{} answered {}: {}",
-                self.host(),
-                response.status,
-                words.replace(token, "[token]")
-            ),
-            MAX_MESSAGE_CHARS,
-        );
-        Err(Trouble { message, quiet_until: quiet_until(&response, Timestamp::now()) })
+        let (errors, quiet_until) =
+            (body["errors"].as_array(), quiet_until(&response, Timestamp::now()));
+        let errors = errors.into_iter().flatten();
+        let fault = if body["data"].is_object() {
+            errors.clone().find(|error| !is_refusal(error))
+        } else {
+            errors.clone().next().or(Some(&body))
+        };
+        if let Some(fault) = fault {
+            let message = format!("{} answered {}: {}", self.host(), response.status, words(fault));
+            return Err(Trouble { message, quiet_until, is_too_large: gave_up(&response, &body) });
+        }
+        let refusals = errors.map(|error| (error["path"].clone(), words(error))).collect();
+        Ok(Answer { data: body["data"].take(), refusals, quiet_until })
     }
 
-    /// One request. GraphQL needs a token; without one, the batch is a single pull request.
+    async fn request(
+        &self,
+        path: &str,
+        headers: &[(&'static str, String)],
+        body: Option<String>,
+    ) -> Result<Response, Trouble> {
+        let began = Instant::now();
+        self.server.request(path, headers, body).await.map_err(|error| Trouble {
+            is_too_large: began.elapsed() >= TIMEOUT
+                || matches!(error, holdfast_http::Error::TooLarge(_)),
+            ..Trouble::of(error)
+        })
+    }
+
+    /// Asks about a batch. GraphQL needs a token; without one, the batch is a single pull request.
     pub async fn ask(&self, batch: &[Subject], token: Option<&str>) -> Result<Outcome, Rejected> {
         let mut headers = vec![("accept", "application/vnd.github+json".to_owned())];
         headers.extend(token.map(|token| ("authorization", format!("Bearer {token}"))));
@@ -118,12 +127,12 @@ impl GitHub {
             }
             _ => (self.graphql_path.clone(), Some(json!({ "query": query(batch) }).to_string())),
         };
-        let response = match self.server.request(&path, &headers, body).await {
+        let response = match self.request(&path, &headers, body).await {
             Ok(response) if response.status == 401 && token.is_some() => return Err(Rejected),
             Ok(response) => response,
-            Err(error) => {
-                tracing::warn!("no titles: {error}");
-                return Ok(Outcome::default());
+            Err(Trouble { message, is_too_large, .. }) => {
+                tracing::warn!("no titles: {message}");
+                return Ok(Outcome { is_too_large, ..Outcome::default() });
             }
         };
         let body: Value = serde_json::from_slice(&response.body).unwrap_or_default();
@@ -141,7 +150,8 @@ impl GitHub {
             text::line(&words, MAX_MESSAGE_CHARS)
         };
         let quiet_until = quiet_until(&response, Timestamp::now());
-        let mut outcome = Outcome { found, quiet_until, ..Outcome::default() };
+        let is_too_large = gave_up(&response, &body);
+        let mut outcome = Outcome { found, quiet_until, is_too_large, ..Outcome::default() };
         let complaint = read_errors(batch, &body["errors"], &mut outcome);
         outcome.refusal = outcome.refusal.as_deref().map(fit_to_show);
         if outcome.found.is_none() || complaint.is_some() {
@@ -151,6 +161,9 @@ impl GitHub {
                 "titles are missing: {origin}{path} answered {}: {words}",
                 response.status
             );
+        }
+        if let Some(token) = token {
+            recheck(self, token, &mut outcome).await;
         }
         Ok(outcome)
     }
@@ -168,9 +181,13 @@ fn read_errors<'a>(batch: &[Subject], errors: &'a Value, outcome: &mut Outcome) 
         let index =
             error["path"][0].as_str().and_then(|alias| alias.strip_prefix('p')?.parse().ok());
         let named = index.and_then(|index: usize| batch.get(index));
-        if matches!(error["type"].as_str(), Some("FORBIDDEN" | "INSUFFICIENT_SCOPES")) {
+        if is_refusal(error) {
             let what = named.map_or("a pull request".to_owned(), Subject::to_string);
-            outcome.refusal.get_or_insert(format!("GitHub does not show {what}: {message}"));
+            outcome.refusal.get_or_insert(if hides_checks(&error["path"]) {
+                format!("the checks of {what} are not all known: {}", why_hidden(message))
+            } else {
+                format!("GitHub does not show {what}: {message}")
+            });
         } else {
             // Part of an answer would read as checks or reviews that have gone.
             failed.extend(

@@ -1,10 +1,15 @@
 //! GitHub: the user's token, what it says of pull requests, and when to ask.
 
+mod answer;
+mod checks;
+mod comments;
 pub mod details;
 pub mod facts;
 pub mod github;
+mod rechecking;
 pub mod schedule;
 pub mod token;
+mod writers;
 
 use self::github::GitHub;
 

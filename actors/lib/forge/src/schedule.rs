@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use holdfast_protocol::prs::Checks;
 use serde::{Deserialize, Serialize};
 
 use crate::facts::{Facts, Subject};
@@ -21,6 +22,8 @@ const FIRST_PAUSE: i64 = 60;
 const MAX_DOUBLINGS: u32 = 4;
 /// GitHub's limits start over each hour, so no longer pause is believed.
 const MAX_PAUSE: i64 = 3660;
+/// How many batches of a halved size must be answered before a larger one is tried.
+const ANSWERS_BEFORE_GROWTH: u32 = 5;
 
 /// What one way of asking allows.
 #[derive(Clone, Copy)]
@@ -30,7 +33,7 @@ pub struct Pace {
 }
 
 impl Pace {
-    /// At most 81 requests in any hour, with the burst.
+    /// At most 81 requests in any hour, with the burst, and those that follow the last batch.
     pub const GRAPHQL: Pace = Pace { batch: 100, seconds_per_request: 60 };
     /// At most 54, of the 60 that GitHub allows an address without a token.
     pub const ANONYMOUS: Pace = Pace { batch: 1, seconds_per_request: 90 };
@@ -55,6 +58,12 @@ pub struct Outcome {
     pub found: Option<BTreeMap<Subject, Facts>>,
     /// Those of the batch that GitHub failed on, though it answered for others.
     pub failed: Vec<Subject>,
+    /// Those whose list of checks could not be read, so that GitHub's summary of it is in doubt.
+    pub unchecked: Vec<Subject>,
+    /// How many requests followed the first, to list checks.
+    pub further_requests: u32,
+    /// Whether the batch ran out of time or room.
+    pub is_too_large: bool,
     /// Why GitHub keeps some of the batch from this token.
     pub refusal: Option<String>,
     /// Until when GitHub wants no request.
@@ -70,6 +79,9 @@ pub struct Schedule {
     paid_until: i64,
     quiet_until: i64,
     failures: u32,
+    /// The size of a batch while GitHub times out on larger ones, and how many answers are due before it doubles.
+    batch_limit: Option<usize>,
+    answers_before_growth: u32,
 }
 
 impl Schedule {
@@ -122,13 +134,25 @@ impl Schedule {
             let early = self.due(key, is_link).filter(|&due| due > now);
             (early, self.entries.get(key).map(|entry| entry.asked_at), !is_link)
         });
-        queue.into_iter().take(pace.batch).map(|(key, _)| key.clone()).collect()
+        let size = pace.batch.min(self.batch_limit.unwrap_or(usize::MAX).max(1));
+        queue.into_iter().take(size).map(|(key, _)| key.clone()).collect()
     }
 
     /// Whatever was not found keeps its old title, and goes to the back of the queue.
     pub fn record(&mut self, batch: Vec<Subject>, mut outcome: Outcome, now: i64) {
+        self.paid_until += i64::from(outcome.further_requests) * Pace::GRAPHQL.seconds_per_request;
+        let is_halved = outcome.is_too_large && batch.len() > 1;
+        self.resize(batch.len(), &outcome);
         for key in batch {
-            let facts = outcome.found.as_mut().and_then(|found| found.remove(&key));
+            let mut facts = outcome.found.as_mut().and_then(|found| found.remove(&key));
+            // A failure that could not be confirmed changes nothing about the same commit.
+            if let Some(new) = &mut facts
+                && new.standing.checks == Some(Checks::Failing)
+                && outcome.unchecked.contains(&key)
+            {
+                let old = self.facts(&key).filter(|old| old.head == new.head);
+                new.standing.checks = old.and_then(|old| old.standing.checks);
+            }
             let owed = outcome.found.is_none() || outcome.failed.contains(&key);
             let entry = self.entries.entry(key).or_default();
             // One that has been deleted, or is now hidden, has only its title left.
@@ -146,8 +170,25 @@ impl Schedule {
                 (outcome.quiet_until.unwrap_or(now + FIRST_PAUSE), 0)
             }
             Some(_) => (outcome.quiet_until.unwrap_or(0), 0),
+            // Half of the batch is another request, which need not wait.
+            None if is_halved && self.failures == 0 => (outcome.quiet_until.unwrap_or(0), 0),
             None => (outcome.quiet_until.unwrap_or(now + pause), self.failures.saturating_add(1)),
         };
+    }
+
+    /// Halves the batch after a timeout, and doubles it again once GitHub keeps answering.
+    fn resize(&mut self, asked: usize, outcome: &Outcome) {
+        if outcome.is_too_large {
+            self.batch_limit = Some(asked.div_ceil(2));
+            // If even one pull request times out, the size was not the cause.
+            self.answers_before_growth = if asked > 1 { ANSWERS_BEFORE_GROWTH } else { 0 };
+        } else if outcome.found.is_some() {
+            self.answers_before_growth = self.answers_before_growth.saturating_sub(1);
+            if self.answers_before_growth == 0 {
+                let doubled = self.batch_limit.map(|limit| limit.saturating_mul(2).max(1));
+                self.batch_limit = doubled.filter(|limit| *limit < Pace::GRAPHQL.batch);
+            }
+        }
     }
 
     /// Makes everything due, for when the user asks or the token changes. The limits still hold.

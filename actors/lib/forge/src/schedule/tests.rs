@@ -163,3 +163,36 @@ fn a_pr_that_failed_among_others_is_asked_about_again_in_a_minute() {
     assert_eq!(run.times(), [0, 60]);
     assert!(run.schedule.facts(&key(2)).is_some());
 }
+
+fn timed_out() -> Outcome {
+    Outcome { is_too_large: true, ..Outcome::default() }
+}
+
+#[test]
+fn a_batch_that_times_out_is_halved_and_grows_again_when_github_recovers() {
+    let (mut run, wanted) = (Run::new(Pace::GRAPHQL), links(100));
+    run.pass(
+        HOUR,
+        &wanted,
+        |batch| if batch.len() > 30 { timed_out() } else { all("open")(batch) },
+    );
+    let sizes: Vec<_> = run.requests.iter().map(|(_, batch)| batch.len()).collect();
+    assert_eq!(sizes[..9], [100, 50, 25, 25, 25, 25, 25, 50, 25]);
+    assert!(run.schedule.all_facts().len() == 100 && run.busiest_hour() <= 81);
+
+    run.pass(HOUR, &wanted, |_| timed_out());
+    let before = run.requests.len();
+    run.pass(HOUR, &wanted, |_| timed_out());
+    assert!(run.requests.len() - before <= 4, "an outage is waited out");
+    run.pass(HOUR / 2, &wanted, all("open"));
+    assert_eq!(run.requests.last().unwrap().1.len(), 100);
+}
+
+#[test]
+fn a_pr_that_times_out_every_batch_does_not_starve_the_others() {
+    let mut run = Run::new(Pace::GRAPHQL);
+    run.pass(HOUR, &links(8), |batch| {
+        if batch.contains(&key(1)) { timed_out() } else { all("open")(batch) }
+    });
+    assert_eq!(run.schedule.all_facts().len(), 7);
+}

@@ -19,6 +19,7 @@ impl Courier {
         let details = self.fetch(&key).await?;
         let (mut feedback, _) = details::feedback(&url, &details.items);
         feedback.withheld = details.withheld;
+        feedback.checks_hidden = details.checks_hidden.clone();
         let mut prompt = None;
         if send && !details.items.is_empty() {
             let Ok([row]) = <[_; 1]>::try_from(self.active().remove(&key).unwrap_or_default())

@@ -38,9 +38,9 @@ impl Courier {
             .ok();
         self.spent
             .extend((0..fetched.as_ref().map_or(1, |details| details.requests)).map(|_| now()));
-        let is_settled = fetched
-            .as_ref()
-            .is_some_and(|details| !details.has_pending || facts.standing.troubles().is_empty());
+        let is_settled = fetched.as_ref().is_some_and(|details| {
+            !details.is_incomplete && (!details.has_pending || facts.standing.troubles().is_empty())
+        });
         self.read_for.insert(
             url.to_owned(),
             (facts.clone(), if is_settled { i64::MAX } else { now() + RETRY_SECONDS }),
