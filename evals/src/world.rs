@@ -225,6 +225,7 @@ impl World {
             timeline,
             jobs: conversation.jobs.clone(),
             remotes: self.remotes.clone(),
+            host: "github.com".to_owned(),
             wants_summary: true,
             wants_title: true,
             ..Situation::default()

@@ -40,6 +40,7 @@ mod machines;
 mod marks;
 mod matrix;
 mod mcp;
+mod model_input;
 mod names;
 mod notifications;
 mod pr_commands;

@@ -2,6 +2,7 @@
 
 mod abridge;
 pub(crate) mod budget;
+mod closing;
 pub(crate) mod transcript;
 
 use std::io;
@@ -15,6 +16,7 @@ use self::abridge::abridge;
 pub use self::budget::CHUNK_CHARS;
 pub(crate) use self::budget::cost;
 use self::budget::{EXCHANGES, fits, item_cost, max_chars};
+use self::closing::abridge_reply;
 use self::transcript::Gathered;
 use crate::secrets;
 
@@ -28,7 +30,11 @@ pub struct Position {
 /// The item as a model may see it. Secrets are masked first, so that a cut cannot leave part of
 /// one unrecognised.
 fn for_model(item: Item, max_chars: usize) -> Item {
-    Item { text: abridge(secrets::mask(&text::plain(&item.text)).trim(), max_chars), ..item }
+    let shorten = match item.speaker {
+        Speaker::Agent | Speaker::Screen => abridge_reply,
+        Speaker::User | Speaker::Tool | Speaker::Output => abridge,
+    };
+    Item { text: shorten(secrets::mask(&text::plain(&item.text)).trim(), max_chars), ..item }
 }
 
 /// As much of a timeline's end as one call takes.

@@ -30,6 +30,39 @@ impl Situation {
     }
 }
 
+/// `host/path`, without the host's port, since a model's answer cannot hold a colon.
+fn with_host(repo: &Repo) -> String {
+    match repo.host().and_then(|host| host.split(':').next()) {
+        Some(host) => format!("{host}/{repo}"),
+        None => repo.to_string(),
+    }
+}
+
+/// How one prompt writes repositories: by their path, and with the host only where a path is on two.
+pub(crate) struct Spelling(Vec<Repo>);
+
+impl Spelling {
+    pub fn new(situation: &Situation, recorded: impl Iterator<Item = Repo>) -> Spelling {
+        let linked = situation.branch_pr.iter().chain(&situation.linked_prs);
+        let linked = linked.flat_map(|url| addresses(url)).map(|(key, _)| key.repo);
+        Spelling(situation.hosted_remotes().into_iter().chain(recorded).chain(linked).collect())
+    }
+
+    pub fn repo(&self, repo: &Repo) -> String {
+        let is_twin = |other: &Repo| other.as_str() == repo.as_str() && other != repo;
+        if self.0.iter().any(is_twin) { with_host(repo) } else { repo.to_string() }
+    }
+
+    /// The pull request at this address, such as `acme/api#12`.
+    pub fn pr(&self, url: &str) -> String {
+        match addresses(url).first() {
+            Some((key, true)) => format!("{}!{}", self.repo(&key.repo), key.number),
+            Some((key, false)) => format!("{}#{}", self.repo(&key.repo), key.number),
+            None => url.to_owned(),
+        }
+    }
+}
+
 /// Gives a model's update its host, or `None` if its repository is one that the model made up.
 /// `fresh` and `earlier` are the lower-case text that the model was sent.
 pub fn place(
@@ -40,7 +73,7 @@ pub fn place(
     earlier: &str,
 ) -> Option<Update> {
     let (said, number) = (update.key.repo.as_str().to_owned(), update.key.number);
-    let is_named = |repo: &Repo| repo.as_str() == said || repo.address() == said;
+    let is_named = |repo: &Repo| repo.as_str() == said || with_host(repo) == said;
     let facts = situation
         .branch_pr
         .iter()

@@ -6,6 +6,7 @@ use holdfast_transcript::Item;
 use holdfast_wire::classifier::Prompt;
 use serde_json::{Map, Value, json};
 
+use crate::hosts::Spelling;
 use crate::ledger::Update;
 use crate::scope::Situation;
 use crate::secrets;
@@ -51,14 +52,12 @@ impl Question<'_> {
     }
 
     fn state(&self) -> Value {
+        let recorded = self.records.iter().map(|(update, _)| update.key.repo.clone());
+        let spelling = Spelling::new(self.situation, recorded);
         let record = |&(update, old): &(&Update, usize)| {
             let PrKey { repo, number } = &update.key;
-            let is_twin = |(other, _): &(&Update, usize)| {
-                other.key.repo.as_str() == repo.as_str() && other.key.repo != *repo
-            };
-            let repo =
-                if self.records.iter().any(is_twin) { repo.address() } else { repo.to_string() };
-            let mut record = json!({"repo": repo, "number": number, "status": update.status});
+            let mut record =
+                json!({"repo": spelling.repo(repo), "number": number, "status": update.status});
             // The user may have written it, with `pr set`.
             let context = secrets::mask(update.context.as_str());
             record["context"] = json!(
@@ -70,12 +69,14 @@ impl Question<'_> {
             record
         };
         let records: Vec<_> = self.records.iter().map(record).collect();
-        let mut state = json!({"remotes": self.situation.remotes, "records": records});
+        let remotes: Vec<_> =
+            self.situation.hosted_remotes().iter().map(|repo| spelling.repo(repo)).collect();
+        let mut state = json!({"remotes": remotes, "records": records});
         let Situation { branch, branch_pr, linked_prs, .. } = self.situation;
         for (name, fact) in [
             ("branch", json!(branch)),
-            ("branch_pr", json!(branch_pr)),
-            ("linked_prs", json!(linked_prs)),
+            ("branch_pr", json!(branch_pr.as_ref().map(|url| spelling.pr(url)))),
+            ("linked_prs", linked_prs.iter().map(|url| spelling.pr(url)).collect()),
         ] {
             if !fact.is_null() && fact != json!([]) {
                 state[name] = fact;

@@ -4,7 +4,7 @@
 
 use std::collections::HashSet;
 
-const GAP: &str = "[…]";
+pub(super) const GAP: &str = "[…]";
 /// A longer line is taken a sentence at a time, and a longer sentence in pieces.
 const MAX_PIECE_CHARS: usize = 200;
 /// The share of the room that the start, and the end, are sure of.
@@ -46,6 +46,13 @@ fn is_prose(text: &str) -> bool {
     (words >= 4 || is_unspaced) && letters * 10 >= trimmed.chars().count() * 8 && !is_stamped
 }
 
+/// Whether it ends as a question does.
+pub(super) fn asks(text: &str) -> bool {
+    text.trim_end_matches(|c: char| c.is_whitespace() || "*_)\"”".contains(c))
+        .ends_with(['?', '？'])
+        && text.chars().any(char::is_alphabetic)
+}
+
 fn worth(text: &str) -> u8 {
     let lower = text.to_lowercase();
     let is_numbered = |mark: &&str| {
@@ -62,11 +69,7 @@ fn worth(text: &str) -> u8 {
     let has_address = ["/pull/", "/merge_requests/"].iter().any(is_numbered);
     let names_pr =
         ["#", "!", "pr ", "mr ", "pull request ", "merge request "].iter().any(is_numbered);
-    let asks = text
-        .trim_end_matches(|c: char| c.is_whitespace() || "*_)\"”".contains(c))
-        .ends_with(['?', '？'])
-        && text.chars().any(char::is_alphabetic);
-    match (has_address, names_pr, asks, is_prose(text)) {
+    match (has_address, names_pr, asks(text), is_prose(text)) {
         (true, ..) | (_, true, _, true) | (_, _, true, true) => 3,
         (_, true, ..) | (_, _, true, _) => 2,
         (.., prose) => prose.into(),

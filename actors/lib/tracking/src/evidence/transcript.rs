@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::Path;
 
-use holdfast_transcript::{Entry, Item, Parser, Place, Row, Speaker, Transcript};
+use holdfast_transcript::{Entry, Item, Parser, Place, Question, Row, Speaker, Transcript};
 use jiff::SignedDuration;
 
 use super::budget::{EXCHANGES, fits};
@@ -22,7 +22,14 @@ fn items(row: &Row) -> impl Iterator<Item = Item> {
             Some((Speaker::User, text.clone()))
         }
         Entry::Reply(text) => Some((Speaker::Agent, text.clone())),
-        Entry::Call(call) => Some((Speaker::Tool, call.with_tool(&call.subject))),
+        Entry::Call(call) if call.questions.is_empty() => {
+            Some((Speaker::Tool, call.with_tool(&call.subject)))
+        }
+        Entry::Call(call) => {
+            let asked = |one: &Question| format!("{} ({})", one.text, one.options.join(" / "));
+            let questions: Vec<_> = call.questions.iter().map(asked).collect();
+            Some((Speaker::Tool, call.with_tool(&questions.join("\n"))))
+        }
         Entry::Returned { output, .. } => Some((Speaker::Output, output.clone())),
         _ => None,
     };
