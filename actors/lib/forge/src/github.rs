@@ -73,7 +73,7 @@ impl GitHub {
     }
 
     /// The answer to a query that has no error, other than parts that the token may not read.
-    pub(crate) async fn query(
+    pub async fn query(
         &self,
         query: &str,
         variables: &Value,

@@ -1,6 +1,6 @@
 //! GitHub: the user's token, what it says of pull requests, and when to ask.
 
-mod answer;
+pub mod answer;
 mod checks;
 mod comments;
 pub mod details;

@@ -143,8 +143,9 @@ async fn ask_for_branches(
     let token = holdfast_forge::token::find(&host, host == settings.host(), &[]).await?;
     let (owner, name) = repo.parts();
     let variables = json!({ "owner": owner, "name": name, "number": reference.number });
-    let data = github.query(BRANCHES_QUERY, &variables, &token).await;
-    let data = data.inspect_err(|why| tracing::warn!("no base was named: {}", why.message)).ok()?;
+    let answer = github.query(BRANCHES_QUERY, &variables, &token).await;
+    let data =
+        answer.inspect_err(|why| tracing::warn!("no base was named: {}", why.message)).ok()?.data;
     let field = |name: &str| Some(data["repository"]["pullRequest"][name].as_str()?.to_owned());
     Some(Branches { base: field("baseRefName")?, head: field("headRefName")? })
 }
