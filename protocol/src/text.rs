@@ -64,8 +64,8 @@ pub fn folded(text: &str) -> String {
 fn cut(mut text: String, max_chars: usize) -> String {
     let mut tail = text.char_indices().skip(max_chars.saturating_sub(1));
     if let (Some((end, _)), Some(_)) = (tail.next(), tail.next()) {
-        text.truncate(end);
-        text.push('…');
+        // A new string, because a truncated one would keep all the memory of the long text.
+        text = [&text[..end], "…"].concat();
     }
     text
 }
