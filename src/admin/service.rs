@@ -139,8 +139,8 @@ fn install(service: &Service, output: Output) -> anyhow::Result<()> {
     let withheld = Variables::of_this_process().withheld;
     if !withheld.is_empty() {
         output::note(&format!(
-            "no secret goes in the file, so it lacks {}. Nothing is sent through `claude` until \
-             the service has that: use `{}`, then `holdfast service restart`",
+            "no secret goes in the file, so it lacks {}. The provider `claude-cli` sends nothing \
+             until the service has that: use `{}`, then `holdfast service restart`",
             withheld.join(" and "),
             Manager::here().how_to_add_secrets()
         ));

@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use holdfast_runtime::actor::Address;
 use holdfast_runtime::link::Responder;
-use holdfast_wire::classifier::{Prompt, Reply, Request};
+use holdfast_runtime::task::blocking;
+use holdfast_wire::classifier::{Origin, Prompt, Reply, Request};
 use tokio::sync::{Semaphore, oneshot};
 
 use crate::answer::{Attempt, AttemptError};
 use crate::message::Message;
+use crate::providers::claude_session::{Account, unsent};
 use crate::retry;
 
 /// How soon a call is abandoned once its caller has gone.
@@ -20,6 +22,10 @@ pub struct Call {
     pub room: Arc<Semaphore>,
     pub agent: String,
     pub prompt: Prompt,
+    /// The session whose text this is.
+    pub origin: Option<Origin>,
+    /// Whether the provider was `auto` when the call came. No other looks at a session's account.
+    pub reads_account: bool,
 }
 
 impl Call {
@@ -43,14 +49,22 @@ impl Call {
         if !caller.is_connected() {
             return AttemptError::failed("the caller has gone").into();
         }
+        let found = match self.origin.clone() {
+            Some(origin) if self.reads_account => {
+                Some(blocking(move || Account::of(&origin)).await)
+            }
+            Some(_) => Some(Err(unsent("the provider changed during the call"))),
+            None => None,
+        };
+        let account = found.clone().map(|found| found.map(drop));
         let (verdict, admitted) = oneshot::channel();
-        self.address.send(Message::Admit { agent: self.agent.clone(), verdict }).await;
+        self.address.send(Message::Admit { agent: self.agent.clone(), account, verdict }).await;
         let backend = match admitted.await {
             Ok(Ok(backend)) => backend,
             Ok(Err(error)) => return error.into(),
             Err(_) => return AttemptError::failed("the classifier restarted").into(),
         };
-        let attempt = backend.attempt(&self.prompt).await;
+        let attempt = backend.attempt_for(found.and_then(Result::ok).as_ref(), &self.prompt).await;
         let (tokens, error) = (attempt.tokens, attempt.json.as_ref().err().cloned());
         self.address.send(Message::Attempted { backend, tokens, error }).await;
         attempt

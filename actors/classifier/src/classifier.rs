@@ -8,7 +8,7 @@ use holdfast_protocol::board::{ModelHealth, ModelUsage};
 use holdfast_protocol::{Failure, Home, text};
 use holdfast_runtime::actor::{Address, Task, Worker};
 use holdfast_runtime::link::{Incoming, Responder};
-use holdfast_wire::classifier::{Cause, Reply, Request, Status};
+use holdfast_wire::classifier::{Cause, Origin, Prompt, Reply, Request, Status};
 use jiff::Timestamp;
 use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinSet;
@@ -156,12 +156,17 @@ impl Classifier {
             .filter(|error| matches!(error.retry, Retry::At(time) if time > Instant::now()))
     }
 
-    fn admit(&mut self, agent: &str) -> Result<Arc<Backend>, AttemptError> {
+    fn admit(
+        &mut self,
+        agent: &str,
+        account: Option<Result<(), AttemptError>>,
+    ) -> Result<Arc<Backend>, AttemptError> {
         let backend = self.backend.clone()?;
         if self.only_agent().is_some_and(|only| only != agent) {
             let message = "only Claude Code sessions get a model until `model.provider` is set";
             return Err(AttemptError::new(Cause::NoProvider, message));
         }
+        account.filter(|_| self.only_agent().is_some()).transpose()?;
         if let Some(error) = self.pause() {
             return Err(error.clone());
         }
@@ -177,14 +182,29 @@ impl Classifier {
             self.budget.count(tokens);
             self.file.save(&self.budget);
         }
+        // A provider's own words can quote a conversation or a key, so only the board shows them.
         if let Some(error) = &error {
-            tracing::warn!("{}", error.message);
+            tracing::info!("a call failed ({:?}); the session's row says why", error.cause);
         }
         let is_current = self.backend.as_ref().is_ok_and(|current| Arc::ptr_eq(current, backend));
         if is_current && self.pause().is_none() {
             // A refusal or a long prompt is that session's trouble: the provider works.
             self.failure = error.filter(|error| error.cause == Cause::Failed);
         }
+    }
+
+    fn call(
+        &mut self,
+        agent: String,
+        prompt: Prompt,
+        origin: Option<Origin>,
+        responder: Responder<Request>,
+    ) {
+        while self.calls.try_join_next().is_some() {}
+        let (address, room) = (self.address.clone(), self.room.clone());
+        let reads_account = self.only_agent() == Some(agent.as_str());
+        let call = Call { address, room, agent, prompt, origin, reads_account }.serve(responder);
+        self.calls.spawn(holdfast_runtime::task::supervised(call));
     }
 
     fn answer(&mut self, Incoming { request, mut responder }: Incoming<Request>) {
@@ -195,11 +215,9 @@ impl Classifier {
                     self.subscribers.push(responder);
                 }
             }
-            Request::Classify { agent, prompt } => {
-                while self.calls.try_join_next().is_some() {}
-                let (address, room) = (self.address.clone(), self.room.clone());
-                let call = Call { address, room, agent, prompt }.serve(responder);
-                self.calls.spawn(holdfast_runtime::task::supervised(call));
+            Request::Classify { agent, prompt } => self.call(agent, prompt, None, responder),
+            Request::ClassifySession { agent, prompt, origin } => {
+                self.call(agent, prompt, Some(origin), responder)
             }
             Request::Unknown => responder.reply(Err(Failure::unknown_request())),
         }
@@ -218,7 +236,9 @@ impl Worker for Classifier {
                 (self.model, self.failure) = (model, None);
             }
             Message::Look => self.look(),
-            Message::Admit { agent, verdict } => drop(verdict.send(self.admit(&agent))),
+            Message::Admit { agent, account, verdict } => {
+                drop(verdict.send(self.admit(&agent, account)))
+            }
             Message::Attempted { backend, tokens, error } => self.record(&backend, tokens, error),
         }
         self.tell();

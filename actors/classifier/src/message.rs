@@ -17,6 +17,8 @@ pub enum Message {
     /// Asked before every attempt, so that a retry obeys the settings and budget of its own time.
     Admit {
         agent: String,
+        /// The session's account, or why it has none. `None` for text that is no session's.
+        account: Option<Result<(), AttemptError>>,
         verdict: oneshot::Sender<Result<Arc<Backend>, AttemptError>>,
     },
     Attempted {

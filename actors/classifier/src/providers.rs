@@ -4,6 +4,8 @@ mod anthropic;
 pub(crate) mod api;
 mod claude_account;
 pub(crate) mod claude_cli;
+pub(crate) mod claude_session;
+mod claude_variables;
 mod command;
 mod ollama;
 mod openai;
@@ -16,6 +18,7 @@ use holdfast_protocol::text;
 use holdfast_wire::classifier::{Cause, Prompt};
 use serde_json::{Map, Value};
 
+use self::claude_session::Account;
 use crate::answer::{Attempt, AttemptError};
 use crate::environment::Environment;
 
@@ -74,12 +77,15 @@ impl Backend {
 
     /// Where sessions' text goes.
     pub fn destination(&self) -> String {
-        self.fit_to_show(&match &self.kind {
-            Kind::ClaudeCli(claude) => claude.destination(),
-            Kind::Anthropic(anthropic) => anthropic.0.destination(),
-            Kind::OpenAi(openai) => openai.api.destination(),
-            Kind::Command(command) => command.destination(),
-        })
+        self.fit_to_show(
+            &[],
+            &match &self.kind {
+                Kind::ClaudeCli(claude) => claude.destination(),
+                Kind::Anthropic(anthropic) => anthropic.0.destination(),
+                Kind::OpenAi(openai) => openai.api.destination(),
+                Kind::Command(command) => command.destination(),
+            },
+        )
     }
 
     /// The program that it runs, if it runs one.
@@ -91,30 +97,37 @@ impl Backend {
         }
     }
 
+    /// One attempt for text that is no session's.
     pub async fn attempt(&self, prompt: &Prompt) -> Attempt {
+        self.attempt_for(None, prompt).await
+    }
+
+    /// Only the provider `auto` uses the session's account. Any other goes where the settings say.
+    pub async fn attempt_for(&self, session: Option<&Account>, prompt: &Prompt) -> Attempt {
         // Providers write the schema into their requests as it is, to keep its properties' order.
         if let Err(error) = serde_json::from_str::<Map<String, Value>>(&prompt.schema) {
             return AttemptError::failed(format!("the schema is not a JSON object: {error}"))
                 .into();
         }
         let made = match &self.kind {
-            Kind::ClaudeCli(claude) => claude.attempt(prompt, self.timeout).await,
+            Kind::ClaudeCli(claude) => claude.attempt(session, prompt, self.timeout).await,
             Kind::Anthropic(anthropic) => anthropic.attempt(prompt).await,
             Kind::OpenAi(openai) => openai.attempt(prompt).await,
             Kind::Command(command) => command.attempt(prompt, self.timeout).await,
         };
         let mut attempt = made.unwrap_or_else(Attempt::from);
         if let Err(error) = &mut attempt.json {
-            error.message = self.fit_to_show(&error.message);
+            let secrets = session.map_or(&[][..], |account| &account.secrets);
+            error.message = self.fit_to_show(secrets, &error.message);
         }
         attempt
     }
 
     /// Servers and programs quote what they were sent, the key included.
-    fn fit_to_show(&self, message: &str) -> String {
-        let message = text::plain(message);
-        let masked = self.key.as_ref().map(|key| message.replace(key, "[key]"));
-        text::line(&masked.unwrap_or(message), MAX_MESSAGE_CHARS)
+    fn fit_to_show(&self, secrets: &[String], message: &str) -> String {
+        let mask = |message: String, key: &String| message.replace(key, "[key]");
+        let masked = self.key.iter().chain(secrets).fold(text::plain(message), mask);
+        text::line(&masked, MAX_MESSAGE_CHARS)
     }
 }
 

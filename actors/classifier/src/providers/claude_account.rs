@@ -4,7 +4,6 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::time::Duration;
 
-use holdfast_config::Model;
 use holdfast_http::Server;
 use serde::Deserialize;
 
@@ -34,10 +33,8 @@ struct Responses {
 
 /// `claude -p` bills any key that it finds, while a session uses only one that the user approved.
 /// This takes any other out of `environment`, and says whether it did.
-pub fn remove_unapproved_key(model: &Model, environment: &mut Environment) -> bool {
-    let is_named = model.api_key_env.as_deref() == Some(KEY);
-    let removes =
-        !is_named && environment.text(KEY).is_some_and(|key| !is_approved(key, environment));
+pub fn remove_unapproved_key(environment: &mut Environment) -> bool {
+    let removes = environment.text(KEY).is_some_and(|key| !is_approved(key, environment));
     if removes {
         environment.variables.remove(OsStr::new(KEY));
     }

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use holdfast_config::Model;
+use holdfast_config::{Model, Provider};
 use holdfast_wire::classifier::Prompt;
 use serde_json::Value;
 
+use super::claude_session::Account;
 use super::{anthropic, api, claude_account};
 use crate::answer::{Attempt, AttemptError, Tokens};
 use crate::environment::Environment;
@@ -20,8 +21,11 @@ pub struct ClaudeCli {
     pub program: PathBuf,
     model: String,
     environment: Environment,
-    /// Whether the service has an API key that calls do not get.
-    has_unused_key: bool,
+    /// Whether `model.api_key_env` names the service's API key.
+    is_key_named: bool,
+    /// Whether a session's text goes through that session's account, and not the service's.
+    follows_sessions: bool,
+    destination: String,
 }
 
 impl ClaudeCli {
@@ -29,23 +33,49 @@ impl ClaudeCli {
         model: &Model,
         environment: &Environment,
     ) -> Option<Result<ClaudeCli, AttemptError>> {
-        let program = environment.program("claude")?;
-        let checked = claude_account::check_nothing_is_withheld(environment);
-        let mut environment = environment.clone();
-        let has_unused_key = claude_account::remove_unapproved_key(model, &mut environment);
-        environment.variables.insert(OWN_RETRIES.0.into(), OWN_RETRIES.1.into());
-        let model = model.name.clone().unwrap_or_else(|| DEFAULT_MODEL.into());
-        Some(checked.map(|()| ClaudeCli { program, model, environment, has_unused_key }))
+        let mut claude = ClaudeCli {
+            program: environment.program("claude")?,
+            model: model.name.clone().unwrap_or_else(|| DEFAULT_MODEL.into()),
+            environment: environment.clone(),
+            is_key_named: model.api_key_env.as_deref() == Some(claude_account::KEY),
+            follows_sessions: model.provider == Provider::Auto,
+            destination: String::new(),
+        };
+        claude.environment.variables.insert(OWN_RETRIES.0.into(), OWN_RETRIES.1.into());
+        let account = match claude.follows_sessions {
+            true => Ok(", on each session's own account".to_owned()),
+            false => claude.environment_for(None).map(|(own, _)| claude_account::describe(&own)),
+        };
+        Some(account.map(|account| ClaudeCli {
+            destination: format!("{} through your own `claude` command{account}", claude.model),
+            ..claude
+        }))
     }
 
     pub fn destination(&self) -> String {
-        let account = claude_account::describe(&self.environment);
-        format!("{} through your own `claude` command{account}", self.model)
+        self.destination.clone()
+    }
+
+    /// The variables for a call, and whether an API key was taken out of them.
+    fn environment_for(
+        &self,
+        session: Option<&Account>,
+    ) -> Result<(Environment, bool), AttemptError> {
+        let (mut environment, is_key_named) = match session.filter(|_| self.follows_sessions) {
+            Some(account) => (account.applied_to(&self.environment), false),
+            None => {
+                claude_account::check_nothing_is_withheld(&self.environment)?;
+                (self.environment.clone(), self.is_key_named)
+            }
+        };
+        let has_unused_key =
+            !is_key_named && claude_account::remove_unapproved_key(&mut environment);
+        Ok((environment, has_unused_key))
     }
 
     /// A user who has a key and no login should hear why the key was not tried.
-    fn explain(&self, mut error: AttemptError) -> AttemptError {
-        if self.has_unused_key && error.message.contains("/login") {
+    fn explain(mut error: AttemptError, has_unused_key: bool) -> AttemptError {
+        if has_unused_key && error.message.contains("/login") {
             let key = claude_account::KEY;
             error.message += &format!(
                 "; {key} is used only once you approve it in Claude Code, or name it in \
@@ -57,9 +87,11 @@ impl ClaudeCli {
 
     pub async fn attempt(
         &self,
+        session: Option<&Account>,
         prompt: &Prompt,
         timeout: Duration,
     ) -> Result<Attempt, AttemptError> {
+        let (environment, has_unused_key) = self.environment_for(session)?;
         let arguments = [
             &["-p", "--safe-mode", "--no-session-persistence"][..],
             &["--tools", ""],
@@ -70,11 +102,10 @@ impl ClaudeCli {
         ]
         .concat();
         let output =
-            child::run(&self.program, &arguments, &prompt.prompt, &self.environment, timeout)
-                .await?;
+            child::run(&self.program, &arguments, &prompt.prompt, &environment, timeout).await?;
         match result_in(&output.stdout) {
             Some(result) => {
-                let json = read(&result).map_err(|error| self.explain(error));
+                let json = read(&result).map_err(|error| Self::explain(error, has_unused_key));
                 Ok(Attempt { json, tokens: Tokens::of_anthropic(&result["usage"]) })
             }
             None if output.status.success() => {

@@ -6,7 +6,7 @@ use holdfast_config::{Config, Provider};
 use holdfast_protocol::board::ModelHealth;
 use holdfast_protocol::session::SessionId;
 use holdfast_tracking::Gathering;
-use holdfast_wire::classifier::{Request, Status, Unanswered};
+use holdfast_wire::classifier::{Origin, Request, Status, Unanswered};
 
 use crate::interface::{Effect, Now};
 use crate::row::{Row, Rows};
@@ -86,10 +86,12 @@ impl ModelCalls {
         let request = rows.get_mut(&id).and_then(|row| {
             row.is_outdated = true;
             let prompt = row.tracker.ask(gathering, storage, now.instant)?;
-            Some(Request::Classify {
-                agent: row.agent().map(|agent| agent.kind.clone()).unwrap_or_default(),
-                prompt,
-            })
+            let seen = &row.observation;
+            let agent = seen.agent.as_ref();
+            let folders = vec![seen.folder.clone(), seen.project_path.clone()];
+            let process = agent.map(|agent| agent.process.into()).unwrap_or_default();
+            let agent = agent.map(|agent| agent.state.kind.clone()).unwrap_or_default();
+            Some(Request::ClassifySession { agent, prompt, origin: Origin { process, folders } })
         });
         if request.is_none() {
             self.under_way.remove(&id);

@@ -5,15 +5,14 @@
 //! here instead, and one that has not changed is re-exported. Either way it reads and writes the
 //! released frames, as `tests/golden` checks.
 
+pub mod classifier;
 pub mod key;
 pub mod prompt;
 pub mod store;
 pub mod terminal;
 pub mod watcher;
 
-pub use holdfast_protocol::messages::{
-    Answer, Call, Request, classifier, control, holder, supervisor,
-};
+pub use holdfast_protocol::messages::{Answer, Call, Request, control, holder, supervisor};
 
 /// What clients ask of the publisher.
 pub mod publisher {
