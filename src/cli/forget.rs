@@ -16,9 +16,14 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
-        let id = history::forget(service, &self.conversation)?;
-        output.report(&json!({"conversation": id}), || {
-            format!("forgot {id}; the agent's own transcript is untouched")
+        let (id, kept) = history::forget(service, &self.conversation)?;
+        output.report(&json!({"conversation": id, "kept": kept}), || {
+            let mut words = format!("forgot {id}; the agent's own transcript is untouched");
+            if !kept.is_empty() {
+                words += "\nstill needed, and deleted as soon as it is not:\n  ";
+                words += &kept.join("\n  ");
+            }
+            words
         })
     }
 }

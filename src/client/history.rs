@@ -236,10 +236,11 @@ pub fn dismiss_cut_off(service: &Service, session: Option<&SessionId>) -> anyhow
         .map(drop)
 }
 
-/// Gives the conversation's whole id.
-pub fn forget(service: &Service, conversation: &str) -> anyhow::Result<String> {
+/// Gives the conversation's whole id, and what of its text is still needed.
+pub fn forget(service: &Service, conversation: &str) -> anyhow::Result<(String, Vec<String>)> {
     match service.instruct(None, Order::Forget { conversation: conversation.to_owned() })? {
-        Outcome::Text { text } => Ok(text),
+        Outcome::Text { text } => Ok((text, Vec::new())),
+        Outcome::PartlyForgotten { conversation, kept } => Ok((conversation, kept)),
         _ => Err(Failure::unexpected_reply().into()),
     }
 }

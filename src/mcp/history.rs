@@ -100,7 +100,8 @@ impl Tool for Forget {
     const PERMISSION: Option<McpTool> = Some(McpTool::Forget);
 
     fn run(self, call: &Call) -> anyhow::Result<Value> {
-        Ok(json!({"conversation": history::forget(call.service, &self.conversation)?}))
+        let (conversation, kept) = history::forget(call.service, &self.conversation)?;
+        Ok(json!({"conversation": conversation, "kept": kept}))
     }
 }
 

@@ -75,7 +75,8 @@ impl Database {
         Ok(())
     }
 
-    /// Copies the records to a new file, which replaces both the database and its backup.
+    /// Copies the records to a new file, which replaces both the database and its backup, and then
+    /// deletes the older copies.
     pub fn purge(&mut self) -> anyhow::Result<()> {
         let draft = self.paths.database.with_extension("purged");
         let copied = self.with(|main| {
@@ -87,10 +88,20 @@ impl Database {
             Ok(())
         });
         self.close();
+        crash::point("forget-database-copied");
         let replaced = copied.and_then(|()| Ok(fs::rename(&draft, &self.paths.database)?));
         replaced.inspect_err(|_| _ = fs::remove_file(&draft))?;
+        crash::point("forget-database-replaced");
         self.backup_tried = None;
-        self.with(|_| Ok(()))
+        self.with(|_| Ok(()))?;
+        crash::point("forget-backup-replaced");
+        // An old backup that could not be replaced has what was deleted, and stays until it can be.
+        anyhow::ensure!(
+            self.backup.is_some() || !self.paths.backup.is_file(),
+            "{} cannot be written anew",
+            self.paths.backup.display()
+        );
+        self.paths.delete_old_copies()
     }
 
     pub fn close(&mut self) {

@@ -51,6 +51,31 @@ impl Paths {
         Some(format!("{}. Delete {} to dismiss this", text.trim(), self.notice.display()))
     }
 
+    /// Deletes the copies that a migration, a recovery or a crash has left, none of which is read again.
+    pub fn delete_old_copies(&self) -> anyhow::Result<()> {
+        const DRAFTS: [&str; 3] = ["store.new", "store.format-1.new", "store.redb.salvage"];
+        let is_copy = |path: &PathBuf| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            *path == self.first_format_copy
+                || DRAFTS.contains(&&*name)
+                || name.starts_with("store.redb.corrupt-")
+        };
+        let folders = [&self.database, &self.backup].into_iter().filter_map(|file| file.parent());
+        for folder in folders.filter(|folder| folder.is_dir()) {
+            let delete = || {
+                let paths = fs::read_dir(folder)?.flatten().map(|file| file.path());
+                paths
+                    .filter(|path| is_copy(path) && path.is_file())
+                    .try_for_each(fs::remove_file)?;
+                // This also makes the new database's and backup's names outlast a power cut.
+                fs::File::open(folder)?.sync_all()
+            };
+            delete()
+                .with_context(|| format!("cannot delete old copies in {}", folder.display()))?;
+        }
+        Ok(())
+    }
+
     /// On a full disk the file is left empty, which [`Paths::notice`] still reports.
     fn tell(&self, text: &str) {
         tracing::error!("{text}");

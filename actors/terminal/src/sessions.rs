@@ -3,6 +3,7 @@
 mod admitting;
 mod ended;
 mod ending;
+mod forgetting;
 mod keeping;
 mod names;
 mod opening;
@@ -192,6 +193,7 @@ impl Sessions {
             },
             Request::Restore { snapshot, caller } => self.restore(snapshot, caller).await,
             Request::Delete { snapshot } => self.delete(snapshot).await,
+            Request::Forget(what) => self.forget(what).await,
             Request::Unknown => Err(Failure::unknown_request()),
         };
         responder.reply(outcome);

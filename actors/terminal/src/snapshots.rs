@@ -9,6 +9,7 @@ use std::{fs, io};
 use anyhow::Context;
 use holdfast_protocol::escrow::{EscrowId, Token, snapshots};
 use holdfast_protocol::{Failure, FailureKind, Home, text};
+use holdfast_wire::made_names::MadeNames;
 use holdfast_wire::terminal::{Named, Note, SnapshotSummary};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -168,6 +169,37 @@ impl Snapshots {
         panels.filter(|panel| seen.insert(panel.id)).collect()
     }
 
+    /// Every entry for a session in every readable snapshot, the newest first.
+    pub fn every_mention(&self) -> Vec<Panel> {
+        let history = self.history().unwrap_or_default().into_iter().map(|entry| entry.snapshot);
+        let all = [read(&self.current)].into_iter().chain(history).flatten();
+        all.flat_map(|snapshot| snapshot.with_ended_as_open().panels).collect()
+    }
+
+    /// Passes each session of the history through `change`. A file that cannot be read may still
+    /// claim sessions, so it only has `names` blanked out.
+    pub fn rewrite_history(
+        &self,
+        change: impl Fn(&mut Panel),
+        names: &MadeNames,
+    ) -> anyhow::Result<()> {
+        for Entry { path, snapshot, .. } in self.history()? {
+            if let Ok(before) = snapshot {
+                let mut after = before.clone().with_ended_as_open();
+                after.panels.iter_mut().for_each(&change);
+                if after != before {
+                    self.write(&path, &after)?;
+                }
+            } else if let Ok(mut bytes) = snapshots::read(&path)
+                && names.are_in(&bytes)
+            {
+                names.places_in(&bytes).into_iter().for_each(|place| bytes[place].fill(b'*'));
+                self.write_bytes(&path, &bytes)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Makes `panels`, and those that have just `ended`, the current snapshot, durably.
     pub fn save(&self, panels: Vec<Panel>, ended: Vec<Panel>, clean: bool) -> anyhow::Result<()> {
         let ended = (!ended.is_empty()).then_some(Ended { panels: ended });
@@ -208,12 +240,16 @@ impl Snapshots {
         Ok(())
     }
 
-    /// The draft is kept out of the history's folder, where it would disturb a claim's read.
     fn write(&self, path: &Path, snapshot: &Snapshot) -> anyhow::Result<()> {
+        self.write_bytes(path, &serde_json::to_vec(snapshot)?)
+    }
+
+    /// The draft is kept out of the history's folder, where it would disturb a claim's read.
+    fn write_bytes(&self, path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
         let draft = self.current.with_extension("new");
         let write = || -> io::Result<()> {
             let mut file = File::create(&draft)?;
-            file.write_all(&serde_json::to_vec(snapshot)?)?;
+            file.write_all(bytes)?;
             file.sync_all()?;
             holdfast_protocol::crash::point("terminal-snapshot-drafted");
             fs::rename(&draft, path)?;

@@ -227,9 +227,9 @@ impl Worker for BoardActor {
                 self.decide(Input::Settings(settings));
             }
             ToBoard::Prune => self.check_panes(),
-            ToBoard::Forget(conversations, scopes, is_asked, answer) => {
+            ToBoard::Forget(deletion, answer) => {
                 let caller = self.add_caller(answer);
-                self.decide(Input::Forget(caller, conversations, scopes, is_asked));
+                self.decide(Input::Forget(caller, deletion));
             }
             ToBoard::Conversations(reply) => self.wanting_conversations.push(reply),
             ToBoard::Subscribe(mut responder) => {

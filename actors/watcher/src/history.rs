@@ -1,5 +1,6 @@
 //! The actor that lists, reads, resumes and forgets conversations, live or ended.
 
+mod forgetting;
 mod kept;
 mod resuming;
 
@@ -50,6 +51,7 @@ struct Finder {
     catalog: Option<(Catalog, Instant)>,
     /// The conversations that were resumed a moment ago, which may not be verified yet.
     launched: HashMap<String, (SessionId, Instant)>,
+    forgetting: forgetting::Progress,
 }
 
 fn prune_after(own: &Address<ToHistory>, pause: Duration) -> Task {
@@ -78,6 +80,7 @@ impl History {
             .into(),
             catalog: None,
             launched: HashMap::new(),
+            forgetting: Default::default(),
         };
         let kept_for = context.settings.borrow().config.history.kept_for();
         Ok(History {
@@ -125,7 +128,7 @@ impl Finder {
                     tracing::warn!("cannot prune old conversations: {failure}");
                 }
             }
-            ToHistory::LinkChanged => {}
+            ToHistory::GoOnForgetting | ToHistory::LinkChanged => self.go_on_forgetting().await,
         }
     }
 

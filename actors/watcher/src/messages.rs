@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use holdfast_agents::{Controls, Screen};
 use holdfast_board::Looked;
+use holdfast_board::forgetting::Deletion;
 use holdfast_board::observation::Observation;
 use holdfast_board::queue::{Attempt, Report};
 use holdfast_board::{Conversations, FirstPrompt, Input};
@@ -117,6 +118,8 @@ pub enum ToHistory {
     /// Resumes the conversation of this sleeping row.
     Wake(SessionId, String, Placement),
     Prune,
+    /// Goes on with what is being forgotten.
+    GoOnForgetting,
     LinkChanged,
 }
 
@@ -130,7 +133,7 @@ pub enum ToBoard {
     /// Every row's id, name and last observation.
     Observations(oneshot::Sender<Vec<(SessionId, String, Observation)>>),
     /// See [`Input::Forget`].
-    Forget(Vec<String>, Vec<String>, bool, Answer),
+    Forget(Box<Deletion>, Answer),
     Conversations(oneshot::Sender<Conversations>),
     /// The typist asks whether it may type this prompt, at this length of the transcript.
     Permit(u64, u64, oneshot::Sender<bool>),

@@ -275,6 +275,9 @@ pub enum Outcome {
     Usage { rows: Vec<crate::usage::Total> },
     /// Transcripts that cannot be read.
     Unreadable { files: Vec<crate::history::Unreadable> },
+    /// A conversation is forgotten, apart from what is still needed, which `kept` describes. When
+    /// nothing is, the answer is [`Outcome::Text`] with its id.
+    PartlyForgotten { conversation: String, kept: Vec<String> },
     /// An outcome of a newer build.
     #[serde(other)]
     Unknown = 7,

@@ -87,6 +87,15 @@ pub(super) fn folder(home: &Home) -> PathBuf {
     home.state().join("reports")
 }
 
+/// Deletes the transcripts of a conversation that a plugin has written beside the reports, as
+/// `PID-CONVERSATION.jsonl`. They would otherwise stay for as long as their agent runs.
+pub fn delete_transcript_copies(home: &Home, conversation: &str) -> io::Result<()> {
+    let ending = format!("-{conversation}.jsonl");
+    let files = fs::read_dir(folder(home)).into_iter().flatten().flatten();
+    let mut copies = files.filter(|file| file.file_name().to_string_lossy().ends_with(&ending));
+    copies.try_for_each(|file| fs::remove_file(file.path()))
+}
+
 pub(super) fn path(folder: &Path, process: ProcessId) -> PathBuf {
     folder.join(format!("{}-{}.json", process.pid, process.start))
 }

@@ -127,10 +127,8 @@ impl Board {
                 .for_each(|row| row.exited(freed.clone(), &mut effects)),
             Input::WakeFailed(id, why) => self.fail_to_wake(&id, why),
             Input::Launched(id, name) => drop(self.names.promised.insert(id, name)),
-            Input::Forget(caller, conversations, scopes, is_asked) => {
-                self.requests.add(caller, Request::Forget(conversations, scopes, is_asked))
-            }
             Input::WorkWarnings(warnings) => self.work_warnings = warnings,
+            Input::Forget(caller, deletion) => self.requests.add(caller, Request::Forget(deletion)),
             Input::GitAnswered(root, looked) => self.checkouts.answered(root, looked),
             Input::GitRestarted => {
                 effects.extend(self.checkouts.roots().into_iter().map(Effect::AskGit))

@@ -4,8 +4,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use holdfast_agents::Variables;
+use holdfast_os::ProcessId;
+use holdfast_protocol::session::SessionId;
 use holdfast_tracking::Stored;
-use holdfast_wire::store::Table;
+use holdfast_wire::made_names::MadeNames;
+use holdfast_wire::store::{Table, session_of};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +36,19 @@ pub struct Kept {
     /// Its records, tombstones, summary and dismissals, and the key of the scope that they are from.
     pub tracked: Stored,
     pub scope: String,
+    /// Where it has been open, oldest first. `forget` looks for its text there.
+    pub places: Vec<Place>,
+    /// The name that its session was given after its first prompt, if it was.
+    pub made_names: MadeNames,
+}
+
+/// An agent that has had a conversation open, with the ids of its row and of its pane.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Place {
+    pub row: SessionId,
+    pub pane: SessionId,
+    pub process: ProcessId,
 }
 
 impl Record for Kept {
@@ -43,6 +59,17 @@ impl Kept {
     /// The key is a range of its own, so that one conversation can be loaded alone.
     pub fn key(conversation: &str) -> String {
         format!("conversation/{}/", conversation.replace('%', "%25").replace('/', "%2F"))
+    }
+
+    /// The rows and panes that have had it open.
+    pub fn sessions(&self) -> Vec<SessionId> {
+        let places = self.places.iter().flat_map(|place| [place.row.clone(), place.pane.clone()]);
+        places.chain(session_of(&self.scope)).collect()
+    }
+
+    /// Whether it has one of these names without that having been made from its own prompt.
+    pub fn has_inherited(&self, names: &MadeNames) -> bool {
+        !self.is_name_chosen && names.are_in(&self.name) && !self.made_names.are_in(&self.name)
     }
 
     pub fn is_older_than(&self, age: Duration, now: Timestamp) -> bool {

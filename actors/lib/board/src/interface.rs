@@ -17,6 +17,7 @@ use holdfast_wire::{classifier, store};
 use jiff::Timestamp;
 
 use crate::conversation::Kept;
+use crate::forgetting::Deletion;
 use crate::observation::Batch;
 use crate::queue::{Attempt, Report};
 
@@ -96,9 +97,8 @@ pub enum Input {
     WorkWarnings(Vec<holdfast_protocol::session::Warning>),
     /// A pane with this id has been opened, whose row is to have this name.
     Launched(SessionId, String),
-    /// Deletes these conversations and these keys of their scopes. With `true` the user has asked,
-    /// and their prompts, sleeping rows and the scopes of live panes go too.
-    Forget(Caller, Vec<String>, Vec<String>, bool),
+    /// Deletes the board's part of what is being forgotten, and answers once that is on disk.
+    Forget(Caller, Box<Deletion>),
 }
 
 /// Effects are carried out in order, so a client sees a change before the reply that reports it.

@@ -1,15 +1,20 @@
 //! Passing a conversation's records from the pane that had it to the pane that resumes it.
 
 use holdfast_config::Config;
+use holdfast_git::adding::slug;
 use holdfast_protocol::session::PaneKind;
 use holdfast_tracking::{Scope, Stored};
+use holdfast_wire::made_names::MadeNames;
 use holdfast_wire::store::Table;
 
-use crate::conversation::Kept;
+use crate::conversation::{Kept, Place};
 use crate::interface::Now;
 use crate::row::Row;
 use crate::storage::Storage;
 use crate::stored_session::Entered;
+
+/// How many of the agents that have had a conversation open are remembered.
+const MAX_PLACES: usize = 200;
 
 impl Row {
     /// Gives the scope its conversation's records, if its agent has just opened that conversation.
@@ -88,6 +93,18 @@ impl Row {
         let has_own_name = self.naming.is_chosen || seen.pane.kind != PaneKind::Process;
         let name =
             if has_own_name || old.name.is_empty() { self.naming.name.clone() } else { old.name };
+        let (mut places, mut made_names) = (old.places, old.made_names);
+        let place =
+            Place { row: self.id.clone(), pane: seen.pane.session_id(), process: entered.process };
+        if !places.contains(&place) {
+            places.push(place);
+            places.drain(..places.len().saturating_sub(MAX_PLACES));
+        }
+        if let Some(made) = agent.request.as_deref().and_then(slug).map(|it| MadeNames::of(&it))
+            && (made.are_in(&self.naming.name) || made.are_in(&seen.pane.name))
+        {
+            made_names.add(&made);
+        }
         let kept = Kept {
             id: entered.conversation.clone(),
             agent: agent.kind.clone(),
@@ -108,6 +125,8 @@ impl Row {
             ended: None,
             tracked,
             scope,
+            places,
+            made_names,
         };
         entered.is_open = kept.resume.is_some() && self.sleep.is_none();
         storage.put(&key, &kept);

@@ -8,6 +8,7 @@ mod checkouts;
 pub mod conversation;
 mod corrections;
 mod cut_off;
+pub mod forgetting;
 mod interface;
 mod keeping;
 mod marks;

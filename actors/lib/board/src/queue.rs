@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use holdfast_os::ProcessId;
 use holdfast_protocol::queue::PromptState;
 use holdfast_protocol::session::SessionId;
+use holdfast_wire::made_names::MadeNames;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -157,6 +158,17 @@ impl Queue {
             if open.is_empty() {
                 self.open.remove(&old.session);
             }
+        }
+    }
+
+    /// Removes the prompts for which `goes` holds. Of the others, those whose session had one of
+    /// `names` call it by its id from now on.
+    pub fn forget(&mut self, names: &MadeNames, goes: impl Fn(&Prompt) -> bool) {
+        let numbers: Vec<_> = self.all().filter(|one| goes(one)).map(|one| one.number).collect();
+        numbers.into_iter().for_each(|number| self.remove(number));
+        for prompt in self.prompts.values_mut().filter(|one| names.are_in(&one.session_name)) {
+            prompt.session_name = prompt.session.to_string();
+            self.changed.insert(prompt.number);
         }
     }
 

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use holdfast_protocol::queue::PromptState;
 use holdfast_protocol::session::{SessionId, Status, Warning};
 use holdfast_protocol::text;
+use holdfast_wire::made_names::MadeNames;
 use holdfast_wire::publisher::Outcome;
 use holdfast_wire::store::Table;
 use jiff::SignedDuration;
@@ -135,12 +136,9 @@ impl Queueing {
         }
     }
 
-    pub fn forget(&mut self, conversation: &str) {
-        let Some(queue) = &mut self.queue else { return };
-        let bound =
-            queue.all().filter(|one| one.target.conversation.as_deref() == Some(conversation));
-        let numbers: Vec<_> = bound.map(|one| one.number).collect();
-        numbers.into_iter().for_each(|number| queue.remove(number));
+    /// Deletes the prompts for which `goes` holds, and takes `names` out of the others.
+    pub fn forget(&mut self, names: &MadeNames, goes: impl Fn(&Prompt) -> bool) {
+        self.queue.iter_mut().for_each(|queue| queue.forget(names, &goes));
     }
 
     fn is_pausing(&self, session: &SessionId, now: Now) -> bool {

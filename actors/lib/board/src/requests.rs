@@ -7,16 +7,15 @@ use holdfast_wire::publisher::{Action, Outcome};
 use holdfast_wire::store::session_key;
 use holdfast_wire::watcher::PrNews;
 
-use crate::conversation::Kept;
 use crate::corrections::correct;
 use crate::cut_off::CutOffs;
+use crate::forgetting::Deletion;
 use crate::interface::{Caller, Effect, FirstPrompt, Now};
 use crate::names::Names;
 use crate::queueing::Queueing;
 use crate::row::Rows;
 use crate::seats::Seats;
 use crate::storage::Storage;
-use crate::stored_session::scopes_prefix;
 
 pub enum Request {
     Act(SessionId, Action),
@@ -24,7 +23,7 @@ pub enum Request {
     Told(SessionId, PrNews),
     FirstPrompt(SessionId, FirstPrompt),
     /// See [`crate::interface::Input::Forget`].
-    Forget(Vec<String>, Vec<String>, bool),
+    Forget(Box<Deletion>),
 }
 
 /// The parts of the board that a request may change.
@@ -79,9 +78,13 @@ impl Requests {
                         Err(failure) => Err(failure),
                     }
                 }
-                Request::Forget(conversations, scopes, is_asked) => {
-                    parts.forget(&conversations, &scopes, is_asked)
-                }
+                Request::Forget(deletion) => match parts.forget(&deletion) {
+                    Some(answer) => answer,
+                    None => {
+                        self.asked.push((caller, Request::Forget(deletion)));
+                        continue;
+                    }
+                },
                 Request::Act(id, action) => parts.act(&id, action, now),
                 Request::FirstPrompt(id, prompt) => parts.queue.add_first(id, prompt, now),
                 Request::Told(id, news) => parts.take_news(&id, news, now),
@@ -191,34 +194,13 @@ impl Parts<'_> {
         }
     }
 
-    fn forget(&mut self, conversations: &[String], scopes: &[String], is_asked: bool) -> Answer {
-        let mut last_key = None;
-        for conversation in conversations {
-            let owner = self.rows.values().find(|row| row.conversation() == Some(conversation));
-            match owner.map(|row| (row.id.clone(), row.naming.name.clone(), row.is_asleep())) {
-                Some(_) if !is_asked => continue,
-                Some((id, _, true)) => self.seats.remove(&id, self.rows),
-                Some((_, name, false)) => {
-                    let message = format!("{name} has that conversation open; end it first");
-                    return Err(Failure::new(FailureKind::Refused, message));
-                }
-                None => {}
-            }
-            for scope in scopes.iter().filter(|key| key.ends_with(&format!("/{conversation}"))) {
-                let row =
-                    self.rows.values_mut().find(|row| scope.starts_with(&scopes_prefix(&row.id)));
-                // A live agent may go back to a conversation that it had before `/clear`.
-                if is_asked || row.as_ref().is_none_or(|row| row.agent().is_none()) {
-                    row.into_iter().for_each(|row| row.tracker.forget(scope));
-                    self.storage.delete(scope);
-                }
-            }
-            if is_asked {
-                self.queue.forget(conversation);
-            }
-            self.cut_offs.clear(self.storage, |marked, _| marked == conversation);
-            self.storage.delete(last_key.insert(Kept::key(conversation)));
-        }
-        Ok((Outcome::Stored { durable: false }, last_key))
+    /// Gives `None` if it has to be tried again after the next input.
+    fn forget(&mut self, deletion: &Deletion) -> Option<Answer> {
+        let is_ready = deletion.prepare(self.rows, self.seats, self.storage, self.queue);
+        is_ready.map(|is_ready| is_ready.then_some(())).transpose().map(|prepared| {
+            prepared?;
+            deletion.apply(self.rows, self.storage, self.queue, self.cut_offs);
+            Ok((Outcome::Stored { durable: false }, Some(self.storage.last_write())))
+        })
     }
 }

@@ -121,6 +121,12 @@ impl Storage {
         self.unwritten.insert(key.to_owned());
     }
 
+    /// Gives a key that is durable only once every other change is, since keys are written in order.
+    pub fn last_write(&mut self) -> String {
+        self.delete(&char::MAX.to_string());
+        char::MAX.to_string()
+    }
+
     /// Deletes every record of a loaded range, and stops keeping the range.
     pub fn remove_range(&mut self, table: Table, prefix: &str) {
         let is_inside =

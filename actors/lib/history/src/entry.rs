@@ -67,6 +67,11 @@ impl Entry {
             .or(self.kept.as_ref().map(|kept| kept.last_active))
     }
 
+    /// How its first prompt begins, if its transcript has been read.
+    pub fn first_request(&self) -> Option<&str> {
+        self.file.as_ref()?.first_request.as_deref()
+    }
+
     pub(crate) fn title(&self) -> Option<&str> {
         let (kept, file) = (self.kept.as_deref(), self.file.as_deref());
         (kept.and_then(|kept| kept.title.as_deref()))

@@ -7,6 +7,7 @@
 
 pub mod classifier;
 pub mod key;
+pub mod made_names;
 pub mod prompt;
 pub mod store;
 pub mod terminal;

@@ -1,6 +1,7 @@
 //! What the store answers. It keeps values in tables, under text keys, and never looks into one.
 
 use holdfast_protocol::session::SessionId;
+use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
 const SESSION_PREFIX: &str = "session/";
@@ -68,6 +69,12 @@ pub fn session_key(id: &SessionId) -> String {
     format!("{SESSION_PREFIX}{id}")
 }
 
+/// The session that a scope's key names.
+pub fn session_of(scope: &str) -> Option<SessionId> {
+    let (id, _) = scope.strip_prefix(SESSION_PREFIX)?.split_once('/')?;
+    SessionId::deserialize(StrDeserializer::<Error>::new(id)).ok()
+}
+
 /// The keys of one table that start with any of `prefixes`, from after the key `after`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Range {
@@ -92,7 +99,8 @@ pub enum Request {
     Read { after: Option<String> },
     /// Applies all of these or none, and answers once they are on disk.
     Write { entries: Vec<Entry> },
-    /// Writes the database anew, so that nothing deleted stays in its free pages.
+    /// Writes the database and its backup anew, and deletes every older copy of them, so that no
+    /// file has what was deleted.
     Purge,
     #[serde(other)]
     Unknown,

@@ -1,6 +1,6 @@
 //! What the terminal role answers, and the frames of an attached client.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 
 use holdfast_protocol::escrow::EscrowId;
@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::holder::PidAndStart;
+use crate::made_names::MadeNames;
 
 /// Names the held session that a process runs in.
 pub const SESSION_VARIABLE: &str = "HOLDFAST_SESSION";
@@ -69,8 +70,22 @@ pub enum Request {
     Delete {
         snapshot: String,
     },
+    /// Takes conversations' text out of the snapshots and output logs of sessions that have ended.
+    Forget(Forgotten),
     #[serde(other)]
     Unknown,
+}
+
+/// What leads to the text that is to be forgotten.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Forgotten {
+    pub conversations: BTreeSet<String>,
+    /// The sessions in which they were open.
+    pub sessions: BTreeSet<SessionId>,
+    /// What else has been open in those sessions. A command that resumes one of these is kept.
+    pub other_conversations: BTreeSet<String>,
+    pub names: MadeNames,
 }
 
 /// The terminal role's answer.
@@ -118,6 +133,10 @@ pub enum Reply {
         id: String,
         dropped: u32,
         warning: Option<String>,
+    },
+    /// The sessions that keep their output logs because they are live.
+    Forgot {
+        live: Vec<Named>,
     },
     #[serde(other)]
     Unknown,

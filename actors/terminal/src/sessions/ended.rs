@@ -29,6 +29,10 @@ impl Ended {
         self.0.retain(|(panel, _)| panel.name != opening.name && panel.id != opening.id);
     }
 
+    pub fn forget(&mut self, goes: impl Fn(&Panel) -> bool) {
+        self.0.retain(|(panel, _)| !goes(panel));
+    }
+
     pub fn find(&self, query: &str) -> Option<EndedSession> {
         self.0.iter().find(|(panel, _)| panel.is_called(query)).map(|(_, ended)| ended.clone())
     }

@@ -26,6 +26,10 @@ impl Endings {
         }
     }
 
+    pub fn panels_mut(&mut self) -> impl Iterator<Item = &mut Panel> {
+        self.0.iter_mut().map(|(panel, _)| panel)
+    }
+
     fn exits(&self) -> Vec<Exit> {
         self.0.iter().map(|&(_, exit)| exit).collect()
     }
