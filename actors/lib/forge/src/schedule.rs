@@ -206,7 +206,9 @@ mod pairs {
     type Map = BTreeMap<Subject, Entry>;
 
     pub fn serialize<S: Serializer>(map: &Map, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_seq(map)
+        // A branch may be named after a prompt, and this file would keep that past `forget`.
+        let is_saved = |(key, _): &(&Subject, &Entry)| !matches!(key, Subject::Branch { .. });
+        to.collect_seq(map.iter().filter(is_saved))
     }
 
     pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Map, D::Error> {

@@ -141,7 +141,7 @@ impl Finder {
                 rows.iter().any(|(row, _, seen)| row == id || seen.pane.session_id() == *id)
             }
             Need::Worktree(id) => {
-                records.worktrees.iter().any(|made| made.id == *id && made.finished.is_none())
+                records.worktrees.iter().any(|made| made.id == *id && made.is_open())
             }
             Need::Conversation(_) => true,
         };
@@ -313,7 +313,7 @@ impl Finder {
 
 /// A later pass goes by the record alone, which a `finish` that is under way is about to write.
 fn is_in_use(made: &Made, plan: &Forgetting) -> bool {
-    made.finished.is_none() && (plan.waits_for.is_some() || made.path.exists())
+    made.is_open() && (plan.waits_for.is_some() || made.under_way.is_some() || !made.is_gone())
 }
 
 /// The rows that stay, and that are called by one of the plan's names.
