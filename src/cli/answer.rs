@@ -66,7 +66,8 @@ impl Args {
             None => Typing::Answer { ask, choice, allow_cut },
         };
         let answered = answer(service, &row, typing, Caller::default())?;
-        output.report(&answered, || format!("answered {}: {}", row.name, answered.label))?;
+        let did = if answered.confirmed { "answered" } else { "tried to answer" };
+        output.report(&answered, || format!("{did} {}: {}", row.name, answered.label))?;
         anyhow::ensure!(answered.confirmed, "the key was pressed, but the dialog is still there");
         Ok(())
     }

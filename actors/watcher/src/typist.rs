@@ -6,6 +6,7 @@ mod guards;
 mod keyboard;
 mod proof;
 mod queued;
+mod race;
 mod sending;
 mod steering;
 mod tickets;

@@ -12,6 +12,7 @@ use holdfast_wire::publisher::Signal;
 use holdfast_wire::terminal;
 use jiff::Timestamp;
 
+use crate::rules::Rules;
 use crate::variables::Variables;
 
 /// One kind of agent.
@@ -53,6 +54,9 @@ pub trait Controls: Send + Sync {
 
     /// The keys that end a turn and close a dialog.
     fn keys(&self) -> &Keys;
+
+    /// The agent's rule file.
+    fn rules(&self) -> &Rules;
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

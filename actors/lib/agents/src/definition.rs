@@ -10,7 +10,7 @@ use crate::adapter::Adapter;
 use crate::binding::Binder;
 use crate::integration::Integration;
 use crate::neutral;
-use crate::rules::Rules;
+use crate::rules::{Rules, SubmitKeys};
 
 /// Turns off the reports of keys and focus, shows the cursor, and moves it below all that is drawn.
 pub(crate) const INLINE_RESET: &str =
@@ -36,6 +36,8 @@ pub struct Definition {
     pub(crate) adapter: Option<MakeAdapter>,
     /// For an agent that proves its conversation by other means than `holdfast report`.
     pub(crate) binder: Option<fn(ProcessId) -> Box<dyn Binder>>,
+    /// For an agent whose key bindings have a form that a rule file cannot describe.
+    pub(crate) submit_keys: Option<fn(ProcessId) -> SubmitKeys>,
     /// What `holdfast integrate` changes, if the agent needs that to name its conversation.
     pub integration: Option<Integration>,
     pub(crate) schedules: crate::schedules::Finder,
@@ -54,6 +56,7 @@ impl Definition {
             more_folders: |_| Vec::new(),
             adapter: None,
             binder: None,
+            submit_keys: None,
             integration: None,
             schedules: crate::schedules::by_tool_names,
             terminal_reset: "",

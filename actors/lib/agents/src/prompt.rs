@@ -3,6 +3,7 @@
 use holdfast_protocol::{Failure, FailureKind, Remedy, text};
 use holdfast_wire::prompt::{is_invisible, visible_start};
 use holdfast_wire::publisher::MAX_PROMPT_BYTES;
+use unicode_normalization::UnicodeNormalization;
 
 /// Why a request is refused while another is using the pane.
 pub const BUSY: &str = "something else is being typed into it";
@@ -44,9 +45,12 @@ pub fn with_remedy(why: &str, remedy: Remedy) -> String {
     format!("{why}; {}", remedy.words())
 }
 
-/// `text` without what an agent may drop, wrap or not draw.
+/// `text` without what an agent may drop, wrap or not draw, and without the characters of frames
+/// and scroll marks, which it may draw beside the text. Accents are split from their letters,
+/// since an agent may join the two.
 pub fn letters(text: &str) -> String {
-    text.chars().filter(|&character| !is_invisible(character)).collect()
+    let is_frame = |character| matches!(character, '\u{2500}'..='\u{259f}' | '↑' | '↓');
+    text.nfd().filter(|&character| !is_invisible(character) && !is_frame(character)).collect()
 }
 
 /// Whether the text starts like `/clear`, which no transcript records, and not like `/tmp/foo`.

@@ -2,6 +2,7 @@
 
 mod file;
 mod files;
+mod keybindings;
 mod live;
 mod options;
 mod parse;
@@ -9,10 +10,13 @@ mod pattern;
 mod permission;
 mod program;
 mod reading;
+mod refusal;
 mod resume;
+mod vim;
 
 pub use self::file::Rules;
 pub use self::files::{History, UsageFormat};
+pub(crate) use self::keybindings::{SubmitKeys, is_enter, read_settings};
 pub use self::pattern::Pattern;
 pub(crate) use self::permission::Seen;
 pub use self::program::Use;

@@ -12,15 +12,13 @@ use tokio::time::sleep;
 
 use super::guards::Look;
 use super::keyboard::{
-    AFTER_PASTE, BETWEEN_KEYS, CONFIRM_PATIENCE, Keyboard, PASTE_PATIENCE, halfway,
+    AFTER_PASTE, BETWEEN_KEYS, CONFIRM_PATIENCE, KEY_PATIENCE, Keyboard, PASTE_PATIENCE, halfway,
 };
 use super::sending::Arrival;
 
 /// A dialog ignores keys for a moment after it opens. A key is never pressed twice, since the
 /// second could answer the next dialog.
 const DIALOG_KEY_DELAY: Duration = Duration::from_secs(1);
-/// How long a busy agent has to show a key in its dialog before the next is pressed.
-const KEY_PATIENCE: Duration = Duration::from_secs(3);
 /// How much of the user's words is repeated as the answer's label.
 const LABEL_CHARS: usize = 80;
 
@@ -75,6 +73,23 @@ impl Keyboard {
         Outcome::Answered { label, confirmed: last.as_ref().map_or(true, has_gone) }
     }
 
+    /// As [`Self::answered`], unless the dialog went because somebody else answered it first.
+    /// `places` are the options that `keys` chose, and there are none if they closed the dialog.
+    async fn answered_by_us(
+        &self,
+        before: &Look,
+        ask: &Ask,
+        places: &[usize],
+        keys: &[Key],
+        label: String,
+    ) -> Result<Outcome, Failure> {
+        let outcome = self.answered(&ask.id, label).await;
+        if matches!(outcome, Outcome::Answered { confirmed: true, .. }) {
+            self.check_answer_counted(before, ask, places, keys).await?;
+        }
+        Ok(outcome)
+    }
+
     pub async fn answer(
         &self,
         id: &str,
@@ -93,8 +108,16 @@ impl Keyboard {
         let choose = |look: &Look| look.controls.as_ref()?.choose(&look.styled, &ask, &places);
         let keys =
             choose(&look).ok_or_else(|| refused("its dialog is not on the screen as expected"))?;
+        let first_screen = &look.styled;
         let is_on_course = |look: &Look, rest: &[Key]| {
             look.asking(id)?;
+            // Enter takes whichever option the cursor is on. Keys that a rule fixes stay the same
+            // wherever that is.
+            let has_moved =
+                |needed: Vec<Key>| needed == rest || needed == keys && look.styled != *first_screen;
+            if matches!(keys[0], Key::Up | Key::Down) && !choose(look).is_some_and(has_moved) {
+                return Err("its cursor is not where it was moved to");
+            }
             // The last Enter of a list of boxes is pressed on a button, away from the boxes.
             let is_ticked = !ask.multiple
                 || rest == [Key::Enter]
@@ -103,16 +126,15 @@ impl Keyboard {
         };
         self.begin_in_dialog(&keys, &look, is_on_course).await?;
         let labels: Vec<_> = places.iter().map(|&at| ask.options[at].label.as_str()).collect();
-        Ok(self.answered(id, labels.join(", ")).await)
+        self.answered_by_us(&look, &ask, &places, &keys, labels.join(", ")).await
     }
 
     pub async fn cancel(&self, id: &str) -> Result<Outcome, Failure> {
         let (look, ask) = self.look_at_ask(id).await?;
-        self.close(&look, &ask).await?;
-        Ok(self.answered(id, "cancelled".to_owned()).await)
+        self.close(&look, &ask).await
     }
 
-    async fn close(&self, look: &Look, ask: &Ask) -> Result<(), Failure> {
+    async fn close(&self, look: &Look, ask: &Ask) -> Result<Outcome, Failure> {
         let keys = look.controls.as_ref().map_or(&[][..], |all| &all.keys().cancel);
         if keys.is_empty() {
             return Err(refused("no key is known that closes this agent's dialogs"));
@@ -121,7 +143,7 @@ impl Keyboard {
         if ask.kind != AskKind::Dialog {
             self.hold_queue().await;
         }
-        Ok(())
+        self.answered_by_us(look, ask, &[], keys, "cancelled".to_owned()).await
     }
 
     pub async fn answer_in_words(&self, id: &str, words: &str) -> Result<Outcome, Failure> {
@@ -138,6 +160,7 @@ impl Keyboard {
                 Ok(self.answered(&shown, label).await)
             }
             AskKind::Permission | AskKind::Plan => {
+                look.submit_keys().map_err(refused)?;
                 self.close(&look, &ask).await?;
                 self.instruct(&look, &words).await?;
                 Ok(Outcome::Answered { label: format!("no, and: {label}"), confirmed: true })

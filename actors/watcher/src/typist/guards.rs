@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use holdfast_agents::prompt::{letters, may_be_command, with_remedy};
+use holdfast_agents::rules::Rules;
 use holdfast_agents::{Controls, Input};
 use holdfast_os::ProcessId;
 use holdfast_protocol::Remedy;
 use holdfast_protocol::session::{Ask, Status};
 use holdfast_protocol::state::Session;
 use holdfast_transcript::Timeline;
+use holdfast_wire::key::Key;
 
 /// A session and its screen at one moment.
 #[derive(Clone, Default)]
@@ -33,6 +35,16 @@ pub fn is_placeholder(draft: &str) -> bool {
 }
 
 impl Look {
+    pub fn rules(&self) -> Option<&Rules> {
+        self.controls.as_deref().map(Controls::rules)
+    }
+
+    /// The keys that submit a prompt. This reads the agent's key bindings.
+    pub fn submit_keys(&self) -> Result<Vec<Key>, String> {
+        let known = self.rules().zip(self.agent);
+        known.map_or(Ok(vec![Key::Enter]), |(rules, agent)| rules.submit_keys(agent))
+    }
+
     pub fn reaches_pane(&self) -> Result<(), &'static str> {
         match self.obstacle {
             Some(obstacle) => Err(obstacle),
@@ -60,7 +72,9 @@ impl Look {
             _ if !now && self.session.has_agents_running() => {
                 Err(with_remedy("its background agents are running", Remedy::BackgroundAgents))
             }
-            (Status::Idle | Status::Working, Input::Empty | Input::Unknown) => Ok(()),
+            (Status::Idle | Status::Working, Input::Empty | Input::Unknown) => {
+                self.submit_keys().map(drop)
+            }
         }
     }
 
@@ -79,8 +93,10 @@ impl Look {
 
     /// Whether Enter would submit `text`, and nothing that the user has typed beside it.
     pub fn allows_enter(&self, before: &Look, text: &str) -> bool {
+        // A box that scrolls shows only the end of the text.
         let is_ours = |draft: &str| {
-            is_placeholder(draft) || !draft.is_empty() && letters(text).ends_with(draft)
+            let whole = letters(text);
+            is_placeholder(draft) || draft.is_empty() == whole.is_empty() && whole.ends_with(draft)
         };
         // An agent may list the commands that fit right under the one that was typed.
         // It may also name the command's argument after it, as in `/clear [prompt]`.

@@ -27,6 +27,8 @@ pub const CONFIRM_PATIENCE: Duration = Duration::from_secs(6);
 pub const AFTER_PASTE: Duration = Duration::from_millis(300);
 /// A request that was held up on its way arrives together with its abort, which must be read first.
 const ABORT_GRACE: Duration = Duration::from_millis(100);
+/// How long a busy agent has to show a key before the next is pressed.
+pub const KEY_PATIENCE: Duration = Duration::from_secs(3);
 pub const BETWEEN_KEYS: Duration = Duration::from_millis(150);
 
 /// One request's use of a pane.

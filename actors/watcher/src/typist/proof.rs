@@ -1,7 +1,7 @@
 //! Whether a prompt has arrived, decided from the looks before and after it was typed.
 
 use holdfast_agents::Input;
-use holdfast_agents::prompt::{is_recorded_as, may_be_command};
+use holdfast_agents::prompt::{is_recorded_as, letters, may_be_command};
 use holdfast_protocol::session::{AskKind, Status};
 use holdfast_protocol::text;
 
@@ -19,7 +19,44 @@ fn echoes(styled: &str, prompt: &str) -> usize {
     text::plain(styled).lines().filter(|line| start(line) == wanted).count()
 }
 
+/// How many lines of a screen end where the prompt ends, frames and marks aside. A prompt that is
+/// too short to be told from other text has none.
+fn endings(styled: &str, prompt: &str) -> usize {
+    let wanted: Vec<_> = letters(prompt)
+        .chars()
+        .rev()
+        .filter(|one| one.is_alphanumeric())
+        .take(ECHOED_CHARS)
+        .collect();
+    let mut shown = Vec::new();
+    let ends_prompt = |line: &&str| {
+        let length = shown.len();
+        shown.extend(letters(line).chars().filter(|one| one.is_alphanumeric()));
+        shown.len() > length && shown.iter().rev().take(ECHOED_CHARS).eq(&wanted)
+    };
+    let count = text::plain(styled).lines().filter(ends_prompt).count();
+    if wanted.len() < ECHOED_CHARS { 0 } else { count }
+}
+
 impl Look {
+    /// Whether `text` has appeared in an input box that was empty `before`, and that the rules no
+    /// longer find whole. A text can push the box's frame off the screen, or resemble that frame.
+    pub fn shows_in_misread_box(&self, before: &Look, text: &str) -> bool {
+        let has_no_other_text = match &self.input {
+            Input::Absent => true,
+            Input::Draft(draft) => letters(text).contains(&letters(draft)),
+            Input::Empty | Input::Unknown => false,
+        };
+        // Only an agent that works opens a dialog by itself, and the rules may not know that dialog.
+        let is_free_of_dialogs =
+            before.session.status == Status::Idle || self.session.status == Status::Working;
+        before.input == Input::Empty
+            && self.is_same_place(before)
+            && has_no_other_text
+            && is_free_of_dialogs
+            && endings(&self.styled, text) > endings(&before.styled, text)
+    }
+
     /// Whether the end of `pasted`, or a placeholder for it, has appeared since `before`.
     pub fn shows_pasted(&self, before: &Look, pasted: &str) -> bool {
         let squeezed = |text: &str| -> String {
@@ -60,6 +97,24 @@ mod tests {
     use holdfast_protocol::session::Ask;
 
     use super::*;
+
+    #[test]
+    fn a_text_that_hides_its_box_is_known_by_its_end() {
+        let text = "Rename the module, and then run every test again.";
+        let look = |input, status, styled: &str| {
+            let mut look = Look { input, styled: styled.into(), ..Look::default() };
+            look.session.status = status;
+            look
+        };
+        let before = look(Input::Empty, Status::Idle, "> ");
+        let shows =
+            |input, status, styled| look(input, status, styled).shows_in_misread_box(&before, text);
+        let end = "│ and then run ev ↑\n│ ery test again.\nfooter";
+        assert!(shows(Input::Absent, Status::Unknown, end));
+        assert!(!shows(Input::Absent, Status::Waiting, end));
+        assert!(!shows(Input::Draft("my own words".into()), Status::Idle, end));
+        assert!(!shows(Input::Absent, Status::Unknown, "and then run every test again. Not yet"));
+    }
 
     #[test]
     fn an_idle_agent_that_asks_leave_has_taken_the_prompt_and_one_that_shows_a_menu_may_not_have() {

@@ -11,7 +11,9 @@ use holdfast_wire::publisher::{Delivery, Outcome};
 use tokio::time::sleep;
 
 use super::guards::{self, Look};
-use super::keyboard::{AFTER_PASTE, CONFIRM_PATIENCE, Keyboard, PASTE_PATIENCE, REDRAW_PATIENCE};
+use super::keyboard::{
+    AFTER_PASTE, CONFIRM_PATIENCE, Keyboard, PASTE_PATIENCE, POLL_PERIOD, REDRAW_PATIENCE,
+};
 
 /// A very busy agent takes Enter for a line break. Only that sign, that the key has been read,
 /// allows another: one that is merely unread could be followed by a dialog.
@@ -65,15 +67,27 @@ impl Keyboard {
     /// The look that allows Enter, once the paste has shown and the agent has had time to take it.
     async fn ready_for_enter(&self, text: &str, before: &Look, patience: Duration) -> Option<Look> {
         // Anything but a dialog may pass, as when an agent runs a program in its foreground.
-        let has_landed =
-            |look: &Look| look.allows_enter(before, text) || look.session.status == Status::Waiting;
+        let is_safe = |look: &Look| {
+            look.allows_enter(before, text) || look.shows_in_misread_box(before, text)
+        };
+        let has_landed = |look: &Look| is_safe(look) || look.session.status == Status::Waiting;
         let safe_look = async |patience| {
             let look = self.look_until(patience, has_landed).await.ok()?;
-            look.allows_enter(before, text).then_some(look)
+            is_safe(&look).then_some(look)
         };
         safe_look(patience).await?;
         sleep(AFTER_PASTE).await;
         safe_look(PASTE_PATIENCE).await
+    }
+
+    async fn press_together(&self, keys: &[Key]) -> Result<(), Failure> {
+        for (place, &key) in keys.iter().enumerate() {
+            if place > 0 {
+                sleep(POLL_PERIOD).await;
+            }
+            self.pane.press(key).await?;
+        }
+        Ok(())
     }
 
     /// Presses Enter on `text`, which has been pasted since the look `before`.
@@ -86,6 +100,7 @@ impl Keyboard {
         // Without a rule for its input box, nothing shows that the text is still in it.
         let is_in_box =
             |look: &Look| before.input != Input::Unknown && look.allows_enter(before, text);
+        let Ok(keys) = before.submit_keys() else { return Arrival::LeftInDraft };
         let pasted = Instant::now();
         for pressed in 0..MAX_ENTERS {
             // An agent that is still starting needs more than a moment.
@@ -94,7 +109,7 @@ impl Keyboard {
             let Some(ready) = self.ready_for_enter(text, before, patience).await else {
                 return if pressed == 0 { Arrival::LeftInDraft } else { unproved };
             };
-            if self.pane.press(Key::Enter).await.is_err() {
+            if self.press_together(&keys).await.is_err() {
                 return Arrival::Unrecorded;
             }
             if before.agent.is_none() {

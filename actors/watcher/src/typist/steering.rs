@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use holdfast_agents::Input;
 use holdfast_agents::prompt::{letters, refused};
+use holdfast_agents::rules::Rules;
 use holdfast_protocol::session::{AskKind, Status};
 use holdfast_protocol::{Failure, FailureKind};
 use holdfast_wire::key::Key;
@@ -12,7 +13,7 @@ use tokio::time::sleep;
 
 use super::guards::{Look, is_placeholder};
 use super::keyboard::{
-    CONFIRM_PATIENCE, Keyboard, PASTE_PATIENCE, POLL_PERIOD, REDRAW_PATIENCE, halfway,
+    CONFIRM_PATIENCE, KEY_PATIENCE, Keyboard, PASTE_PATIENCE, POLL_PERIOD, REDRAW_PATIENCE, halfway,
 };
 
 /// The most keys in one request.
@@ -27,6 +28,15 @@ const RETURN_PATIENCE: Duration = Duration::from_millis(1500);
 const MAX_REPEATS: usize = 2;
 
 impl Look {
+    fn is_in_insert_mode(&self) -> bool {
+        self.session.status == Status::Working
+            && self.rules().is_some_and(|rules| rules.shows_insert_mode(&self.styled))
+    }
+
+    fn needs_insert_mode(&self) -> bool {
+        self.rules().is_some_and(|rules| rules.needs_insert_mode(&self.styled))
+    }
+
     fn is_in_turn(&self) -> Result<(), &'static str> {
         self.reaches_pane()?;
         match (self.session.status, &self.session.ask) {
@@ -50,14 +60,22 @@ impl Keyboard {
         let Some((first, rest)) = keys.split_first() else {
             return Err(refused("no key is known that interrupts this agent"));
         };
-        self.begin_with(&[*first], Look::is_in_turn).await?;
+        // In vim's insert mode, the first Escape only leaves that mode.
+        let (first, following) =
+            if before.is_in_insert_mode() { (Key::Escape, keys) } else { (*first, rest) };
+        self.begin_with(&[first], Look::is_in_turn).await?;
         self.hold_queue().await;
+        if before.is_in_insert_mode() {
+            self.look_until(KEY_PATIENCE, |look| !look.is_in_insert_mode()).await?;
+        }
         // The first key may be enough, as at a dialog.
-        let _ = self.go_on_with(rest, Look::is_in_turn).await;
+        let _ = self.go_on_with(following, Look::is_in_turn).await;
         let has_ended = |look: &Look| look.session.status == Status::Idle;
         let mut after = self.look_until(CONFIRM_PATIENCE, has_ended).await?;
         for _ in 0..MAX_REPEATS {
-            if has_ended(&after) || rest.is_empty() {
+            if has_ended(&after)
+                || rest.is_empty() && !self.may_have_changed_mode(&before, &after).await?
+            {
                 break;
             }
             self.repeat_slowly(keys, &before).await;
@@ -68,6 +86,20 @@ impl Keyboard {
             self.clear_returned_prompt(&before).await?;
         }
         Ok(Outcome::Interrupted { confirmed })
+    }
+
+    /// Whether the interrupt key may only have changed a vim mode that the screen does not name. An
+    /// agent that still draws has read the key, so another will not be read together with it.
+    async fn may_have_changed_mode(&self, before: &Look, after: &Look) -> Result<bool, Failure> {
+        // Work that follows an interrupted turn, such as a prompt that was waiting, must go on.
+        let timelines = before.transcript.as_ref().zip(after.transcript.as_ref());
+        let is_same_turn =
+            timelines.is_some_and(|(old, new)| new.in_turn && new.last_request == old.last_request);
+        if !is_same_turn || !after.rules().is_some_and(Rules::has_vim_modes) {
+            return Ok(false);
+        }
+        let has_drawn = |look: &Look| look.styled != after.styled;
+        Ok(has_drawn(&self.look_until(RETURN_PATIENCE, has_drawn).await?))
     }
 
     /// An agent that has yet to say a word may put the prompt back into its input box, where it would
@@ -120,7 +152,7 @@ impl Keyboard {
         if !matches!(before.input, Input::Draft(_)) || before.session.status == Status::Waiting {
             return Err(refused("no draft is in its input box"));
         }
-        self.ticket.begin(self.pane.press(Key::Control('e'))).await?;
+        self.ticket.begin(self.pane.press(Key::Control('k'))).await?;
         self.delete_draft(&before).await.map(|()| Outcome::Done)
     }
 
@@ -132,6 +164,10 @@ impl Keyboard {
                 Input::Empty => return Ok(()),
                 Input::Draft(_) if look.is_same_place(before) => {}
                 _ => break,
+            }
+            if look.needs_insert_mode() {
+                self.pane.press(Key::Char('i')).await?;
+                self.look_until(KEY_PATIENCE, |look| !look.needs_insert_mode()).await?;
             }
             for key in [Key::Control('k'), Key::Control('u'), Key::Backspace] {
                 self.pane.press(key).await?;

@@ -6,8 +6,11 @@ use serde::de::{DeserializeOwned, Error, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
 
 use super::files::{History, Proof, Start, UsageFormat};
+use super::keybindings::SubmitSetting;
 use super::pattern::Pattern;
 use super::permission::Permission;
+use super::refusal::Refusal;
+use super::vim::Vim;
 use crate::adapter::Keys;
 
 /// One agent's file.
@@ -36,6 +39,9 @@ pub struct Rules {
     /// Matches the screen of an idle agent whose last turn the user stopped.
     pub(super) interrupted: Option<Pattern>,
     pub(super) keys: Option<Keys>,
+    pub(super) vim: Option<Vim>,
+    pub(super) refusal: Option<Refusal>,
+    pub(super) submit_setting: Option<SubmitSetting>,
     /// Its first group counts the background shells.
     pub(super) jobs: Option<Pattern>,
     /// Its first group is the conversation's title within the terminal's. With this key, a reported
@@ -95,6 +101,9 @@ pub(crate) struct Rule {
     pub(super) cut: Option<Pattern>,
     #[serde(default)]
     pub(super) labels: Labels,
+    /// How a numbered option is chosen.
+    #[serde(default)]
+    pub(super) choose: Reach,
     /// For a dialog whose options have no numbers.
     pub(super) options: Option<Vec<FixedOption>>,
     /// For a question whose last option is a field for the user's own words.
@@ -110,11 +119,12 @@ pub(crate) struct OwnWords {
     pub(super) then: Vec<Key>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Reach {
+    #[default]
     Digit,
-    /// For an agent in which a digit would submit the option at once.
+    /// For a dialog in which a digit does too much, or nothing.
     Arrows,
 }
 

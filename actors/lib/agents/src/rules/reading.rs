@@ -10,6 +10,7 @@ use super::live::{Live, RULE};
 use super::options::{cursor, described, numbered};
 use super::pattern::Pattern;
 use crate::adapter::{Controls, Input, Keys, Signs};
+use crate::prompt::letters;
 use crate::styled;
 
 /// What is asked, where a rule does not say: this many lines above the options.
@@ -140,10 +141,9 @@ impl Controls for Rules {
         else {
             return Input::Absent;
         };
-        let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-        let count = |screen: &str| {
-            squeezed(screen).matches(&squeezed(inside.lines().next().unwrap_or_default())).count()
-        };
+        // A scroll mark beside a draft is dim too, and does not make a hint of it.
+        let first_line = inside.lines().map(letters).find(|line| !line.is_empty());
+        let count = |screen| first_line.as_ref().map(|line| letters(screen).matches(line).count());
         let is_hint = count(&typed) < count(&whole) || group(&self.placeholder, &inside).is_some();
         match &self.input_prefix {
             _ if inside.is_empty() || is_hint => Input::Empty,
@@ -160,6 +160,10 @@ impl Controls for Rules {
     fn keys(&self) -> &Keys {
         static NONE: Keys = Keys { interrupt: Vec::new(), cancel: Vec::new(), exit: String::new() };
         self.keys.as_ref().unwrap_or(&NONE)
+    }
+
+    fn rules(&self) -> &Rules {
+        self
     }
 
     fn own_words(&self, styled: &str, _: &Ask) -> Option<(Vec<Key>, Vec<Key>)> {
@@ -180,10 +184,19 @@ impl Controls for Rules {
         if let Some(fixed) = rule.and_then(|rule| rule.options.as_ref()) {
             return Some(fixed.get(place)?.keys.clone());
         }
-        let (_, labels) = numbered(&live, rule.map_or(Labels::OneLine, |rule| rule.labels))?;
+        let layout = rule.map_or(Labels::OneLine, |rule| rule.labels);
+        let (_, labels) = numbered(&live, layout)?;
         // A rule that goes by the title is not found here, and then only a label's first line is read.
         let (shown, asked) = (labels.get(place)?, &ask.options.get(place)?.label);
         let is_shown = shown.starts_with(asked) || asked.starts_with(&format!("{shown} "));
-        Some(vec![Key::Char(char::from_digit(place as u32 + 1, 10).filter(|_| is_shown)?)])
+        is_shown.then_some(())?;
+        match rule.map_or(Reach::Digit, |rule| rule.choose) {
+            Reach::Digit => Some(vec![Key::Char(char::from_digit(place as u32 + 1, 10)?)]),
+            Reach::Arrows => {
+                let cursor = cursor(&live, layout)?;
+                let step = if place > cursor { Key::Down } else { Key::Up };
+                Some([vec![step; place.abs_diff(cursor)], vec![Key::Enter]].concat())
+            }
+        }
     }
 }

@@ -61,6 +61,13 @@ fn a_command_is_a_draft_though_gemini_lists_commands_under_its_box() {
 }
 
 #[test]
+fn a_draft_with_a_dim_scroll_mark_beside_it_is_no_hint() {
+    let (codex, _) = rules_with(&[], "codex");
+    let input = codex.input("──────\n› fix the  \x1b[2m↑\x1b[0m\n  login\n──────");
+    assert!(matches!(&input, Input::Draft(draft) if draft.ends_with("login")), "{input:?}");
+}
+
+#[test]
 fn a_scrollbar_beside_a_dialog_leaves_its_ask_the_same() {
     let (qwen, _) = rules_with(&[], "qwen");
     let ask = |edge: &str| {

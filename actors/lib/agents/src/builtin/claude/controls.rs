@@ -21,6 +21,8 @@ impl Controls for ClaudeControls {
             .is_some_and(|text| text.contains("describe a task for"));
         match screen::input_text(&styled::without_hints(styled)).filter(|_| !is_agent_view) {
             None => Input::Absent,
+            // Only blank lines of a draft that has scrolled are in view.
+            Some(text) if text.is_empty() => Input::Draft(text),
             // Any other mark is a mode of the user's, such as `!` for the shell.
             Some(text) => match text.strip_prefix(['❯', '>']).unwrap_or(&text).trim() {
                 "" => Input::Empty,
@@ -31,6 +33,10 @@ impl Controls for ClaudeControls {
 
     fn keys(&self) -> &Keys {
         self.0.keys()
+    }
+
+    fn rules(&self) -> &Rules {
+        &self.0
     }
 
     /// The field is the option after the last. A list of boxes has a button under it.

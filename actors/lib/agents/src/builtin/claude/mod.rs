@@ -8,6 +8,7 @@ mod detail;
 mod follower;
 mod homes;
 mod jobs;
+mod keybindings;
 mod options;
 mod registry;
 mod rows;
@@ -24,5 +25,6 @@ pub const DEFINITION: Definition = Definition {
     schedules: schedules::has_any,
     more_folders: |config| config.claude.folders.iter().map(|folder| folder.0.clone()).collect(),
     adapter: Some(|config, rules| Box::new(adapter::Claude::new(config, rules))),
+    submit_keys: Some(keybindings::submit_keys),
     ..Definition::new("claude", "Claude Code", include_str!("rules.toml"))
 };

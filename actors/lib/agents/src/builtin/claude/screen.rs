@@ -1,5 +1,7 @@
 //! Reading the live part of Claude Code's screen: the input box, or the dialog in its place.
 
+use std::ops::Range;
+
 use super::options::{self, Choice};
 
 /// How much of a text must be on the screen to count as shown, in letters and digits.
@@ -79,20 +81,50 @@ fn lines(screen: &str) -> Vec<&str> {
     screen.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect()
 }
 
+/// A rule of an input box that scrolls, such as `─── ↑ 2 more ───`. Its words may be blanked as a hint.
+fn is_scrolling_rule(line: &str) -> bool {
+    line.starts_with("─── ")
+}
+
+/// The last lines on one line, in lower case.
+fn footer(lines: &[&str]) -> String {
+    let footer = lines[lines.len().saturating_sub(FOOTER_LINES)..].join(" ").to_lowercase();
+    footer.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn has_closing_hint(footer: &str) -> bool {
+    CLOSING_HINTS.iter().any(|hint| footer.contains(hint))
+}
+
 /// Past prompts start with the same mark, but only the input box has a rule above and below.
 ///
 /// The upper rule carries the conversation's title, and a long title leaves only its last dash.
-/// The lines of a draft are indented, so one that looks like a rule does not end the box.
-fn input_box(lines: &[&str]) -> Option<std::ops::Range<usize>> {
+/// The lines of a draft are indented, so one that looks like a rule does not end the box. A draft
+/// that has scrolled shows no mark.
+fn input_box(lines: &[&str]) -> Option<Range<usize>> {
     let is_top = |line: &str| is_rule(line) || line.ends_with(" ─");
-    (1..lines.len()).rev().find_map(|at| {
-        (is_top(lines[at - 1]) && lines[at].starts_with(['❯', '!', '>'])).then_some(())?;
-        let end = (at + 1..lines.len()).find(|&below| !lines[below].starts_with(' '))?;
-        is_rule(lines[end]).then_some(at..end)
-    })
+    let has_mark = |at: usize| lines[at].starts_with(['❯', '!', '>']);
+    let box_from = |at: usize| {
+        let first_indented = at + usize::from(has_mark(at));
+        let end = (first_indented..lines.len()).find(|&below| !lines[below].starts_with(' '))?;
+        (is_rule(lines[end]) || is_scrolling_rule(lines[end])).then_some(at..end)
+    };
+    let starts_box =
+        |&at: &usize| is_top(lines[at - 1]) && has_mark(at) || is_scrolling_rule(lines[at - 1]);
+    // Outside the alternate screen the box does not scroll, and grows past the top of the pane.
+    let taller_than_pane = || {
+        let draft = box_from(0).filter(|draft| draft.len() > 1)?;
+        let below = &lines[draft.end + 1..];
+        let is_footer = (1..=FOOTER_LINES).contains(&below.len())
+            && below.iter().all(|line| line.starts_with("  "))
+            && !has_closing_hint(&footer(below));
+        is_footer.then_some(draft)
+    };
+    lines.first()?;
+    (1..lines.len()).rev().filter(starts_box).find_map(box_from).or_else(taller_than_pane)
 }
 
-/// What is in the input box, with its mark.
+/// What shows in the input box, with its mark unless that has scrolled away.
 pub fn input_text(screen: &str) -> Option<String> {
     let lines = lines(screen);
     input_box(&lines).map(|range| lines[range].join("\n"))
@@ -103,14 +135,10 @@ pub fn read(screen: &str) -> Shown {
     if input_box(&lines).is_some() {
         return Shown::Input;
     }
-    let footer = lines[lines.len().saturating_sub(FOOTER_LINES)..].join(" ").to_lowercase();
-    let footer = footer.split_whitespace().collect::<Vec<_>>().join(" ");
+    let footer = footer(&lines);
     let Some((first_option, options)) = options::numbered(&lines)
         .or_else(|| options::unnumbered(&lines).filter(|_| footer.contains("enter to confirm")))
-        .or_else(|| {
-            let closes = CLOSING_HINTS.iter().any(|hint| footer.contains(hint));
-            closes.then(|| (lines.len() - 1, Vec::new()))
-        })
+        .or_else(|| has_closing_hint(&footer).then(|| (lines.len() - 1, Vec::new())))
     else {
         return Shown::Unrecognised;
     };
@@ -153,6 +181,20 @@ mod tests {
         let screen =
             "─────\n Trust this folder?\n ❯ No, exit\n   Yes, I trust it\n enter to confirm";
         assert_eq!(dialog(screen), ["Trust this folder?", "No, exit|Yes, I trust it"]);
+    }
+
+    #[test]
+    fn a_draft_is_read_when_it_has_scrolled_or_is_taller_than_the_pane() {
+        for (screen, draft) in [
+            ("─── ↑ 2 more ────\n  a\n  b\n──────\n  manual mode on", "  a\n  b"),
+            ("─── ↑ 2 more  A title… ─\n  a\n─── ↓ 4 more ────\n  manual mode on", "  a"),
+            ("──────\n❯ a\n  ─────\n─── ↓ 4 more ────\n  manual mode on", "❯ a\n  ─────"),
+            ("  a\n  b\n──────\n  manual mode on", "  a\n  b"),
+        ] {
+            assert_eq!(input_text(screen).as_deref(), Some(draft), "{screen}");
+        }
+        let tall_question = "  2. One\n  3. Two\n──────\n  4. Chat about this\n  esc to cancel";
+        assert_eq!([input_text(tall_question), input_text("")], [None, None]);
     }
 
     #[test]
