@@ -2,6 +2,7 @@
 
 mod player;
 mod scenario;
+pub mod sweep;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
@@ -117,25 +118,24 @@ impl fmt::Display for Played {
     }
 }
 
-/// Plays the cells whose names have all these words, one for each core at a time, and prints a table.
-pub fn play_and_print(words: &[String]) -> ExitCode {
-    let mut cells = Cell::all();
+/// The cells whose names have all these words. If there is none, it says so, with an `example` of a name.
+fn chosen<C: fmt::Display>(mut cells: Vec<C>, words: &[String], example: &str) -> Option<Vec<C>> {
     cells
         .retain(|cell| words.iter().all(|word| cell.to_string().split(' ').any(|own| own == word)));
     if cells.is_empty() {
-        eprintln!(
-            "No cell has the words {words:?}. Cells have names such as `codex held themed 45`."
-        );
-        return ExitCode::FAILURE;
+        eprintln!("No cell has the words {words:?}. Cells have names such as `{example}`.");
     }
+    Some(cells).filter(|cells| !cells.is_empty())
+}
+
+/// Plays the cells, one for each core at a time, and gives their results in order.
+fn play_all<C: Send, R: Send>(cells: Vec<C>, play: impl Fn(C) -> R + Sync) -> Vec<R> {
     let (queue, results) = (Mutex::new(cells.into_iter().enumerate()), Mutex::new(Vec::new()));
     let next = || queue.lock().unwrap().next();
     let work = || {
         while let Some((place, cell)) = next() {
-            let played = cell.play();
-            eprintln!("{played}");
-            played.misreading.iter().for_each(|misreading| eprintln!("{}", misreading.seen));
-            results.lock().unwrap().push((place, played));
+            let result = play(cell);
+            results.lock().unwrap().push((place, result));
         }
     };
     thread::scope(|scope| {
@@ -145,10 +145,24 @@ pub fn play_and_print(words: &[String]) -> ExitCode {
     });
     let mut results = results.into_inner().unwrap();
     results.sort_by_key(|(place, _)| *place);
+    results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Plays the cells whose names have all these words, and prints a table.
+pub fn play_and_print(words: &[String]) -> ExitCode {
+    let Some(cells) = chosen(Cell::all(), words, "codex held themed 45") else {
+        return ExitCode::FAILURE;
+    };
+    let results = play_all(cells, |cell| {
+        let played = cell.play();
+        eprintln!("{played}");
+        played.misreading.iter().for_each(|misreading| eprintln!("{}", misreading.seen));
+        played
+    });
     println!("\n{}", table_row("moments", ["right", "unknown", "wrong"]));
-    results.iter().for_each(|(_, played)| println!("{played}"));
+    results.iter().for_each(|played| println!("{played}"));
     let totals: [usize; 3] =
-        [0, 1, 2].map(|column| results.iter().map(|(_, played)| played.counts()[column]).sum());
+        [0, 1, 2].map(|column| results.iter().map(|played| played.counts()[column]).sum());
     println!("{}", table_row("all", totals));
     if totals[1..] == [0, 0] { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

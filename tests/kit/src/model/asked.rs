@@ -30,6 +30,13 @@ pub(super) fn user_texts_newest_first(body: &Value) -> impl Iterator<Item = Stri
     })
 }
 
+impl super::Request {
+    /// The text of each message in it that is not the model's own, newest first.
+    pub fn user_texts(&self) -> Vec<String> {
+        user_texts_newest_first(&self.body).collect()
+    }
+}
+
 /// The answer to a call that is no part of the conversation: one that wants JSON, or offers no tools.
 pub(super) fn side_call_answer(body: &Value) -> Option<String> {
     let schemas = [
