@@ -2,6 +2,7 @@
 
 mod actors;
 mod agents;
+mod answer_races;
 mod asks;
 mod attach;
 mod bad_files;
@@ -18,6 +19,7 @@ mod damaged_store;
 mod delivery;
 mod direct_output;
 mod doctor;
+mod editing_modes;
 mod escrow;
 mod feedback;
 mod first_day;
@@ -37,6 +39,7 @@ mod install;
 mod integrate;
 mod late_calls;
 mod linked_agents;
+mod long_prompts;
 mod machines;
 mod marks;
 mod matrix;

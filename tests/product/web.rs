@@ -3,6 +3,7 @@
 mod access;
 mod acting;
 mod connections;
+pub mod drafts;
 mod pairing;
 mod pocket;
 mod showing;
