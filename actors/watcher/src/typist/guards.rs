@@ -57,6 +57,12 @@ impl Look {
     }
 
     pub fn allows_paste(&self, now: bool, raw: bool) -> Result<(), String> {
+        self.is_unoccupied(now, raw)?;
+        self.submit_keys().map(drop)
+    }
+
+    /// Whether no turn, dialog or draft is in the way of a prompt or of ending the agent.
+    pub fn is_unoccupied(&self, now: bool, raw: bool) -> Result<(), String> {
         self.reaches_pane()?;
         if self.agent.is_none() {
             let why = "no agent runs there, so a shell would run the text";
@@ -72,9 +78,7 @@ impl Look {
             _ if !now && self.session.has_agents_running() => {
                 Err(with_remedy("its background agents are running", Remedy::BackgroundAgents))
             }
-            (Status::Idle | Status::Working, Input::Empty | Input::Unknown) => {
-                self.submit_keys().map(drop)
-            }
+            (Status::Idle | Status::Working, Input::Empty | Input::Unknown) => Ok(()),
         }
     }
 
