@@ -224,11 +224,12 @@ impl Repository {
                 && !target.ancestors().take_while(|above| *above != made.path).any(Path::is_symlink)
         });
         for path in &paths {
-            let target = made.path.join(path);
-            let copied = target
-                .parent()
-                .map_or(Ok(()), std::fs::create_dir_all)
-                .and_then(|()| std::fs::copy(source.join(path), &target));
+            let (original, target) = (source.join(path), made.path.join(path));
+            let copied = holdfast_runtime::task::blocking(move || {
+                target.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+                std::fs::copy(original, &target)
+            })
+            .await;
             copied.map_err(|error| Failure::failed(format!("cannot copy {path}: {error}")))?;
         }
         let hashes = hashes(&git.at(&made.path), &paths).await?;

@@ -116,17 +116,17 @@ impl Git {
         Git { may_write: false, ..self.offline() }
     }
 
-    fn offline(self) -> Git {
+    /// Keeps a partial clone from fetching what it lacks.
+    pub(crate) fn offline(self) -> Git {
         self.with("GIT_ALLOW_PROTOCOL", "none").with("GIT_NO_LAZY_FETCH", "1")
     }
 
-    /// The same, but it also runs no filter or merge driver that the repository names by now, and
+    /// The same, but it also runs no filter that the repository names by now, and
     /// fetches nothing. A checkout's files are read with [`crate::private::PrivateGit`] instead.
     pub async fn guarded(mut self) -> Result<Git, Failure> {
         let config = Config::with_conditional_includes(&self).await?;
         for key in config.keys_of_repository() {
             let value = match crate::config::section_and_name(key) {
-                (b"merge", b"driver") => "git merge-file %A %O %B",
                 (b"filter", b"required") => "false",
                 (b"filter", b"clean" | b"smudge" | b"process") => "",
                 _ => continue,
@@ -134,11 +134,6 @@ impl Git {
             self = self.set(key, value);
         }
         Ok(self.offline())
-    }
-
-    /// Whether git's own merge stands in for a driver that the repository names.
-    pub fn replaces_merge_driver(&self) -> bool {
-        self.settings.iter().any(|(key, _)| key.as_encoded_bytes().ends_with(b".driver"))
     }
 
     pub fn with(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Git {

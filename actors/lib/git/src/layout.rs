@@ -34,6 +34,15 @@ impl Layout {
         })
     }
 
+    /// Stands for a repository where only its commits matter, and no checkout's files.
+    pub(crate) fn without_files(common: &Path) -> Layout {
+        Layout { root: common.to_owned(), own: common.to_owned(), common: common.to_owned() }
+    }
+
+    pub(crate) fn has_files(&self) -> bool {
+        self.root != self.own
+    }
+
     pub fn is_linked(&self) -> bool {
         self.own != self.common
     }

@@ -16,9 +16,8 @@ mod overlap;
 pub mod private;
 pub mod pull_request;
 pub mod removing;
-mod scratch;
 mod stakes;
-pub mod status;
+mod status;
 mod tree;
 pub mod version;
 

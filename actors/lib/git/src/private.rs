@@ -97,7 +97,7 @@ impl PrivateGit {
     }
 
     fn in_folder(folder: Arc<Folder>, layout: &Layout, config: Config) -> PrivateGit {
-        let refs = Git::new(&layout.root).for_reading();
+        let refs = own_git(layout);
         let git = (refs.clone())
             .with("GIT_DIR", &folder.0)
             .with("GIT_WORK_TREE", &layout.root)
@@ -170,6 +170,12 @@ impl PrivateGit {
     }
 }
 
+/// git in the repository's own git folder.
+fn own_git(layout: &Layout) -> Git {
+    let git = Git::new(&layout.root).for_reading();
+    if layout.has_files() { git } else { git.at(&layout.common) }
+}
+
 fn is_passed_on(key: &OsStr) -> bool {
     let (section, name) = section_and_name(key);
     PASSED_SETTINGS.iter().any(|(passed, names)| {
@@ -179,8 +185,8 @@ fn is_passed_on(key: &OsStr) -> bool {
 
 /// Fails if the config says that the checkout's files are not the ones beside its `.git`.
 async fn read_config(layout: &Layout) -> Result<Config, Failure> {
-    let config = Config::read(&Git::new(&layout.root).for_reading()).await?;
-    if layout.is_linked() {
+    let config = Config::read(&own_git(layout)).await?;
+    if layout.is_linked() || !layout.has_files() {
         return Ok(config);
     }
     let root = layout.root.display();

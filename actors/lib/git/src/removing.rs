@@ -10,7 +10,9 @@ use holdfast_protocol::{Failure, FailureKind, crash, text};
 use crate::command::{Git, items};
 use crate::keeping;
 use crate::made::Made;
+use crate::private::PrivateGit;
 use crate::stakes::{Ignored, Stakes, lone_commits};
+use crate::status::git_for_removal;
 
 /// How many files or commits a message names.
 const MAX_NAMED: usize = 10;
@@ -79,7 +81,7 @@ impl Removal {
                 return Err(refusal(format!("git no longer lists the worktree {path}")));
             }
             made.mark(layout).map_err(Failure::failed)?;
-            removal.ignored = stakes.add_files(made, layout).await?;
+            removal.ignored = stakes.add_files(made, layout, &options.scratch).await?;
             let git = Git::new(&made.path);
             let head =
                 git.commit("HEAD").await.ok_or_else(|| refusal("its HEAD names no commit"))?;
@@ -133,8 +135,7 @@ impl Removal {
                 repository.text(&["update-ref", &saved_ref(commit), commit]).await?;
             }
             crash::point("finish-kept");
-            let remove = ["worktree".as_ref(), "remove".as_ref(), self.made.path.as_os_str()];
-            repository.clone().guarded().await?.text(&remove).await?;
+            self.remove_worktree().await?;
             crash::point("finish-removed");
         }
         let _ = self.made.path.parent().map(std::fs::remove_dir);
@@ -147,6 +148,15 @@ impl Removal {
         }
         crash::point("finish-branch-deleted");
         Ok(done)
+    }
+
+    async fn remove_worktree(&self) -> Result<(), Failure> {
+        let changed = || refusal(format!("{} has just been changed", self.made.path.display()));
+        let layout = self.made.layout().ok_or_else(changed)?;
+        let private = PrivateGit::open(&layout, &self.options.scratch).await?;
+        let git = git_for_removal(&private, &self.made.repository()).await?.ok_or_else(changed)?;
+        let remove = ["worktree".as_ref(), "remove".as_ref(), self.made.path.as_os_str()];
+        git.text(&remove).await.map(drop)
     }
 
     /// Copying can take minutes, so all is checked again after it.

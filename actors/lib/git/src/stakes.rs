@@ -10,13 +10,12 @@ use holdfast_protocol::Failure;
 use crate::adding;
 use crate::command::{Git, items};
 use crate::contents::Contents;
+use crate::index::SUBMODULE_MODE;
 use crate::layout::Layout;
 use crate::made::Made;
+use crate::private::PrivateGit;
 use crate::removing::{listed, refusal};
-use crate::scratch::Scratch;
-
-/// The mode of a submodule in git's index.
-const SUBMODULE_MODE: &str = "160000";
+use crate::status::Status;
 
 /// Each thing that stands in the way of a removal, in words.
 #[derive(Default)]
@@ -39,7 +38,12 @@ impl Stakes {
         self.name(what, &paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>());
     }
 
-    pub async fn add_files(&mut self, made: &Made, layout: &Layout) -> Result<Ignored, Failure> {
+    pub async fn add_files(
+        &mut self,
+        made: &Made,
+        layout: &Layout,
+        scratch_parent: &Path,
+    ) -> Result<Ignored, Failure> {
         self.0.extend(layout.operation().map(|name| format!("a {name} under way")));
         for (sign, stake) in [
             ("locked", "a lock from `git worktree lock`"),
@@ -47,8 +51,9 @@ impl Stakes {
         ] {
             self.0.extend(layout.own.join(sign).exists().then(|| stake.to_owned()));
         }
-        let git = Git::new(&made.path).guarded().await?;
-        let [mut changed, untracked, mut names] = status(&git).await?;
+        let private = PrivateGit::open(layout, scratch_parent).await?;
+        let Status { mut changed, untracked, ignored: mut names } = Status::read(&private).await?;
+        let git = crate::index::Index::copy(&private).await?.git;
         let index = Index::read(&git).await?;
         changed.extend(edited(&git, &made.path, index.hidden).await?);
         self.name("uncommitted changes", &changed);
@@ -92,9 +97,9 @@ impl Stakes {
             if lone.is_empty() {
                 continue;
             }
-            let guarded = git.clone().guarded().await?;
-            let scratch = Scratch::new(&guarded, scratch_parent, &[made.common.join("objects")])?;
-            if !is_squash_merged(&scratch, tip, &made.base).await {
+            let layout = made.layout().unwrap_or_else(|| Layout::without_files(&made.common));
+            let private = PrivateGit::open(&layout, scratch_parent).await?;
+            if !is_squash_merged(&private, tip, &made.base).await {
                 self.name("commits that no other branch has", &lone);
             }
         }
@@ -117,26 +122,6 @@ pub async fn lone_commits(
     args.extend(passing.map(|name| format!("--exclude={name}")));
     args.push("--glob=refs/*".to_owned());
     Ok(git.text(&args).await?.lines().map(str::to_owned).collect())
-}
-
-/// The changed, the untracked and the ignored paths.
-async fn status(git: &Git) -> Result<[Vec<String>; 3], Failure> {
-    let args = [
-        "status",
-        "--porcelain",
-        "-z",
-        "--no-renames",
-        "--untracked-files=normal",
-        "--ignored=matching",
-        "--ignore-submodules=dirty",
-    ];
-    let mut paths = <[Vec<String>; 3]>::default();
-    for line in items(&git.bytes(&args, &[]).await?).map(String::from_utf8_lossy) {
-        let kind =
-            ["??", "!!"].iter().position(|mark| line.starts_with(mark)).map_or(0, |at| at + 1);
-        paths[kind].extend(line.get(3..).map(str::to_owned));
-    }
-    Ok(paths)
 }
 
 #[derive(Default)]
@@ -193,23 +178,23 @@ async fn edited(
 }
 
 /// Whether the base, here or on `origin`, has all the changes of `commit` under other commits.
-async fn is_squash_merged(scratch: &Scratch, commit: &str, base: &str) -> bool {
-    let git = &scratch.git;
+async fn is_squash_merged(private: &PrivateGit, commit: &str, base: &str) -> bool {
+    let git = &private.git;
     let tree =
         async |commit: &str| git.text(&["rev-parse", &format!("{commit}^{{tree}}")]).await.ok();
     let is_in = async |target: &str| {
-        let target = git.commit(target).await?;
+        let target = private.commit_named(target).await.ok()??;
         let (parted, own) =
             (git.text(&["merge-base", &target, commit]).await.ok()?, tree(commit).await?);
         // Commits that cancel out would pass both tests below, and were never merged.
         (tree(&parted).await? != own).then_some(())?;
         let merged =
-            scratch.merge(&target, commit).await.filter(|merged| merged.conflicts.is_empty());
+            private.merge(&target, commit, None).await.filter(|merged| merged.conflicts.is_empty());
         if merged.map(|merged| merged.tree) == Some(tree(&target).await?) {
             return Some(());
         }
         // The base may have changed those lines again since.
-        let squashed = scratch.commit(&own, &parted).await.ok()?;
+        let squashed = private.commit(&own, &parted).await.ok()?;
         git.text(&["cherry", &target, &squashed]).await.ok()?.starts_with('-').then_some(())
     };
     is_in(base).await.is_some() || is_in(&format!("origin/{base}")).await.is_some()

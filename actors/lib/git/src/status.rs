@@ -1,8 +1,5 @@
 //! What `git status` says of a checkout, found through a private git folder.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-
 use holdfast_protocol::Failure;
 use holdfast_runtime::task::blocking;
 
@@ -18,9 +15,6 @@ pub struct Status {
     pub changed: Vec<String>,
     pub untracked: Vec<String>,
     pub ignored: Vec<String>,
-    /// Files on disk that git does not compare, because they are marked as unchanged or as outside
-    /// a sparse checkout.
-    pub unchecked: Vec<String>,
 }
 
 impl Status {
@@ -45,8 +39,6 @@ impl Status {
             "--ignore-submodules=dirty",
         ];
         let printed = index.git.bytes(&args, &[]).await?;
-        let flags = index.git.bytes(&["ls-files", "-z", "-v"], &[]).await?;
-        let root = private.layout.root.clone();
         Ok(blocking(move || {
             let mut status = Status::default();
             for (mark, path) in items(&printed).filter_map(|line| line.split_at_checked(3)) {
@@ -57,13 +49,6 @@ impl Status {
                     _ => &mut status.changed,
                 };
                 list.push(String::from_utf8_lossy(path).into_owned());
-            }
-            for (tag, path) in items(&flags).filter_map(|line| line.split_at_checked(2)) {
-                if (tag[0] == b'S' || tag[0].is_ascii_lowercase())
-                    && root.join(OsStr::from_bytes(path)).symlink_metadata().is_ok()
-                {
-                    status.unchecked.push(String::from_utf8_lossy(path).into_owned());
-                }
             }
             status
         })
@@ -85,5 +70,5 @@ pub async fn git_for_removal(private: &PrivateGit, git: &Git) -> Result<Option<G
     }
     let paths = index.git.bytes(&["ls-files", "-z"], &[]).await?;
     index.git.bytes(&["update-index", "--assume-unchanged", "-z", "--stdin"], &paths).await?;
-    Ok(Some(git.clone().with("GIT_INDEX_FILE", &index.path)))
+    Ok(Some(git.clone().offline().with("GIT_INDEX_FILE", &index.path)))
 }
