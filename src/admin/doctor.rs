@@ -34,7 +34,7 @@ pub fn examine(service: &Service) -> Vec<Finding> {
             findings.push(problem("service", format!("{error:#}"), "see `holdfast service logs`"));
         }
     }
-    findings.push(machine::tmux());
+    findings.extend([machine::tmux(), machine::git()]);
     let mut folders = Vec::new();
     if service.is_running()
         && let Ok(board) = service.board(false, false)

@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use holdfast_git::version::Version;
 use holdfast_panes::tmux::version;
 use holdfast_protocol::Home;
 use holdfast_protocol::escrow::snapshots;
@@ -30,6 +31,20 @@ pub fn tmux() -> Finding {
             "tmux does not run from this PATH, so its panes cannot be read or typed into",
             "install tmux, or start agents with `holdfast new`",
         ),
+    }
+}
+
+pub fn git() -> Finding {
+    let remedy = format!("install git {} or newer", Version::OLDEST);
+    let output = Command::new("git").arg("version").current_dir("/").output();
+    let Some(output) = output.ok().filter(|output| output.status.success()) else {
+        let message = "git does not run from this PATH, so there are no worktrees or diffs";
+        return warning("git", message, remedy);
+    };
+    let printed = String::from_utf8_lossy(&output.stdout);
+    match Version::parse(&printed).and_then(Version::check) {
+        Ok(()) => ok("git", printed.trim()),
+        Err(failure) => problem("git", failure, remedy),
     }
 }
 
