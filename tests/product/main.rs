@@ -27,6 +27,8 @@ mod first_prompt;
 mod forgetting;
 mod full_screen;
 mod git_costs;
+mod git_programs;
+mod git_shapes;
 mod github;
 mod github_answers;
 mod held;
