@@ -1,5 +1,6 @@
 //! Measures Holdfast beside tmux and dtach.
 
+mod checkouts;
 mod held;
 mod history;
 mod keeper;
@@ -14,7 +15,7 @@ mod work;
 
 use std::process::ExitCode;
 
-const PARTS: [(&str, fn()); 14] = [
+const PARTS: [(&str, fn()); 16] = [
     ("echo", held::echo),
     ("output", held::output),
     ("reattach", held::reattach),
@@ -27,6 +28,8 @@ const PARTS: [(&str, fn()); 14] = [
     ("queue", queue::delivery),
     ("history", history::measure),
     ("start", work::start),
+    ("untracked", checkouts::untracked),
+    ("worktrees", checkouts::worktrees),
     ("page", page::measure),
     ("points", work::points),
 ];

@@ -9,7 +9,7 @@ use holdfast_testkit::{Claude, GitHub, Sandbox, Tmux, claude_binary, json, syste
 use crate::report::{medians, milliseconds, row};
 use crate::watching::{agent_in, run_quietly};
 
-const FIRST_COMMIT: &str =
+pub const FIRST_COMMIT: &str =
     "git init -q; for n in $(seq 500); do echo $n >f$n; done; git add .; git commit -qm First";
 
 pub fn start() {

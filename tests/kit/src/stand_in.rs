@@ -6,7 +6,7 @@ use std::fs;
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::symlink;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -94,6 +94,11 @@ impl StandIn {
     /// Rewrites its registry entry in place, as the real agent does.
     pub fn set_status(&self, status: &str) {
         write_file(&self.registry_file, self.registry_entry(status).to_string());
+    }
+
+    /// Says from now on that it works in another folder. Its transcript stays where it is.
+    pub fn move_to(&mut self, folder: &Path) {
+        self.identity["cwd"] = folder.to_string_lossy().into();
     }
 
     /// Starts a turn.
