@@ -40,6 +40,8 @@ pub struct Snapshot {
     private: PrivateGit,
     /// How many earlier readings have used its private folder.
     reuses: u32,
+    /// Whether starting afresh would repeat much work.
+    is_costly: bool,
 }
 
 /// The folder that holds the private git folders.
@@ -83,7 +85,7 @@ impl Snapshot {
 
     async fn is_worth_reusing(&self, layout: &Layout) -> bool {
         self.private.layout == *layout
-            && self.comparison.files.len() >= MANY_FILES
+            && self.is_costly
             && self.reuses < MAX_REUSES
             && self.private.size().await < MAX_REUSED_BYTES
     }
@@ -132,6 +134,7 @@ impl Snapshot {
         })
         .await;
         Ok(Snapshot {
+            is_costly: tree.is_costly || comparison.files.len() >= MANY_FILES,
             facts,
             tree: tree.id,
             head,

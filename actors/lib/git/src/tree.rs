@@ -17,8 +17,9 @@ use crate::status::Status;
 /// An uncommitted file over this size is counted but not read, and so is any past this total.
 const MAX_FILE_BYTES: u64 = 8 << 20;
 const MAX_READ_BYTES: u64 = 256 << 20;
-/// From this many files, it is worth remembering what one reading found for the next.
+/// From this many files or bytes, it is worth remembering what one reading found for the next.
 pub const MANY_FILES: usize = 200;
+const MANY_BYTES: u64 = 4 << 20;
 /// The most submodules that are checked for uncommitted changes.
 const MAX_SUBMODULES: usize = 32;
 
@@ -52,6 +53,8 @@ pub struct Tree {
     pub id: String,
     /// The changed paths whose content is not in the tree.
     pub unread: Vec<String>,
+    /// Whether it took many files or bytes to make.
+    pub is_costly: bool,
 }
 
 /// How the copy of the index is brought up to date.
@@ -63,6 +66,7 @@ struct Plan {
     tracked: Vec<Vec<u8>>,
     untracked: Vec<Vec<u8>>,
     unread: Vec<String>,
+    is_costly: bool,
 }
 
 /// The bytes that may still be read.
@@ -85,10 +89,10 @@ impl Tree {
         let filtered = filters::apply(private, &index, &candidates, |size| room.take(size)).await?;
         let mut plan = blocking(move || plan(candidates, &filtered, room)).await;
 
-        if plan.untracked.len() < MANY_FILES {
-            plan.tracked.append(&mut plan.untracked);
-        } else {
+        if plan.is_costly && !plan.untracked.is_empty() {
             plan.entries.extend(read_untracked(private, plan.untracked).await?);
+        } else {
+            plan.tracked.append(&mut plan.untracked);
         }
         if !plan.entries.is_empty() {
             let args = ["update-index", "--replace", "-z", "--index-info"];
@@ -99,7 +103,7 @@ impl Tree {
         }
         let id = index.git.text(&["write-tree", "--missing-ok"]).await?;
         plan.unread.extend(changed_submodules(private, &index).await?);
-        Ok(Tree { id, unread: plan.unread })
+        Ok(Tree { id, unread: plan.unread, is_costly: plan.is_costly })
     }
 }
 
@@ -133,6 +137,8 @@ fn plan(candidates: Vec<Candidate>, filtered: &HashMap<Vec<u8>, Filtered>, mut r
             (true, None) => plan.untracked.push(path),
         }
     }
+    plan.is_costly = plan.tracked.len() + plan.untracked.len() >= MANY_FILES
+        || MAX_READ_BYTES - room.0 >= MANY_BYTES;
     plan
 }
 
@@ -141,7 +147,7 @@ async fn read_files(git: &Git, paths: Vec<u8>) -> Result<(), Failure> {
     git.bytes(&args, &paths).await.map(drop)
 }
 
-/// Gives the entries of many untracked files. They have an index of their own, which lasts from
+/// Gives the entries of untracked files. They have an index of their own, which lasts from
 /// one reading to the next, so git reads only those that have changed.
 async fn read_untracked(private: &PrivateGit, paths: Vec<Vec<u8>>) -> Result<Vec<u8>, Failure> {
     let mut git = private.git.clone().with("GIT_INDEX_FILE", private.path().join("untracked"));
