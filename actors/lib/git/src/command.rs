@@ -254,14 +254,16 @@ impl Git {
 
     /// The commit that a name stands for, if any.
     pub async fn commit(&self, name: &str) -> Option<String> {
-        self.text(&[
-            "rev-parse",
-            "--verify",
-            "--quiet",
-            "--end-of-options",
-            &format!("{name}^{{commit}}"),
-        ])
-        .await
-        .ok()
+        self.clone()
+            .for_reading()
+            .text(&[
+                "rev-parse",
+                "--verify",
+                "--quiet",
+                "--end-of-options",
+                &format!("{name}^{{commit}}"),
+            ])
+            .await
+            .ok()
     }
 }

@@ -65,7 +65,7 @@ impl Removal {
                 "{path} is no longer the worktree that Holdfast made: it was moved or replaced"
             )));
         }
-        let (repository, mut stakes) = (made.repository(), Stakes::default());
+        let (repository, mut stakes) = (made.repository().offline(), Stakes::default());
         let list = repository.bytes(&["worktree", "list", "--porcelain", "-z"], &[]).await?;
         let mut removal = Removal {
             made: made.clone(),
@@ -82,7 +82,7 @@ impl Removal {
             }
             made.mark(layout).map_err(Failure::failed)?;
             removal.ignored = stakes.add_files(made, layout, &options.scratch).await?;
-            let git = Git::new(&made.path);
+            let git = Git::new(&made.path).offline();
             let head =
                 git.commit("HEAD").await.ok_or_else(|| refusal("its HEAD names no commit"))?;
             let own_refs = ["for-each-ref", "--format=%(objectname)", "refs/worktree"];
@@ -128,7 +128,7 @@ impl Removal {
 
     /// Each step can be repeated after a crash. git is not forced, so it checks once more.
     pub async fn carry_out(mut self) -> Result<Finished, Failure> {
-        let repository = self.made.repository();
+        let repository = self.made.repository().offline();
         if self.head.is_some() {
             self = self.keep_ignored().await?;
             for commit in &self.left_behind {

@@ -87,7 +87,7 @@ impl Stakes {
         branch: Option<&str>,
         scratch_parent: &Path,
     ) -> Result<(), Failure> {
-        let git = made.repository();
+        let git = made.repository().offline();
         let mut elsewhere = Vec::new();
         if let Some(head) = &made.pr_head {
             elsewhere.extend(git.commit(head).await);
