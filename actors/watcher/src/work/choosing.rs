@@ -79,6 +79,11 @@ fn depth_of(pid: u32) -> Option<u32> {
     holdfast_os::variables(pid, &[DEPTH_VARIABLE])?.get(DEPTH_VARIABLE)?.parse().ok()
 }
 
+/// macOS hides the environment of `/bin/sh`, a pane's first process, so its children are asked too.
+fn is_started_by_assistant(pane: u32) -> bool {
+    holdfast_os::children(pane).into_iter().chain([pane]).any(|pid| depth_of(pid).is_some())
+}
+
 /// Refuses a start by which agents could multiply without end.
 pub async fn next_depth(shared: &Shared, assistant: u32) -> Result<u32, Failure> {
     let process = ProcessId::of(assistant).and_then(|id| id.inspect().ok()?);
@@ -92,7 +97,7 @@ pub async fn next_depth(shared: &Shared, assistant: u32) -> Result<u32, Failure>
         .rows()
         .await?
         .iter()
-        .filter(|(.., seen)| depth_of(seen.pane.process.pid).is_some())
+        .filter(|(.., seen)| is_started_by_assistant(seen.pane.process.pid))
         .count();
     let why = match () {
         () if depth >= MAX_DEPTH => format!("agents may start agents only {MAX_DEPTH} levels deep"),

@@ -13,6 +13,7 @@ use holdfast_protocol::prs::Reference;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::work::Start;
 use holdfast_protocol::{Failure, crash};
+use holdfast_tracking::secrets;
 use holdfast_wire::publisher::{Outcome, new_ticket};
 
 use super::choosing::{DEPTH_VARIABLE, choose_agent, next_depth, usage};
@@ -54,7 +55,9 @@ pub async fn start(shared: &Shared, mut start: Start) -> Result<Outcome, Failure
 
     let pr = start.pr.as_ref().and_then(|pr| pr.parse::<Reference>().ok());
     let of_pr = pr.map(|pr| format!("pr-{}", pr.number));
-    let sources = [&start.name, &start.branch, &of_pr, &start.prompt];
+    // A name goes into a branch, notifications and the model's calls, where nothing can mask it.
+    let harmless_prompt = start.prompt.clone().filter(|it| slug(it) == slug(&secrets::mask(it)));
+    let sources = [&start.name, &start.branch, &of_pr, &harmless_prompt];
     let name = sources.into_iter().flatten().find_map(|text| slug(text));
     let as_argument = start.prompt.as_deref();
     let as_argument =
