@@ -115,7 +115,9 @@ async fn check_at_rest(shared: &Shared, (id, name, _): &Seen) -> Result<(), Fail
         }
     };
     // An agent that `start` has run as a plain command has no status, and exits when it is done.
-    let is_headless = row.agent.is_none() && launching::is_wrapper(row.pane.pid);
+    // Where a login shell started it, its wrapper is a child of the pane's first process.
+    let mut first = holdfast_os::children(row.pane.pid).into_iter().chain([row.pane.pid]);
+    let is_headless = row.agent.is_none() && first.any(launching::is_wrapper);
     let why = why_busy(&row).or(is_headless.then_some("is working; wait for it to exit"));
     why.map_or(Ok(()), |why| Err(refusal(format!("{name} {why}"))))
 }
