@@ -173,3 +173,13 @@ fn finish_refuses_while_the_agent_works_asks_or_has_prompts_queued() {
     let wait = ["wait", "api", "--status", "idle", "--timeout", "200ms"];
     holdfast.run(&wait).exits(124);
 }
+
+#[test]
+fn finish_refuses_while_an_agent_runs_as_a_plain_command() {
+    let sandbox = toy::sandbox_with_argument(Sandbox::builder());
+    let (holdfast, prompt) = (sandbox.holdfast(), "echo >~/began; sleep 600; true");
+    let _start = holdfast.spawn(&["start", "--in", "tmux", "--name", "task", prompt, "--", "-p"]);
+    sandbox.wait_file("../began");
+    wait_until("its row", || holdfast.run(&["show", "task"]).status.success());
+    holdfast.run(&["finish", "task"]).exits(5).complains("is working");
+}
