@@ -26,7 +26,7 @@ fn of_many_untracked_files_only_the_changed_ones_are_read_again() {
     wrap_git(
         &sandbox,
         r#"case " $* " in
-            *" update-index "*) exec strace -qq -e trace=open,openat -A -o ~/opened $git "$@";;
+            *" update-index "*) exec strace -qq -f --seccomp-bpf -e trace=open,openat -A -o ~/opened $git "$@";;
             *" --numstat "*) $git "$@" | tr '\0' '\n' >>~/counted;;
         esac"#,
     );
