@@ -8,6 +8,7 @@ use holdfast_agents::Rulebook;
 use holdfast_board::Input;
 use holdfast_board::observation::Observation;
 use holdfast_history::Entry;
+use holdfast_os::ProcessId;
 use holdfast_panes::launch::{self, Launch};
 use holdfast_protocol::history::Placement;
 use holdfast_protocol::session::SessionId;
@@ -62,24 +63,31 @@ fn end_of(transcript: &Path) -> std::io::Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
+fn process_of(rows: &Rows, pane: &SessionId) -> Option<ProcessId> {
+    rows.iter().find(|(id, ..)| id == pane).map(|(.., seen)| seen.pane.process)
+}
+
 /// Returns what `pane` last showed, if it stops resuming the conversation while its row still sleeps.
+/// Only the pane's first `process` proves that, since a busy tmux may leave a pane unlisted.
 async fn await_early_end(
     actors: &Actors,
     sleeper: &SessionId,
     conversation: &str,
     pane: SessionId,
+    mut process: Option<ProcessId>,
 ) -> Option<String> {
-    let (began, mut screen) = (Instant::now(), String::new());
+    let (began, mut screen, mut had_stopped) = (Instant::now(), String::new(), false);
     while began.elapsed() < WAKING_WATCH_TIME {
         tokio::time::sleep(WAKING_POLL_PERIOD).await;
         let rows = fresh_rows(actors).await.ok()?;
-        // A tmux server that does not answer may have the pane all the same.
-        let is_opening = opener(&rows, conversation).is_some()
-            || rows.iter().any(|(.., seen)| seen.is_unreachable);
         let row = actors.board.ask(|reply| ToBoard::Session(sleeper.clone(), reply)).await??;
         row.0.asleep.then_some(())?;
         screen = reading::screen(actors, pane.clone(), Some(5)).await.unwrap_or(screen);
-        if !is_opening && (began.elapsed() > ROW_DELAY || !screen.is_empty()) {
+        process = process.or_else(|| process_of(&rows, &pane));
+        let has_stopped = opener(&rows, conversation).is_none()
+            && process.is_some_and(|it| it.is_gone() || !launch::resumes(it.pid, conversation));
+        // A process has no arguments during an `exec`, so one look is not enough.
+        if std::mem::replace(&mut had_stopped, has_stopped) && has_stopped {
             return Some(screen);
         }
     }
@@ -153,15 +161,16 @@ impl Finder {
         let (pane, is_new) = match opener(&rows, conversation) {
             Some(pane) => (pane, false),
             None => {
-                let asleep = rows.into_iter().find(|(id, ..)| *id == sleeper);
+                let asleep = rows.iter().find(|(id, ..)| *id == sleeper).cloned();
                 let command = asleep.and_then(|(.., seen)| seen.agent?.state.resume_with_secrets);
                 (self.launch(&entry, placement.clone(), true, command).await?, true)
             }
         };
         crash::point("wake-launched");
         let (actors, conversation) = (self.actors.clone(), conversation.to_owned());
+        let process = process_of(&rows, &pane);
         let watching = async move {
-            match await_early_end(&actors, &sleeper, &conversation, pane).await {
+            match await_early_end(&actors, &sleeper, &conversation, pane, process).await {
                 Some(screen) if is_new => {
                     let why =
                         format!("its agent exited as it started: {}", text::line(&screen, 500));
