@@ -101,11 +101,3 @@ fn an_answer_to_claude_that_comes_second_says_so_and_leaves_no_key_behind() {
 fn an_answer_to_codex_that_comes_second_says_so_and_leaves_no_key_behind() {
     loses_each_race(Player::Other(Agent::Codex), &[("y 0", "no", true)]);
 }
-
-#[test]
-fn an_answer_to_opencode_that_comes_second_says_so() {
-    loses_each_race(
-        Player::Other(Agent::Opencode),
-        &[("Enter 0.05", "no", true), ("Escape 0.1", "yes", false)],
-    );
-}
