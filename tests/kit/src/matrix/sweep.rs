@@ -139,7 +139,9 @@ fn send_last(pane: &Pane<'_>, prompts: &[String]) -> Result<(), String> {
         let start: String = text.chars().take(12).collect();
         format!("{start:?}, {} characters on {} lines", text.chars().count(), text.lines().count())
     };
-    sandbox.model().on(text, [Turn::say(&format!("Heard number {}.", prompts.len()))]);
+    // An agent may expand a tab, so the script goes by what comes before one.
+    let marker = text.split('\t').next().unwrap_or_default();
+    sandbox.model().on(marker, [Turn::say(&format!("Heard number {}.", prompts.len()))]);
     let sent = sandbox.holdfast().run(&["send", NAME, "--wait", "--json", "--", text]);
     if !sent.status.success() {
         return Err(format!(
@@ -154,7 +156,7 @@ fn send_last(pane: &Pane<'_>, prompts: &[String]) -> Result<(), String> {
         eprintln!("{} was {}", described(text), sent.json()["outcome"]);
     }
     // A turn that the agent has queued or repeated is in the history of the next request.
-    let request = retry(|| sandbox.model().request_for(text).ok_or(()))
+    let request = retry(|| sandbox.model().request_for(marker).ok_or(()))
         .map_err(|()| format!("{} did not reach the model whole", described(text)))?;
     let told: Vec<_> = request.user_texts().iter().map(|said| by_lines(said)).collect();
     for prompt in prompts {
