@@ -262,7 +262,9 @@ fn cancelled_prompts_give_their_memory_back(count: usize) {
     }
     let (full, size) = (watcher.anonymous_memory_bytes(), (count * PROMPT_BYTES) as u64);
     assert!(full > before + size);
-    holdfast_testkit::run(holdfast.command(&["queue", "cancel"]).args(&ids)).exits(0);
+    for id in &ids {
+        holdfast.run(&["queue", "cancel", id]).exits(0);
+    }
     let after = watcher.anonymous_memory_bytes();
     println!("{count} prompts: {before} bytes before, {full} when queued, {after} when cancelled");
     assert!(after < before + size / 3, "{before}, then {after}");
