@@ -91,7 +91,8 @@ function pullRequest(pr) {
     latestOpinionatedReviews: connection(reviews.filter(({ state }) => state !== "COMMENTED")),
     reviewThreads: connection(pr.threads?.map(thread)),
     ...pr,
-    reviews: (given) => connection(reviews.filter(({ author }) => author.login === (given.author ?? author.login)))(given),
+    reviews: (given) =>
+      connection(reviews.filter(({ author }) => author.login === (given.author ?? author.login)))(given),
     comments: connection(pr.comments?.map(comment)),
   };
 }
