@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use holdfast_board::{Input, Looked};
 use holdfast_git::changes::{self, Snapshot};
-use holdfast_git::removing::listed;
+use holdfast_git::refusing::listed;
 use holdfast_protocol::Failure;
 use holdfast_runtime::actor::{Address, Worker};
 use holdfast_runtime::role::Context;

@@ -1,6 +1,7 @@
 //! The actor that lists, reads, resumes and forgets conversations, live or ended.
 
 mod forgetting;
+mod forgetting_progress;
 mod kept;
 mod resuming;
 
@@ -51,7 +52,7 @@ struct Finder {
     catalog: Option<(Catalog, Instant)>,
     /// The conversations that were resumed a moment ago, which may not be verified yet.
     launched: HashMap<String, (SessionId, Instant)>,
-    forgetting: forgetting::Progress,
+    forgetting: forgetting_progress::Progress,
 }
 
 fn prune_after(own: &Address<ToHistory>, pause: Duration) -> Task {

@@ -103,7 +103,7 @@ pub enum ToWork {
     Start(Box<Start>, Answer),
     Diff(SessionId, Answer),
     Finish {
-        subject: crate::work::Subject,
+        subject: Subject,
         keep_branch: bool,
         dry_run: bool,
         answer: Answer,
@@ -206,4 +206,11 @@ pub enum ToTypist {
     Exit(SessionId, oneshot::Sender<Result<u64, Failure>>),
     Attempt(Attempt, AskPermit, oneshot::Sender<Report>),
     Act(SessionId, Action, Responder),
+}
+
+/// What the user has asked to finish.
+pub enum Subject {
+    Session(SessionId),
+    /// The name or the absolute path of a worktree that has no session.
+    Worktree(String),
 }

@@ -11,11 +11,10 @@ use holdfast_wire::watcher::{Reply, Request};
 use tokio::net::UnixStream;
 
 use crate::messages::{
-    Actors, Responder, ToBoard, ToHistory, ToObserver, ToTypist, ToWork, acted, interrupted,
-    to_client,
+    Actors, Responder, Subject, ToBoard, ToHistory, ToObserver, ToTypist, ToWork, acted,
+    interrupted, to_client,
 };
 use crate::reading;
-use crate::work::Subject;
 
 #[derive(Clone)]
 pub struct Router(pub Actors);

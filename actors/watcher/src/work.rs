@@ -19,7 +19,6 @@ use holdfast_runtime::link::Link;
 use holdfast_runtime::role::Context;
 use holdfast_runtime::task::Task;
 
-pub use self::finishing::Subject;
 use self::shared::Shared;
 use crate::messages::{Actors, ToWork};
 

@@ -12,7 +12,8 @@ use holdfast_wire::publisher::Signal;
 use holdfast_wire::terminal;
 use jiff::Timestamp;
 
-use crate::rules::Rules;
+pub use crate::rules::file::Keys;
+use crate::rules::file::Rules;
 use crate::variables::Variables;
 
 /// One kind of agent.
@@ -182,16 +183,4 @@ pub struct Signs {
     pub report: Option<String>,
     /// Whether the text above the input box changed a moment ago.
     pub is_changing: bool,
-}
-
-/// How to steer an agent. What is left empty, it cannot do.
-#[derive(Clone, Debug, Default, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Keys {
-    /// These end the running turn. They must never exit the agent.
-    pub interrupt: Vec<Key>,
-    /// These close a dialog, and refuse what it asks.
-    pub cancel: Vec<Key>,
-    /// Not used. Rule files from when sleep typed this command are still read.
-    pub exit: String,
 }

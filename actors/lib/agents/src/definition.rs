@@ -40,7 +40,7 @@ pub struct Definition {
     pub(crate) submit_keys: Option<fn(ProcessId) -> SubmitKeys>,
     /// What `holdfast integrate` changes, if the agent needs that to name its conversation.
     pub integration: Option<Integration>,
-    pub(crate) schedules: crate::schedules::Finder,
+    pub(crate) schedules: crate::scheduling_tools::Finder,
     /// What gives its terminal back to the shell, for an agent that does not do so at a signal.
     pub terminal_reset: &'static str,
 }
@@ -58,7 +58,7 @@ impl Definition {
             binder: None,
             submit_keys: None,
             integration: None,
-            schedules: crate::schedules::by_tool_names,
+            schedules: crate::scheduling_tools::by_tool_names,
             terminal_reset: "",
         }
     }

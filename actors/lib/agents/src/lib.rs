@@ -25,8 +25,10 @@ mod rulebook;
 mod ruled;
 pub mod rules;
 pub mod schedules;
+mod scheduling_tools;
 pub mod starting;
 mod styled;
+mod submitting;
 mod variables;
 
 use std::sync::Arc;

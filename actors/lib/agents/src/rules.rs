@@ -1,6 +1,7 @@
 //! What is known about an agent as data: its programs, its screens and titles, and how it resumes.
 
-mod file;
+mod argument;
+pub(crate) mod file;
 mod files;
 mod keybindings;
 mod live;
@@ -12,15 +13,17 @@ mod program;
 mod reading;
 mod refusal;
 mod resume;
+mod sections;
 mod vim;
 
 pub use self::file::Rules;
 pub use self::files::{History, UsageFormat};
-pub(crate) use self::keybindings::{SubmitKeys, is_enter, read_settings};
+pub(crate) use self::keybindings::{SubmitKeys, is_enter, names_enter, read_settings};
 pub use self::pattern::Pattern;
 pub(crate) use self::permission::Seen;
 pub use self::program::Use;
 pub use self::reading::Reading;
+pub(crate) use self::sections::SubmitSetting;
 pub use crate::adapter::{Keys, Signs};
 
 #[cfg(test)]

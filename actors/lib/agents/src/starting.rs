@@ -7,11 +7,10 @@ use std::time::{Duration, Instant};
 use holdfast_protocol::Home;
 use holdfast_protocol::session::Status;
 use jiff::Timestamp;
-use serde::Deserialize;
 
 use crate::integration::{Edit, Reporter};
 use crate::prompt::may_be_command;
-use crate::rules::{Pattern, Rules};
+use crate::rules::Rules;
 use crate::variables::Variables;
 
 /// The argument that stands for the file which `integrate` would write.
@@ -25,16 +24,6 @@ const MAX_ARGUMENT_BYTES: usize = 100 << 10;
 const STARTUP_PATIENCE: Duration = Duration::from_secs(20);
 /// An agent that is first seen at this age has finished starting.
 const STARTED_BY: Duration = Duration::from_secs(120);
-
-/// How to keep keys from an agent's start-up dialogs.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Startup {
-    /// The arguments that give it a first prompt. The last has `{prompt}` in it.
-    prompt: Vec<String>,
-    /// Matches the screen once start-up is over, for an agent that draws its input box before that.
-    done: Option<Pattern>,
-}
 
 /// The arguments that go after all others, to give an agent its first prompt.
 #[derive(Debug, Default)]

@@ -17,7 +17,6 @@ use holdfast_wire::store::{Entry, Table, session_of};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use self::deleting::Deletion;
 use crate::conversation::Kept;
 use crate::observation::Observation;
 use crate::queue::Prompt;
@@ -282,4 +281,12 @@ impl Prompt {
     fn made_name(&self) -> Option<MadeNames> {
         Some(MadeNames::of(&slug(&self.text)?)).filter(|name| name.are_in(&self.session_name))
     }
+}
+
+/// A plan, with the keys that the board may not have loaded.
+pub struct Deletion {
+    plan: Forgetting,
+    scopes: Vec<String>,
+    /// Later conversations of the same panes, which have kept a name that was made for this one.
+    heirs: Vec<String>,
 }

@@ -8,6 +8,7 @@ mod checkouts;
 pub mod conversation;
 mod corrections;
 mod cut_off;
+mod exit;
 pub mod forgetting;
 mod interface;
 mod keeping;

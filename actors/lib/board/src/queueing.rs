@@ -2,6 +2,7 @@
 
 mod first;
 mod limits;
+mod progress;
 mod requests;
 mod sight;
 
@@ -62,7 +63,7 @@ pub struct Queueing {
     /// When each session was last typed into or found blocked, and whether it must now pause.
     last_attempts: HashMap<SessionId, (Instant, bool)>,
     /// The sessions whose first prompt has been waiting for its agent.
-    first_prompts: HashMap<SessionId, first::Progress>,
+    first_prompts: HashMap<SessionId, progress::Progress>,
 }
 
 impl Queueing {

@@ -12,11 +12,11 @@ use holdfast_wire::store::{Table, session_key};
 use jiff::Timestamp;
 
 use crate::conversation::Kept;
+use crate::exit::Exit;
 use crate::interface::Now;
 use crate::marks::Marks;
 use crate::observation::Observation;
 use crate::published;
-use crate::sleeping::Exit;
 use crate::storage::Storage;
 use crate::stored_session::{Entered, Naming, Sleep, StoredSession, scopes_prefix};
 

@@ -11,6 +11,7 @@ use holdfast_wire::store::session_key;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::conversation::Kept;
+use crate::exit::{Exit, Step};
 use crate::interface::{Caller, Effect, Now};
 use crate::observation::Observation;
 use crate::row::Row;
@@ -24,22 +25,6 @@ const RETRY_AFTER: Duration = Duration::from_secs(60);
 /// For about how many seconds an exit still counts as sleep, after it was given up on or the watcher
 /// restarted. The agent is not told again, since the user may have gone back to it.
 const LATE_EXIT_TICKS: u32 = 8;
-
-/// The ending of an agent that is being put to sleep.
-pub struct Exit {
-    caller: Option<Caller>,
-    step: Step,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Step {
-    Asked,
-    Checking,
-    Storing,
-    Ending,
-    /// The agent has exited, and freed this many bytes.
-    Ended(u64),
-}
 
 impl Row {
     fn why_not_sleep(&self) -> Option<&str> {

@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 
 use crate::answer::{Answer, gave_up, hides_checks, is_refusal, why_hidden};
 use crate::facts::{Facts, Subject};
-use crate::rechecking::recheck;
 use crate::schedule::Outcome;
 
 /// GraphQL's integers have 32 bits, and one that is larger fails the whole query.
@@ -118,7 +117,11 @@ impl GitHub {
     }
 
     /// Asks about a batch. GraphQL needs a token; without one, the batch is a single pull request.
-    pub async fn ask(&self, batch: &[Subject], token: Option<&str>) -> Result<Outcome, Rejected> {
+    pub(crate) async fn ask_once(
+        &self,
+        batch: &[Subject],
+        token: Option<&str>,
+    ) -> Result<Outcome, Rejected> {
         let mut headers = vec![("accept", "application/vnd.github+json".to_owned())];
         headers.extend(token.map(|token| ("authorization", format!("Bearer {token}"))));
         let (path, body) = match (token, batch) {
@@ -161,9 +164,6 @@ impl GitHub {
                 "titles are missing: {origin}{path} answered {}: {words}",
                 response.status
             );
-        }
-        if let Some(token) = token {
-            recheck(self, token, &mut outcome).await;
         }
         Ok(outcome)
     }

@@ -33,8 +33,19 @@ fn query(readings: &[Reading]) -> String {
     format!("query {{\n{}}}", readings.iter().enumerate().map(field).collect::<String>())
 }
 
+impl GitHub {
+    /// Asks about a batch, and then about the checks that its answer leaves in doubt.
+    pub async fn ask(&self, batch: &[Subject], token: Option<&str>) -> Result<Outcome, Rejected> {
+        let mut outcome = self.ask_once(batch, token).await?;
+        if let Some(token) = token {
+            recheck(self, token, &mut outcome).await;
+        }
+        Ok(outcome)
+    }
+}
+
 /// Corrects the checks in `outcome`, and notes there what that cost and what it could not read.
-pub async fn recheck(github: &GitHub, token: &str, outcome: &mut Outcome) {
+async fn recheck(github: &GitHub, token: &str, outcome: &mut Outcome) {
     let Some(found) = &mut outcome.found else { return };
     let mut waiting = Vec::new();
     for (subject, facts) in found.iter() {

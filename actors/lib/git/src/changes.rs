@@ -206,7 +206,7 @@ fn describe(private: &PrivateGit, branch: Option<&str>) -> work::Git {
     let setting = |key| private.config.get(&format!("branch.{}.{key}", branch?));
     let mut remotes = private.config.remotes();
     // `gh pr checkout` puts a fork's address here.
-    remotes.extend(setting("remote").and_then(crate::repo_at));
+    remotes.extend(setting("remote").and_then(crate::config::repo_at));
     let mut facts = work::Git::default();
     facts.branch = branch.map(|name| text::line(name, 255));
     facts.worktree = private.layout.is_linked();

@@ -1,6 +1,8 @@
 //! Running git so that it takes no optional lock, and runs no hook or file monitor.
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
@@ -18,6 +20,8 @@ use crate::version::Version;
 const TIMEOUT: Duration = Duration::from_secs(600);
 /// The most output that is read from one command.
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
+/// git's own limit on files that include each other.
+const MAX_INCLUDE_DEPTH: usize = 10;
 /// These would point git at another repository, as they do inside a hook, or would change the
 /// meaning of the settings and paths that it is given.
 const LOCAL_VARIABLES: [&str; 14] = [
@@ -124,7 +128,7 @@ impl Git {
     /// The same, but it also runs no filter that the repository names by now, and
     /// fetches nothing. A checkout's files are read with [`crate::private::PrivateGit`] instead.
     pub async fn guarded(mut self) -> Result<Git, Failure> {
-        let config = Config::with_conditional_includes(&self).await?;
+        let config = self.config_with_conditional_includes().await?;
         for key in config.keys_of_repository() {
             let value = match crate::config::section_and_name(key) {
                 (b"filter", b"required") => "false",
@@ -166,6 +170,37 @@ impl Git {
         Git { folder: folder.to_owned(), ..self.clone() }.set("safe.bareRepository", "all")
     }
 
+    pub(crate) async fn config(&self) -> Result<Config, Failure> {
+        Ok(Config::parse(&self.run(&Config::LISTING, &[]).await?.success("config")?))
+    }
+
+    /// The same, as if the condition of each of the repository's `includeIf` sections held. One
+    /// may hold only in a worktree or on a branch that a command is about to make.
+    async fn config_with_conditional_includes(&self) -> Result<Config, Failure> {
+        let config = self.config().await?;
+        if config.conditional_includes().is_empty() {
+            return Ok(config);
+        }
+        // git names its config files by absolute paths only if it is given one.
+        let folder = self.run(&["rev-parse", "--absolute-git-dir"], &[]).await?;
+        let folder = folder.success("rev-parse")?;
+        let mut git = self.clone().with("GIT_DIR", OsStr::from_bytes(folder.trim_ascii_end()));
+        let mut included = BTreeSet::new();
+        for _ in 0..=MAX_INCLUDE_DEPTH {
+            let config = git.config().await?;
+            let files = config.conditional_includes();
+            if files.is_subset(&included) {
+                return Ok(config);
+            }
+            for file in files {
+                if included.insert(file.clone()) {
+                    git = git.set("include.path", file);
+                }
+            }
+        }
+        Err(Failure::failed("the repository's config files include each other too deeply"))
+    }
+
     pub async fn version(&self) -> Result<Version, Failure> {
         let ask = async {
             let printed = self.at(Path::new("/")).run(&["version"], &[]).await?;
@@ -187,7 +222,7 @@ impl Git {
         version.check()?;
         // git 2.54 can turn a hook of a config file off only by its name.
         if version >= Version::FIRST_WITH_CONFIG_HOOKS {
-            for key in Config::with_conditional_includes(self).await?.hook_switches() {
+            for key in self.config_with_conditional_includes().await?.hook_switches() {
                 git = git.set(key, "false");
             }
         }

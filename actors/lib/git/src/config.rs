@@ -5,13 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use holdfast_protocol::Failure;
 use holdfast_protocol::prs::Repo;
-
-use crate::command::Git;
-
-/// git's own limit on files that include each other.
-const MAX_INCLUDE_DEPTH: usize = 10;
 
 struct Setting {
     /// Whether it comes from the user's or the system's config, and not from the repository's.
@@ -31,9 +25,10 @@ pub fn section_and_name(key: &OsStr) -> (&[u8], &[u8]) {
 }
 
 impl Config {
-    pub async fn read(git: &Git) -> Result<Config, Failure> {
-        let args = ["config", "--list", "-z", "--show-scope", "--show-origin"];
-        let printed = git.run(&args, &[]).await?.success("config")?;
+    /// The command whose output [`Config::parse`] reads.
+    pub const LISTING: [&str; 5] = ["config", "--list", "-z", "--show-scope", "--show-origin"];
+
+    pub fn parse(printed: &[u8]) -> Config {
         let fields: Vec<_> = printed.split(|byte| *byte == 0).collect();
         let setting = |fields: &[&[u8]]| {
             let mut pair = fields[2].splitn(2, |byte| *byte == b'\n');
@@ -46,37 +41,10 @@ impl Config {
                 value: OsStr::from_bytes(pair.next().unwrap_or(b"true")).into(),
             }
         };
-        Ok(Config(fields.chunks_exact(3).map(setting).collect()))
+        Config(fields.chunks_exact(3).map(setting).collect())
     }
 
-    /// The same, as if the condition of each of the repository's `includeIf` sections held. One
-    /// may hold only in a worktree or on a branch that a command is about to make.
-    pub async fn with_conditional_includes(git: &Git) -> Result<Config, Failure> {
-        let config = Config::read(git).await?;
-        if config.conditional_includes().is_empty() {
-            return Ok(config);
-        }
-        // git names its config files by absolute paths only if it is given one.
-        let folder = git.run(&["rev-parse", "--absolute-git-dir"], &[]).await?;
-        let folder = folder.success("rev-parse")?;
-        let mut git = git.clone().with("GIT_DIR", OsStr::from_bytes(folder.trim_ascii_end()));
-        let mut included = BTreeSet::new();
-        for _ in 0..=MAX_INCLUDE_DEPTH {
-            let config = Config::read(&git).await?;
-            let files = config.conditional_includes();
-            if files.is_subset(&included) {
-                return Ok(config);
-            }
-            for file in files {
-                if included.insert(file.clone()) {
-                    git = git.set("include.path", file);
-                }
-            }
-        }
-        Err(Failure::failed("the repository's config files include each other too deeply"))
-    }
-
-    fn conditional_includes(&self) -> BTreeSet<PathBuf> {
+    pub fn conditional_includes(&self) -> BTreeSet<PathBuf> {
         let is_include = |setting: &&Setting| {
             !setting.is_users && matches!(section_and_name(&setting.key), (b"includeif", b"path"))
         };
@@ -145,10 +113,31 @@ impl Config {
         let mut repos = Vec::new();
         for setting in self.0.iter().filter(|setting| !setting.is_users) {
             if matches!(section_and_name(&setting.key), (b"remote", b"url" | b"pushurl")) {
-                let repo = setting.value.to_str().and_then(crate::repo_at);
+                let repo = setting.value.to_str().and_then(repo_at);
                 repos.extend(repo.filter(|repo| !repos.contains(repo)));
             }
         }
         repos
     }
+}
+
+/// The repository at a remote's address. A path on disk names none, and an alias from ssh's
+/// settings names no host.
+pub fn repo_at(url: &str) -> Option<Repo> {
+    let (host, path) = match url.split_once("://") {
+        Some(("file", _)) => return None,
+        Some(("http" | "https", rest)) => rest.split_once('/')?,
+        // The port of ssh is not that of the pages.
+        Some((_, rest)) => rest
+            .split_once('/')
+            .map(|(host, path)| (host.split(':').next().unwrap_or(host), path))?,
+        None => url.split_once(':').filter(|(host, _)| !host.contains('/'))?,
+    };
+    let path = path.trim_matches('/');
+    let host = match host.rsplit('@').next()? {
+        host if host == "ssh.github.com" || host.starts_with("github.com-") => "github.com",
+        host if !host.contains('.') && !url.starts_with("http") => "",
+        host => host,
+    };
+    Some(Repo::nested(path.strip_suffix(".git").unwrap_or(path)).ok()?.on(host))
 }

@@ -15,6 +15,7 @@ pub mod made;
 mod overlap;
 pub mod private;
 pub mod pull_request;
+pub mod refusing;
 pub mod removing;
 mod stakes;
 mod status;
@@ -27,6 +28,7 @@ use std::time::Duration;
 use holdfast_protocol::prs::Repo;
 
 use self::command::Git;
+use self::config::repo_at;
 use self::layout::Layout;
 
 /// More than a folder's name ever needs.
@@ -84,27 +86,6 @@ async fn named_remotes(config: &Path) -> Vec<(String, Option<Repo>)> {
         Some((key.strip_prefix("remote.")?.rsplit_once('.')?.0.to_owned(), repo_at(url)))
     };
     printed.ok().and_then(Result::ok).unwrap_or_default().split('\0').filter_map(remote).collect()
-}
-
-/// The repository at a remote's address. A path on disk names none, and an alias from ssh's
-/// settings names no host.
-fn repo_at(url: &str) -> Option<Repo> {
-    let (host, path) = match url.split_once("://") {
-        Some(("file", _)) => return None,
-        Some(("http" | "https", rest)) => rest.split_once('/')?,
-        // The port of ssh is not that of the pages.
-        Some((_, rest)) => rest
-            .split_once('/')
-            .map(|(host, path)| (host.split(':').next().unwrap_or(host), path))?,
-        None => url.split_once(':').filter(|(host, _)| !host.contains('/'))?,
-    };
-    let path = path.trim_matches('/');
-    let host = match host.rsplit('@').next()? {
-        host if host == "ssh.github.com" || host.starts_with("github.com-") => "github.com",
-        host if !host.contains('.') && !url.starts_with("http") => "",
-        host => host,
-    };
-    Some(Repo::nested(path.strip_suffix(".git").unwrap_or(path)).ok()?.on(host))
 }
 
 /// The folder that stands for the repository with this shared git folder.

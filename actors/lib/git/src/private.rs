@@ -185,7 +185,7 @@ fn is_passed_on(key: &OsStr) -> bool {
 
 /// Fails if the config says that the checkout's files are not the ones beside its `.git`.
 async fn read_config(layout: &Layout) -> Result<Config, Failure> {
-    let config = Config::read(&own_git(layout)).await?;
+    let config = own_git(layout).config().await?;
     if layout.is_linked() || !layout.has_files() {
         return Ok(config);
     }

@@ -5,33 +5,19 @@
 use std::path::{Path, PathBuf};
 
 use holdfast_protocol::work::Finished;
-use holdfast_protocol::{Failure, FailureKind, crash, text};
+use holdfast_protocol::{Failure, crash, text};
 
 use crate::command::{Git, items};
 use crate::keeping;
 use crate::made::Made;
 use crate::private::PrivateGit;
+use crate::refusing::refusal;
 use crate::stakes::{Ignored, Stakes, lone_commits};
 use crate::status::git_for_removal;
 
-/// How many files or commits a message names.
-const MAX_NAMED: usize = 10;
 const MAX_IGNORED: usize = 100;
 /// How often ignored files are looked for again, because something went on making them.
 const MAX_KEEPING_ROUNDS: usize = 3;
-
-pub fn refusal(why: impl std::fmt::Display) -> Failure {
-    Failure::new(FailureKind::Refused, format!("{why}; nothing was removed"))
-}
-
-/// `a, b, c and 2 more`.
-pub fn listed(names: &[String]) -> String {
-    let first: Vec<_> = names.iter().take(MAX_NAMED).map(|name| text::line(name, 200)).collect();
-    match names.len() - first.len() {
-        0 => first.join(", "),
-        more => format!("{} and {more} more", first.join(", ")),
-    }
-}
 
 /// What a removal needs besides the worktree's record.
 #[derive(Clone)]

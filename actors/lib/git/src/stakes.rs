@@ -14,7 +14,7 @@ use crate::index::SUBMODULE_MODE;
 use crate::layout::Layout;
 use crate::made::Made;
 use crate::private::PrivateGit;
-use crate::removing::{listed, refusal};
+use crate::refusing::{listed, refusal};
 use crate::status::Status;
 
 /// Each thing that stands in the way of a removal, in words.

@@ -1,5 +1,6 @@
 //! Everything that differs between operating systems: looking at processes, and a few calls.
 
+mod chosen_variables;
 mod ending;
 pub mod file;
 #[cfg(target_os = "linux")]

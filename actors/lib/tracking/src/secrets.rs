@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-const MASK: &str = "[secret]";
+use self::named::MASK;
 
 /// One argument of a command, which may be quoted, also inside a JSON string.
 const ARGUMENT: &str = r#"(?:\\*"[^"\n]*"?|'[^'\n]*'?|[^\s"';]+)"#;

@@ -35,17 +35,6 @@ const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_
 /// How long a store that is restarting is waited for.
 const STORE_PATIENCE: Duration = Duration::from_secs(2);
 
-/// How far the watcher has come with the saved plans.
-#[derive(Default)]
-pub(super) struct Progress {
-    /// `None` until their file has been read.
-    plans: Option<Vec<Forgetting>>,
-    /// Whether every plan has had a pass since a conversation was last deleted.
-    is_up_to_date: bool,
-    failures: u32,
-    next_try: Option<Task>,
-}
-
 impl Finder {
     pub(super) async fn forget(&mut self, query: &str) -> Result<Outcome, Failure> {
         let (entry, board) = self.find(query).await?;

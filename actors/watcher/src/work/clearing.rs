@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use holdfast_board::observation::Observation;
 use holdfast_git::made::{Made, Operation};
-use holdfast_git::removing::{Options, Removal, listed, refusal};
+use holdfast_git::refusing::{listed, refusal};
+use holdfast_git::removing::{Options, Removal};
 use holdfast_protocol::Failure;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::work::Finished;

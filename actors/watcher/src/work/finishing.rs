@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use holdfast_board::observation::Observation;
 use holdfast_git::layout::Layout;
 use holdfast_git::made::{Made, Operation};
-use holdfast_git::removing::{Removal, listed, refusal};
+use holdfast_git::refusing::{listed, refusal};
+use holdfast_git::removing::Removal;
 use holdfast_protocol::session::{SessionId, Status};
 use holdfast_protocol::state::{Order, Session};
 use holdfast_protocol::work::Finished;
@@ -15,19 +16,14 @@ use holdfast_wire::publisher::{Action, Outcome};
 
 use super::shared::{POLL_PERIOD, Seen, Shared};
 use super::{clearing, launching, upkeep};
-use crate::messages::{ToBoard, ToCheckouts, ToObserver, answered, interrupted, session_ended};
+use crate::messages::{
+    Subject, ToBoard, ToCheckouts, ToObserver, answered, interrupted, session_ended,
+};
 
 /// How long an agent has to exit once its pane is closed.
 const EXIT_PATIENCE: Duration = Duration::from_secs(10);
 /// How long a row may take to settle, or to stop being stale.
 const SETTLE_PATIENCE: Duration = Duration::from_secs(4);
-
-/// What the user has asked to finish.
-pub enum Subject {
-    Session(SessionId),
-    /// The name or the absolute path of a worktree that has no session.
-    Worktree(String),
-}
 
 fn own<'a>(rows: &'a [Seen], id: &SessionId) -> Result<&'a Observation, Failure> {
     rows.iter().find(|(one, ..)| one == id).map(|(.., seen)| seen).ok_or_else(session_ended)

@@ -6,12 +6,8 @@ use serde::de::{DeserializeOwned, Error, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
 
 use super::files::{History, Proof, Start, UsageFormat};
-use super::keybindings::SubmitSetting;
 use super::pattern::Pattern;
-use super::permission::Permission;
-use super::refusal::Refusal;
-use super::vim::Vim;
-use crate::adapter::Keys;
+use super::sections::{Permission, Refusal, Startup, SubmitSetting, Vim};
 
 /// One agent's file.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -41,7 +37,7 @@ pub struct Rules {
     pub(super) keys: Option<Keys>,
     pub(super) vim: Option<Vim>,
     pub(super) refusal: Option<Refusal>,
-    pub(super) submit_setting: Option<SubmitSetting>,
+    pub(crate) submit_setting: Option<SubmitSetting>,
     /// Its first group counts the background shells.
     pub(super) jobs: Option<Pattern>,
     /// Its first group is the conversation's title within the terminal's. With this key, a reported
@@ -53,7 +49,7 @@ pub struct Rules {
     pub(super) permission: Option<Vec<Permission>>,
     pub history: Option<History>,
     pub start: Option<Start>,
-    pub startup: Option<crate::starting::Startup>,
+    pub startup: Option<Startup>,
     pub identity: Option<Proof>,
     pub usage: Option<UsageFormat>,
     /// The agent whose rules these are laid over, for a fork of it.
@@ -243,4 +239,16 @@ pub fn exact_word<'de, D: Deserializer<'de>, T: DeserializeOwned + ToString>(
     } else {
         Err(D::Error::custom(format!("unknown value {word:?}")))
     }
+}
+
+/// How to steer an agent. What is left empty, it cannot do.
+#[derive(Clone, Debug, Default, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Keys {
+    /// These end the running turn. They must never exit the agent.
+    pub interrupt: Vec<Key>,
+    /// These close a dialog, and refuse what it asks.
+    pub cancel: Vec<Key>,
+    /// Not used. Rule files from when sleep typed this command are still read.
+    pub exit: String,
 }

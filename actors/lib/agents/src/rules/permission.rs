@@ -1,41 +1,12 @@
 //! Resuming an agent with no more permission than it had. The user can change its mode after the
 //! start, so the flags that chose a mode give way to those of the mode that it was last seen in.
 
-use serde::Deserialize;
-
+use super::argument::Argument;
 use super::file::Rules;
-use super::pattern::Pattern;
-use super::resume::Argument;
+use super::sections::{Mode, Permission};
 
 /// How many of a screen's last lines that are not empty may name the mode.
 const FOOTER_LINES: usize = 8;
-
-/// One setting that decides what an agent may do unasked.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Permission {
-    /// Matches each flag that chooses it, spelled `--flag` or `--flag=value`.
-    flags: Pattern,
-    /// What takes the place of those flags while the mode is not known.
-    #[serde(default)]
-    unknown: Vec<String>,
-    /// Whether the agent restores the mode of a conversation that it resumes without such a flag.
-    #[serde(default)]
-    restored: bool,
-    /// The safest first.
-    #[serde(default)]
-    mode: Vec<Mode>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Mode {
-    screen: Pattern,
-    /// Matches a line of the transcript that records this mode.
-    recorded: Option<Pattern>,
-    /// The flags that choose it. Without this key, the flags that the agent was given stay.
-    with: Option<Vec<String>>,
-}
 
 /// What an agent's screen has shown of one permission, as places in its list of modes.
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,21 +1,6 @@
 //! How an agent shows that a permission was refused, and not approved.
 
-use serde::Deserialize;
-
 use super::file::Rules;
-use super::pattern::Pattern;
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Refusal {
-    /// Matches the output that the transcript records for a call that was refused.
-    output: Option<Pattern>,
-    /// Matches the label of an option after which the screen shows an interrupted turn.
-    interrupting_option: Option<Pattern>,
-    /// Whether a key that came after its dialog was answered shows only once another key follows.
-    #[serde(default)]
-    hides_late_key: bool,
-}
 
 impl Rules {
     /// Whether the transcript tells a refused call from one that ran.

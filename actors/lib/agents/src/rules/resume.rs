@@ -1,34 +1,11 @@
 //! The command that reopens a conversation with the flags that it was started with.
 
+use super::argument::{Argument, is_flag, name_of};
 use super::file::Rules;
 use super::permission::Seen;
 
 fn has(flags: &[String], flag: &str) -> bool {
     flags.iter().any(|one| one == flag)
-}
-
-/// A flag with its values, or one word that is no flag.
-#[derive(Clone)]
-pub(super) struct Argument(pub Vec<String>);
-
-/// A prompt may start with a dash too, as a list does.
-fn is_flag(word: &str) -> bool {
-    word.starts_with('-') && !name_of(word).contains(char::is_whitespace)
-}
-
-fn name_of(word: &str) -> &str {
-    word.split('=').next().unwrap_or_default()
-}
-
-impl Argument {
-    fn name(&self) -> Option<&str> {
-        self.0.first().filter(|first| is_flag(first)).map(|first| name_of(first))
-    }
-
-    /// `--flag` or `--flag=value`, however it was written.
-    pub(super) fn spelled(&self) -> String {
-        self.0.join("=")
-    }
 }
 
 impl Rules {

@@ -1,21 +1,10 @@
 //! Which of vim's modes an agent's input box is in.
 
 use holdfast_protocol::text;
-use serde::Deserialize;
 
 use super::file::Rules;
 use super::live::Live;
 use super::pattern::Pattern;
-
-/// What the screen shows in each mode, for an agent that can be set to edit as vim does.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Vim {
-    /// Matches in a mode where Escape only changes to normal mode.
-    insert: Pattern,
-    /// Matches in normal mode, if the usual keys delete nothing there.
-    normal: Option<Pattern>,
-}
 
 impl Rules {
     pub fn has_vim_modes(&self) -> bool {

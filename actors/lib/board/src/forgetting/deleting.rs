@@ -3,7 +3,7 @@
 use holdfast_protocol::Failure;
 use holdfast_wire::store::{Table, session_key};
 
-use super::Forgetting;
+use super::{Deletion, Forgetting};
 use crate::conversation::Kept;
 use crate::cut_off::CutOffs;
 use crate::queueing::Queueing;
@@ -11,14 +11,6 @@ use crate::row::Rows;
 use crate::seats::Seats;
 use crate::storage::Storage;
 use crate::stored_session::{Naming, StoredSession};
-
-/// A plan, with the keys that the board may not have loaded.
-pub struct Deletion {
-    pub(super) plan: Forgetting,
-    pub(super) scopes: Vec<String>,
-    /// Later conversations of the same panes, which have kept a name that was made for this one.
-    pub(super) heirs: Vec<String>,
-}
 
 impl Deletion {
     /// Removes its sleeping rows, and says whether the rest can be deleted now. A row that leaves

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::MASK;
+pub const MASK: &str = "[secret]";
 
 /// Endings that make a name a secret's, also when nothing divides its words, as in `PGPASSWORD`.
 const SECRET_ENDINGS: &[&str] = &[
