@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::checks::{self, Runs};
 use crate::facts::Subject;
-use crate::github::{GitHub, Trouble};
+use crate::github::{GitHub, Rejected, Trouble};
 use crate::schedule::Outcome;
 
 const MAX_PRS_PER_REQUEST: usize = 25;
