@@ -13,7 +13,6 @@ use holdfast_board::observation::Observation;
 use holdfast_git::made::Made;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::{Failure, FailureKind, crash, text};
-use holdfast_runtime::actor::Task;
 use holdfast_runtime::task;
 use holdfast_wire::publisher::Outcome;
 use holdfast_wire::store::{Entry, Request, Table};
