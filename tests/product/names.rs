@@ -3,6 +3,7 @@
 use holdfast_testkit::{Sandbox, StandIn, Tmux, json};
 
 use crate::support::{agent_in, turn};
+use crate::toy;
 
 #[test]
 fn a_name_follows_its_pane_and_a_position_that_changed_owner_takes_no_typing() {
@@ -62,4 +63,25 @@ fn a_window_that_the_user_named_gives_a_label_that_resolves_last() {
     assert!(holdfast.run(&["ls"]).stdout.contains(" All done"));
     assert_eq!(holdfast.json(&["mark-read", "--all"])["sessions"].as_array().unwrap().len(), 2);
     assert!(holdfast.board().sessions().iter().all(|row| row["unread"] == false));
+}
+
+#[test]
+fn a_task_does_not_inherit_the_name_of_the_tmux_session_that_it_was_opened_in() {
+    let sandbox = toy::sandbox();
+    let (holdfast, api) = (sandbox.holdfast(), agent_in(&sandbox, "api"));
+    holdfast.wait_status(api.process, "idle");
+    toy::try_start(&sandbox, &sandbox.project(), &["--in", "tmux", "--name", "two"]).exits(0);
+    holdfast.run(&["kill", "api"]).exits(0);
+    toy::wait_row(&sandbox, "two", "its place", |row| row["position"] == "api");
+    holdfast.run(&["kill", "api"]).exits(4);
+    holdfast.run(&["send", "api", "Hello"]).exits(4);
+    holdfast.run(&["show", "two"]).exits(0);
+}
+
+#[test]
+fn a_task_is_not_named_after_a_secret_in_its_prompt() {
+    let sandbox = toy::sandbox();
+    let started = toy::try_start(&sandbox, &sandbox.project(), &["--worktree", "DB_PASS=zq7 true"]);
+    let started = started.exits(0).json();
+    assert_eq!([&started["name"], &started["branch"]], ["toy", "toy"]);
 }
