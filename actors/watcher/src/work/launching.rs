@@ -20,12 +20,12 @@ const START_PATIENCE: Duration = Duration::from_secs(20);
 /// How long a new pane may take to get its row.
 const ROW_PATIENCE: Duration = Duration::from_secs(2);
 /// Takes the start's ticket, and runs the agent. If that fails at once, the pane stays for long
-/// enough to read why.
+/// enough to read why. Status 143 is that of an agent that was put to sleep.
 const WRAPPER: &str = concat!(
     r#"holdfast_last=$(cat "$1") && mv "$1" "$1.$$" || exit; shift; "#,
     r#"[ -z "$holdfast_last" ] || set -- "$@" "$holdfast_last"; "#,
     r#"holdfast_began=$(date +%s); "$@" && exit; s=$?; "#,
-    r#"[ $(($(date +%s) - holdfast_began)) -gt 20 ] || { echo "[exited with $s]"; sleep 3; }; exit $s"#,
+    r#"[ $(($(date +%s) - holdfast_began)) -gt 20 ] || [ $s = 143 ] || { echo "[exited with $s]"; sleep 3; }; exit $s"#,
 );
 
 /// The words that go before the agent's own command.
