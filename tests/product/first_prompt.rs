@@ -58,6 +58,12 @@ fn start_in_an_untrusted_folder(player: Player) {
         // This is longer than a prompt waits before it is typed.
         holdfast.run(&["wait", "api", "--status", "idle,working", "--timeout", "3s"]).exits(124);
         assert!(holdfast.run(&["capture", "api"]).stdout.to_lowercase().contains("trust"));
+        if matches!(player, Player::Other(Agent::Gemini | Agent::Codex)) {
+            wait_row(&sandbox, "api", "the dialog's question", |row| {
+                let asked = row["ask"]["text"].as_str().unwrap_or_default();
+                asked.starts_with("Do you trust") || asked.starts_with("Trust this folder?")
+            });
+        }
         assert_eq!(times_asked(&sandbox, prompt), 0, "{}", player.name());
         if player == Player::Claude {
             holdfast.run(&["answer", "api", "yes"]).exits(0);
@@ -151,4 +157,17 @@ while read -rp $'\ntoy> ' line; do echo 'thinking'; bash -c "$line"; done
     Tmux::new(&sandbox).run(&["send-keys", "-t", text(&row["pane"]["id"]), "yes", "Enter"]);
     holdfast.run(&["wait", "api", "--status", "idle"]).exits(0);
     assert_eq!(sandbox.shell(sandbox.home(), "cat answer ran"), "answer: yes\nonce");
+}
+
+#[test]
+fn the_prompt_of_an_agent_that_is_killed_at_its_trust_dialog_is_held() {
+    let (sandbox, _) = sandbox_of(Player::Claude);
+    let (holdfast, folder) = (sandbox.holdfast(), sandbox.root().join("untrusted"));
+    sandbox.shell(sandbox.root(), "git init -q untrusted");
+    let folder = folder.to_str().unwrap();
+    holdfast.run(&["start", "--in", "tmux", "--name", "api", "-C", folder, "Fix it"]).exits(0);
+    wait_row(&sandbox, "api", "the dialog", |row| row["status"] == "waiting");
+    holdfast.run(&["kill", "api"]).exits(0);
+    let state = || holdfast.json(&["queue", "ls"])["queue"][0]["state"].clone();
+    assert_eq!(holdfast_testkit::wait_for("its fate", state, |it| it != "typing"), "held");
 }

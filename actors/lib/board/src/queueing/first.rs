@@ -6,7 +6,7 @@
 
 use holdfast_agents::prompt::is_recorded_as;
 use holdfast_protocol::queue::PromptState;
-use holdfast_protocol::session::SessionId;
+use holdfast_protocol::session::{SessionId, Status};
 
 use super::progress::{Progress, SETTLING_TIME, Stage, stage_of};
 use super::{Queueing, sight};
@@ -26,12 +26,15 @@ impl Queueing {
         let is_unbound = |one: &&Prompt| one.target == Target::default() && !one.state.needs_user();
         let Some(first) = queue.first(session).filter(is_unbound) else { return false };
         let (stage, since) = (stage_of(row), now.instant);
-        let new = Progress { stage, since, has_had_turn: false };
+        let new = Progress { stage, since, has_had_turn: false, is_at_dialog: false };
         let progress = self.first_prompts.entry(session.clone()).or_insert(new);
         if progress.stage != stage {
             (progress.stage, progress.since) = (stage, since);
         }
         progress.has_had_turn |= stage == Stage::InTurn;
+        if let Some(agent) = row.and_then(Row::agent).filter(|it| it.status != Status::Unknown) {
+            progress.is_at_dialog = agent.status == Status::Waiting && stage == Stage::NotReady;
+        }
 
         if first.state == PromptState::Typing {
             let request = row.and_then(|row| row.agent()?.request.as_ref());

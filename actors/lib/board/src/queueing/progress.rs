@@ -31,6 +31,8 @@ pub struct Progress {
     pub stage: Stage,
     pub since: Instant,
     pub has_had_turn: bool,
+    /// Whether a dialog of the agent's own was open when its status was last known.
+    pub is_at_dialog: bool,
 }
 
 pub fn stage_of(row: Option<&Row>) -> Stage {
@@ -61,6 +63,11 @@ impl Progress {
         let is_over = self.has_been(Stage::Idle, SETTLING_TIME, now) || self.stage == Stage::NoPane;
         if self.has_had_turn && is_over {
             Some((PromptState::Unconfirmed, None))
+        } else if self.is_at_dialog && self.has_no_agent_coming(now) {
+            Some((
+                PromptState::Held,
+                Some("its agent ended at a start-up dialog, before taking it"),
+            ))
         } else if self.has_no_agent_coming(now)
             || self.has_been(Stage::Idle, ARGUMENT_PATIENCE, now)
         {
