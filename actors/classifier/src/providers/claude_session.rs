@@ -41,7 +41,7 @@ impl Account {
     pub fn of(origin: &Origin) -> Result<Account, AttemptError> {
         let process = ProcessId::from(origin.process);
         let is_wanted = |name: &str| follows_session(name) || name == "PWD";
-        let variables = process.variables(is_wanted);
+        let variables = holdfast_os::variables_where(process.pid, is_wanted);
         let arguments = holdfast_os::arguments(process.pid);
         let cwd = holdfast_os::working_folder(process.pid);
         // Checked last, so that what was read is not of a later process with the same pid.

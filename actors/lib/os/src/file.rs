@@ -1,8 +1,9 @@
 //! Replacing a file whole, and telling whether one has changed.
 
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::{fs, io};
 
 /// Enough of a file's metadata to show that it was written to or replaced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,4 +29,14 @@ pub fn replace(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
     let draft = path.with_extension("new");
     fs::write(&draft, contents)?;
     fs::rename(draft, path)
+}
+
+/// The same, but it returns only once the new file would outlast a power cut.
+pub fn replace_durably(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+    let draft = path.with_extension("new");
+    let mut file = File::create(&draft)?;
+    file.write_all(contents.as_ref())?;
+    file.sync_all()?;
+    fs::rename(draft, path)?;
+    File::open(path.parent().unwrap_or(path))?.sync_all()
 }

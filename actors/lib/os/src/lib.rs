@@ -1,6 +1,5 @@
 //! Everything that differs between operating systems: looking at processes, and a few calls.
 
-mod chosen_variables;
 mod ending;
 pub mod file;
 #[cfg(target_os = "linux")]
@@ -14,8 +13,8 @@ mod process;
 pub mod small_file;
 pub mod tcp_peer;
 pub mod terminal_session;
+mod variables;
 
-use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
@@ -32,22 +31,12 @@ pub use self::macos::*;
 pub use self::one_look::{executable, in_one_look};
 pub use self::probe::Probe;
 pub use self::process::{Process, ProcessId};
+pub use self::variables::{variables, variables_where};
 
 /// The most parents followed from one process: far deeper than real wrappers nest.
 const MAX_ANCESTORS: usize = 64;
 /// How often to look for what the system cannot announce, for want of a descriptor.
 const POLL_PERIOD: Duration = Duration::from_millis(250);
-
-/// Those of the named variables that a process started with, or `None` if they cannot be read.
-/// The rest of its environment may hold keys, and never leaves this module.
-pub fn variables(pid: u32, names: &[&str]) -> Option<BTreeMap<String, String>> {
-    let environment = environment(pid).filter(|bytes| !bytes.is_empty())?;
-    let named = |entry: &[u8]| {
-        let (name, value) = str::from_utf8(entry).ok()?.split_once('=')?;
-        names.contains(&name).then(|| (name.to_owned(), value.to_owned()))
-    };
-    Some(environment.split(|&byte| byte == 0).filter_map(named).collect())
-}
 
 impl From<ProcessId> for (u32, u64) {
     fn from(process: ProcessId) -> (u32, u64) {

@@ -5,8 +5,7 @@
 //! agent only if that succeeds. Deleting the ticket therefore proves that no agent will run.
 
 use std::fs;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use holdfast_protocol::{Failure, Home};
@@ -67,14 +66,9 @@ impl Journal {
     }
 
     fn write(&self, name: &str, bytes: &[u8]) -> Result<(), Failure> {
-        let write = |folder: &Path| {
-            fs::create_dir_all(folder)?;
-            let mut draft = fs::File::create(folder.join("draft"))?;
-            draft.write_all(bytes)?;
-            draft.sync_all()?;
-            fs::rename(folder.join("draft"), folder.join(name))
-        };
-        write(&self.folder).map_err(|error: io::Error| {
+        let written = fs::create_dir_all(&self.folder)
+            .and_then(|()| holdfast_os::file::replace_durably(&self.folder.join(name), bytes));
+        written.map_err(|error| {
             Failure::failed(format!("cannot write in {}: {error}", self.folder.display()))
         })
     }

@@ -1,7 +1,7 @@
 //! The file of unfinished plans, and the logs and copies that no other role rewrites.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Read, Write};
+use std::io::{ErrorKind, Read};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -37,20 +37,10 @@ pub fn read_plans(home: &Home) -> anyhow::Result<Vec<Forgetting>> {
 /// Returns once the plans would outlast a power cut.
 pub fn save_plans(home: &Home, plans: Vec<Forgetting>) -> anyhow::Result<()> {
     let path = plans_file(home);
-    let save = || {
-        let draft = path.with_extension("new");
-        let mut file = File::create(&draft)?;
-        file.write_all(
-            json!({ "version": FORMAT_VERSION, "plans": plans }).to_string().as_bytes(),
-        )?;
-        file.sync_all()?;
-        fs::rename(&draft, &path)?;
-        if plans.is_empty() {
-            fs::remove_file(&path)?;
-        }
-        File::open(home.state())?.sync_all()
-    };
-    save().with_context(|| format!("cannot save {}", path.display()))
+    let contents = json!({ "version": FORMAT_VERSION, "plans": plans }).to_string();
+    holdfast_os::file::replace_durably(&path, contents)
+        .and_then(|()| if plans.is_empty() { fs::remove_file(&path) } else { Ok(()) })
+        .with_context(|| format!("cannot save {}", path.display()))
 }
 
 /// Deletes the transcripts that a plugin has copied into the state folder, and blanks the logs.
