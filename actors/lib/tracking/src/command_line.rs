@@ -5,19 +5,15 @@
 
 use serde_json::Value;
 
-use crate::secrets::mask;
+use crate::secrets::{is_name_of_secret, mask};
 
-/// How the name of a flag or a key ends if its value is a secret.
-const SECRET_ENDINGS: &[&str] = &[
+/// How further names end whose values count as secrets here. Prose has these words too often for
+/// them to be masked, but a flag that is left out by mistake costs little.
+const SUSPECT_ENDINGS: &[&str] = &[
     "key",
     "keys",
-    "token",
-    "secret",
-    "password",
-    "passwd",
     "pass",
     "credential",
-    "credentials",
     "authorization",
     "cookie",
     "header",
@@ -43,7 +39,7 @@ fn ends_in(name: &str, endings: &[&str]) -> bool {
 
 /// A key such as `env_key` names the variable that holds a secret.
 fn names_secret(name: &str) -> bool {
-    ends_in(name, SECRET_ENDINGS) && !letters(name).starts_with("env")
+    (is_name_of_secret(name) || ends_in(name, SUSPECT_ENDINGS)) && !letters(name).starts_with("env")
 }
 
 fn forbids(name: &str) -> bool {
@@ -181,6 +177,7 @@ mod tests {
         for (words, expected) in [
             (&["--openai-api-key", "hunter2", "-m", "x"][..], "-m x"),
             (&["--api-key=hunter2", "resume", "ID"], "resume ID"),
+            (&["--ssh-passphrase", "hunter2", "--db-pwd=hunter2"], ""),
             (
                 &[
                     "--settings",

@@ -12,6 +12,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use self::named::MASK;
+pub(crate) use self::named::is_name_of_secret;
 
 /// One argument of a command, which may be quoted, also inside a JSON string.
 const ARGUMENT: &str = r#"(?:\\*"[^"\n]*"?|'[^'\n]*'?|[^\s"';]+)"#;

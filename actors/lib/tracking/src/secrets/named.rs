@@ -97,6 +97,11 @@ fn classify(name: &str) -> Option<Name> {
     if is_certain { Some(Name::Secret) } else { may_be.then_some(Name::Ambiguous) }
 }
 
+/// Whether any value of this name is a secret, however it looks.
+pub fn is_name_of_secret(name: &str) -> bool {
+    classify(name) == Some(Name::Secret)
+}
+
 /// Where the value at the start of `rest` is, without its quotes, and whether it has any.
 fn value_in(rest: &str) -> (Range<usize>, bool) {
     let escapes = rest.len() - rest.trim_start_matches('\\').len();
