@@ -11,8 +11,9 @@ fn the_options_of_a_closing_question_reach_the_model_also_as_history() {
     let classifier = Classifier::start(&sandbox, "");
     let agent = agent_in(&sandbox, "api");
     sandbox.holdfast().wait_status(agent.process, "idle");
-    let report: String =
-        (1..90).map(|number| format!("I have read the change in #{number} once more.\n")).collect();
+    let report: String = (1..1200)
+        .map(|number| format!("I have read the change in #{number} once more.\n"))
+        .collect();
     let why = "This has a cost that takes a good many words to explain. ".repeat(5);
     let options = format!("1. Redis. {why}\n2. Postgres. {why}\n3. Plain files. {why}");
     turn(&agent, "Plan the cache", &format!("{report}\n{options}\n\nWhich do you want?"));

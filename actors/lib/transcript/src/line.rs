@@ -2,12 +2,15 @@
 //!
 //! A 20 MB line is an image or a command's output inside an ordinary row, and the row still
 //! matters: it may be the request, or the result that ends a step. serde_json would hold the whole
-//! string, 20 MB, where this holds 32 KiB of it, so the line is cut before it is parsed.
+//! string, 20 MB, where this holds only its two ends, so the line is cut before it is parsed.
 
 use std::borrow::Cow;
 
-/// What is kept of each string: more than is ever shown or sent to a model.
+/// What is kept of each string's start: more than is ever shown or sent to a model.
 const MAX_STRING_BYTES: usize = 32 << 10;
+/// What is kept of a longer string's end, where a reply has its question and a log its outcome.
+const END_BYTES: usize = 4 << 10;
+const GAP: &str = " […] ";
 /// A line that is longer even after cutting is skipped.
 const MAX_LINE_BYTES: usize = 2 << 20;
 /// The longest escape, `\uXXXX`.
@@ -21,8 +24,12 @@ const MAX_WHOLE_LINE_BYTES: usize = 8 << 20;
 pub struct LineBuffer {
     keeps_whole: bool,
     kept: Vec<u8>,
-    /// Inside a string: how many more of its bytes may be kept.
+    /// Inside a string: how many more bytes of its start may be kept.
     room: Option<usize>,
+    /// The latest bytes of a string that has run out of room.
+    rest: Vec<u8>,
+    /// Whether any have been dropped before those.
+    has_gap: bool,
     /// Whether the last byte was a backslash that escapes the next.
     escaping: bool,
 }
@@ -55,13 +62,14 @@ impl LineBuffer {
             let length = match bytes[0] {
                 _ if escaped => 1,
                 b'"' => {
-                    self.kept.push(b'"');
-                    (self.room, bytes) = (None, &bytes[1..]);
+                    self.end_string();
+                    bytes = &bytes[1..];
                     continue;
                 }
                 b'\\' => {
                     self.escaping = true;
                     if room < ESCAPE_BYTES {
+                        self.keep_latest(b"\\");
                         (self.room, bytes) = (Some(0), &bytes[1..]);
                         continue;
                     }
@@ -69,9 +77,33 @@ impl LineBuffer {
                 }
                 _ => memchr::memchr2(b'"', b'\\', bytes).unwrap_or(bytes.len()),
             };
-            self.kept.extend_from_slice(&bytes[..length.min(room)]);
-            (self.room, bytes) = (Some(room.saturating_sub(length)), &bytes[length..]);
+            let (start, rest) = bytes[..length].split_at(length.min(room));
+            self.kept.extend_from_slice(start);
+            self.keep_latest(rest);
+            (self.room, bytes) = (Some(room - start.len()), &bytes[length..]);
         }
+    }
+
+    fn keep_latest(&mut self, bytes: &[u8]) {
+        self.rest.extend_from_slice(&bytes[bytes.len().saturating_sub(2 * END_BYTES)..]);
+        if self.rest.len() >= 2 * END_BYTES {
+            self.rest.drain(..self.rest.len() - END_BYTES);
+            self.has_gap = true;
+        }
+    }
+
+    fn end_string(&mut self) {
+        let mut rest = &self.rest[..];
+        if std::mem::take(&mut self.has_gap) {
+            // A space, or the first byte of a longer character, is never inside an escape.
+            let start = rest.iter().position(|&byte| byte == b' ' || byte >= 0xc0);
+            rest = &rest[start.unwrap_or(rest.len())..];
+            self.kept.extend_from_slice(GAP.as_bytes());
+        }
+        self.kept.extend_from_slice(rest);
+        self.kept.push(b'"');
+        self.rest.clear();
+        self.room = None;
     }
 
     /// Ends the line, and gives it to `parse` as text that a JSON parser will take.
@@ -137,15 +169,25 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
-        fn a_cut_string_keeps_its_start_and_what_follows_is_whole(
+        fn a_long_string_keeps_both_its_ends_and_what_follows_is_whole(
             short_by in 0usize..20,
-            middle in "[\"\\\\\\x01\\nau]{0,30}",
-            piece in 1usize..5000,
+            middle in "[\"\\\\\\x01\\nau é]{0,30}",
+            repeats in 1usize..2000,
+            piece in 1usize..20_000,
         ) {
-            let long = "x".repeat(MAX_STRING_BYTES - short_by) + &middle;
+            let start = "x".repeat(MAX_STRING_BYTES - short_by);
+            let long = format!("{start}{} Which one?", middle.repeat(repeats));
             let line = serde_json::to_vec(&[&long, &middle]).unwrap();
             let strings = gather(&line, piece).unwrap();
-            prop_assert!(long.starts_with(&strings[0]) && strings[0].len() >= MAX_STRING_BYTES - 20);
+            prop_assert!(strings[0].len() <= MAX_STRING_BYTES + 2 * END_BYTES + 2 * GAP.len());
+            match strings[0].split_once(GAP) {
+                None => prop_assert_eq!(&strings[0], &long),
+                Some((first, last)) => {
+                    let first = first.trim_end_matches('\u{fffd}');
+                    prop_assert!(long.starts_with(first) && first.starts_with(&start));
+                    prop_assert!(long.ends_with(last) && last.ends_with(" Which one?"));
+                }
+            }
             prop_assert_eq!(&strings[1], &middle);
         }
     }
