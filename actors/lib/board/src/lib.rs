@@ -24,7 +24,7 @@ pub mod record;
 mod requests;
 mod row;
 mod seats;
-mod sleeping;
+pub mod sleeping;
 mod storage;
 mod stored_session;
 

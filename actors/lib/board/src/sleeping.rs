@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use holdfast_agents::prompt::refused;
 use holdfast_protocol::history::Placement;
 use holdfast_protocol::session::{PaneKind, Status};
 use holdfast_protocol::{Failure, FailureKind};
@@ -26,6 +25,10 @@ const RETRY_AFTER: Duration = Duration::from_secs(60);
 /// restarted. The agent is not told again, since the user may have gone back to it.
 const LATE_EXIT_TICKS: u32 = 8;
 
+pub fn cannot_sleep(why: impl std::fmt::Display) -> Failure {
+    Failure::new(FailureKind::Refused, format!("it cannot be put to sleep: {why}"))
+}
+
 impl Row {
     fn why_not_sleep(&self) -> Option<&str> {
         let Some(agent) = self.agent() else { return Some("no agent runs there") };
@@ -33,7 +36,7 @@ impl Row {
             (self.is_asleep() || self.exit.is_some(), "it is asleep already"),
             (
                 self.observation.pane.kind == PaneKind::Process,
-                "Holdfast cannot type into its terminal",
+                "Holdfast cannot see whether its terminal has a draft",
             ),
             (!agent.identity.verified, "its conversation is not verified"),
             (agent.status == Status::Waiting, "a dialog is open"),
@@ -53,7 +56,7 @@ impl Row {
     /// Begins to put it to sleep. The caller is answered when its agent has exited.
     pub fn begin_sleep(&mut self, caller: Option<Caller>) -> Result<(), Failure> {
         if let Some(why) = self.why_not_sleep() {
-            return Err(refused(why));
+            return Err(cannot_sleep(why));
         }
         self.exit = Some(Exit { caller, step: Step::Asked });
         Ok(())
@@ -62,8 +65,8 @@ impl Row {
     /// Goes on with the session as the last look found it, unless that or anything since forbids it.
     pub fn sleep_checked(&mut self, checked: Result<(), Failure>, effects: &mut Vec<Effect>) {
         let Some(exit) = self.exit.take() else { return };
-        let checked =
-            checked.and_then(|()| self.why_not_sleep().map_or(Ok(()), |why| Err(refused(why))));
+        let checked = checked
+            .and_then(|()| self.why_not_sleep().map_or(Ok(()), |why| Err(cannot_sleep(why))));
         self.exit = Some(Exit { step: Step::Storing, ..exit });
         if let Err(failure) = checked {
             return self.exited(Err(failure), effects);
@@ -174,7 +177,7 @@ impl Row {
                 }
                 Step::Storing if storage.is_failing() => {
                     let why = "the store is failing, so its row could be lost";
-                    return self.exited(Err(refused(why)), effects);
+                    return self.exited(Err(cannot_sleep(why)), effects);
                 }
                 Step::Ended(bytes) if is_asleep => {
                     effects

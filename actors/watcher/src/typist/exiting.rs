@@ -5,8 +5,8 @@
 
 use std::time::Duration;
 
-use holdfast_agents::prompt::refused;
 use holdfast_agents::{Input, builtin};
+use holdfast_board::sleeping::cannot_sleep;
 use holdfast_protocol::{Failure, FailureKind, crash};
 
 use super::keyboard::{Keyboard, REDRAW_PATIENCE};
@@ -19,9 +19,9 @@ impl Keyboard {
     /// been told to end and may yet do so.
     pub async fn exit(&self) -> Result<u64, Failure> {
         let before = self.first_look(REDRAW_PATIENCE, |look| look.input == Input::Empty).await?;
-        before.is_unoccupied(false, false).map_err(refused)?;
+        before.is_unoccupied(false, false).map_err(cannot_sleep)?;
         let Some((process, agent)) = before.agent.zip(before.session.agent.as_ref()) else {
-            return Err(refused("no agent runs there"));
+            return Err(cannot_sleep("no agent runs there"));
         };
         let memory = holdfast_os::tree_memory(process.pid);
         crash::point("sleep-stored");

@@ -17,6 +17,7 @@ use crate::binding::{Binder, Binding, Pane};
 const ID_PREFIX_CHARS: usize = 29;
 /// The status line is among the last lines.
 const STATUS_LINES: usize = 2;
+const TRUST_QUESTION: &str = "Trust this folder?";
 const LOCKS: &str = "thread-writer-locks";
 
 pub struct Codex {
@@ -119,6 +120,9 @@ impl Codex {
                     },
                     Ok,
                 )
+            }
+            (None, None) if !pane.shows_input && pane.screen.contains(TRUST_QUESTION) => {
+                Err("it opens no thread until its question about trust is answered")
             }
             (None, None) => {
                 let mut own = self.own_threads();
