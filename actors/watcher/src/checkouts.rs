@@ -160,12 +160,12 @@ impl Checkouts {
             .collect();
         let own = root.clone();
         let task = self.actors.checkouts.send_when(async move {
-            let mut found = Looked::default();
-            for (other, theirs) in &others {
-                let files = ours.conflicts(theirs).await;
-                found.conflicts.extend(files.map(|files| (other.clone(), listed(&files))));
+            let mut compared_with = Vec::new();
+            for (other, theirs) in others {
+                let files = ours.conflicts(&theirs).await;
+                compared_with.push((other, files.map(|files| listed(&files))));
             }
-            ToCheckouts::Merged(own, Some(found), others)
+            ToCheckouts::Merged { root: own, compared_with }
         });
         merges.running = Some((root, task));
     }
@@ -215,10 +215,10 @@ impl Worker for Checkouts {
                 self.take_in(&root, taken).await;
                 self.look_if_due(root);
             }
-            ToCheckouts::Merged(root, found, compared_with) => {
-                let (mut found, mut has_news) = (found.unwrap_or_default().conflicts, false);
-                for (other, _) in compared_with {
-                    has_news |= self.set_conflict(&root, &other, found.remove(&other));
+            ToCheckouts::Merged { root, compared_with } => {
+                let mut has_news = false;
+                for (other, files) in compared_with {
+                    has_news |= self.set_conflict(&root, &other, files);
                 }
                 if has_news {
                     self.tell_board(&root).await;

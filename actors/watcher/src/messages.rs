@@ -8,7 +8,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use holdfast_agents::{Controls, Screen};
-use holdfast_board::Looked;
 use holdfast_board::forgetting::Deletion;
 use holdfast_board::observation::Observation;
 use holdfast_board::queue::{Attempt, Report};
@@ -65,6 +64,12 @@ impl Actors {
     pub fn pane_of(&self, row: &SessionId) -> SessionId {
         self.panes.borrow().get(row).unwrap_or(row).clone()
     }
+
+    /// Every row's id, name and observation, once the panes have been listed afresh.
+    pub async fn fresh_rows(&self) -> Result<Vec<(SessionId, String, Observation)>, Failure> {
+        self.observer.ask(ToObserver::Refresh).await.ok_or_else(interrupted)?;
+        self.board.ask(ToBoard::Observations).await.ok_or_else(interrupted)
+    }
 }
 
 /// Where the outcome of a request goes.
@@ -92,8 +97,11 @@ pub enum ToCheckouts {
     Look(PathBuf, Option<SnapshotReply>),
     Forget(PathBuf),
     Taken(PathBuf, Result<Arc<Snapshot>, Failure>),
-    /// The last are the other checkouts as they were when it was merged with them.
-    Merged(PathBuf, Option<Looked>, Vec<(PathBuf, Arc<Snapshot>)>),
+    /// Trial merges have ended. Each other checkout comes with the files that conflict, if any do.
+    Merged {
+        root: PathBuf,
+        compared_with: Vec<(PathBuf, Option<String>)>,
+    },
 }
 
 /// A session, its agent's kind and its transcript.

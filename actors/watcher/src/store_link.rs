@@ -1,10 +1,27 @@
 //! Calling the store, which may be of an earlier release while an upgrade is half done.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use holdfast_protocol::Failure;
 use holdfast_runtime::link::Link;
 use holdfast_wire::store::{Entry, Range, Reply, Request, Table};
+
+const RETRY_PAUSE: Duration = Duration::from_millis(200);
+
+/// Repeats a call until it succeeds, or a store that is restarting has had `patience` to come back.
+pub async fn retry_for<T, F: Future<Output = Result<T, Failure>>>(
+    patience: Duration,
+    call: impl Fn() -> F,
+) -> Result<T, Failure> {
+    let deadline = Instant::now() + patience;
+    loop {
+        match call().await {
+            Err(_) if Instant::now() < deadline => tokio::time::sleep(RETRY_PAUSE).await,
+            outcome => return outcome,
+        }
+    }
+}
 
 /// A store of the first release has no range reads, so its pages are filtered here instead.
 pub async fn call(store: Arc<Link<Request>>, request: Request) -> Result<Reply, Failure> {

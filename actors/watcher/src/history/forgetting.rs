@@ -6,7 +6,7 @@
 mod files;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use holdfast_board::forgetting::{Forgetting, LiveRows, Need, Records, Subject};
 use holdfast_board::observation::Observation;
@@ -259,15 +259,7 @@ impl Finder {
     }
 
     async fn records(&self, tables: &[Table]) -> Result<Records, Failure> {
-        let began = Instant::now();
-        loop {
-            match self.read_records(tables).await {
-                Err(_) if began.elapsed() < STORE_PATIENCE => {
-                    tokio::time::sleep(RETRY_PAUSES[0]).await
-                }
-                outcome => return outcome,
-            }
-        }
+        store_link::retry_for(STORE_PATIENCE, || self.read_records(tables)).await
     }
 
     async fn read_records(&self, tables: &[Table]) -> Result<Records, Failure> {

@@ -18,7 +18,7 @@ use holdfast_runtime::task;
 use holdfast_wire::publisher::Outcome;
 
 use super::Finder;
-use crate::messages::{Actors, ToBoard, ToHistory, ToObserver, ToWork, interrupted};
+use crate::messages::{Actors, ToBoard, ToHistory, ToWork, interrupted};
 use crate::reading;
 
 /// How long a new pane may take to get its row.
@@ -32,12 +32,6 @@ const STORE_PATIENCE: Duration = Duration::from_secs(15);
 const MODE_SEARCH_BYTES: u64 = 256 << 10;
 
 type Rows = Vec<(SessionId, String, Observation)>;
-
-/// Every row, after a fresh listing of the panes.
-async fn fresh_rows(actors: &Actors) -> Result<Rows, Failure> {
-    actors.observer.ask(ToObserver::Refresh).await.ok_or_else(interrupted)?;
-    actors.board.ask(ToBoard::Observations).await.ok_or_else(interrupted)
-}
 
 /// The row whose agent has the conversation, or is starting in order to resume it. The processes
 /// say so whoever started them, and also after the watcher has restarted.
@@ -79,7 +73,7 @@ async fn await_early_end(
     let (began, mut screen, mut had_stopped) = (Instant::now(), String::new(), false);
     while began.elapsed() < WAKING_WATCH_TIME {
         tokio::time::sleep(WAKING_POLL_PERIOD).await;
-        let rows = fresh_rows(actors).await.ok()?;
+        let rows = actors.fresh_rows().await.ok()?;
         let row = actors.board.ask(|reply| ToBoard::Session(sleeper.clone(), reply)).await??;
         row.0.asleep.then_some(())?;
         screen = reading::screen(actors, pane.clone(), Some(5)).await.unwrap_or(screen);
@@ -111,7 +105,7 @@ impl Finder {
         self.launched.retain(|_, launched| is_starting(launched));
         let live = board.live.get(entry.id()).map(|(session, _)| session);
         let known = match live.or(self.launched.get(entry.id()).map(|(session, _)| session)) {
-            None => opener(&fresh_rows(&self.actors).await?, entry.id()),
+            None => opener(&self.actors.fresh_rows().await?, entry.id()),
             known => known.cloned(),
         };
         Ok(match known {
@@ -157,7 +151,7 @@ impl Finder {
             }
         };
         let Some((sleeper, true)) = board.live.get(conversation).cloned() else { return Ok(()) };
-        let rows = fresh_rows(&self.actors).await?;
+        let rows = self.actors.fresh_rows().await?;
         let (pane, is_new) = match opener(&rows, conversation) {
             Some(pane) => (pane, false),
             None => {

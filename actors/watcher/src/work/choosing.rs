@@ -94,7 +94,8 @@ pub async fn next_depth(shared: &Shared, assistant: u32) -> Result<u32, Failure>
         .max()
         .unwrap_or(0);
     let started = shared
-        .rows()
+        .actors
+        .fresh_rows()
         .await?
         .iter()
         .filter(|(.., seen)| is_started_by_assistant(seen.pane.process.pid))

@@ -93,7 +93,7 @@ async fn try_to_remove(
 ) -> Result<Finished, Failure> {
     check_unused(made, &lingering(made).await)?;
     let _turn = shared.turn(&made.common).await;
-    check_unused(made, &users(shared, made, &shared.rows().await?, None))?;
+    check_unused(made, &users(shared, made, &shared.actors.fresh_rows().await?, None))?;
     let options = options(shared, made, keep_branch);
     let removal = Removal::check(made, &options).await?;
     let last = removal.head.clone().or(made.finished.take().map(|(commit, _)| commit));

@@ -124,7 +124,7 @@ pub async fn finish(
     keep_branch: bool,
     dry_run: bool,
 ) -> Result<Outcome, Failure> {
-    let (rows, all) = (shared.rows().await?, shared.worktrees().await?);
+    let (rows, all) = (shared.actors.fresh_rows().await?, shared.worktrees().await?);
     let (session, made) = match subject {
         Subject::Session(id) => {
             let made = made_for(&own(&rows, id)?.folder, all);
@@ -202,7 +202,7 @@ async fn end(shared: &Shared, (id, _, seen): &Seen) -> Result<(), Failure> {
     tokio::time::timeout(EXIT_PATIENCE, process.exited())
         .await
         .map_err(|_| refusal("its pane was closed, but its agent has not exited"))?;
-    shared.rows().await?;
+    shared.actors.fresh_rows().await?;
     // tmux exits with its last pane, which is no death of a server.
     let order = Order::DismissCutOff { session: Some(id.to_string()) };
     answered(board, |answer| ToBoard::Order(order, answer)).await.map(drop)

@@ -87,7 +87,7 @@ pub async fn await_agent(
 ) -> Option<String> {
     let (began, actors) = (Instant::now(), &shared.actors);
     let (mut was_seen, mut screen) = (false, String::new());
-    let _ = shared.rows().await;
+    let _ = shared.actors.fresh_rows().await;
     while began.elapsed() < START_PATIENCE {
         actors.observer.ask(|done| ToObserver::Place(session.clone(), done)).await;
         let row =
@@ -117,9 +117,11 @@ pub async fn await_agent(
 /// Clears away the pane and the prompt of an agent that has exited as it started.
 pub async fn abandon(shared: &Shared, journal: &Journal, session: &SessionId) {
     let _ = queue_prompt(shared, journal, session, PromptState::Cancelled, None).await;
-    for (.., seen) in shared.rows().await.iter().flatten().filter(|(id, ..)| id == session) {
+    for (.., seen) in
+        shared.actors.fresh_rows().await.iter().flatten().filter(|(id, ..)| id == session)
+    {
         let _ = holdfast_panes::close(&seen.pane, &shared.terminal).await;
         let _ = tokio::time::timeout(START_PATIENCE, seen.pane.process.exited()).await;
     }
-    let _ = shared.rows().await;
+    let _ = shared.actors.fresh_rows().await;
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use holdfast_board::observation::Observation;
 use holdfast_board::record::Record;
@@ -16,7 +16,7 @@ use holdfast_runtime::role::Context;
 use holdfast_wire::store::{Entry, Request, Table};
 use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
 
-use crate::messages::{Actors, ToBoard, ToObserver, interrupted};
+use crate::messages::Actors;
 use crate::store_link;
 
 /// How long a store that has died has to come back.
@@ -51,14 +51,9 @@ impl Drop for Busy<'_> {
 pub async fn with_store<T, F: Future<Output = Result<T, Failure>>>(
     call: impl Fn() -> F,
 ) -> Result<T, Failure> {
-    let deadline = Instant::now() + STORE_PATIENCE;
-    loop {
-        match call().await {
-            Err(_) if Instant::now() < deadline => tokio::time::sleep(POLL_PERIOD * 5).await,
-            // A client repeats a request that fails as unavailable, and this one may be half done.
-            outcome => return outcome.map_err(|failure| Failure::failed(failure.message)),
-        }
-    }
+    let outcome = store_link::retry_for(STORE_PATIENCE, call).await;
+    // A client repeats a request that fails as unavailable, and this one may be half done.
+    outcome.map_err(|failure| Failure::failed(failure.message))
 }
 
 impl Shared {
@@ -84,12 +79,6 @@ impl Shared {
     /// The folder that has the ignored files of finished worktrees.
     pub fn kept_folder(&self) -> PathBuf {
         self.context.home.state().join("kept")
-    }
-
-    /// Every row, once tmux has been listed afresh.
-    pub async fn rows(&self) -> Result<Vec<Seen>, Failure> {
-        self.actors.observer.ask(ToObserver::Refresh).await.ok_or_else(interrupted)?;
-        self.actors.board.ask(ToBoard::Observations).await.ok_or_else(interrupted)
     }
 
     pub async fn worktrees(&self) -> Result<Vec<Made>, Failure> {

@@ -70,7 +70,7 @@ async fn take_over(shared: &Shared, journal: &Journal, taker: Option<u32>) -> Re
     let process = taker.filter(|pid| launching::is_wrapper(*pid)).and_then(ProcessId::of);
     if let Some(process) = process.and_then(|id| id.inspect().ok()?) {
         let lineage: Vec<_> = holdfast_os::lineage(process).map(|process| process.id).collect();
-        let rows = shared.rows().await?;
+        let rows = shared.actors.fresh_rows().await?;
         let row_of = |id| rows.iter().find(|(.., seen): &&Seen| seen.pane.process == id);
         let row = lineage.into_iter().find_map(row_of);
         let (session, ..) = row.ok_or_else(|| Failure::failed("its pane has no row yet"))?;
@@ -100,7 +100,7 @@ pub async fn review_worktrees(shared: &Shared) -> Result<Duration, Failure> {
     }
 
     all.retain(|made| made.under_way.is_some() && made.common.exists());
-    let rows = if all.is_empty() { Vec::new() } else { shared.rows().await? };
+    let rows = if all.is_empty() { Vec::new() } else { shared.actors.fresh_rows().await? };
     let mut warnings = Vec::new();
     for mut made in all {
         if clearing::users(shared, &made, &rows, None).is_empty() {
