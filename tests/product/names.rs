@@ -75,7 +75,9 @@ fn a_task_does_not_inherit_the_name_of_the_tmux_session_that_it_was_opened_in() 
     toy::wait_row(&sandbox, "two", "its place", |row| row["position"] == "api");
     holdfast.run(&["kill", "api"]).exits(4);
     holdfast.run(&["send", "api", "Hello"]).exits(4);
-    holdfast.run(&["show", "two"]).exits(0);
+    holdfast.run(&["rename", "two", "three"]).exits(0);
+    holdfast.run(&["kill", "api"]).exits(4);
+    holdfast.run(&["show", "three"]).exits(0);
 }
 
 #[test]

@@ -11,13 +11,13 @@ pub fn find<'a>(
     let in_tmux_session = |row: &Session| {
         let colons_before = usize::from(row.id.machine().is_some());
         let colon = row.place().match_indices(':').nth(colons_before);
-        colon.is_some_and(|(at, _)| row.place()[..at] == *query) && !has_own_window(row)
+        colon.is_some_and(|(at, _)| row.place()[..at] == *query) && !row.guest
     };
     let ways: [&dyn Fn(&Session) -> bool; 8] = [
         &|row| row.id.as_str() == query,
         // A pane whose agent has exited gives way to the agent that now runs beside it.
         &|row| row.name == query && !(row.is_plain() && in_tmux_session(row)),
-        &|row| row.place() == query && (query.contains(':') || !has_own_window(row)),
+        &|row| row.place() == query && (query.contains(':') || !row.guest),
         &|row| row.pane.id.eq_ignore_ascii_case(query),
         &|row| row.agent.is_some() && in_tmux_session(row),
         &|row| row.name == query,
@@ -35,15 +35,6 @@ pub fn find<'a>(
         }
     }
     Err(board::not_found(query))
-}
-
-/// Whether the row is in a window that is named after it, as one that Holdfast opens is. Such a row
-/// must not inherit its tmux session's name from an agent that has ended there.
-fn has_own_window(row: &Session) -> bool {
-    let name = row.name.rsplit(':').next().filter(|_| row.id.machine().is_some());
-    let name = name.unwrap_or(&row.name);
-    let window = name.replace(|letter: char| !letter.is_alphanumeric() && letter != '_', "-");
-    !name.contains(':') && row.label.as_ref() == Some(&window)
 }
 
 /// The same, for typing. A position such as `main:1.0` that has changed owner is ambiguous.

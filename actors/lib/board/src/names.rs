@@ -40,6 +40,9 @@ impl Names {
             let position = if pane.name.is_empty() { &row.observation.project } else { &pane.name };
             let before = std::mem::replace(&mut row.naming.position, position.clone());
             let is_stored = row.naming.is_fixed;
+            let has_woken = row.observation.agent.is_some() && row.id != pane.session_id();
+            let has_moved = before.split(':').next() != position.split(':').next();
+            row.naming.is_guest |= has_woken && has_moved && pane.kind == PaneKind::Tmux;
             if row.naming.name.is_empty() && row.is_left_behind() {
                 row.naming.name = format!("{}-shell", position.replace(':', "-"));
                 row.naming.is_fixed = true;
@@ -74,6 +77,11 @@ impl Names {
     fn grant_wishes(&mut self, rows: &mut Rows) {
         let promised = self.promised.extract_if(|id, _| rows.contains_key(id));
         let mut wishes: Vec<_> = promised.map(|(id, name)| (id, (name, false))).collect();
+        for (id, _) in &wishes {
+            if let Some(row) = rows.get_mut(id) {
+                row.naming.is_guest = row.observation.pane.kind == PaneKind::Tmux;
+            }
+        }
         wishes.extend(
             rows.values_mut()
                 .filter_map(|row| Some((row.wanted_name.take()?, row.id.clone())))

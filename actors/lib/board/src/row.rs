@@ -243,10 +243,10 @@ impl Row {
 
     fn session(&mut self, storage: &Storage, machine: &str) -> Session {
         let mut session = published::session(&self.observation, self.marks.as_ref(), machine);
-        let Naming { name, position, position_changed_owner, .. } = self.naming.clone();
+        let Naming { name, position, position_changed_owner, is_guest, .. } = self.naming.clone();
         session.id = self.id.clone();
         (session.name, session.position) = (name, position);
-        session.position_changed_owner = position_changed_owner;
+        (session.position_changed_owner, session.guest) = (position_changed_owner, is_guest);
         if self.is_left_behind() {
             (session.position, session.label) = (session.name.clone(), None);
         }

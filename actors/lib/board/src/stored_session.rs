@@ -77,6 +77,8 @@ pub struct Naming {
     pub is_chosen: bool,
     pub position: String,
     pub position_changed_owner: bool,
+    /// Whether Holdfast has opened it in a tmux session that was not its own.
+    pub is_guest: bool,
 }
 
 impl Record for StoredSession {
