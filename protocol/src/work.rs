@@ -101,6 +101,10 @@ pub struct Start {
     /// The environment for git and the set-up command, and for finding the agent. It is never
     /// stored. If it is empty, the service's own is used.
     pub environment: Vec<(OsString, OsString)>,
+    /// The umask for the worktree's files and the set-up command. By default, 022.
+    pub umask: Option<u32>,
+    /// The start is given up if this process ends before the agent's pane opens.
+    pub requester: Option<u32>,
     /// The process of the assistant that asks, if no person does.
     pub assistant: Option<u32>,
 }

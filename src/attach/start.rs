@@ -63,6 +63,7 @@ impl Args {
         (start.agent, start.name, start.arguments) = (self.agent, self.name, self.arguments);
         (start.worktree, start.branch, start.base) = (self.worktree, self.branch, self.base);
         (start.pr, start.trust) = (self.pr, self.trust);
+        start.requester = Some(std::process::id());
         start.placement = Some(history::placement(service, self.place, true));
         let started = work::start(service, start)?;
         if can_go(self.detach, output) {

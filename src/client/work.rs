@@ -33,6 +33,7 @@ pub fn request(
     };
     start.placement = Some(history::placement(service, None, is_from_shell));
     start.environment.extend(std::env::vars_os().filter(|_| is_from_shell));
+    start.umask = is_from_shell.then(|| held::caller().umask);
     Ok(start)
 }
 
@@ -91,7 +92,8 @@ pub fn finish(
         Err(error) => is_missing(error),
     };
     if may_be_worktree {
-        let path = std::fs::canonicalize(query).ok().filter(|_| query.contains('/'));
+        let path =
+            std::fs::canonicalize(query).ok().filter(|_| query.contains('/') || query == ".");
         let worktree = path.map_or_else(|| query.to_owned(), |path| path.to_string_lossy().into());
         let order = Order::Finish { worktree, keep_branch, dry_run };
         match run(Request::Order { machine: None, order }) {

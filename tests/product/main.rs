@@ -65,6 +65,7 @@ mod sleep;
 mod slow_readers;
 mod snapshots;
 mod start_pr;
+mod starting;
 mod steering;
 mod summaries;
 mod support;

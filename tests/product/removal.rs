@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use holdfast_testkit::{Sandbox, json, wait_until};
+use holdfast_testkit::{Sandbox, holdfast_binary, json, run, wait_until};
 
 use crate::support::{agent_in, text};
 use crate::toy::{self, start, try_start, wait_row};
@@ -182,4 +182,50 @@ fn finish_refuses_while_an_agent_runs_as_a_plain_command() {
     sandbox.wait_file("../began");
     wait_until("its row", || holdfast.run(&["show", "task"]).status.success());
     holdfast.run(&["finish", "task"]).exits(5).complains("is working");
+}
+
+#[test]
+fn the_users_own_files_in_a_virtualenv_are_kept() {
+    let sandbox = toy::sandbox();
+    let task = start(&sandbox, "task");
+    sandbox.shell(
+        &task,
+        "mkdir analysis; cd analysis; python3 -m venv --without-pip .; echo '*' >.gitignore
+        echo 'Signature: 8a477f597d28d172789f06886806bc55' >CACHEDIR.TAG; mkdir data; touch model.py data/a",
+    );
+    let done = sandbox.holdfast().json(&["finish", "task"]);
+    assert_eq!(
+        sandbox.shell(text(&done["kept"]), "echo $(find . ! -type d | sort)"),
+        "./analysis/data/a ./analysis/model.py"
+    );
+}
+
+#[test]
+fn read_only_folders_are_removed_and_another_users_stop_finish_before_it_begins() {
+    let sandbox = toy::sandbox();
+    // Root writes in any folder, unless it gives up the right to.
+    let mut service = sandbox.command("setpriv");
+    service.arg("--bounding-set=-dac_override,-fowner").arg(holdfast_binary());
+    run(service.args(["service", "start"])).exits(0);
+    let task = start(&sandbox, "task");
+    sandbox.shell(
+        &task,
+        "mkdir -p build/cache build/db; touch build/cache/a build/db/a
+        chmod 555 build/cache; chmod 755 build/db; chown 65534 build/db",
+    );
+    assert_refused(&sandbox, "task", "which you may not empty (build/db)");
+    sandbox.shell(&task, "rm -r build/db");
+    let done = sandbox.holdfast().json(&["finish", "task"]);
+    assert!(!task.exists() && Path::new(text(&done["kept"])).join("build/cache/a").exists());
+}
+
+#[test]
+fn a_branch_stays_while_another_task_is_built_on_it() {
+    let sandbox = toy::sandbox();
+    let (holdfast, main) = (sandbox.holdfast(), sandbox.project());
+    sandbox.shell(start(&sandbox, "lower"), "echo more >>app.txt; git commit -qam Lower");
+    try_start(&sandbox, &main, &["--worktree", "--name", "upper", "--base", "lower"]).exits(0);
+    assert_eq!(holdfast.json(&["finish", "lower"])["branch"], json!(null));
+    let git = &holdfast.json(&["diff", "upper"])["git"];
+    assert_eq!([&git["base"], &git["files"]], [&json!("lower"), &json!(0)]);
 }

@@ -117,7 +117,12 @@ pub enum ToWork {
         answer: Answer,
     },
     /// A conversation's folder is missing. The flag says whether to make its worktree again.
-    MakeAgain(PathBuf, bool, oneshot::Sender<Result<(), Failure>>),
+    MakeAgain {
+        folder: PathBuf,
+        last_active: jiff::Timestamp,
+        is_asked: bool,
+        reply: oneshot::Sender<Result<(), Failure>>,
+    },
     LinkChanged,
 }
 

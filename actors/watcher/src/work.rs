@@ -5,6 +5,7 @@ mod clearing;
 mod finishing;
 mod journal;
 mod launching;
+mod remaking;
 mod set_up;
 mod shared;
 mod starting;
@@ -61,8 +62,9 @@ impl Worker for Work {
                 ToWork::Finish { subject, keep_branch, dry_run, answer } => {
                     answer(finishing::finish(&shared, &subject, keep_branch, dry_run).await)
                 }
-                ToWork::MakeAgain(folder, is_asked, reply) => {
-                    drop(reply.send(worktrees::make_again(&shared, &folder, is_asked).await))
+                ToWork::MakeAgain { folder, last_active, is_asked, reply } => {
+                    let made = remaking::make_again(&shared, &folder, last_active, is_asked).await;
+                    drop(reply.send(made))
                 }
                 ToWork::LinkChanged => {}
             }

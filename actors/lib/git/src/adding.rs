@@ -1,16 +1,15 @@
-//! Making a worktree: its name, its branch, and the ignored files that it needs.
+//! Making a worktree: its name and its branch.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use holdfast_protocol::{Failure, FailureKind, crash};
 
-use crate::command::{Git, items};
+use crate::command::Git;
 use crate::layout::Layout;
 use crate::made::Made;
 
-const INCLUDE_FILE: &str = ".worktreeinclude";
-const MAX_COPIED_FILES: usize = 1000;
 const MAX_SLUG_CHARS: usize = 32;
 
 /// The first words of a text, as a name for a folder and a branch.
@@ -48,8 +47,9 @@ pub struct Wanted {
     pub base: String,
     /// Where the branch starts if it is new.
     pub start: String,
-    /// For a pull request: the remote, and the ref there that a new branch follows.
+    /// The remote, and the ref there, that a new branch follows.
     pub upstream: Option<(String, String)>,
+    pub is_pr: bool,
     pub is_fork: bool,
 }
 
@@ -79,7 +79,8 @@ impl Repository {
         }
     }
 
-    /// A branch that starts at `base`, or else at what is checked out.
+    /// A branch that starts at `base`. With none, it starts at a remote's branch of its name, or
+    /// else at what is checked out.
     pub async fn branch_from(
         &self,
         branch: Option<String>,
@@ -95,6 +96,10 @@ impl Repository {
         {
             return Err(usage(format!("{name:?} cannot be the name of a branch")));
         }
+        let followed = match (&branch, &base) {
+            (Some(name), None) => self.remote_branch(name).await?,
+            _ => None,
+        };
         let name = match &base {
             Some(base) => base.clone(),
             None => self.current().await,
@@ -113,7 +118,46 @@ impl Repository {
             .unwrap_or_default();
         let base =
             if matches!(&*full, "" | "HEAD") { start.chars().take(12).collect() } else { full };
-        Ok(Wanted { branch, base, start, ..Wanted::default() })
+        let (start, upstream) = followed.map_or((start, None), |(at, it)| (at, Some(it)));
+        Ok(Wanted { branch, base, start, upstream, ..Wanted::default() })
+    }
+
+    /// The commit, remote and ref of a branch that exists only on a remote. `origin` comes first.
+    async fn remote_branch(
+        &self,
+        name: &str,
+    ) -> Result<Option<(String, (String, String))>, Failure> {
+        let source = format!("refs/heads/{name}");
+        if self.git.commit(&source).await.is_some() {
+            return Ok(None);
+        }
+        let listed = self.git.text(&["remote"]).await?;
+        let mut remotes: Vec<_> = listed.lines().collect();
+        remotes.sort_by_key(|remote| *remote != "origin");
+        for remote in remotes {
+            if let Some(own) = name.strip_prefix(remote).and_then(|rest| rest.strip_prefix('/'))
+                && self.git.commit(&format!("refs/remotes/{name}")).await.is_some()
+            {
+                return Err(usage(format!("{name} names a remote's branch; give --branch {own}")));
+            }
+            if let Some(commit) = self.git.commit(&format!("refs/remotes/{remote}/{name}")).await {
+                return Ok(Some((commit, (remote.to_owned(), source))));
+            }
+        }
+        Ok(None)
+    }
+
+    /// `name`, unless that branch is checked out or `is_anothers`. A number then makes a new name.
+    pub async fn usable_branch(&self, name: &str, is_anothers: bool) -> Result<String, Failure> {
+        let format = "--format=%(refname:lstrip=2) %(worktreepath)";
+        let printed = self.git.text(&["for-each-ref", format, "refs/heads"]).await?;
+        let checkouts: HashMap<_, _> =
+            printed.lines().filter_map(|line| line.split_once(' ')).collect();
+        if checkouts.get(name).is_none_or(|checkout| checkout.is_empty() && !is_anothers) {
+            return Ok(name.to_owned());
+        }
+        let mut numbered = (2..).map(|number| format!("{name}-{number}"));
+        Ok(numbered.find(|name| !checkouts.contains_key(&**name)).unwrap_or_default())
     }
 
     /// Chooses a free path and branch, and changes nothing. `parent` holds every project's worktrees.
@@ -151,7 +195,7 @@ impl Repository {
             has_made_branch: !branches.lines().any(|one| one == branch),
             branch,
             base: wanted.base.clone(),
-            pr_head: wanted.upstream.as_ref().map(|_| wanted.start.clone()),
+            pr_head: wanted.is_pr.then(|| wanted.start.clone()),
             ..Made::default()
         })
     }
@@ -170,7 +214,7 @@ impl Repository {
                     git.text(&["config", &format!("branch.{}.{key}", made.branch), value]).await?;
                 }
             }
-        } else if wanted.upstream.is_some() {
+        } else if wanted.is_pr {
             // With no `+`, git only fast-forwards, and only a branch that is not checked out.
             let forward = format!("{}:{branch}", wanted.start);
             let quietly = ["--quiet", "--no-recurse-submodules", "--no-write-fetch-head"];
@@ -185,64 +229,6 @@ impl Repository {
         let layout = made.layout().ok_or_else(|| Failure::failed("git has made no worktree"))?;
         made.mark(&layout).map_err(Failure::failed)
     }
-
-    /// Copies the ignored files that the main checkout's `.worktreeinclude` names.
-    pub async fn copy_included(&self, made: &mut Made) -> Result<(), Failure> {
-        let roots =
-            [&self.main].into_iter().chain(self.checkout.as_ref().map(|layout| &layout.root));
-        let Some(source) = roots.into_iter().find(|root| root.join(INCLUDE_FILE).is_file()) else {
-            return Ok(());
-        };
-        let git = self.git.at(source);
-        let named = git
-            .bytes(
-                &[
-                    "ls-files",
-                    "-z",
-                    "--others",
-                    "--ignored",
-                    &format!("--exclude-from={INCLUDE_FILE}"),
-                ],
-                &[],
-            )
-            .await?;
-        let ignored = git.output(&["check-ignore", "-z", "--stdin"], &named).await?.bytes;
-        let paths = items(&ignored)
-            .flat_map(str::from_utf8)
-            .filter(|path| !path.contains('\n') && source.join(path).is_file());
-        let mut paths: Vec<_> = paths.collect();
-        if paths.len() > MAX_COPIED_FILES {
-            return Err(Failure::failed(format!(
-                "{INCLUDE_FILE} names {} files, and at most {MAX_COPIED_FILES} are copied",
-                paths.len()
-            )));
-        }
-        // The branch may have a file of that name, or a symlink that leads out of the worktree.
-        paths.retain(|path| {
-            let target = made.path.join(path);
-            target.symlink_metadata().is_err()
-                && !target.ancestors().take_while(|above| *above != made.path).any(Path::is_symlink)
-        });
-        for path in &paths {
-            let (original, target) = (source.join(path), made.path.join(path));
-            let copied = holdfast_runtime::task::blocking(move || {
-                target.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-                std::fs::copy(original, &target)
-            })
-            .await;
-            copied.map_err(|error| Failure::failed(format!("cannot copy {path}: {error}")))?;
-        }
-        let hashes = hashes(&git.at(&made.path), &paths).await?;
-        made.copied = paths.into_iter().map(str::to_owned).zip(hashes).collect();
-        Ok(())
-    }
-}
-
-pub(crate) async fn hashes(git: &Git, paths: &[&str]) -> Result<Vec<String>, Failure> {
-    let lines: String = paths.iter().map(|path| format!("./{path}\n")).collect();
-    let printed =
-        git.bytes(&["hash-object", "--no-filters", "--stdin-paths"], lines.as_bytes()).await?;
-    Ok(String::from_utf8_lossy(&printed).lines().map(str::to_owned).collect())
 }
 
 #[cfg(test)]

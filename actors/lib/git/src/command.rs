@@ -67,6 +67,8 @@ pub struct Git {
     settings: Vec<(OsString, OsString)>,
     /// Whether its commands may change a repository, and so could cause a hook to run.
     may_write: bool,
+    /// For the files that such commands make.
+    umask: u32,
     version: Arc<OnceCell<Version>>,
 }
 
@@ -110,6 +112,7 @@ impl Git {
             variables: Vec::new(),
             settings: SETTINGS.map(|(key, value)| (key.into(), value.into())).into(),
             may_write: true,
+            umask: holdfast_os::umask::USUAL,
             version: Arc::default(),
         }
     }
@@ -149,6 +152,14 @@ impl Git {
     pub fn set(mut self, key: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Git {
         self.settings.push((key.as_ref().into(), value.as_ref().into()));
         self
+    }
+
+    pub fn with_umask(self, umask: Option<u32>) -> Git {
+        Git { umask: umask.unwrap_or(self.umask), ..self }
+    }
+
+    pub(crate) fn umask(&self) -> u32 {
+        self.umask
     }
 
     /// With a caller's environment, which has what a fetch needs to log in.
@@ -243,6 +254,9 @@ impl Git {
         for (at, (key, value)) in self.settings.iter().enumerate() {
             git.env(format!("GIT_CONFIG_KEY_{at}"), key)
                 .env(format!("GIT_CONFIG_VALUE_{at}"), value);
+        }
+        if self.may_write {
+            holdfast_os::umask::set_for(git.as_std_mut(), self.umask);
         }
         git.current_dir("/")
             .stdin(Stdio::piped())

@@ -8,8 +8,23 @@ use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{Access, AtFlags, CWD, accessat};
+
 /// How a `CACHEDIR.TAG` begins, by <https://bford.info/cachedir/>.
 const CACHE_SIGNATURE: &[u8; 43] = b"Signature: 8a477f597d28d172789f06886806bc55";
+/// What Python's tools put in a virtualenv. `python -m venv .` makes one among the user's own files.
+const VIRTUALENV_ENTRIES: [&str; 10] = [
+    "bin",
+    "etc",
+    "include",
+    "lib",
+    "lib64",
+    "share",
+    "pyvenv.cfg",
+    ".gitignore",
+    ".lock",
+    "CACHEDIR.TAG",
+];
 
 /// Every path is relative to the worktree.
 #[derive(Debug, Default)]
@@ -20,6 +35,10 @@ pub struct Contents {
     pub checkouts: Vec<PathBuf>,
     /// The folders on another file system, whose files are not the worktree's to delete.
     pub mounts: Vec<PathBuf>,
+    /// The folders with entries that this user may not delete: first the user's own, then others'.
+    /// git would fail at one after it had deleted the rest.
+    pub read_only: Vec<PathBuf>,
+    pub foreign: Vec<PathBuf>,
 }
 
 impl Contents {
@@ -28,15 +47,28 @@ impl Contents {
         let (device, mut contents) = (root.metadata()?.dev(), Contents::default());
         let mut folders = vec![(PathBuf::new(), false)];
         while let Some((folder, is_in_rebuilt)) = folders.pop() {
-            let entries = root.join(&folder).read_dir().map_err(|error| {
+            let whole = root.join(&folder);
+            let entries = whole.read_dir().and_then(Iterator::collect::<io::Result<Vec<_>>>);
+            let entries = entries.map_err(|error| {
                 io::Error::new(error.kind(), format!("{}: {error}", folder.display()))
             })?;
+            if !entries.is_empty()
+                && accessat(CWD, &whole, Access::WRITE_OK, AtFlags::EACCESS).is_err()
+            {
+                let is_own = whole.metadata()?.uid() == rustix::process::geteuid().as_raw();
+                if is_own { &mut contents.read_only } else { &mut contents.foreign }
+                    .push(folder.clone());
+            }
+            let is_virtualenv = !is_in_rebuilt && is_virtualenv(&whole);
             for entry in entries {
-                let entry = entry?;
                 let (path, kind) = (folder.join(entry.file_name()), entry.file_type()?);
                 if path == Path::new(".git") {
                     continue;
                 }
+                let is_in_rebuilt = is_in_rebuilt
+                    || is_virtualenv
+                        && !with_tracked.contains(&*folder)
+                        && VIRTUALENV_ENTRIES.iter().any(|name| entry.file_name() == *name);
                 if entry.file_name() == ".git" && is_git_folder_or_pointer(&entry.path()) {
                     contents.checkouts.push(folder.clone());
                 } else if kind.is_dir() && entry.metadata()?.dev() != device {
@@ -65,8 +97,11 @@ fn is_git_folder_or_pointer(path: &Path) -> bool {
 
 fn is_plainly_rebuilt(folder: &Path) -> bool {
     folder.file_name().is_some_and(|name| name == "node_modules" || name == "__pycache__")
-        || folder.join("pyvenv.cfg").is_file()
-        || starts_with(&folder.join("CACHEDIR.TAG"), CACHE_SIGNATURE)
+        || !is_virtualenv(folder) && starts_with(&folder.join("CACHEDIR.TAG"), CACHE_SIGNATURE)
+}
+
+fn is_virtualenv(folder: &Path) -> bool {
+    folder.join("pyvenv.cfg").is_file()
 }
 
 fn starts_with<const LENGTH: usize>(file: &Path, expected: &[u8; LENGTH]) -> bool {

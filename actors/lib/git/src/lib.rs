@@ -8,6 +8,7 @@ mod comparison;
 mod config;
 mod contents;
 mod filters;
+mod including;
 mod index;
 pub mod keeping;
 pub mod layout;

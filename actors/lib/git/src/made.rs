@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use holdfast_os::{ProcessId, small_file};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::command::Git;
@@ -34,6 +35,12 @@ pub struct Made {
     pub is_foreign: bool,
     /// Each ignored file that was copied in, with git's hash of it.
     pub copied: BTreeMap<String, String>,
+    /// The umask of the shell that started it.
+    pub umask: Option<u32>,
+    /// Each time that it was made, which tells it from other worktrees that have had its path.
+    pub made_at: Vec<Timestamp>,
+    /// The branch that was checked out when it was finished, if that was another than `branch`.
+    pub ended_on: Option<String>,
     /// The operation that has begun and not ended. After a crash, this is what was cut off.
     pub under_way: Option<Operation>,
     /// The first process of the pane that was closed so that it could be removed.
@@ -61,7 +68,7 @@ impl Made {
 
     /// git in the repository's shared folder, which outlasts the worktree.
     pub fn repository(&self) -> Git {
-        Git::new(&self.path).at(&self.common)
+        Git::new(&self.path).at(&self.common).with_umask(self.umask)
     }
 
     /// Whether `finish` may still have something to remove.

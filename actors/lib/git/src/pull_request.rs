@@ -90,6 +90,7 @@ impl Repository {
             branch: Some(self.local_branch(own, &format!("pr-{number}"), &head).await?),
             base,
             start: head,
+            is_pr: true,
             is_fork: own.is_none(),
             upstream: Some((remote.to_owned(), source)),
         })

@@ -2,6 +2,8 @@
 //!
 //! Nothing else in Holdfast removes a worktree or a branch.
 
+use std::fs::Permissions;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use holdfast_protocol::work::Finished;
@@ -35,6 +37,8 @@ pub struct Removal {
     options: Options,
     /// The commit that is checked out. There is none if the worktree has gone already.
     pub head: Option<String>,
+    /// The branch that is checked out.
+    pub branch: Option<String>,
     /// The commit of the branch that is to be deleted.
     tip: Option<String>,
     ignored: Ignored,
@@ -48,7 +52,8 @@ impl Removal {
         let (path, layout) = (made.path.display(), made.layout());
         if layout.is_none() && !made.is_gone() {
             return Err(refusal(format!(
-                "{path} is no longer the worktree that Holdfast made: it was moved or replaced"
+                "{path} is no longer the worktree that Holdfast made: it was moved or replaced, or \
+                 deleted without git. Put it back, or clear it away with `git worktree remove`"
             )));
         }
         let (repository, mut stakes) = (made.repository().offline(), Stakes::default());
@@ -57,11 +62,12 @@ impl Removal {
             made: made.clone(),
             options: options.clone(),
             head: None,
+            branch: None,
             tip: None,
             ignored: Ignored::default(),
             left_behind: Vec::new(),
         };
-        let (mut tips, mut is_on_branch) = (Vec::new(), false);
+        let mut tips = Vec::new();
         if let Some(layout) = &layout {
             if !items(&list).any(|item| item == format!("worktree {path}").as_bytes()) {
                 return Err(refusal(format!("git no longer lists the worktree {path}")));
@@ -75,10 +81,11 @@ impl Removal {
             tips.extend(git.text(&own_refs).await?.lines().map(str::to_owned));
             tips.push(head.clone());
             (removal.head, removal.left_behind) = (Some(head), left_behind(&git).await?);
-            is_on_branch = layout.branch(&git).await.as_ref() == Some(&made.branch);
+            removal.branch = layout.branch(&git).await;
         }
 
         let branch = format!("refs/heads/{}", made.branch);
+        let is_on_branch = removal.branch.as_ref() == Some(&made.branch);
         // git does not delete a branch that another worktree has.
         let holders =
             items(&list).filter(|item| *item == format!("branch {branch}").as_bytes()).count();
@@ -141,6 +148,11 @@ impl Removal {
         let layout = self.made.layout().ok_or_else(changed)?;
         let private = PrivateGit::open(&layout, &self.options.scratch).await?;
         let git = git_for_removal(&private, &self.made.repository()).await?.ok_or_else(changed)?;
+        for folder in self.ignored.read_only.iter().map(|folder| self.made.path.join(folder)) {
+            let mode = folder.metadata().map_err(Failure::failed)?.mode() | 0o700;
+            std::fs::set_permissions(folder, Permissions::from_mode(mode))
+                .map_err(Failure::failed)?;
+        }
         let remove = ["worktree".as_ref(), "remove".as_ref(), self.made.path.as_os_str()];
         git.text(&remove).await.map(drop)
     }

@@ -7,15 +7,18 @@ use std::path::{Path, PathBuf};
 
 use holdfast_protocol::Failure;
 
-use crate::adding;
 use crate::command::{Git, items};
 use crate::contents::Contents;
+use crate::including;
 use crate::index::SUBMODULE_MODE;
 use crate::layout::Layout;
 use crate::made::Made;
 use crate::private::PrivateGit;
 use crate::refusing::{listed, refusal};
 use crate::status::Status;
+
+const CLONED_SUBMODULES: &str = "clones of submodules, which may have commits of their own (once \
+    those are pushed, use `git worktree remove --force`)";
 
 /// Each thing that stands in the way of a removal, in words.
 #[derive(Default)]
@@ -27,6 +30,8 @@ pub struct Ignored {
     pub files: Vec<PathBuf>,
     /// The same as git lists them, with a folder standing for all that is in it.
     pub names: Vec<String>,
+    /// The folders that must be made writable before anything in them can be deleted.
+    pub read_only: Vec<PathBuf>,
 }
 
 impl Stakes {
@@ -45,10 +50,9 @@ impl Stakes {
         scratch_parent: &Path,
     ) -> Result<Ignored, Failure> {
         self.0.extend(layout.operation().map(|name| format!("a {name} under way")));
-        for (sign, stake) in [
-            ("locked", "a lock from `git worktree lock`"),
-            ("modules", "submodules, which git removes only by force"),
-        ] {
+        for (sign, stake) in
+            [("locked", "a lock from `git worktree lock`"), ("modules", CLONED_SUBMODULES)]
+        {
             self.0.extend(layout.own.join(sign).exists().then(|| stake.to_owned()));
         }
         let private = PrivateGit::open(layout, scratch_parent).await?;
@@ -68,6 +72,7 @@ impl Stakes {
         })?;
         self.name_paths("other checkouts inside it", &contents.checkouts);
         self.name_paths("other file systems mounted inside it", &contents.mounts);
+        self.name_paths("another user's folders, which you may not empty", &contents.foreign);
         let is_filled = |folder: &PathBuf| {
             made.path.join(folder).read_dir().is_ok_and(|mut entries| entries.next().is_some())
         };
@@ -76,7 +81,7 @@ impl Stakes {
 
         let kept: HashSet<_> = contents.files.iter().flat_map(|file| file.ancestors()).collect();
         names.retain(|name| kept.contains(Path::new(name)) && !made.copied.contains_key(name));
-        Ok(Ignored { files: contents.files, names })
+        Ok(Ignored { files: contents.files, names, read_only: contents.read_only })
     }
 
     /// Names the commits of `tips` that would be in no ref once `branch` has been deleted.
@@ -171,7 +176,7 @@ async fn edited(
             None => edited.push(path.as_ref().display().to_string()),
         }
     }
-    let hashes = adding::hashes(git, &names).await?;
+    let hashes = including::hashes(git, &names).await?;
     let differing = (0..names.len()).filter(|at| hashes.get(*at) != Some(expected[*at]));
     edited.extend(differing.map(|at| names[at].to_owned()));
     Ok(edited)

@@ -60,7 +60,7 @@ impl Entry {
     }
 
     /// `None` for a file in which nothing was said.
-    pub(crate) fn last_active(&self) -> Option<Timestamp> {
+    pub fn last_active(&self) -> Option<Timestamp> {
         self.file
             .as_ref()
             .and_then(|file| file.last_active)

@@ -13,6 +13,7 @@ mod process;
 pub mod small_file;
 pub mod tcp_peer;
 pub mod terminal_session;
+pub mod umask;
 mod variables;
 
 use std::io;

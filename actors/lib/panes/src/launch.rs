@@ -141,7 +141,12 @@ impl Launch {
                 let environment = std::env::vars_os().filter(|(name, _)| name != "TERM").collect();
                 (
                     self.through_login_shell(),
-                    Caller { environment, size: SIZE, open_files_limit: Some(4096), umask: 0o022 },
+                    Caller {
+                        environment,
+                        size: SIZE,
+                        open_files_limit: Some(4096),
+                        umask: holdfast_os::umask::USUAL,
+                    },
                 )
             }
         };

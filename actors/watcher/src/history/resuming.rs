@@ -111,12 +111,13 @@ impl Finder {
         Ok(match known {
             Some(session) => Outcome::Opened { session, is_new: false },
             None => {
-                if !entry.cwd().is_dir() {
-                    let making = self.actors.work.ask(|reply| {
-                        ToWork::MakeAgain(entry.cwd().to_owned(), make_worktree, reply)
-                    });
-                    making.await.ok_or_else(interrupted)??;
-                }
+                let making = self.actors.work.ask(|reply| ToWork::MakeAgain {
+                    folder: entry.cwd().to_owned(),
+                    last_active: entry.last_active().unwrap_or_default(),
+                    is_asked: make_worktree,
+                    reply,
+                });
+                making.await.ok_or_else(interrupted)??;
                 let session = self.launch(&entry, placement, allow_torn, None).await?;
                 self.actors
                     .board

@@ -97,6 +97,9 @@ async fn try_to_remove(
     let options = options(shared, made, keep_branch);
     let removal = Removal::check(made, &options).await?;
     let last = removal.head.clone().or(made.finished.take().map(|(commit, _)| commit));
+    if removal.head.is_some() {
+        made.ended_on = removal.branch.clone().filter(|branch| *branch != made.branch);
+    }
     made.finished = Some((last.unwrap_or_default(), Timestamp::now().as_second()));
     (made.under_way, made.kept) = (Some(Operation::Finish), Some(options.kept));
     shared.record(made).await?;

@@ -127,10 +127,10 @@ pub async fn finish(
     let (rows, all) = (shared.actors.fresh_rows().await?, shared.worktrees().await?);
     let (session, made) = match subject {
         Subject::Session(id) => {
-            let made = made_for(&own(&rows, id)?.folder, all);
+            let made = made_for(&own(&rows, id)?.folder, all.clone());
             (rows.iter().find(|(one, ..)| one == id), made)
         }
-        Subject::Worktree(query) => (None, Some(made_called(query, all)?)),
+        Subject::Worktree(query) => (None, Some(made_called(query, all.clone())?)),
     };
     if let Some(session) = session {
         check_at_rest(shared, session).await?;
@@ -144,6 +144,11 @@ pub async fn finish(
     let busy = clearing::work_on(shared, &made)?;
     // If the user removed the worktree, a branch of its name may since be one of their own.
     made.has_made_branch &= made.under_way.is_some() || !made.is_gone();
+    let is_built_on = |other: &Made| {
+        other.id != made.id && other.common == made.common && other.base == made.branch
+    };
+    let keep_branch =
+        keep_branch || all.iter().any(|it| is_built_on(it) && it.is_open() && !it.is_gone());
     let own_id = session.map(|(id, ..)| id);
     clearing::check_unused(&made, &clearing::users(shared, &made, &rows, own_id))?;
     let removal = Removal::check(&made, &clearing::options(shared, &made, keep_branch)).await?;

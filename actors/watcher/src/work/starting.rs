@@ -19,6 +19,7 @@ use holdfast_wire::publisher::{Outcome, new_ticket};
 use super::choosing::{DEPTH_VARIABLE, choose_agent, next_depth, usage};
 use super::journal::Journal;
 use super::launching;
+use super::set_up::Requester;
 use super::shared::Shared;
 use super::worktrees::Worktree;
 use crate::messages::interrupted;
@@ -94,6 +95,8 @@ async fn carry_out(
     mut launch: Launch,
     last_argument: &str,
 ) -> Result<Outcome, Failure> {
+    let process = start.requester.and_then(ProcessId::of);
+    let requester = Requester { environment: &start.environment, process };
     journal.note.name = start.name.clone().unwrap_or_else(|| launch.name.clone());
     journal.save()?;
     crash::point("start-noted");
@@ -107,7 +110,7 @@ async fn carry_out(
         return Ok(Outcome::Started { session, cwd, branch });
     }
 
-    let mut worktree = Worktree::make(shared, start, journal.id, &launch.name).await?;
+    let mut worktree = Worktree::make(shared, start, requester, journal.id, &launch.name).await?;
     let Worktree { repository, made } = &worktree;
     let root = repository.checkout.as_ref().map(|layout| &layout.root);
     let inner = root.and_then(|root| start.folder.strip_prefix(root).ok());
@@ -115,7 +118,11 @@ async fn carry_out(
     launch.folder = inner.filter(|inner| inner.is_dir()).unwrap_or_else(|| made.path.clone());
     journal.note.name.clone_from(&made.name);
     let cwd = launch.folder.to_string_lossy().into_owned();
-    match run(shared, start, journal, launch, last_argument).await {
+    let running = async {
+        requester.check_still_waiting()?;
+        run(shared, start, journal, launch, last_argument).await
+    };
+    match running.await {
         Ok(session) => {
             crash::point("start-running");
             // The agent runs, so this is no failure of the start. The upkeep tries again.

@@ -1,8 +1,5 @@
 //! Making a worktree ready for an agent, and keeping its record.
 
-use std::ffi::OsString;
-use std::path::Path;
-
 use holdfast_git::adding::{Repository, Wanted};
 use holdfast_git::command::Git;
 use holdfast_git::made::{Made, Operation};
@@ -10,9 +7,11 @@ use holdfast_git::pull_request::Branches;
 use holdfast_protocol::prs::{Reference, Repo};
 use holdfast_protocol::work::{KEPT_DAYS, Start};
 use holdfast_protocol::{Failure, crash};
+use jiff::Timestamp;
 use serde_json::json;
 
 use super::choosing::usage;
+use super::set_up::Requester;
 use super::shared::Shared;
 use super::{clearing, set_up};
 
@@ -28,10 +27,11 @@ impl Worktree {
     pub async fn make(
         shared: &Shared,
         start: &Start,
+        requester: Requester<'_>,
         id: u64,
         name: &str,
     ) -> Result<Worktree, Failure> {
-        let git = Git::new(&start.folder).with_all(&start.environment);
+        let git = Git::new(&start.folder).with_all(&start.environment).with_umask(start.umask);
         let repository = Repository::open(git, &start.folder).await?;
         let turn = shared.turn(&repository.common).await;
         let wanted = match &start.pr {
@@ -50,35 +50,37 @@ impl Worktree {
             id,
             name: start.name.clone().unwrap_or_else(|| folder_name.into_owned()),
             is_foreign: wanted.is_fork && !start.trust,
+            umask: start.umask,
             ..planned
         };
         let mut worktree = Worktree { repository, made };
         let added = worktree.add(shared, &wanted).await?;
         drop(turn);
-        worktree.prepare_after(added, shared, &start.environment).await
+        worktree.prepare_after(added, shared, requester).await
     }
 
     /// The record comes first, so that a crash cannot leave a worktree that `finish` disowns. The
     /// outer failure is that of the record, after which nothing has been made.
-    async fn add(
+    pub async fn add(
         &mut self,
         shared: &Shared,
         wanted: &Wanted,
     ) -> Result<Result<(), Failure>, Failure> {
         self.made.under_way = Some(Operation::Start);
+        self.made.made_at.push(Timestamp::now());
         shared.record(&self.made).await?;
         crash::point("start-recorded");
         Ok(self.repository.add(&mut self.made, wanted).await)
     }
 
-    async fn prepare_after(
+    pub async fn prepare_after(
         mut self,
         added: Result<(), Failure>,
         shared: &Shared,
-        environment: &[(OsString, OsString)],
+        requester: Requester<'_>,
     ) -> Result<Worktree, Failure> {
         let prepared = match added {
-            Ok(()) => self.prepare(shared, environment).await,
+            Ok(()) => self.prepare(shared, requester).await,
             failed => failed,
         };
         match prepared {
@@ -87,11 +89,7 @@ impl Worktree {
         }
     }
 
-    async fn prepare(
-        &mut self,
-        shared: &Shared,
-        environment: &[(OsString, OsString)],
-    ) -> Result<(), Failure> {
+    async fn prepare(&mut self, shared: &Shared, requester: Requester<'_>) -> Result<(), Failure> {
         if self.made.is_foreign {
             return Ok(());
         }
@@ -101,7 +99,7 @@ impl Worktree {
         shared.record(&self.made).await?;
         let setup = shared.context.settings.borrow().config.start.setup.clone();
         if let Some(command) = setup {
-            set_up::run(&command, &self.made.path, &self.repository.main, environment).await?;
+            set_up::run(&command, &self.made, &self.repository.main, requester).await?;
         }
         crash::point("start-set-up");
         Ok(())
@@ -148,39 +146,4 @@ async fn ask_for_branches(
         answer.inspect_err(|why| tracing::warn!("no base was named: {}", why.message)).ok()?.data;
     let field = |name: &str| Some(data["repository"]["pullRequest"][name].as_str()?.to_owned());
     Some(Branches { base: field("baseRefName")?, head: field("headRefName")? })
-}
-
-/// Makes the finished worktree that held `folder` again, or says how to ask for that.
-/// A folder of any other kind is left alone.
-pub async fn make_again(shared: &Shared, folder: &Path, is_asked: bool) -> Result<(), Failure> {
-    let held_it = |made: &Made| {
-        folder.starts_with(&made.path) && made.finished.is_some() && !made.path.exists()
-    };
-    let Some(mut made) = shared
-        .worktrees()
-        .await?
-        .into_iter()
-        .filter(held_it)
-        .max_by_key(|made| made.finished.as_ref().map(|(_, at)| *at))
-    else {
-        return Ok(());
-    };
-    if !is_asked {
-        return Err(Failure::failed(format!(
-            "its worktree {} was finished; `resume --worktree` makes it again",
-            made.path.display()
-        )));
-    }
-    let _busy = clearing::work_on(shared, &made)?;
-    let git = made.repository();
-    let (repository, turn) =
-        (Repository::open(git.clone(), &made.common).await?, shared.turn(&made.common).await);
-    let (last, _) = made.finished.clone().unwrap_or_default();
-    let start = git.commit(&last).await.unwrap_or_else(|| made.base.clone());
-    made.has_made_branch |= git.commit(&format!("refs/heads/{}", made.branch)).await.is_none();
-    (made.kept, made.pane) = (None, None);
-    let mut worktree = Worktree { repository, made };
-    let added = worktree.add(shared, &Wanted { start, ..Wanted::default() }).await?;
-    drop(turn);
-    worktree.prepare_after(added, shared, &[]).await?.record_as_started(shared).await
 }
