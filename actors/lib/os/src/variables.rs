@@ -5,13 +5,18 @@ use std::collections::{BTreeMap, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
+#[cfg(target_os = "linux")]
+use crate::linux::environment;
+#[cfg(target_os = "macos")]
+use crate::macos::environment;
+
 /// The variables that a process started with and whose names are wanted, or `None` if they cannot
 /// be read.
 pub fn variables_where(
     pid: u32,
     is_wanted: impl Fn(&str) -> bool,
 ) -> Option<HashMap<OsString, OsString>> {
-    let environment = crate::environment(pid).filter(|bytes| !bytes.is_empty())?;
+    let environment = environment(pid).filter(|bytes| !bytes.is_empty())?;
     let wanted = |entry: &[u8]| {
         let (name, value) = entry.split_at(entry.iter().position(|&byte| byte == b'=')?);
         let name = str::from_utf8(name).ok().filter(|name| is_wanted(name))?;
