@@ -57,9 +57,13 @@ fn cleaned_text(text: &str) -> String {
 
 /// Whether a server's settings hold nothing that could be a secret.
 fn is_plain(value: &Value) -> bool {
-    let looks_random = |part: &str| part.len() >= 16 && part.contains(|c: char| c.is_ascii_digit());
     match value {
         Value::String(text) => {
+            // Some servers have their key as a part of their address.
+            let min_length = if text.contains("://") { 6 } else { 16 };
+            let looks_random = |part: &str| {
+                part.len() >= min_length && part.contains(|c: char| c.is_ascii_digit())
+            };
             let name = text.split('=').next().unwrap_or_default();
             let has_random_part = text.split(|c: char| !c.is_alphanumeric()).any(looks_random);
             cleaned_text(text) == *text && !names_secret(name) && !has_random_part
@@ -195,7 +199,7 @@ mod tests {
                 &[
                     "--mcp-config",
                     r#"{"mcpServers":{"a":{"command":"a"},"b":{"headers":{"X":"hunter2"}}}}"#,
-                    r#"{"mcpServers":{"c":{"args":["--token","hunter2"]},"d":{"url":"http://d/?k=hunter2"}}}"#,
+                    r#"{"mcpServers":{"c":{"args":["--token","hunter2"]},"d":{"url":"http://d/?k=hunter2"},"e":{"url":"http://e/mcp/hunter2"}}}"#,
                 ],
                 r#"--mcp-config {"mcpServers":{"a":{"command":"a"}}} {"mcpServers":{}}"#,
             ),

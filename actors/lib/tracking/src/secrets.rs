@@ -9,7 +9,7 @@ mod tests;
 
 use std::sync::LazyLock;
 
-use regex_lite::Regex;
+use regex_lite::{Captures, Regex};
 
 use self::named::MASK;
 pub(crate) use self::named::is_name_of_secret;
@@ -34,6 +34,7 @@ fn patterns() -> Vec<String> {
         r"(?m)^[A-Za-z0-9+/]{60,}={0,2}$".into(),
         // A password in an address, or a token in place of its user.
         r#"(:\\*/\\*/[^\s/:@"']*:)[^\s/"]+(@)"#.into(),
+        r#"(://[^\s/:@"']+:)[^\s/@"\d][^\s@"]*(@)"#.into(),
         r"(:\\*/\\*/)[\w-]{20,}(@)".into(),
         // Whoever knows a webhook's address can post to it.
         r"((?:hooks\.slack(?:-gov)?\.com|discord(?:app)?\.com\\*/api(?:\\*/v\d+)?\\*/webhooks|webhook\.office\.com|hooks\.zapier\.com|ntfy\.sh)\\*/|api\.telegram\.org\\*/bot)(?:[\w@:.%-]|\\*/)+".into(),
@@ -45,6 +46,10 @@ fn patterns() -> Vec<String> {
         option_of("redis-cli|valkey-cli|xh", "-a +"),
         format!(r"(\bhttps? +(?:\S+ +)*?-a +){ARGUMENT}"),
         option_of("zip|unzip|sqlcmd|mosquitto_[ps]ub", "-P +"),
+        option_of("secret +set", "(?:-b +|--body[ =]+)"),
+        format!(r"(\b(?:echo|printf) +(?:-n +|'%s' +|%s +)?){ARGUMENT}( *\|[^\n|;]*--(?:password-stdin|with-token))"),
+        r#"(\s(?:-b|--cookie)[ =]+[\\"']*[\w.-]+=)[^\s"'\\]+"#.into(),
+        r#"(\b(?:auth *= *|BasicAuth)\([^,()\n]+, *\\*["'])[^"'\\\n]+"#.into(),
         option_of("ldap[a-z]+", "-w +"),
         option_of("openssl", "(?:-k +|pass:)"),
         format!(r"(?i)(\bidentified (?:with \w+ )?by +|\blogin +\S+\s+password +){ARGUMENT}"),
@@ -53,14 +58,27 @@ fn patterns() -> Vec<String> {
     ]
 }
 
+/// Whether what stands in a secret's place is a word about one, or the ids of a user and a group.
+fn is_ordinary(value: &str) -> bool {
+    const WORDS: [&str; 5] =
+        ["authentication", "authorization", "credentials", "middleware", "tokens"];
+    let is_number = |part: &str| part.parse::<u16>().is_ok();
+    WORDS.contains(&value.trim_end_matches('.'))
+        || value.split_once(':').is_some_and(|(user, group)| is_number(user) && is_number(group))
+}
+
 /// `text` with `[secret]` in place of each secret that is found. Masking it again changes nothing.
 pub fn mask(text: &str) -> String {
     static COMPILED: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         patterns().iter().map(|pattern| Regex::new(pattern).expect("a tested pattern")).collect()
     });
-    let replacement = format!("${{1}}{MASK}${{2}}");
+    let replacement = |found: &Captures| {
+        let [before, after] = [1, 2].map(|group| found.get(group).map_or("", |it| it.as_str()));
+        let value = &found[0][before.len()..found[0].len() - after.len()];
+        [before, if is_ordinary(value) { value } else { MASK }, after].concat()
+    };
     let text = COMPILED.iter().fold(text.to_owned(), |text, pattern| {
-        pattern.replace_all(&text, &replacement).into_owned()
+        pattern.replace_all(&text, replacement).into_owned()
     });
     named::mask(&text)
 }

@@ -50,6 +50,9 @@ const KINDS_OF_KEY: &[&str] = &[
     "encryption",
     "subscription",
 ];
+/// Words after which it is certainly none.
+const HARMLESS_KINDS_OF_KEY: &[&str] =
+    &["primary", "foreign", "sort", "partition", "cache", "public"];
 /// Last words of a variable that says where a secret is, or how it is used.
 const ABOUT_A_SECRET: &[&str] =
     &["file", "path", "dir", "sock", "name", "type", "mode", "length", "limit", "count", "ttl"];
@@ -84,13 +87,17 @@ fn classify(name: &str) -> Option<Name> {
     let is_secret = |word: &String| SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending));
     let is_ambiguous = |word: &String| AMBIGUOUS_WORDS.contains(&word.as_str());
     let is_variable = !name.contains(char::is_lowercase);
-    if name == "PWD" || ABOUT_A_SECRET.contains(&last.as_str()) {
+    let is_key_of = |kinds: &[&str]| {
+        last == "key" && before.last().is_some_and(|kind| kinds.contains(&kind.as_str()))
+    };
+    if name == "PWD" || is_key_of(HARMLESS_KINDS_OF_KEY) || ABOUT_A_SECRET.contains(&last.as_str())
+    {
         return None;
     }
     let is_certain = match last.as_str() {
         _ if is_secret(last) => true,
         "pass" | "pwd" | "pw" if !before.is_empty() => true,
-        "key" if before.last().is_some_and(|kind| KINDS_OF_KEY.contains(&kind.as_str())) => true,
+        _ if is_key_of(KINDS_OF_KEY) => true,
         _ => is_variable && words.iter().any(|word| is_secret(word) || is_ambiguous(word)),
     };
     let may_be = words.iter().any(|word| is_secret(word) || is_ambiguous(word));
@@ -133,7 +140,10 @@ fn is_harmless(value: &str) -> bool {
 
 pub fn mask(text: &str) -> String {
     static NAME_AND_SIGN: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"(-*[A-Za-z_][\w.-]*)(\\*["']?\]?[ \t]*(?::=|=>|=+|:+)[ \t]*|[ \t]+)"#;
+        // Between the two may stand Markdown, a type, or the key `value` beside a key `name`.
+        let pattern = r#"(?x)(-*[A-Za-z_][\w.-]*)(?:\*\*|`)*
+            (?::\ (?:string|str|String|&str)\ | \\*"\s*,\s*\\*"[Vv]alue | \n[\ \t]+value)?
+            (\\*["']?\]?[\ \t]*(?::=|=>|=+|:+)|[\ \t])(?:\*\*)?[\ \t]*"#;
         Regex::new(pattern).expect("a tested pattern")
     });
     let (mut masked, mut copied) = (String::new(), 0);
