@@ -1,5 +1,6 @@
 //! One call, from its wait for a turn to its last retry.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,6 +27,8 @@ pub struct Call {
     pub origin: Option<Origin>,
     /// Whether the provider was `auto` when the call came. No other looks at a session's account.
     pub reads_account: bool,
+    /// The folder in which sessions' first settings are noted.
+    pub account_notes: PathBuf,
 }
 
 impl Call {
@@ -51,7 +54,8 @@ impl Call {
         }
         let found = match self.origin.clone() {
             Some(origin) if self.reads_account => {
-                Some(blocking(move || Account::of(&origin)).await)
+                let notes = self.account_notes.clone();
+                Some(blocking(move || Account::of(&origin, &notes)).await)
             }
             Some(_) => Some(Err(unsent("the provider changed during the call"))),
             None => None,

@@ -1,5 +1,6 @@
 //! The role's actor: it admits each attempt, counts it, and tells subscribers how things stand.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -37,6 +38,7 @@ pub struct Classifier {
     failure: Option<AttemptError>,
     budget: Budget,
     file: BudgetFile,
+    account_notes: PathBuf,
     room: Arc<Semaphore>,
     calls: JoinSet<()>,
     subscribers: Vec<Responder<Request>>,
@@ -69,6 +71,7 @@ impl Classifier {
             failure: None,
             budget,
             file,
+            account_notes: home.run_folder().join("first-settings"),
             room: Arc::new(Semaphore::new(MAX_ATTEMPTS_AT_ONCE)),
             calls: JoinSet::new(),
             subscribers: Vec::new(),
@@ -203,7 +206,9 @@ impl Classifier {
         while self.calls.try_join_next().is_some() {}
         let (address, room) = (self.address.clone(), self.room.clone());
         let reads_account = self.only_agent() == Some(agent.as_str());
-        let call = Call { address, room, agent, prompt, origin, reads_account }.serve(responder);
+        let account_notes = self.account_notes.clone();
+        let call = Call { address, room, agent, prompt, origin, reads_account, account_notes }
+            .serve(responder);
         self.calls.spawn(holdfast_runtime::task::supervised(call));
     }
 

@@ -6,6 +6,7 @@ mod call;
 mod child;
 mod classifier;
 mod environment;
+mod first_seen;
 mod message;
 mod providers;
 mod retry;

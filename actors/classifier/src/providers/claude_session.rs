@@ -4,7 +4,7 @@
 //! user settings. It cannot get what a flag or a project's settings add: those could make it run a
 //! repository's programs. A session whose account they choose gets no call.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -16,6 +16,7 @@ use serde_json::{Map, Value};
 use super::claude_variables::{chooses_account, follows_session, is_out_of_reach, secrets_in};
 use crate::answer::AttemptError;
 use crate::environment::Environment;
+use crate::first_seen;
 
 /// The starts of the settings, besides `env`, that supply a credential or choose a login.
 const ACCOUNT_SETTINGS: [&str; 6] =
@@ -38,7 +39,7 @@ pub fn unsent(why: impl std::fmt::Display) -> AttemptError {
 
 impl Account {
     /// Fails with the reason that the session's text must go nowhere.
-    pub fn of(origin: &Origin) -> Result<Account, AttemptError> {
+    pub fn of(origin: &Origin, notes: &Path) -> Result<Account, AttemptError> {
         let process = ProcessId::from(origin.process);
         let is_wanted = |name: &str| follows_session(name) || name == "PWD";
         let variables = holdfast_os::variables_where(process.pid, is_wanted);
@@ -68,9 +69,18 @@ impl Account {
             })?;
         let user_file = config.join("settings.json");
         let user_settings = read_settings(&user_file)?.unwrap_or_default();
-        check_flags(&arguments, &folders, &user_settings)?;
+        let (mut chosen, mut checked) = (account_settings(&user_settings), Ok(()));
         for file in project_files(&folders, home).filter(|file| !is_same_file(file, &user_file)) {
-            check_settings(&read_settings(&file)?.unwrap_or_default(), file.display())?;
+            let settings = read_settings(&file)?.unwrap_or_default();
+            chosen.extend(account_settings(&settings));
+            checked = checked.and(check_settings(&settings, file.display()));
+        }
+        let is_unchanged = first_seen::is_same(notes, process, &format!("{chosen:?}"));
+        check_flags(&arguments, &folders, &user_settings).and(checked)?;
+        if !is_unchanged {
+            return Err(unsent(
+                "the settings for this session's account have changed since it started",
+            ));
         }
 
         let secrets = pairs.chain(variables_in(&user_settings));
@@ -109,12 +119,21 @@ fn variables_in(settings: &Settings) -> impl Iterator<Item = (&str, &str)> {
     variables.map(|(name, value)| (name.as_str(), value.as_str().unwrap_or_default()))
 }
 
-/// Fails if these settings have a say in the account. The error has a name, and never a value.
+/// The names and values in these settings that have a say in the account.
+fn account_settings(settings: &Settings) -> BTreeSet<(String, String)> {
+    let is_of_account = |key: &str| ACCOUNT_SETTINGS.iter().any(|start| key.starts_with(start));
+    let variables = settings.get("env").and_then(Value::as_object).into_iter().flatten();
+    let variables = variables.filter(|(name, _)| chooses_account(name));
+    let found = variables.chain(settings.iter().filter(|(key, _)| is_of_account(key)));
+    found.map(|(name, value)| (name.clone(), value.to_string())).collect()
+}
+
+/// Fails if there are any. The error has a name, and never a value.
 fn check_settings(settings: &Settings, source: impl std::fmt::Display) -> Result<(), AttemptError> {
-    let is_of_account = |key: &&str| ACCOUNT_SETTINGS.iter().any(|start| key.starts_with(start));
-    let variable = variables_in(settings).map(|(name, _)| name).find(|name| chooses_account(name));
-    match variable.or_else(|| settings.keys().map(String::as_str).find(is_of_account)) {
-        Some(name) => Err(unsent(format!("{name} in {source} chooses this session's account"))),
+    match account_settings(settings).first() {
+        Some((name, _)) => {
+            Err(unsent(format!("{name} in {source} chooses this session's account")))
+        }
         None => Ok(()),
     }
 }
