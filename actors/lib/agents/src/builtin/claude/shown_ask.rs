@@ -38,6 +38,8 @@ pub fn read(kind: AskKind, dialog: &Dialog) -> ShownAsk {
             ask.detail.cut = plan.is_none();
             ask.text = plan.unwrap_or_else(|| dialog.body.join("\n"));
         }
+        // Such a title only leads up to what is asked, such as the folder that is to be trusted.
+        _ if dialog.title().ends_with(':') => ask.text = dialog.body.join("\n"),
         _ => ask.text = dialog.title().to_owned(),
     }
     ask
@@ -144,6 +146,13 @@ mod tests {
                       Do you want to create a.md?\n ❯ 1. Yes\n   2. No\n";
         let ask = shown(AskKind::Permission, screen);
         assert_eq!((ask.text.as_str(), ask.detail.cut), ("Write: a.md", true));
+    }
+
+    #[test]
+    fn a_dialog_that_asks_for_trust_names_its_folder() {
+        let screen = "─────\n Adding a new directory:\n /home/dev/other\n ❯ No, start without it\n   \
+                      Yes, add it\n enter to confirm";
+        assert_eq!(shown(AskKind::Dialog, screen).text, "Adding a new directory:\n/home/dev/other");
     }
 
     #[test]
