@@ -28,10 +28,11 @@ pub fn cleaned(text: &str, raw: bool) -> Result<String, Failure> {
         let why = "an agent runs text that starts with `!` as a command, unasked";
         return Err(refused(with_remedy(why, Remedy::ShellCommand)));
     }
-    // After a backslash, Enter starts a new line; after `@name`, it completes a file's name.
+    // After a backslash, Enter starts a new line. After `@file`, `:emoji`, `$skill` or `#channel`, it
+    // completes that word.
     let last_word =
         plain.rsplit(char::is_whitespace).next().unwrap_or_default().trim_matches(is_invisible);
-    if !raw && (last_word.ends_with('\\') || last_word.starts_with('@')) {
+    if !raw && (last_word.ends_with('\\') || last_word.starts_with(['@', ':', '$', '#'])) {
         plain.push(' ');
     }
     Ok(plain)
@@ -47,10 +48,15 @@ pub fn with_remedy(why: &str, remedy: Remedy) -> String {
 
 /// `text` without what an agent may drop, wrap or not draw, and without the characters of frames
 /// and scroll marks, which it may draw beside the text. Accents are split from their letters,
-/// since an agent may join the two.
+/// since an agent may join the two. Of several emoji in a row only the first counts, since a
+/// terminal and an agent disagree on the width of those that join, and one is drawn over the other.
 pub fn letters(text: &str) -> String {
     let is_frame = |character| matches!(character, '\u{2500}'..='\u{259f}' | '↑' | '↓');
-    text.nfd().filter(|&character| !is_invisible(character) && !is_frame(character)).collect()
+    let is_emoji =
+        |character| matches!(character, '\u{2600}'..='\u{27bf}' | '\u{1f000}'..='\u{1faff}');
+    let mut kept: Vec<_> = text.nfd().filter(|&one| !is_invisible(one) && !is_frame(one)).collect();
+    kept.dedup_by(|this, before| is_emoji(*this) && is_emoji(*before));
+    kept.into_iter().collect()
 }
 
 /// Whether the text starts like `/clear`, which no transcript records, and not like `/tmp/foo`.

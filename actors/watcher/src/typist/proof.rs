@@ -20,7 +20,7 @@ fn echoes(styled: &str, prompt: &str) -> usize {
 }
 
 /// How many lines of a screen end where the prompt ends, frames and marks aside. A prompt that is
-/// too short to be told from other text has none.
+/// too short to be told from other text has none, unless a line in it could be taken for a frame.
 fn endings(styled: &str, prompt: &str) -> usize {
     let wanted: Vec<_> = letters(prompt)
         .chars()
@@ -32,10 +32,11 @@ fn endings(styled: &str, prompt: &str) -> usize {
     let ends_prompt = |line: &&str| {
         let length = shown.len();
         shown.extend(letters(line).chars().filter(|one| one.is_alphanumeric()));
-        shown.len() > length && shown.iter().rev().take(ECHOED_CHARS).eq(&wanted)
+        shown.len() > length && shown.iter().rev().take(wanted.len()).eq(&wanted)
     };
     let count = text::plain(styled).lines().filter(ends_prompt).count();
-    if wanted.len() < ECHOED_CHARS { 0 } else { count }
+    let has_frame = prompt.contains(|character| matches!(character, '\u{2500}'..='\u{259f}'));
+    if wanted.len() < if has_frame { 1 } else { ECHOED_CHARS } { 0 } else { count }
 }
 
 impl Look {
