@@ -103,6 +103,13 @@ fn claude_gets_its_prompt_though_enter_starts_a_new_line() {
     chat.run(&["answer", "api", "--cancel", "--ask", &menu]);
     chat.wait_row("no menu", |row| row["status"] == "idle");
 
+    let gate = chat.begin_turn("Take your time");
+    bind(json!({ "escape": null, "ctrl+q": "chat:cancel" }));
+    let refused = chat.holdfast.run(&["interrupt", "api"]).exits(5);
+    refused.complains("keybindings.json rebinds it; nothing was typed");
+    gate.open();
+    chat.wait_reply("That is done.");
+
     bind(json!({ "enter": "chat:newline", "ctrl+x enter": null }));
     let refused = chat.holdfast.run(&["send", "api", "Once more"]).exits(5);
     refused.complains("keybindings.json rebinds it; nothing was typed");

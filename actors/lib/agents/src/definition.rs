@@ -38,6 +38,8 @@ pub struct Definition {
     pub(crate) binder: Option<fn(ProcessId) -> Box<dyn Binder>>,
     /// For an agent whose key bindings have a form that a rule file cannot describe.
     pub(crate) submit_keys: Option<fn(ProcessId) -> SubmitKeys>,
+    /// The file of key bindings, if that gives the interrupt key another job.
+    pub(crate) interrupt_rebinding: fn(ProcessId) -> Option<std::path::PathBuf>,
     /// What `holdfast integrate` changes, if the agent needs that to name its conversation.
     pub integration: Option<Integration>,
     pub(crate) schedules: crate::scheduling_tools::Finder,
@@ -57,6 +59,7 @@ impl Definition {
             adapter: None,
             binder: None,
             submit_keys: None,
+            interrupt_rebinding: |_| None,
             integration: None,
             schedules: crate::scheduling_tools::by_tool_names,
             terminal_reset: "",

@@ -1,4 +1,4 @@
-//! Whether Enter still submits a prompt, by the agent's own key bindings.
+//! Whether Enter still submits a prompt, and Escape still interrupts, by the agent's own key bindings.
 
 use std::path::PathBuf;
 
@@ -23,6 +23,16 @@ impl SubmitSetting {
 }
 
 impl Rules {
+    /// Fails if the usual key no longer interrupts this running agent.
+    pub fn check_interrupt_key(&self, agent: ProcessId) -> Result<(), String> {
+        match builtin::find(&self.kind).and_then(|it| (it.interrupt_rebinding)(agent)) {
+            Some(file) => {
+                Err(format!("Escape does not interrupt there, as {} rebinds it", file.display()))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// The keys that submit a prompt to this running agent, or else why there are none.
     ///
     /// A key that the user chose is never pressed. Most agents read their bindings only as they

@@ -60,6 +60,9 @@ impl Keyboard {
         let Some((first, rest)) = keys.split_first() else {
             return Err(refused("no key is known that interrupts this agent"));
         };
+        if let Some((rules, agent)) = before.rules().zip(before.agent) {
+            rules.check_interrupt_key(agent).map_err(refused)?;
+        }
         // In vim's insert mode, the first Escape only leaves that mode.
         let (first, following) =
             if before.is_in_insert_mode() { (Key::Escape, keys) } else { (*first, rest) };

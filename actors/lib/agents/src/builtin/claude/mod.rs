@@ -26,5 +26,6 @@ pub const DEFINITION: Definition = Definition {
     more_folders: |config| config.claude.folders.iter().map(|folder| folder.0.clone()).collect(),
     adapter: Some(|config, rules| Box::new(adapter::Claude::new(config, rules))),
     submit_keys: Some(keybindings::submit_keys),
+    interrupt_rebinding: keybindings::interrupt_rebinding,
     ..Definition::new("claude", "Claude Code", include_str!("rules.toml"))
 };
