@@ -59,16 +59,18 @@ pub fn find_in_terminal(service: &Service, query: &str) -> Option<Session> {
         return None;
     };
     let found = row(session);
-    // The shell that a sleeping agent has left has another row, and no longer answers to this name.
-    let is_left_behind = || {
+    // The board may know it by another name, as it does the shell that a sleeping agent has left.
+    let is_disowned = || {
         let mut board = Client::connect(&service.home, Role::Publisher).ok()?;
         let _ = board.set_timeout(Some(BOARD_PATIENCE));
         match board.call(&publisher::Request::Find { session: found.pane.id.clone() }).ok()? {
-            publisher::Reply::Session { session } => Some(session.id != found.id),
+            publisher::Reply::Session { session } => {
+                Some(session.id != found.id || session.guest && found.name == query)
+            }
             _ => None,
         }
     };
-    (is_left_behind() != Some(true)).then_some(found)
+    (is_disowned() != Some(true)).then_some(found)
 }
 
 /// Waits until the board's row for `id`, or its absence, is `settled`, so that the next command

@@ -258,3 +258,22 @@ fn a_secret_among_its_flags_is_not_stored_and_what_they_forbid_stays_forbidden()
     holdfast.run(&["kill", "api"]).exits(4);
     assert!(shell.process.is_alive());
 }
+
+#[test]
+fn a_held_session_does_not_inherit_the_name_of_an_agent_that_slept_when_it_began() {
+    let sandbox = Sandbox::new();
+    let holdfast = sandbox.holdfast();
+    holdfast.hold("api", &["bash", "-c", &format!("exec {}", quoted(claude_binary()))]);
+    let pane = Tmux::new(&sandbox).session("other");
+    let chat = Chat { player: Player::Claude, pane, sandbox: &sandbox, holdfast };
+    chat.wait_row("it", |row| row["status"] == "idle" && row["identity"]["verified"] == true);
+    wake(&chat, "Hello");
+    chat.run(&["sleep", "api"]);
+    let shell = holdfast.hold_shell("api");
+    let position = wake(&chat, "Again")["position"].clone();
+
+    chat.run(&["kill", "api"]);
+    holdfast.run(&["kill", "api"]).exits(4);
+    assert!(shell.process.is_alive(), "the agent woke at {position}");
+    chat.run(&["kill", "api-2"]);
+}

@@ -31,8 +31,8 @@ pub struct Session {
     /// Whether that position was another session's before.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub position_changed_owner: bool,
-    /// Whether Holdfast has opened it in a tmux session that was not its own. That session's name
-    /// does not lead to it, so that it cannot pass to this row from an agent that has ended there.
+    /// Whether its tmux session or held session bears a name that is not its own. That name does
+    /// not lead to it, so that it cannot pass to this row from an agent that has ended.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub guest: bool,
     /// The folder of its repository, or else its own. Two projects may share a name, but not this.

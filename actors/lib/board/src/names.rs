@@ -68,6 +68,9 @@ impl Names {
             let changed_owner = self.note_position(&rows[&id], &before, rows);
             if let Some((row, name)) = rows.get_mut(&id).zip(name) {
                 self.owners.insert(name.clone(), id);
+                let is_held = row.observation.pane.kind == PaneKind::Held;
+                row.naming.is_guest |=
+                    is_held && name != row.naming.position && !row.naming.is_chosen;
                 (row.naming.name, row.naming.position_changed_owner) = (name, changed_owner);
             }
         }

@@ -77,7 +77,7 @@ pub struct Naming {
     pub is_chosen: bool,
     pub position: String,
     pub position_changed_owner: bool,
-    /// Whether Holdfast has opened it in a tmux session that was not its own.
+    /// Whether its tmux session or held session bears a name that is not its own.
     pub is_guest: bool,
 }
 
