@@ -1,5 +1,6 @@
 //! Conversations, live or ended, and how to open one again.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -91,6 +92,12 @@ pub struct Query {
 pub enum Placement {
     /// In a held session, with the caller's environment or else that of a login shell.
     Held { caller: Option<Caller> },
-    /// In a new window of this tmux server, or of the default one, beside this pane.
-    Tmux { socket: Option<PathBuf>, pane: Option<String> },
+    /// In a new window of this tmux server, or of the default one, beside this pane. Of the
+    /// caller's environment, the agent gets the variables that choose its account.
+    Tmux {
+        socket: Option<PathBuf>,
+        pane: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        environment: Vec<(OsString, OsString)>,
+    },
 }

@@ -122,7 +122,11 @@ pub fn placement(service: &Service, place: Option<Place>, is_from_shell: bool) -
         (Place::Held, _) | (Place::Auto, None) => {
             Placement::Held { caller: is_from_shell.then(held::caller) }
         }
-        (_, socket) => Placement::Tmux { socket, pane: std::env::var("TMUX_PANE").ok() },
+        (_, socket) => Placement::Tmux {
+            socket,
+            pane: std::env::var("TMUX_PANE").ok(),
+            environment: std::env::vars_os().filter(|_| is_from_shell).collect(),
+        },
     }
 }
 

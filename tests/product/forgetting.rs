@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use holdfast_testkit::matrix::Player;
 use holdfast_testkit::steps::{self, Victim};
 use holdfast_testkit::{
-    Sandbox, StandIn, Turn, claude_binary, eventually, json, quoted, wait_until,
+    Agent, Sandbox, StandIn, Terminal, Tmux, Turn, claude_binary, eventually, json, quoted,
+    wait_for, wait_until,
 };
 
 use crate::support::{agent_in, mentions, text, turn};
@@ -279,4 +281,33 @@ fn forty_cancelled_prompts_give_their_memory_back() {
 #[ignore = "it is long; run it with --ignored --nocapture for the figures"]
 fn six_hundred_cancelled_prompts_give_their_memory_back() {
     cancelled_prompts_give_their_memory_back(600);
+}
+
+#[test]
+fn a_conversation_that_was_never_verified_is_found_by_its_words() {
+    for is_held in [true, false] {
+        let sandbox = Player::Other(Agent::Codex).sandbox();
+        let (holdfast, command) =
+            (sandbox.holdfast(), Player::Other(Agent::Codex).command(&sandbox));
+        holdfast.hold("other", &["bash", "-c", "echo Medlar; read"]);
+        match is_held {
+            true => drop(holdfast.hold("api", &["bash", "-c", &command])),
+            false => Tmux::new(&sandbox).session("api").enter(&command),
+        }
+        let row = toy::wait_row(&sandbox, "api", "its box", |row| row["status"] == "idle");
+        assert_eq!(row["identity"]["verified"], false);
+        for (word, how) in [("Marmalade", "--wait"), ("Quince", "--queue")] {
+            sandbox.model().on(word, [Turn::say(&format!("Noted {word}."))]);
+            holdfast.run(&["send", how, "api", word]);
+            let screen = || holdfast.run(&["capture", "api"]).stdout;
+            wait_for("its reply", screen, |screen| screen.contains(&format!("Noted {word}.")));
+        }
+        toy::wait_row(&sandbox, "api", "an empty queue", |row| row["queued"] == 0);
+        holdfast.run(&["service", "restart"]).exits(0);
+        holdfast.run(&["kill", "api"]).exits(0);
+        let found = holdfast.json(&["history", "Marmalade"]);
+        holdfast.run(&["forget", text(&found["conversations"][0]["conversation"])]).exits(0);
+        ["Marmalade", "Quince"].iter().for_each(|word| assert_gone(&sandbox, word));
+        assert_in(&sandbox, "Medlar", &["output"]);
+    }
 }

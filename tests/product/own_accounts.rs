@@ -9,7 +9,8 @@ use holdfast_testkit::{
 };
 
 use crate::forgetting::files_with;
-use crate::support::turn;
+use crate::support::{agent_in, text, turn};
+use crate::toy;
 
 const WORK_KEY: &str = "sk-ant-api03-the-key-of-the-work-account-0001";
 
@@ -137,4 +138,86 @@ fn the_real_claude_code_is_summarised_at_the_server_that_its_own_folder_names() 
         is_sent.then_some(()).ok_or_else(|| sandbox.holdfast().board())
     });
     assert_eq!(sent_to(sandbox.model()), [] as [String; 0]);
+}
+
+#[test]
+fn a_session_gets_no_call_once_the_settings_that_chose_its_account_have_gone() {
+    let sandbox = Sandbox::new();
+    start_with_noting_claude(&sandbox, &[]);
+    let (holdfast, folder) = (sandbox.holdfast(), sandbox.project().join(".claude"));
+    fs::create_dir(&folder).unwrap();
+    let settings = json!({"env": {"ANTHROPIC_BASE_URL": "http://work.invalid"}});
+    fs::write(folder.join("settings.json"), settings.to_string()).unwrap();
+    let agent = agent_in(&sandbox, "api");
+    let is_told = |why: &'static str| move |row: &Value| row["warnings"].to_string().contains(why);
+    turn(&agent, "Quince", "Done.");
+    holdfast.wait_row(agent.process, "the reason", is_told("chooses this session's account"));
+
+    fs::remove_dir_all(folder).unwrap();
+    holdfast.run(&["service", "restart"]).exits(0);
+    turn(&agent, "Medlar", "Done.");
+    holdfast.wait_row(agent.process, "the reason", is_told("have changed since it started"));
+    assert_eq!(calls_with(&sandbox, ""), [] as [String; 0]);
+}
+
+#[test]
+fn an_agent_starts_wakes_and_resumes_on_the_account_that_its_shell_chose_or_not_at_all() {
+    let (sandbox, work) = (Sandbox::new(), Sandbox::new());
+    let holdfast = sandbox.holdfast();
+    sandbox.install("claude", claude_binary());
+    holdfast.start();
+    let _keeps_the_server = Tmux::new(&sandbox).session("other");
+    let from_work_shell = |args: &[&str]| {
+        let account =
+            [("ANTHROPIC_BASE_URL", &*work.model().url()), ("AWS_SESSION_TOKEN", WORK_KEY)];
+        run(holdfast.command(args).envs(account)).exits(0);
+    };
+    let wait_reply = |word: &str| {
+        toy::wait_row(&sandbox, "api", word, |row| {
+            row["reply"] == word && row["status"] == "idle" && row["queued"] == 0
+        })
+    };
+    for word in ["Quince", "Medlar", "Sloe"] {
+        work.model().on(word, [Turn::say(word)]);
+    }
+    from_work_shell(&["start", "-d", "--in", "tmux", "--name", "api", "Quince"]);
+    let conversation = wait_reply("Quince")["identity"]["conversation"].clone();
+    holdfast.run(&["sleep", "api"]).exits(0);
+    holdfast.run(&["send", "--queue", "api", "Medlar"]).exits(0);
+    wait_reply("Medlar");
+
+    // The values were only in memory.
+    holdfast.run(&["sleep", "api"]).exits(0);
+    holdfast.run(&["service", "restart"]).exits(0);
+    holdfast.run(&["send", "--queue", "api", "Damson"]).exits(0);
+    toy::wait_row(&sandbox, "api", "the reason", |row| {
+        toy::warning(row, "wake_failed").contains("another account")
+    });
+    holdfast.run(&["kill", "api"]).exits(0);
+    from_work_shell(&["resume", "-d", "--in", "tmux", text(&conversation)]);
+    holdfast.run(&["send", "--queue", "api", "Sloe"]).exits(0);
+    toy::wait_row(&sandbox, "api", "its reply", |row| row["reply"] == "Sloe");
+
+    let requests = sandbox.model().requests();
+    assert!(!requests.iter().any(|request| request.body.to_string().contains("Quince")));
+    assert_eq!(files_with(&sandbox, WORK_KEY), [] as [PathBuf; 0]);
+}
+
+#[test]
+fn usage_and_history_read_the_folder_that_a_session_chose() {
+    let sandbox = Sandbox::new();
+    let holdfast = sandbox.holdfast();
+    let agent =
+        Tmux::new(&sandbox).session("api").launch(&Claude::command_with_folder(&sandbox, "work"));
+    let row = holdfast.wait_row(agent, "its input box", |row| {
+        row["status"] == "idle" && row["identity"]["verified"] == true
+    });
+    sandbox.model().on("Quince", [Turn::say("Medlar.")]);
+    holdfast.send_after_turn(&["api", "Quince"]).exits(0);
+    holdfast
+        .wait_row(agent, "its reply", |row| row["reply"] == "Medlar." && row["usage"].is_object());
+    holdfast.run(&["kill", "api"]).exits(0);
+    let found = holdfast.json(&["history", "Medlar"]);
+    assert_eq!(found["conversations"][0]["conversation"], row["identity"]["conversation"]);
+    assert_eq!(holdfast.json(&["usage", "--by", "agent"])["rows"][0]["key"], "claude");
 }

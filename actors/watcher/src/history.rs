@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use holdfast_agents::Rulebook;
 use holdfast_board::{Conversations, Input};
-use holdfast_history::{Catalog, Entry, Source};
+use holdfast_history::{Catalog, Entry};
 use holdfast_panes::held::Terminal;
 use holdfast_protocol::history::Query;
 use holdfast_protocol::session::SessionId;
@@ -145,7 +145,7 @@ impl Finder {
                     (Rulebook::folder(&self.context.home), self.context.settings.borrow().clone());
                 let report = move |catalog: &mut Catalog| {
                     catalog.usage(
-                        &Source::all(&Rulebook::load(&folder), &settings.config),
+                        &catalog.sources(&Rulebook::load(&folder), &settings.config),
                         by,
                         since,
                     )
@@ -184,7 +184,7 @@ impl Finder {
             (Rulebook::folder(&self.context.home), self.context.settings.borrow().clone());
         let (catalog, done) = task::blocking(move || {
             if scans {
-                catalog.scan(&Source::all(&Rulebook::load(&folder), &settings.config));
+                catalog.scan(&catalog.sources(&Rulebook::load(&folder), &settings.config));
             }
             let done = work(&mut catalog);
             (catalog, done)

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use holdfast_agents::schedules;
 use holdfast_board::sleeping::cannot_sleep;
+use holdfast_panes::account::Account;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::{Failure, crash};
 use holdfast_runtime::task;
@@ -11,8 +12,8 @@ use holdfast_runtime::task;
 use crate::messages::{Actors, ToObserver, interrupted, session_ended};
 
 /// Has the board told of the agent's present mode, which a fresh screen shows, and refuses an agent
-/// that has scheduled work for itself.
-pub async fn check(actors: &Actors, id: &SessionId, kind: String) -> Result<(), Failure> {
+/// that has scheduled work for itself. Gives the account that it uses.
+pub async fn check(actors: &Actors, id: &SessionId, kind: String) -> Result<Account, Failure> {
     let opened = actors.observer.ask(|reply| ToObserver::Open(id.clone(), reply)).await;
     let pane = opened.ok_or_else(interrupted)??.ok_or_else(session_ended)?;
     let (taken, capture) = (Instant::now(), pane.capture().await.map_err(cannot_sleep)?);
@@ -27,6 +28,9 @@ pub async fn check(actors: &Actors, id: &SessionId, kind: String) -> Result<(), 
             }
         }
     }
+    let (process, controls) = seen.agent.zip(seen.controls).ok_or_else(session_ended)?;
+    let account = task::blocking(move || Account::of_agent(controls.rules().account(), process));
+    let account = account.await.map_err(cannot_sleep)?;
     crash::point("sleep-checked");
-    Ok(())
+    Ok(account)
 }

@@ -6,6 +6,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use holdfast_agents::prompt::is_recorded_as;
 use holdfast_git::adding::slug;
 use holdfast_git::made::Made;
 use holdfast_os::ProcessId;
@@ -25,6 +26,8 @@ use crate::stored_session::StoredSession;
 
 /// Enough of a prompt to make its name from.
 const OPENING_CHARS: usize = 300;
+/// The most time between a prompt's end in the queue and its row in the transcript.
+const RECORDING_TIME: Duration = Duration::from_secs(30);
 /// A name of this many words is too unlikely to have been chosen for something else as well.
 const DISTINCTIVE_WORDS: usize = 3;
 
@@ -65,6 +68,21 @@ pub struct Subject {
     pub id: String,
     pub first_request: Option<String>,
     pub cwd: Option<PathBuf>,
+    /// If it was never verified: its prompts with their times, and the held sessions that showed it.
+    pub requests: Vec<(String, Timestamp)>,
+    pub shown_in: BTreeSet<SessionId>,
+}
+
+impl Subject {
+    /// Whether its transcript recorded this prompt at about the time that it was typed.
+    fn has_received(&self, prompt: &Prompt) -> bool {
+        let is_it = |(request, at): &(String, Timestamp)| {
+            let is_then =
+                |typed: Timestamp| typed.duration_since(*at).unsigned_abs() < RECORDING_TIME;
+            prompt.finished.is_some_and(is_then) && is_recorded_as(&prompt.text, request)
+        };
+        self.requests.iter().any(is_it)
+    }
 }
 
 /// Every row's id, name and last observation.
@@ -151,7 +169,7 @@ impl Records {
         let id = &subject.id;
         let kept = self.kept.iter().find(|kept| kept.id == *id);
         let opening = subject.first_request.as_deref().and_then(slug);
-        let (sessions, processes) = self.places_of(id, kept, opening.as_deref(), rows);
+        let (sessions, processes) = self.places_of(subject, kept, opening.as_deref(), rows);
 
         let is_running = |prompt: &Prompt| {
             let agents = rows.iter().filter(|(row, ..)| *row == prompt.session);
@@ -203,16 +221,18 @@ impl Records {
     /// The sessions and the agents that have had a conversation open.
     fn places_of(
         &self,
-        id: &String,
+        subject: &Subject,
         kept: Option<&Kept>,
         opening: Option<&str>,
         rows: &LiveRows,
     ) -> (BTreeSet<SessionId>, BTreeSet<ProcessId>) {
+        let id = &subject.id;
         let mut sessions: BTreeSet<_> = kept.into_iter().flat_map(Kept::sessions).collect();
+        sessions.extend(subject.shown_in.iter().cloned());
         let mut processes: BTreeSet<_> =
             kept.iter().flat_map(|kept| &kept.places).map(|place| place.process).collect();
         sessions.extend(self.scopes_of(id).filter_map(|scope| session_of(scope)));
-        // Of a conversation that was never verified, only its first words lead to its session.
+        // Of a conversation that was never verified, only its words lead to its session.
         let opening = opening.filter(|_| kept.is_none());
         let is_live = |session: &SessionId| {
             rows.iter().any(|(row, _, seen)| row == session && seen.agent.is_some())
@@ -236,10 +256,10 @@ impl Records {
                 None => {
                     let may_be_read =
                         prompt.state.is_finished() || prompt.state == PromptState::Uncertain;
-                    opening.is_some()
-                        && may_be_read
+                    let is_first = opening.is_some() && slug(&prompt.text).as_deref() == opening;
+                    may_be_read
                         && !is_live(&prompt.session)
-                        && slug(&prompt.text).as_deref() == opening
+                        && (is_first || subject.has_received(prompt))
                 }
             };
             if is_its {

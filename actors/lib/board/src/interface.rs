@@ -81,8 +81,8 @@ pub enum Input {
     Attempted(u64, Report),
     /// The user has stopped this session's turn through Holdfast.
     Interrupted(SessionId),
-    /// Whether the last look at an agent allows its sleep.
-    SleepChecked(SessionId, Result<(), Failure>),
+    /// The account that an agent is to wake with, if the last look at it allows its sleep.
+    SleepChecked(SessionId, Result<holdfast_panes::account::Account, Failure>),
     /// The agent has exited and freed this much memory, or it has not been ended.
     Exited(SessionId, Result<u64, Failure>),
     WakeFailed(SessionId, String),

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use holdfast_agents::AgentState;
 use holdfast_os::ProcessId;
 use holdfast_panes::Pane;
+use holdfast_panes::account::Account;
 use holdfast_protocol::prs::Repo;
 use holdfast_protocol::session::{SessionId, Warning};
 use jiff::Timestamp;
@@ -32,6 +33,9 @@ pub struct Observation {
     #[serde(serialize_with = "write_remotes", deserialize_with = "read_remotes")]
     pub remotes: Vec<Repo>,
     pub agent: Option<ObservedAgent>,
+    /// What its agent is to wake with. It is read only as that is put to sleep.
+    #[serde(skip_serializing_if = "Account::is_empty")]
+    pub account: Account,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

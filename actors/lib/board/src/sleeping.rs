@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use holdfast_panes::account::Account;
 use holdfast_protocol::history::Placement;
 use holdfast_protocol::session::{PaneKind, Status};
 use holdfast_protocol::{Failure, FailureKind};
@@ -63,18 +64,21 @@ impl Row {
     }
 
     /// Goes on with the session as the last look found it, unless that or anything since forbids it.
-    pub fn sleep_checked(&mut self, checked: Result<(), Failure>, effects: &mut Vec<Effect>) {
+    pub fn sleep_checked(&mut self, checked: Result<Account, Failure>, effects: &mut Vec<Effect>) {
         let Some(exit) = self.exit.take() else { return };
-        let checked = checked
-            .and_then(|()| self.why_not_sleep().map_or(Ok(()), |why| Err(cannot_sleep(why))));
+        let checked = checked.and_then(|account| {
+            self.why_not_sleep().map_or(Ok(account), |why| Err(cannot_sleep(why)))
+        });
         self.exit = Some(Exit { step: Step::Storing, ..exit });
-        if let Err(failure) = checked {
-            return self.exited(Err(failure), effects);
-        }
+        let account = match checked {
+            Ok(account) => account,
+            Err(failure) => return self.exited(Err(failure), effects),
+        };
         let observation = Observation {
             is_viewed: false,
             is_unreachable: false,
             is_settling: false,
+            account,
             ..self.observation.clone()
         };
         self.sleep.get_or_insert_default().observation = observation;
@@ -194,9 +198,11 @@ impl Row {
             self.is_launch_due = false;
             let pane = &self.observation.pane;
             let placement = match &pane.socket {
-                Some(socket) => {
-                    Placement::Tmux { socket: Some(socket.clone()), pane: Some(pane.id.clone()) }
-                }
+                Some(socket) => Placement::Tmux {
+                    socket: Some(socket.clone()),
+                    pane: Some(pane.id.clone()),
+                    environment: Vec::new(),
+                },
                 None => Placement::Held { caller: None },
             };
             effects

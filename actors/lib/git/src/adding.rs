@@ -64,7 +64,7 @@ impl Repository {
         let main = checkout
             .as_ref()
             .filter(|layout| !layout.is_linked())
-            .map_or_else(|| crate::owner(&common), |layout| layout.root.clone());
+            .map_or_else(|| crate::layout::owner(&common), |layout| layout.root.clone());
         Ok(Repository { git, checkout, common, main })
     }
 
@@ -167,7 +167,7 @@ impl Repository {
         parent: Option<&Path>,
         wanted: &Wanted,
     ) -> Result<Made, Failure> {
-        let project = crate::name(&self.main);
+        let project = crate::layout::name(&self.main);
         let parent = parent.map_or_else(
             || self.main.with_file_name(format!("{project}.worktrees")),
             |parent| parent.join(&project),

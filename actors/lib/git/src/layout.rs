@@ -90,3 +90,17 @@ impl Layout {
         signs.into_iter().find(|(file, _)| self.own.join(file).exists()).map(|(_, name)| name)
     }
 }
+
+/// The folder that stands for the repository with this shared git folder.
+pub(crate) fn owner(common: &Path) -> PathBuf {
+    match common.file_name().and_then(|name| name.to_str()) {
+        // `.git`, or a bare repository hidden beside its worktrees.
+        Some(name) if name.starts_with('.') => common.parent().unwrap_or(common).to_owned(),
+        _ => common.to_owned(),
+    }
+}
+
+pub(crate) fn name(project: &Path) -> String {
+    let name = project.file_name().unwrap_or(project.as_os_str()).to_string_lossy();
+    name.strip_suffix(".git").unwrap_or(&name).to_owned()
+}

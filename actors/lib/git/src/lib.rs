@@ -30,7 +30,7 @@ use holdfast_protocol::prs::Repo;
 
 use self::command::Git;
 use self::config::repo_at;
-use self::layout::Layout;
+use self::layout::{Layout, name, owner};
 
 /// More than a folder's name ever needs.
 const MAX_NAME_CHARS: usize = 255;
@@ -87,20 +87,6 @@ async fn named_remotes(config: &Path) -> Vec<(String, Option<Repo>)> {
         Some((key.strip_prefix("remote.")?.rsplit_once('.')?.0.to_owned(), repo_at(url)))
     };
     printed.ok().and_then(Result::ok).unwrap_or_default().split('\0').filter_map(remote).collect()
-}
-
-/// The folder that stands for the repository with this shared git folder.
-fn owner(common: &Path) -> PathBuf {
-    match common.file_name().and_then(|name| name.to_str()) {
-        // `.git`, or a bare repository hidden beside its worktrees.
-        Some(name) if name.starts_with('.') => common.parent().unwrap_or(common).to_owned(),
-        _ => common.to_owned(),
-    }
-}
-
-fn name(project: &Path) -> String {
-    let name = project.file_name().unwrap_or(project.as_os_str()).to_string_lossy();
-    name.strip_suffix(".git").unwrap_or(&name).to_owned()
 }
 
 #[cfg(test)]

@@ -71,6 +71,12 @@ impl Made {
         Git::new(&self.path).at(&self.common).with_umask(self.umask)
     }
 
+    /// The name of its repository.
+    pub fn project(&self) -> String {
+        let owner = crate::layout::owner(&self.common);
+        crate::layout::name(&owner)
+    }
+
     /// Whether `finish` may still have something to remove.
     pub fn is_open(&self) -> bool {
         self.finished.is_none() || self.under_way.is_some()

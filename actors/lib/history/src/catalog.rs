@@ -10,7 +10,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use holdfast_agents::Rulebook;
 use holdfast_board::conversation::Kept;
+use holdfast_config::Config;
 use holdfast_protocol::history::{Conversation, Query, Unreadable};
 use holdfast_protocol::prs::{PrStatus, Reference};
 use holdfast_protocol::usage::{By, Total};
@@ -43,6 +45,8 @@ pub struct Catalog {
     files: HashMap<OsString, (Stamp, Option<Arc<Summary>>)>,
     /// By id.
     pub kept: HashMap<String, Arc<Kept>>,
+    /// Holdfast's own folder. A transcript there is a copy, which goes when its session ends.
+    pub own_files: Option<PathBuf>,
     spending: crate::spending::Spending,
     failed: Failed,
     /// What the rules say of each agent that deletes old transcripts, by its kind.
@@ -50,6 +54,11 @@ pub struct Catalog {
 }
 
 impl Catalog {
+    /// Every folder that has transcripts.
+    pub fn sources(&self, book: &Rulebook, config: &Config) -> Vec<Arc<Source>> {
+        Source::all(book, config, self.kept.values().map(|kept| &**kept))
+    }
+
     /// Brings the files up to date.
     pub fn scan(&mut self, sources: &[Arc<Source>]) {
         let mut found = Vec::new();
@@ -160,7 +169,9 @@ impl Catalog {
             if let Some(line) = line {
                 let mut one = entry.listed(query.with_removed);
                 one.matching = line;
-                one.transcript_gone = !query.only_stored && entry.has_lost_transcript();
+                let is_copy = entry.path().zip(self.own_files.as_ref());
+                let is_copy = is_copy.is_some_and(|(path, own)| path.starts_with(own));
+                one.transcript_gone = !query.only_stored && !is_copy && entry.has_lost_transcript();
                 listed.push(one);
             }
         }

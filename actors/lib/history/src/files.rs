@@ -1,10 +1,12 @@
 //! Finding each agent's transcripts.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use holdfast_agents::rules::{History, Rules};
 use holdfast_agents::{Rulebook, Variables, builtin, glob};
+use holdfast_board::conversation::Kept;
 use holdfast_config::Config;
 
 use crate::unreadable::Failed;
@@ -19,7 +21,12 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn all(book: &Rulebook, config: &Config) -> Vec<Arc<Source>> {
+    /// The usual folders, those of the settings, and those that `kept` conversations have used.
+    pub(crate) fn all<'a>(
+        book: &Rulebook,
+        config: &Config,
+        kept: impl Iterator<Item = &'a Kept> + Clone,
+    ) -> Vec<Arc<Source>> {
         let mut sources = Vec::new();
         for (rules, layout) in
             book.agents.iter().filter_map(|rules| Some((rules, rules.history.as_ref()?)))
@@ -37,6 +44,17 @@ impl Source {
                 usual.iter().cloned().chain(chosen.map(PathBuf::from)).chain(more).collect();
             folders.sort();
             folders.dedup();
+            let used: BTreeSet<_> = (kept.clone().filter(|kept| kept.agent == rules.kind))
+                .filter_map(|kept| kept.variables.get(layout.variable.as_ref()?)?.as_ref())
+                .map(PathBuf::from)
+                .filter(|folder| folder.is_absolute())
+                .collect();
+            for folder in used {
+                let real = folder.canonicalize().ok();
+                if real.is_some() && folders.iter().all(|known| known.canonicalize().ok() != real) {
+                    folders.push(folder);
+                }
+            }
             for folder in folders {
                 let value = Some(&folder).filter(|_| usual.as_ref() != Some(&folder));
                 let value = value.map(|folder| folder.to_string_lossy().into_owned());

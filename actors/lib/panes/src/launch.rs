@@ -5,13 +5,16 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use holdfast_os::ProcessId;
-use holdfast_protocol::Failure;
 use holdfast_protocol::history::Placement;
 use holdfast_protocol::session::{PaneKind, SessionId};
+use holdfast_protocol::{Failure, Home};
+use holdfast_runtime::task::Task;
 use holdfast_wire::terminal::{Caller, Reply, Request, Size};
 
+use crate::account::{self, Account};
 use crate::held::Terminal;
 use crate::pane::Pane;
+use crate::shell::quoted;
 use crate::tmux::command::{TmuxError, run};
 
 /// Holds the script that a login shell runs. Passing it in a variable works in fish as in bash.
@@ -27,10 +30,7 @@ pub struct Launch {
     pub folder: PathBuf,
     /// Variables to set, and with `None` to unset.
     pub variables: BTreeMap<String, Option<String>>,
-}
-
-fn quoted(word: &str) -> String {
-    format!("'{}'", word.replace('\'', r"'\''"))
+    pub account: Account,
 }
 
 /// Runs the script `$2` in the folder `$1`, by way of the login shell `$0`, which reads the files in
@@ -41,6 +41,7 @@ fn quoted(word: &str) -> String {
 /// profile's, or the last one here. The lines before it are for a profile that reads an answer.
 /// A program that fails at once leaves its pane for long enough to read why.
 const THROUGH_LOGIN_SHELL: &str = r#"trap : INT; cd "$1"; export HOLDFAST_RUN="$2"; began=$(date +%s)
+[ -z "$HOLDFAST_ACCOUNT" ] || HOLDFAST_ACCOUNT=$(cat "$HOLDFAST_ACCOUNT" && rm "$HOLDFAST_ACCOUNT") || exit
 { "$0" -l -i -c 'exec /bin/sh'; status=$?; /bin/sh || status=$?; } <<'END'
 #
 #
@@ -73,29 +74,43 @@ impl Launch {
         &self,
         placement: Placement,
         terminal: &Terminal,
+        home: &Home,
     ) -> Result<SessionId, Failure> {
-        match placement {
-            Placement::Held { caller } => self.in_held_session(caller, terminal).await,
-            Placement::Tmux { socket, pane } => {
+        let file = self.account.write_in(&home.run_folder()).map_err(|error| {
+            Failure::failed(format!("cannot write in {}: {error}", home.run_folder().display()))
+        })?;
+        let by_login = self.through_login_shell(file.as_deref());
+        let session = match placement {
+            Placement::Held { caller } => self.in_held_session(caller, by_login, terminal).await,
+            Placement::Tmux { socket, pane, .. } => {
                 let socket = socket.unwrap_or_else(crate::tmux::default_socket);
-                let opened = self.in_tmux(&socket, pane.as_deref()).await;
+                let opened = self.in_tmux(&socket, pane.as_deref(), by_login).await;
                 opened
                     .map_err(|error| Failure::failed(format!("tmux cannot open a window: {error}")))
             }
             _ => Err(Failure::unknown_request()),
+        }?;
+        if let Some(file) = file {
+            Task::spawn(account::delete_unless_taken(file)).detach();
         }
+        Ok(session)
     }
 
     /// The command that runs it with the user's login environment. The variables are also set on the
     /// pane's first process, where others look for them.
-    fn through_login_shell(&self) -> Vec<String> {
+    fn through_login_shell(&self, account_file: Option<&Path>) -> Vec<String> {
         let shell = std::env::var("SHELL").ok().filter(|shell| Path::new(shell).is_file());
         let (shell, folder) =
             (shell.as_deref().unwrap_or("/bin/sh"), self.folder.to_string_lossy());
         let set =
             self.variables.iter().filter_map(|(name, it)| Some(format!("{name}={}", it.as_ref()?)));
         let run = ["/bin/sh", "-c", THROUGH_LOGIN_SHELL, shell, &folder, &self.script()];
-        ["/usr/bin/env".to_owned()].into_iter().chain(set).chain(run.map(str::to_owned)).collect()
+        let account_file = account_file.unwrap_or(Path::new("")).display();
+        ["/usr/bin/env".to_owned(), format!("{}={account_file}", account::VARIABLE)]
+            .into_iter()
+            .chain(set)
+            .chain(run.map(str::to_owned))
+            .collect()
     }
 
     /// It takes the terminal for its input again, of which the profile could not tell GnuPG. A login
@@ -112,6 +127,8 @@ impl Launch {
                 None => format!("unset {}; ", quoted(name)),
             };
         }
+        let direnv = self.command.get(..3).filter(|words| words[0] == "direnv");
+        script += &self.account.script(direnv.unwrap_or_default());
         let command: Vec<_> = self.command.iter().map(|word| quoted(word)).collect();
         format!(
             "{script}cd {} && exec {}",
@@ -123,6 +140,7 @@ impl Launch {
     async fn in_held_session(
         &self,
         caller: Option<Caller>,
+        by_login: Vec<String>,
         terminal: &Terminal,
     ) -> Result<SessionId, Failure> {
         let (command, caller) = match caller {
@@ -140,7 +158,7 @@ impl Launch {
             None => {
                 let environment = std::env::vars_os().filter(|(name, _)| name != "TERM").collect();
                 (
-                    self.through_login_shell(),
+                    by_login,
                     Caller {
                         environment,
                         size: SIZE,
@@ -169,12 +187,17 @@ impl Launch {
         Err(Failure::failed(format!("too many held sessions are called {}", self.name)))
     }
 
-    async fn in_tmux(&self, socket: &Path, beside: Option<&str>) -> Result<SessionId, TmuxError> {
+    async fn in_tmux(
+        &self,
+        socket: &Path,
+        beside: Option<&str>,
+        by_login: Vec<String>,
+    ) -> Result<SessionId, TmuxError> {
         // tmux would read other characters of a name as a format, or as the end of a command.
         let name = self.name.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
         let escaped =
             |word: String| word.strip_suffix(';').map_or(word.clone(), |it| format!("{it}\\;"));
-        let program: Vec<_> = self.through_login_shell().into_iter().map(escaped).collect();
+        let program: Vec<_> = by_login.into_iter().map(escaped).collect();
         let mut options =
             vec!["-d", "-P", "-F", "#{pid} #{pane_id} #{pane_pid}", "-n", &name, "--"];
         options.extend(program.iter().map(String::as_str));

@@ -1,9 +1,11 @@
 //! tmux panes and held sessions: listing them, reading their screens, and typing into them.
 
 mod access;
+pub mod account;
 pub mod held;
 pub mod launch;
 mod pane;
+mod shell;
 pub mod tmux;
 
 use holdfast_protocol::Failure;

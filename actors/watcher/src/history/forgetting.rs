@@ -4,6 +4,7 @@
 //! end. What a live session needs is left, and the plan stays until a later pass can delete that too.
 
 mod files;
+mod traces;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -44,7 +45,19 @@ impl Finder {
             let message = format!("{name} has that conversation open; end it first");
             return Err(Failure::new(FailureKind::Refused, message));
         }
+        let (home, own) = (self.context.home.clone(), entry.clone());
+        let search = task::blocking(move || {
+            let said = if own.kept.is_none() {
+                traces::Said::in_transcript(&own)
+            } else {
+                traces::Said::default()
+            };
+            (said.held_sessions(&home), said.requests)
+        });
+        let (shown_in, requests) = search.await;
         let subject = Subject {
+            shown_in,
+            requests,
             id: id.clone(),
             first_request: entry.first_request().map(str::to_owned),
             cwd: Some(entry.cwd().to_owned()),

@@ -17,6 +17,7 @@ const CATALOG_LIFETIME: Duration = Duration::from_secs(1800);
 impl Finder {
     pub(super) async fn load(&self) -> Result<Catalog, Failure> {
         let mut catalog = Catalog::default();
+        catalog.own_files = Some(self.context.home.state().to_owned());
         store_link::each(&self.store, Table::Conversations, |entry| {
             let kept = entry.value.and_then(|bytes| Kept::decode(&bytes));
             catalog.kept.extend(kept.map(|kept| (kept.id.clone(), kept.into())));

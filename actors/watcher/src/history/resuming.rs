@@ -9,6 +9,7 @@ use holdfast_board::Input;
 use holdfast_board::observation::Observation;
 use holdfast_history::Entry;
 use holdfast_os::ProcessId;
+use holdfast_panes::account::Account;
 use holdfast_panes::launch::{self, Launch};
 use holdfast_protocol::history::Placement;
 use holdfast_protocol::session::SessionId;
@@ -156,9 +157,8 @@ impl Finder {
         let (pane, is_new) = match opener(&rows, conversation) {
             Some(pane) => (pane, false),
             None => {
-                let asleep = rows.iter().find(|(id, ..)| *id == sleeper).cloned();
-                let command = asleep.and_then(|(.., seen)| seen.agent?.state.resume_with_secrets);
-                (self.launch(&entry, placement.clone(), true, command).await?, true)
+                let asleep = rows.iter().find(|(id, ..)| *id == sleeper).map(|(.., seen)| seen);
+                (self.launch(&entry, placement.clone(), true, asleep).await?, true)
             }
         };
         crash::point("wake-launched");
@@ -182,26 +182,37 @@ impl Finder {
         Ok(())
     }
 
-    /// `with_secrets` takes the place of the stored command, which lacks them.
+    /// A row that is `asleep` has the secrets that the stored command lacks.
     async fn launch(
         &self,
         entry: &Entry,
         placement: Placement,
         allow_torn: bool,
-        with_secrets: Option<Vec<String>>,
+        asleep: Option<&Observation>,
     ) -> Result<SessionId, Failure> {
-        let (stored, variables) = entry.resume(self.context.home.state(), allow_torn)?;
+        let home = &self.context.home;
+        let (stored, variables) = entry.resume(home.state(), allow_torn)?;
+        let with_secrets =
+            asleep.and_then(|seen| seen.agent.as_ref()?.state.resume_with_secrets.clone());
         let (command, rule_files, own) =
-            (with_secrets.unwrap_or(stored), Rulebook::folder(&self.context.home), entry.clone());
-        let command = task::blocking(move || {
+            (with_secrets.unwrap_or(stored), Rulebook::folder(home), entry.clone());
+        let prepared = task::blocking(move || {
             let transcript = own.path().and_then(|path| end_of(path).ok()).unwrap_or_default();
             match Rulebook::load(&rule_files).agents.iter().find(|it| it.kind == own.agent()) {
-                Some(rules) => rules.with_safest_modes(command, own.id(), &transcript),
-                None => command,
+                Some(rules) => (
+                    rules.with_safest_modes(command, own.id(), &transcript),
+                    rules.account().to_vec(),
+                ),
+                None => (command, Vec::new()),
             }
         });
+        let (command, account_variables) = prepared.await;
+        let account = match asleep {
+            Some(seen) => seen.account.clone(),
+            None => Account::of_caller(&account_variables, &placement),
+        };
         let (name, folder) = (entry.name(), entry.cwd().to_owned());
-        let launch = Launch { name, command: command.await, folder, variables };
-        launch.start(placement, &self.terminal).await
+        let launch = Launch { name, command, folder, variables, account };
+        launch.start(placement, &self.terminal, home).await
     }
 }

@@ -259,6 +259,7 @@ impl Session {
                 .filter(|_| agent.is_some() || self.pane.kind == PaneKind::Held)
                 .map(|layout| (layout.root.clone(), layout.head_stamp())),
             remotes: known_remotes.unwrap_or_default().to_vec(),
+            account: Default::default(),
             agent,
         });
         std::mem::replace(&mut self.last, observation) != self.last

@@ -25,7 +25,8 @@ pub fn work_on<'a>(shared: &'a Shared, made: &Made) -> Result<Busy<'a>, Failure>
 }
 
 pub fn options(shared: &Shared, made: &Made, keep_branch: bool) -> Options {
-    let name = made.path.file_name().unwrap_or_default().to_string_lossy();
+    // The worktree's own name may have the words of a prompt, which `forget` could not take back.
+    let name = made.project();
     let place = |count| shared.kept_folder().join(format!("{name}-{:04x}-{count}", made.id as u16));
     let free = || (1..).map(place).find(|place| !place.exists()).unwrap_or_default();
     let kept = made.kept.clone().unwrap_or_else(free);

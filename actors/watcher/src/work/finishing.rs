@@ -85,7 +85,7 @@ fn why_busy(row: &Session) -> Option<&'static str> {
         Status::Working => Some("is working; wait for it, or `holdfast interrupt` it"),
         Status::Waiting => Some("waits at a dialog; answer or cancel that first"),
         _ if row.queued > 0 || row.prompt_pending => {
-            Some("has prompts queued; wait for them, or see `holdfast queue ls`")
+            Some("has prompts queued; let them go, or cancel those that `holdfast queue ls` lists")
         }
         _ if row.has_agents_running() => Some("has background agents running; wait for them"),
         _ => None,

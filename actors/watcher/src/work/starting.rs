@@ -7,6 +7,7 @@ use holdfast_git::adding::slug;
 use holdfast_git::command::Git;
 use holdfast_git::layout::Layout;
 use holdfast_os::ProcessId;
+use holdfast_panes::account::Account;
 use holdfast_panes::launch::Launch;
 use holdfast_protocol::history::Placement;
 use holdfast_protocol::prs::Reference;
@@ -75,6 +76,11 @@ pub async fn start(shared: &Shared, mut start: Start) -> Result<Outcome, Failure
         command: [vec![program], arguments, start.arguments.clone(), before].concat(),
         folder: start.folder.clone(),
         variables,
+        account: start
+            .placement
+            .as_ref()
+            .map(|it| Account::of_caller(rules.account(), it))
+            .unwrap_or_default(),
     };
 
     let busy = shared.work_on(journal.id).ok_or_else(interrupted)?;
@@ -149,7 +155,7 @@ async fn run(
     launch.name.clone_from(&journal.note.name);
     launch.command.splice(..0, launching::wrapper(&journal.issue_ticket(last_argument)?));
     let placement = start.placement.clone().unwrap_or(Placement::Held { caller: None });
-    let session = launch.start(placement, &shared.terminal).await?;
+    let session = launch.start(placement, &shared.terminal, &shared.context.home).await?;
     crash::point("start-launched");
     let (announced, last_words) = tokio::join!(
         launching::announce(shared, journal, &session),

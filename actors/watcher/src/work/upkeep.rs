@@ -10,6 +10,7 @@ use std::time::Duration;
 use holdfast_board::Input;
 use holdfast_git::made::{Made, Operation};
 use holdfast_os::ProcessId;
+use holdfast_panes::account;
 use holdfast_protocol::queue::PromptState;
 use holdfast_protocol::session::{SessionId, Warning};
 use holdfast_protocol::{Failure, text};
@@ -38,7 +39,10 @@ pub async fn run(shared: Arc<Shared>) {
         if let Err(error) = task::blocking(move || holdfast_git::keeping::expire(&kept)).await {
             tracing::warn!("ignored files that have expired were not deleted: {error}");
         }
-        let _ = tokio::time::timeout(starts.min(worktrees), shared.upkeep_due.notified()).await;
+        let run = shared.context.home.run_folder();
+        let has_young = task::blocking(move || account::delete_left_over(&run)).await;
+        let pause = starts.min(worktrees).min(if has_young { WHILE_WARNING } else { SELDOM });
+        let _ = tokio::time::timeout(pause, shared.upkeep_due.notified()).await;
     }
 }
 

@@ -45,6 +45,8 @@ pub struct Rules {
     pub(super) conversation_title: Option<Pattern>,
     /// The variables that choose its folders or profile, which a resume sets again. Never a secret.
     pub(super) variables: Option<Vec<String>>,
+    /// The variables that choose its account or server. Their values are never stored.
+    pub(super) account: Option<Vec<String>>,
     pub(super) resume: Option<Resume>,
     pub(super) permission: Option<Vec<Permission>>,
     pub history: Option<History>,
@@ -139,6 +141,10 @@ impl Rules {
 
     pub fn variables(&self) -> &[String] {
         self.variables.as_deref().unwrap_or_default()
+    }
+
+    pub fn account(&self) -> &[String] {
+        self.account.as_deref().unwrap_or_default()
     }
 
     /// Whether the terminal's title bears out that the conversation with the `recorded` title is shown.

@@ -48,6 +48,7 @@ impl Rules {
             jobs: user.jobs.or(ours.jobs),
             conversation_title: user.conversation_title.or(ours.conversation_title),
             variables: user.variables.or(ours.variables),
+            account: user.account.or(ours.account),
             resume: user.resume.or(ours.resume),
             permission: user.permission.or(ours.permission),
             history: user.history.or(ours.history),

@@ -1,0 +1,5 @@
+//! Writing commands for `/bin/sh`.
+
+pub fn quoted(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
