@@ -65,6 +65,7 @@ pub fn take(screens: Vec<(SessionId, Option<Screen>)>, sessions: &mut Sessions) 
         let session = if screen.is_some() { sessions.touch(&id) } else { sessions.get_mut(&id) };
         if let Some(session) = session {
             session.is_capturing = false;
+            session.captured_at = session.captured_at.filter(|_| screen.is_some());
             session.screen = screen.or(session.screen.take());
         }
     }

@@ -55,6 +55,8 @@ pub struct Session {
     pub is_capturing: bool,
     /// When its screen was last asked for.
     pub captured_at: Option<Instant>,
+    /// The second in which it last printed, if tmux tells that.
+    pub printed_at: Option<Timestamp>,
     pub has_look_scheduled: bool,
     /// What a held session's program says of itself.
     pub signs: Signs,
@@ -146,7 +148,13 @@ impl Session {
 
     pub fn needs_capture(&self) -> bool {
         let lifetime = if self.is_settling() { LOOK_AGAIN_AFTER } else { SCREEN_LIFETIME };
-        let is_glance_due = self.captured_at.is_none_or(|at| at.elapsed() >= GLANCE_PERIOD);
+        let has_printed_within = |time: Duration| {
+            let ago = self.printed_at.map(|at| Timestamp::now().duration_since(at).as_secs_f64());
+            ago.is_none_or(|ago| ago < time.as_secs_f64() + 1.0)
+        };
+        let since_capture = self.captured_at.map(|at| at.elapsed());
+        let is_glance_due =
+            since_capture.is_none_or(|time| time >= GLANCE_PERIOD && has_printed_within(time));
         self.has_screen()
             && !self.is_capturing
             && self.state().is_some_and(|it| it.wants_screen || it.wants_glances && is_glance_due)

@@ -12,6 +12,7 @@ use holdfast_os::ProcessId;
 use holdfast_panes::Pane;
 use holdfast_protocol::Home;
 use holdfast_protocol::session::{PaneKind, SessionId};
+use jiff::Timestamp;
 
 use super::placement::Candidate;
 use super::remotes::Remotes;
@@ -109,6 +110,15 @@ impl Sessions {
     /// A session to change in a way that no observation shows.
     pub fn get_mut(&mut self, id: &SessionId) -> Option<&mut Session> {
         self.sessions.get_mut(id)
+    }
+
+    /// Takes when tmux panes last printed, by the pid of each one's first process.
+    pub fn note_printing(&mut self, printed: &HashMap<u32, Option<Timestamp>>) {
+        for session in self.sessions.values_mut() {
+            if let Some(at) = printed.get(&session.pane.process.pid) {
+                session.printed_at = *at;
+            }
+        }
     }
 
     pub fn forget_notes(&mut self) {

@@ -60,6 +60,9 @@ impl Terminals {
             // A listed pane has the process that it had. The sweep finds one that has died in it.
             let known: HashMap<_, _> =
                 sessions.iter().map(|one| (one.pane.process.pid, one.pane.process)).collect();
+            let printed: HashMap<_, _> =
+                listing.panes.iter().map(|listed| (listed.pid, listed.printed)).collect();
+            sessions.note_printing(&printed);
             let panes = listing.panes.into_iter().filter_map(|listed| {
                 let process =
                     known.get(&listed.pid).copied().or_else(|| ProcessId::of(listed.pid))?;

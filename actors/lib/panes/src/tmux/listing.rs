@@ -15,7 +15,8 @@ use crate::tmux::command;
 /// The names come last. They may hold any sign but a line break, so the first is quoted with
 /// backslashes. tmux stops renaming a window once the user has named it.
 const PANE_FORMAT: &str = "pane #{pid} #{pane_id} #{pane_pid} #{session_windows} #{window_panes} \
-                           #{window_index} #{pane_index} #{q:session_name} #{?automatic-rename,,#{window_name}}";
+                           #{window_index} #{pane_index} #{window_activity} #{q:session_name} \
+                           #{?automatic-rename,,#{window_name}}";
 const CLIENT_FORMAT: &str = "client #{pane_id} #{client_created} #{client_activity} \
                              #{focus-events} #{client_flags} #{client_termfeatures}";
 /// For how long after a key the user counts as looking, where the terminal reports no focus.
@@ -36,6 +37,8 @@ pub struct Listed {
     pub label: String,
     /// Whether it is the active pane of a client that the user is looking at.
     pub viewed: bool,
+    /// The second in which a pane of its window last printed.
+    pub printed: Option<Timestamp>,
 }
 
 impl Listing {
@@ -97,8 +100,8 @@ fn parse(output: &str, now: Timestamp) -> Option<Listing> {
     let viewed: HashSet<_> = output.lines().filter_map(|line| viewed_pane(line, now)).collect();
     let (mut listing, mut seen) = (Listing::default(), HashSet::new());
     for line in output.lines().filter_map(|line| line.strip_prefix("pane ")) {
-        let fields: [&str; 8] = line.splitn(8, ' ').collect::<Vec<_>>().try_into().ok()?;
-        let [server, id, pid, windows, panes, window, pane, session] = fields;
+        let fields: [&str; 9] = line.splitn(9, ' ').collect::<Vec<_>>().try_into().ok()?;
+        let [server, id, pid, windows, panes, window, pane, printed, session] = fields;
         listing.server_pid = server.parse().ok()?;
         let (session, label) = split_quoted_word(session);
         let [session, label] = [&session, label].map(|name| text::line(name, MAX_NAME_CHARS));
@@ -110,7 +113,8 @@ fn parse(output: &str, now: Timestamp) -> Option<Listing> {
         // A window that is linked into several sessions is listed once for each.
         if seen.insert(id) {
             let (pid, viewed) = (pid.parse().unwrap_or(0), viewed.contains(id));
-            listing.panes.push(Listed { id: id.to_owned(), pid, name, label, viewed });
+            let printed = printed.parse().ok().and_then(|at| Timestamp::from_second(at).ok());
+            listing.panes.push(Listed { id: id.to_owned(), pid, name, label, viewed, printed });
         }
     }
     (!listing.panes.is_empty()).then_some(listing)
@@ -123,8 +127,8 @@ mod tests {
     #[test]
     fn panes_get_the_shortest_name_that_tells_them_apart_and_are_listed_once() {
         let listing = parse(
-            "pane 9 %0 10 1 1 0 0 my\\ api:v2 a: b\npane 9 %1 11 2 1 3 0 web\npane 9 %2 12 2 2 4 1 web\n\
-             pane 9 %2 12 2 2 4 1 web-linked\nclient %1 0 0 0 attached,focused,UTF-8 \n\
+            "pane 9 %0 10 1 1 0 0 7 my\\ api:v2 a: b\npane 9 %1 11 2 1 3 0 7 web\npane 9 %2 12 2 2 4 1 7 web\n\
+             pane 9 %2 12 2 2 4 1 7 web-linked\nclient %1 0 0 0 attached,focused,UTF-8 \n\
              client %0 0 0 1 attached,UTF-8 focus\nclient %2 0 0 0 attached,focused,control-mode \n",
             Timestamp::UNIX_EPOCH,
         );
@@ -132,6 +136,7 @@ mod tests {
         let seen: Vec<_> = panes.iter().map(|pane| (pane.name.as_str(), pane.viewed)).collect();
         assert_eq!(seen, [("my api:v2", false), ("web:3", true), ("web:4.1", false)]);
         assert_eq!(panes[0].label, "a: b");
+        assert_eq!(panes[0].printed.map(Timestamp::as_second), Some(7));
     }
 
     #[test]
@@ -153,6 +158,6 @@ mod tests {
     #[test]
     fn an_empty_or_torn_list_is_a_failure_and_not_an_empty_server() {
         assert_eq!(parse("", Timestamp::UNIX_EPOCH), None);
-        assert_eq!(parse("pane 9 %0 10 1 1 0 0 api\npane 9 %1", Timestamp::UNIX_EPOCH), None);
+        assert_eq!(parse("pane 9 %0 10 1 1 0 0 7 api\npane 9 %1", Timestamp::UNIX_EPOCH), None);
     }
 }
