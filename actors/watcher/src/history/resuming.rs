@@ -62,6 +62,18 @@ fn process_of(rows: &Rows, pane: &SessionId) -> Option<ProcessId> {
     rows.iter().find(|(id, ..)| id == pane).map(|(.., seen)| seen.pane.process)
 }
 
+/// Whether a pane that was `opened` lately is there. One with no row may have yet to get it, or may
+/// have been killed already.
+async fn is_open(actors: &Actors, pane: &SessionId, opened: Instant) -> Result<bool, Failure> {
+    loop {
+        let process = process_of(&actors.fresh_rows().await?, pane);
+        if process.is_some() || opened.elapsed() > ROW_DELAY {
+            return Ok(process.is_some_and(|process| !process.is_gone()));
+        }
+        tokio::time::sleep(WAKING_POLL_PERIOD).await;
+    }
+}
+
 /// Returns what `pane` last showed, if it stops resuming the conversation while its row still sleeps.
 /// Only the pane's first `process` proves that, since a busy tmux may leave a pane unlisted.
 async fn await_early_end(
@@ -105,9 +117,12 @@ impl Finder {
         };
         self.launched.retain(|_, launched| is_starting(launched));
         let live = board.live.get(entry.id()).map(|(session, _)| session);
-        let known = match live.or(self.launched.get(entry.id()).map(|(session, _)| session)) {
-            None => opener(&self.actors.fresh_rows().await?, entry.id()),
-            known => known.cloned(),
+        let known = match (live, self.launched.get(entry.id())) {
+            (Some(session), _) => Some(session.clone()),
+            (None, Some((session, at))) if is_open(&self.actors, session, *at).await? => {
+                Some(session.clone())
+            }
+            _ => opener(&self.actors.fresh_rows().await?, entry.id()),
         };
         Ok(match known {
             Some(session) => Outcome::Opened { session, is_new: false },
