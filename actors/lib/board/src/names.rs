@@ -34,6 +34,7 @@ impl Names {
     /// Gives each row that has changed a name that no other row has.
     pub fn assign(&mut self, rows: &mut Rows) {
         self.grant_wishes(rows);
+        self.mark_guests(rows);
         let mut due = Vec::new();
         for row in rows.values_mut().filter(|row| row.is_outdated && row.is_shown()) {
             let pane = &row.observation.pane;
@@ -43,10 +44,12 @@ impl Names {
             let has_woken = row.observation.agent.is_some() && row.id != pane.session_id();
             let has_moved = before.split(':').next() != position.split(':').next();
             row.naming.is_guest |= has_woken && has_moved && pane.kind == PaneKind::Tmux;
+            let would_take_name = row.naming.is_guest && !position.contains(':');
+            let follows_position = !row.naming.is_fixed && !would_take_name;
             if row.naming.name.is_empty() && row.is_left_behind() {
                 row.naming.name = format!("{}-shell", position.replace(':', "-"));
                 row.naming.is_fixed = true;
-            } else if row.naming.name.is_empty() || !row.naming.is_fixed && before != *position {
+            } else if row.naming.name.is_empty() || follows_position && before != *position {
                 row.naming.name = position.clone();
             }
             row.naming.is_fixed |= row.observation.agent.is_some() || pane.kind == PaneKind::Held;
@@ -72,6 +75,24 @@ impl Names {
                 row.naming.is_guest |=
                     is_held && name != row.naming.position && !row.naming.is_chosen;
                 (row.naming.name, row.naming.position_changed_owner) = (name, changed_owner);
+            }
+        }
+    }
+
+    /// A pane is a guest if another row's agent bears the name of its tmux session. A command that
+    /// is repeated after that agent has gone then finds nothing.
+    fn mark_guests(&self, rows: &mut Rows) {
+        let is_new_guest = |row: &&Row| {
+            let pane = &row.observation.pane;
+            let session = pane.name.split(':').next().unwrap_or_default();
+            pane.kind == PaneKind::Tmux
+                && !row.naming.is_guest
+                && self.other_owner(session, &row.id, rows).is_some_and(|it| it.agent().is_some())
+        };
+        let guests: Vec<_> = rows.values().filter(is_new_guest).map(|row| row.id.clone()).collect();
+        for id in guests {
+            if let Some(row) = rows.get_mut(&id) {
+                (row.naming.is_guest, row.is_outdated) = (true, true);
             }
         }
     }
