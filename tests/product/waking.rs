@@ -5,12 +5,12 @@ use std::path::Path;
 
 use holdfast_testkit::matrix::Player;
 use holdfast_testkit::{
-    Agent, Process, Sandbox, Terminal, Tmux, Turn, Value, claude_binary, json, quoted,
-    system_program, wait_for,
+    Agent, Process, Sandbox, Terminal, Tmux, Turn, Value, claude_binary, holdfast_binary, json,
+    quoted, system_program, wait_for,
 };
 
 use crate::chat::Chat;
-use crate::support::{mentions, text};
+use crate::support::{agent_in, mentions, text};
 
 /// Starts it with these flags, and lets it finish one turn.
 pub fn prompted<'a>(sandbox: &'a Sandbox, player: Player, prefix: &str, flags: &str) -> Chat<'a> {
@@ -276,4 +276,67 @@ fn a_held_session_does_not_inherit_the_name_of_an_agent_that_slept_when_it_began
     holdfast.run(&["kill", "api"]).exits(4);
     assert!(shell.process.is_alive(), "the agent woke at {position}");
     chat.run(&["kill", "api-2"]);
+}
+
+#[test]
+fn the_other_panes_of_a_tmux_session_do_not_inherit_its_agents_name() {
+    let sandbox = Sandbox::new();
+    let holdfast = sandbox.holdfast();
+    agent_in(&sandbox, "api");
+    holdfast.wait_board("the agent", |board| {
+        board.named("api").is_some_and(|it| it["agent"].is_object())
+    });
+    Tmux::new(&sandbox).run(&["new-window", "-d", "-t", "api:", "sleep infinity"]);
+    let wait_other_at = |position: &str| {
+        let rows = || holdfast.json(&["ls", "--all"])["sessions"].take();
+        let is_it = |row: &Value| row["name"] == "api:1" && row["position"] == position;
+        wait_for("the other pane", rows, |rows| rows.as_array().unwrap().iter().any(is_it));
+    };
+    wait_other_at("api:1");
+    holdfast.run(&["kill", "api"]).exits(0);
+    holdfast.run(&["kill", "api"]).exits(4);
+    wait_other_at("api");
+    holdfast.run(&["kill", "api"]).exits(4);
+    holdfast.run(&["kill", "api:1"]).exits(0);
+}
+
+#[test]
+fn start_in_tmux_has_direnv_s_variables_and_an_envrc_that_was_never_allowed_stops_nothing() {
+    for is_allowed in [true, false] {
+        let sandbox = Sandbox::new();
+        let (holdfast, direnv) = (sandbox.holdfast(), quoted(system_program("direnv")));
+        sandbox.install("claude", claude_binary());
+        holdfast.start();
+        let pane = Tmux::new(&sandbox).session("other");
+        fs::write(sandbox.project().join(".envrc"), "export AWS_SESSION_TOKEN=hunter2").unwrap();
+        if is_allowed {
+            sandbox.shell(sandbox.project(), &format!("{direnv} allow"));
+        }
+        // Only a held session gets the variables that direnv sets for a file that it refuses.
+        let place = if is_allowed { "tmux" } else { "held" };
+        let start = format!("{} start -d --in {place} --name api", quoted(holdfast_binary()));
+        sandbox.shell(sandbox.project(), &format!("eval \"$({direnv} export bash)\"; {start}"));
+        let chat = Chat { player: Player::Claude, pane, sandbox: &sandbox, holdfast };
+        wake(&chat, "Hello");
+        sleep_and_wake(&chat, "First");
+        chat.run(&["sleep", "api"]);
+        chat.run(&["service", "restart"]);
+        let environment = environment_of(agent_of(&wake(&chat, "Again")));
+        assert_eq!(environment.contains("AWS_SESSION_TOKEN=hunter2"), is_allowed);
+        assert_not_stored(&sandbox, "hunter2");
+    }
+}
+
+#[test]
+fn a_conversation_is_resumed_right_after_its_last_resume_was_killed() {
+    let sandbox = Sandbox::new();
+    let chat = prompted(&sandbox, Player::Claude, "", "");
+    let _keeps_the_server = Tmux::new(&sandbox).session("other");
+    let conversation = chat.wait_row("it", |_| true)["identity"]["conversation"].clone();
+    let mut session = json!("api");
+    for place in ["held", "tmux", "held"] {
+        chat.holdfast.run(&["kill", text(&session)]).exits(0);
+        chat.holdfast.run(&["resume", "-d", "--in", place, text(&conversation)]).exits(0);
+        session = chat.wait_row("its agent", |row| row["agent"].is_object())["id"].clone();
+    }
 }

@@ -8,6 +8,7 @@ mod binding;
 pub mod builtin;
 pub mod cases;
 mod definition;
+pub mod direnv;
 pub mod foreground;
 pub mod glob;
 pub mod integration;

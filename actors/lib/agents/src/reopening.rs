@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 
 use holdfast_os::{ProcessId, small_file};
 
+use crate::direnv;
 use crate::rules::{Rules, Seen};
 use crate::variables::Variables;
 
-/// direnv sets this to a dash and the folder whose `.envrc` it has loaded.
-const DIRENV_VARIABLE: &str = "DIRENV_DIR";
 /// The most that is read of a transcript's first line.
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 
@@ -41,22 +40,11 @@ impl Reopening {
     ) -> Option<Vec<String>> {
         let command = rules.resume_in(&self.modes, arguments, conversation)?;
         let folder = self.direnv_folder.get_or_insert_with(|| {
-            let found = holdfast_os::variables(self.process.pid, &[DIRENV_VARIABLE])?;
-            Some(found.get(DIRENV_VARIABLE)?.strip_prefix('-')?.to_owned())
+            let found = holdfast_os::variables(self.process.pid, &direnv::VARIABLES)?;
+            direnv::loaded_folder(&found).map(str::to_owned)
         });
         let Some(folder) = folder else { return Some(command) };
-        // The variables that choose the agent's folders win over the `.envrc`, as they did before.
-        let unset = variables.iter().filter(|(_, value)| value.is_none());
-        let set =
-            variables.iter().filter_map(|(name, it)| Some(format!("{name}={}", it.as_ref()?)));
-        let direnv = ["direnv", "exec", folder, "env"].map(str::to_owned).into_iter();
-        Some(
-            direnv
-                .chain(unset.map(|(name, _)| format!("-u{name}")))
-                .chain(set)
-                .chain(command)
-                .collect(),
-        )
+        Some([direnv::runner(folder, variables), command].concat())
     }
 
     /// The folder that the agent works in, which is not its launcher's once it has made a worktree.

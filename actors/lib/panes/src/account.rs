@@ -105,7 +105,7 @@ impl Account {
         let runner: String = runner.iter().map(|word| quoted(word) + " ").collect();
         let (checking, checksum) = (quoted(&self.checksum_script()), quoted(&self.checksum));
         let why = quoted(&format!(
-            "your login shell has another account than it had ({}); kill its row, and resume it from a shell that has those",
+            "your login shell has another account than it had, by one of {}; kill its row, and resume it from a shell that has those",
             self.set.join(", ")
         ));
         format!(

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use holdfast_agents::direnv;
 use holdfast_agents::starting::{self, Environment, PromptArguments};
 use holdfast_git::adding::slug;
 use holdfast_git::command::Git;
@@ -71,9 +72,16 @@ pub async fn start(shared: &Shared, mut start: Start) -> Result<Outcome, Failure
     journal.note.is_argument = as_argument.is_some();
     let PromptArguments { before, last } = as_argument.unwrap_or_default();
     let program = program.to_string_lossy().into_owned();
+    // A held session gets all of the caller's variables, and a tmux window those of a login shell.
+    let is_in_tmux = matches!(start.placement, Some(Placement::Tmux { .. }));
+    let applies = |folder: &&str| {
+        Path::new(folder).canonicalize().is_ok_and(|folder| start.folder.starts_with(folder))
+    };
+    let runner = direnv::loaded_folder(&environment).filter(|it| is_in_tmux && applies(it));
+    let runner = runner.map(|folder| direnv::runner(folder, &variables)).unwrap_or_default();
     let launch = Launch {
         name: name.unwrap_or_else(|| rules.kind.clone()),
-        command: [vec![program], arguments, start.arguments.clone(), before].concat(),
+        command: [runner, vec![program], arguments, start.arguments.clone(), before].concat(),
         folder: start.folder.clone(),
         variables,
         account: start
