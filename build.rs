@@ -1,5 +1,8 @@
-//! Packs the release program's relocations, where the C library can read them so. Unpacked they are
-//! 1.7 MB, which the service keeps in memory and every command reads as it starts.
+//! Makes the program quicker to start, by sparing the loader most of its relocations.
+//!
+//! A release packs them, where the C library can read them so. Unpacked they are 1.7 MB, which the
+//! service keeps in memory and every command reads as it starts. A debug build on Linux has a fixed
+//! address instead, and starts in a third of the time: the tests start it many thousands of times.
 
 use std::env;
 use std::process::Command;
@@ -20,5 +23,8 @@ fn main() {
     let is_release = env::var("PROFILE").as_deref() == Ok("release");
     if is_for_this_machine && is_release && glibc_version() >= Some(OLDEST_GLIBC) {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+    }
+    if !is_release && env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
     }
 }
