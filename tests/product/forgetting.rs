@@ -229,13 +229,9 @@ fn every_step_survives_a_kill_of(victim: Victim) {
 }
 
 #[test]
-fn every_step_survives_a_kill_of_the_watcher() {
-    every_step_survives_a_kill_of(Victim::Watcher);
-}
-
-#[test]
-fn every_step_survives_a_kill_of_the_store() {
-    every_step_survives_a_kill_of(Victim::Store);
+#[ignore = "CI plays a sample"]
+fn every_victim_at_every_step_of_forgetting() {
+    Victim::ALL.into_iter().for_each(every_step_survives_a_kill_of);
 }
 
 #[test]

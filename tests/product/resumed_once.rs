@@ -68,13 +68,9 @@ fn sleep_and_waking_survive_the_watcher_s_death_at_each_step() {
 }
 
 #[test]
-fn sleep_and_waking_survive_the_store_s_death_at_each_step() {
-    survives_kills_at_each_step(Victim::Store);
-}
-
-#[test]
-fn sleep_and_waking_survive_the_death_of_everything_at_each_step() {
-    survives_kills_at_each_step(Victim::Everything);
+#[ignore = "CI plays a sample"]
+fn every_victim_at_every_step_of_sleep_and_waking() {
+    Victim::ALL.into_iter().for_each(survives_kills_at_each_step);
 }
 
 #[test]
