@@ -61,11 +61,12 @@ pub fn request(
 /// A failed or empty capture proves nothing, so the last screen stands.
 pub fn take(screens: Vec<(SessionId, Option<Screen>)>, sessions: &mut Sessions) {
     for (id, screen) in screens {
+        let has_failed = screen.is_none();
         let screen = screen.filter(|screen| !screen.text.trim().is_empty());
         let session = if screen.is_some() { sessions.touch(&id) } else { sessions.get_mut(&id) };
         if let Some(session) = session {
             session.is_capturing = false;
-            session.captured_at = session.captured_at.filter(|_| screen.is_some());
+            session.captured_at = session.captured_at.filter(|_| !has_failed);
             session.screen = screen.or(session.screen.take());
         }
     }
