@@ -10,7 +10,9 @@ use crate::toy::{self, try_start, wait_row};
 
 /// How often the model has been given a prompt that was scripted by [`script`].
 fn times_asked(sandbox: &Sandbox, marker: &str) -> usize {
-    let requests = sandbox.model().requests();
+    let mut requests = sandbox.model().requests();
+    // After a turn, Qwen Code shows the conversation to a helper of its own.
+    requests.retain(|request| !request.body.to_string().contains("memory extraction subagent"));
     requests.iter().filter(|request| request.marker.as_deref() == Some(marker)).count()
 }
 
@@ -66,7 +68,9 @@ fn start_in_an_untrusted_folder(player: Player) {
         }
         assert_eq!(times_asked(&sandbox, prompt), 0, "{}", player.name());
         if player == Player::Claude {
-            holdfast.run(&["answer", "api", "yes"]).exits(0);
+            let row =
+                wait_row(&sandbox, "api", "options", |row| row["ask"]["options"][1].is_object());
+            holdfast.run(&["answer", "api", "yes", "--ask", text(&row["ask"]["id"])]).exits(0);
         } else {
             tmux.run(&["send-keys", "-t", pane, "Enter"]);
         }
