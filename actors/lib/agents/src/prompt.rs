@@ -46,15 +46,20 @@ pub fn with_remedy(why: &str, remedy: Remedy) -> String {
     format!("{why}; {}", remedy.words())
 }
 
+/// Whether it is one of the lines and blocks that frames are drawn with.
+pub fn is_frame(character: char) -> bool {
+    matches!(character, '\u{2500}'..='\u{259f}')
+}
+
 /// `text` without what an agent may drop, wrap or not draw, and without the characters of frames
 /// and scroll marks, which it may draw beside the text. Accents are split from their letters,
 /// since an agent may join the two. Of several emoji in a row only the first counts, since a
 /// terminal and an agent disagree on the width of those that join, and one is drawn over the other.
 pub fn letters(text: &str) -> String {
-    let is_frame = |character| matches!(character, '\u{2500}'..='\u{259f}' | '↑' | '↓');
+    let is_left_out = |one| is_invisible(one) || is_frame(one) || matches!(one, '↑' | '↓');
     let is_emoji =
         |character| matches!(character, '\u{2600}'..='\u{27bf}' | '\u{1f000}'..='\u{1faff}');
-    let mut kept: Vec<_> = text.nfd().filter(|&one| !is_invisible(one) && !is_frame(one)).collect();
+    let mut kept: Vec<_> = text.nfd().filter(|&one| !is_left_out(one)).collect();
     kept.dedup_by(|this, before| is_emoji(*this) && is_emoji(*before));
     kept.into_iter().collect()
 }

@@ -50,9 +50,7 @@ pub fn without_hints(styled: &str) -> String {
 
 /// The frame and mark of an input box may be dim too, and must stay.
 fn is_text(character: char) -> bool {
-    character != '\n'
-        && !('\u{2500}'..='\u{259f}').contains(&character)
-        && !['❯', '›'].contains(&character)
+    character != '\n' && !crate::prompt::is_frame(character) && !['❯', '›'].contains(&character)
 }
 
 #[cfg(test)]

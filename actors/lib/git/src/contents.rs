@@ -97,7 +97,7 @@ fn is_git_folder_or_pointer(path: &Path) -> bool {
 
 fn is_plainly_rebuilt(folder: &Path) -> bool {
     folder.file_name().is_some_and(|name| name == "node_modules" || name == "__pycache__")
-        || !is_virtualenv(folder) && starts_with(&folder.join("CACHEDIR.TAG"), CACHE_SIGNATURE)
+        || starts_with(&folder.join("CACHEDIR.TAG"), CACHE_SIGNATURE) && !is_virtualenv(folder)
 }
 
 fn is_virtualenv(folder: &Path) -> bool {

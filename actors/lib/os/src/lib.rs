@@ -10,6 +10,7 @@ pub mod note_file;
 mod one_look;
 mod probe;
 mod process;
+pub mod shell;
 pub mod small_file;
 pub mod tcp_peer;
 pub mod terminal_session;

@@ -8,22 +8,20 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{fmt, fs};
 
 use holdfast_os::ProcessId;
+use holdfast_os::shell::quoted;
 use holdfast_protocol::history::Placement;
 use serde::{Deserialize, Serialize};
 use tempfile::TempPath;
-
-use crate::shell::quoted;
 
 /// Holds the file's path at first, and then its commands.
 pub(crate) const VARIABLE: &str = "HOLDFAST_ACCOUNT";
 const FILE_PREFIX: &str = "account-";
 /// How long a pane has to take its file.
 const FILE_LIFETIME: Duration = Duration::from_secs(30);
-const POLL_PERIOD: Duration = Duration::from_millis(200);
 
 /// The variables that choose an agent's account.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -129,10 +127,8 @@ fn first_launched(agent: ProcessId) -> u32 {
 
 /// Deletes the file if its pane has not done so in time.
 pub(crate) async fn delete_unless_taken(file: TempPath) {
-    let began = Instant::now();
-    while file.exists() && began.elapsed() < FILE_LIFETIME {
-        tokio::time::sleep(POLL_PERIOD).await;
-    }
+    tokio::time::sleep(FILE_LIFETIME).await;
+    drop(file);
 }
 
 /// Deletes the files that a crash has left in `folder`. Says whether one is too young for that.

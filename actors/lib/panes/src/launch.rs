@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use holdfast_os::ProcessId;
+use holdfast_os::shell::quoted;
 use holdfast_protocol::history::Placement;
 use holdfast_protocol::session::{PaneKind, SessionId};
 use holdfast_protocol::{Failure, Home};
@@ -14,7 +15,6 @@ use holdfast_wire::terminal::{Caller, Reply, Request, Size};
 use crate::account::{self, Account};
 use crate::held::Terminal;
 use crate::pane::Pane;
-use crate::shell::quoted;
 use crate::tmux::command::{TmuxError, run};
 
 /// Holds the script that a login shell runs. Passing it in a variable works in fish as in bash.

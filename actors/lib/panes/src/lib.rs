@@ -5,7 +5,6 @@ pub mod account;
 pub mod held;
 pub mod launch;
 mod pane;
-mod shell;
 pub mod tmux;
 
 use holdfast_protocol::Failure;

@@ -1,7 +1,7 @@
 //! Whether a prompt has arrived, decided from the looks before and after it was typed.
 
 use holdfast_agents::Input;
-use holdfast_agents::prompt::{is_recorded_as, letters, may_be_command};
+use holdfast_agents::prompt::{is_frame, is_recorded_as, letters, may_be_command};
 use holdfast_protocol::session::{AskKind, Status};
 use holdfast_protocol::text;
 
@@ -28,15 +28,17 @@ fn endings(styled: &str, prompt: &str) -> usize {
         .filter(|one| one.is_alphanumeric())
         .take(ECHOED_CHARS)
         .collect();
+    let fewest_chars = if prompt.contains(is_frame) { 1 } else { ECHOED_CHARS };
+    if wanted.len() < fewest_chars {
+        return 0;
+    }
     let mut shown = Vec::new();
     let ends_prompt = |line: &&str| {
         let length = shown.len();
         shown.extend(letters(line).chars().filter(|one| one.is_alphanumeric()));
         shown.len() > length && shown.iter().rev().take(wanted.len()).eq(&wanted)
     };
-    let count = text::plain(styled).lines().filter(ends_prompt).count();
-    let has_frame = prompt.contains(|character| matches!(character, '\u{2500}'..='\u{259f}'));
-    if wanted.len() < if has_frame { 1 } else { ECHOED_CHARS } { 0 } else { count }
+    text::plain(styled).lines().filter(ends_prompt).count()
 }
 
 impl Look {

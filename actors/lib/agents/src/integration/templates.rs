@@ -3,6 +3,7 @@
 //! In a template, `{report}` stands inside a string for the shell command that reports a conversation.
 
 use anyhow::ensure;
+use holdfast_os::shell::quoted;
 use holdfast_protocol::Home;
 
 use super::{Edit, Reporter, folder, lines};
@@ -15,14 +16,13 @@ const BEGIN: &str = "# added by holdfast";
 const END: &str = "# end of what holdfast added";
 
 fn filled(template: &str, reporter: &Reporter) -> String {
-    let quote = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
     let home = reporter
         .home
         .as_deref()
-        .map(|home| format!("{}={} ", Home::VARIABLE, quote(home)))
+        .map(|home| format!("{}={} ", Home::VARIABLE, quoted(home)))
         .unwrap_or_default();
     let command =
-        serde_json::json!(format!("{home}{} report --hook", quote(&reporter.program))).to_string();
+        serde_json::json!(format!("{home}{} report --hook", quoted(&reporter.program))).to_string();
     template.replace("{report}", &command[1..command.len() - 1])
 }
 

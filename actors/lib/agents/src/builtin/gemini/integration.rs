@@ -44,7 +44,7 @@ fn command(reporter: &Reporter) -> String {
 
 /// One word for the shell. Gemini expands `$NAME` first, even in quotes, so no name follows a `$`.
 fn quote(word: &str) -> String {
-    format!("'{}'", word.replace('\'', r"'\''").replace('$', "$''"))
+    holdfast_os::shell::quoted(word).replace('$', "$''")
 }
 
 struct Found {
