@@ -116,7 +116,7 @@ pub enum ToWork {
         dry_run: bool,
         answer: Answer,
     },
-    /// A conversation's folder is missing. The flag says whether to make its worktree again.
+    /// A conversation is being resumed. If its worktree was finished, `is_asked` makes it again.
     MakeAgain {
         folder: PathBuf,
         last_active: jiff::Timestamp,
