@@ -16,6 +16,8 @@ use std::process::ExitCode;
 
 use holdfast_protocol::Failure;
 
+use crate::present::complaint;
+
 fn main() -> ExitCode {
     let Err(error) = command_line::run() else { return ExitCode::SUCCESS };
     // `holdfast ls | head -1` is no failure.
@@ -25,6 +27,6 @@ fn main() -> ExitCode {
     if let Some(attach::existing::ExitedWith(code)) = error.downcast_ref() {
         return ExitCode::from(*code);
     }
-    output::note(&present::complaint::short(&format!("{error:#}")));
+    output::note(&complaint::for_client(complaint::Client::CommandLine, &error));
     ExitCode::from(error.downcast_ref::<Failure>().map_or(1, Failure::exit_code))
 }

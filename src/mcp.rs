@@ -159,7 +159,7 @@ fn result(outcome: anyhow::Result<Value>) -> CallToolResult {
         Ok(object) => CallToolResult::structured(object),
         Err(error) => {
             let kind = error.downcast_ref::<Failure>().map_or(FailureKind::Failed, |it| it.kind);
-            let message = complaint::for_client(Client::Mcp, &format!("{error:#}"));
+            let message = complaint::for_client(Client::Mcp, &error);
             let mut result = CallToolResult::error(vec![ContentBlock::text(&message)]);
             result.structured_content = Some(json!({"kind": kind, "message": message}));
             result

@@ -8,7 +8,7 @@ use holdfast_protocol::frame;
 use holdfast_protocol::messages::Answer;
 use holdfast_protocol::messages::Call;
 use holdfast_protocol::messages::publisher;
-use holdfast_protocol::messages::terminal;
+use holdfast_wire::terminal;
 
 macro_rules! round_trip {
     ($body:expr, $($kind:ty),*) => {$(

@@ -1,12 +1,16 @@
 //! The published state: every session, in order of urgency, and the changes to it.
 
+mod finding;
+
 use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
-use crate::failure::{Failure, FailureKind};
+pub use self::finding::{find, find_target};
+use crate::failure::Failure;
+use crate::prs::{BranchPr, Reference};
 use crate::session::{Session, SessionId, Status, Warning};
-use crate::words::words;
+use crate::words;
 
 /// The version of the published JSON.
 pub const VERSION: u32 = 1;
@@ -154,6 +158,12 @@ pub fn by_urgency(a: &Session, b: &Session) -> Ordering {
 }
 
 impl Board {
+    /// A board with these rows, put in order of urgency.
+    pub fn new(epoch: String, revision: u64, health: Health, mut sessions: Vec<Session>) -> Board {
+        sessions.sort_by(by_urgency);
+        Board { version: VERSION, epoch, revision, health, sessions }
+    }
+
     /// Brings a client's copy up to `revision`.
     pub fn apply(&mut self, revision: u64, change: Change) {
         self.revision = revision;
@@ -168,59 +178,18 @@ impl Board {
             Change::Unknown => {}
         }
     }
-}
 
-/// The one session that `query` names: by id, else by name, pane id, or tmux session.
-pub fn find<'a>(
-    sessions: impl Iterator<Item = &'a Session> + Clone,
-    query: &str,
-) -> Result<&'a Session, Failure> {
-    find_row(sessions, |row| row, query)
-}
-
-/// [`find`], for rows of any type that holds a session.
-pub fn find_row<'a, T>(
-    rows: impl Iterator<Item = &'a T> + Clone,
-    session: impl Fn(&T) -> &Session,
-    query: &str,
-) -> Result<&'a T, Failure> {
-    let in_tmux_session = |row: &Session| {
-        let colons_before = usize::from(row.id.machine().is_some());
-        let colon = row.name.match_indices(':').nth(colons_before);
-        colon.is_some_and(|(at, _)| row.name[..at] == *query)
-    };
-    let ways: [&dyn Fn(&Session) -> bool; 5] = [
-        &|row| row.id.as_str() == query,
-        &|row| row.name == query,
-        &|row| row.pane.id.eq_ignore_ascii_case(query),
-        &|row| row.agent.is_some() && in_tmux_session(row),
-        &in_tmux_session,
-    ];
-    for matches in ways {
-        match rows.clone().filter(|row| matches(session(row))).collect::<Vec<_>>()[..] {
-            [] => {}
-            [only] => return Ok(only),
-            ref several => {
-                let sessions: Vec<_> = several.iter().map(|row| session(row)).collect();
-                return Err(ambiguous(query, &sessions));
-            }
-        }
+    /// The one session that `query` names, as [`find`] decides it.
+    pub fn find(&self, query: &str) -> Result<&Session, Failure> {
+        find(self.sessions.iter(), query)
     }
-    Err(not_found(query))
-}
 
-pub(crate) fn not_found(query: &str) -> Failure {
-    let message = format!("no session is called {query:?}; `holdfast ls --all` lists them");
-    Failure::new(FailureKind::NotFound, message)
-}
-
-pub(crate) fn ambiguous(query: &str, matches: &[&Session]) -> Failure {
-    let mut message = format!("{query:?} names {} sessions; use one of these ids:", matches.len());
-    for row in matches {
-        let (pane, about) = (&row.pane, row.title.as_ref().unwrap_or(&row.cwd));
-        message += &format!("\n  {}  {}  {} {}  {about}", row.id, row.name, pane.kind, pane.id);
+    /// The sessions whose checkout is on a pull request's branch, whatever their records say.
+    pub fn on_branch<'a>(&'a self, reference: &'a Reference) -> impl Iterator<Item = &'a Session> {
+        self.sessions.iter().filter(|row| {
+            row.branch_pr().and_then(BranchPr::key).is_some_and(|key| reference.matches(&key))
+        })
     }
-    Failure::new(FailureKind::Ambiguous, message)
 }
 
 #[cfg(test)]
@@ -228,12 +197,14 @@ mod tests {
     use jiff::Timestamp;
 
     use super::*;
+    use crate::FailureKind;
 
     fn row(name: &str, status: Status, second: i64) -> Session {
         let since = Timestamp::from_second(second).unwrap();
         Session {
             id: SessionId::derive(name),
             name: name.into(),
+            position: name.into(),
             status,
             since,
             ..Session::default()

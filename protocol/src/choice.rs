@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::failure::{Failure, FailureKind, Remedy};
+use crate::failure::{Failure, FailureKind};
+use crate::obstacle::Obstacle;
 use crate::session::{Ask, AskKind};
 
 /// How a label starts when it agrees or declines.
@@ -18,7 +19,7 @@ impl Ask {
     /// use holdfast_protocol::session::{Ask, AskOption};
     ///
     /// let options = ["Yes, and use auto mode", "Yes, manually approve edits", "No"];
-    /// let options = options.map(|label| AskOption { label: label.into() }).into();
+    /// let options = options.map(AskOption::from).into();
     /// let ask = Ask { options, ..Ask::default() };
     /// assert_eq!(ask.choose("yes")?, [1]);
     /// assert_eq!(ask.choose("3")?, ask.choose("NO")?);
@@ -78,11 +79,9 @@ impl Ask {
 
     fn ambiguous(&self, choice: &str, places: impl IntoIterator<Item = usize>) -> Failure {
         let places: BTreeSet<_> = places.into_iter().collect();
-        let (remedy, list) = (Remedy::Position.words(), self.list(places));
-        Failure::new(
-            FailureKind::Ambiguous,
-            format!("{choice:?} is ambiguous; {remedy}. It could be:{list}"),
-        )
+        let message = format!("{choice:?} is ambiguous\nIt could be:{}", self.list(places));
+        let obstacle = Some(Obstacle::AmbiguousChoice);
+        Failure { obstacle, ..Failure::new(FailureKind::Ambiguous, message) }
     }
 
     fn choose_one(&self, choice: &str) -> Result<usize, Failure> {
@@ -92,7 +91,7 @@ impl Ask {
         let places = |fits: &dyn Fn(&str) -> bool| {
             (0..labels.len()).filter(|&at| fits(&labels[at])).collect::<Vec<_>>()
         };
-        // A plain yes must never be taken as leave to stop asking.
+        // A plain yes must never be taken as permission to stop asking.
         let widens = |label: &str| {
             ["auto", "always", "don't ask", "session", "bypass", "clear context"]
                 .iter()

@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::obstacle::Obstacle;
+
 /// The kinds of failure that a caller may want to tell apart.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum FailureKind {
@@ -25,70 +27,69 @@ pub enum FailureKind {
     Failed,
 }
 
+/// How far the typing had come when a request failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Progress {
+    /// Nothing was typed.
+    NotTyped,
+    /// The text was pasted, or a key was pressed.
+    Typed,
+    /// The pane did not acknowledge the first key, or the watcher has restarted since.
+    #[serde(other)]
+    NotKnown,
+}
+
 /// A request that was not carried out.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, thiserror::Error)]
 #[serde(default)]
-#[error("{message}")]
+#[error("{}", self.with_remedy(None))]
 pub struct Failure {
     /// What sort of failure it is.
     pub kind: FailureKind,
-    /// What failed, why, and what to do next.
+    /// What failed, why, and what to do next. Lines after the first list candidates.
     pub message: String,
-}
-
-/// The part of a refusal that says what to do instead.
-///
-/// The service words it for the command line. A client that has no flags finds those words in the
-/// message and puts its own in their place, which also works with an older service.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Remedy {
-    /// The agent is in the middle of a turn.
-    Working,
-    /// The agent's background agents are running.
-    BackgroundAgents,
-    /// No agent runs in the session.
-    NoAgent,
-    /// The text would run as a shell command.
-    ShellCommand,
-    /// A dialog is open.
-    Dialog,
-    /// A number is one option's position and another's label.
-    Position,
-    /// The ask is cut, and the answer would approve it.
-    CutAsk,
-}
-
-impl Remedy {
-    /// Every remedy.
-    pub const ALL: &[Remedy] = &[
-        Remedy::Working,
-        Remedy::BackgroundAgents,
-        Remedy::NoAgent,
-        Remedy::ShellCommand,
-        Remedy::Dialog,
-        Remedy::Position,
-        Remedy::CutAsk,
-    ];
-
-    /// The words that the service uses.
-    pub fn words(self) -> &'static str {
-        match self {
-            Remedy::Working => "--wait waits, and --now types mid-turn",
-            Remedy::BackgroundAgents => "--wait waits, and --now types anyway",
-            Remedy::NoAgent => "--raw allows that",
-            Remedy::ShellCommand => "use --raw for that",
-            Remedy::Dialog => "`holdfast answer` answers it",
-            Remedy::Position => "choose with --position",
-            Remedy::CutAsk => "read its screen with `holdfast capture`, then add --allow-cut",
-        }
-    }
+    /// What was in the way of typing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub obstacle: Option<Obstacle>,
+    /// For a request to type, how far it had come.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<Progress>,
 }
 
 impl Failure {
     /// A failure of this kind.
     pub fn new(kind: FailureKind, message: impl Into<String>) -> Failure {
-        Failure { kind, message: message.into() }
+        Failure { kind, message: message.into(), obstacle: None, progress: None }
+    }
+
+    /// A refusal to type, because of `obstacle`.
+    pub fn refused(obstacle: Obstacle) -> Failure {
+        Failure { obstacle: Some(obstacle), ..Failure::not_typed(obstacle.sentence()) }
+    }
+
+    /// A refusal to type, for a reason that no caller acts on.
+    pub fn not_typed(why: impl std::fmt::Display) -> Failure {
+        Failure::new(FailureKind::Refused, why.to_string()).at(Progress::NotTyped)
+    }
+
+    /// The same failure, of a request whose typing had come this far.
+    pub fn at(self, progress: Progress) -> Failure {
+        Failure { progress: Some(progress), ..self }
+    }
+
+    /// The whole failure in words, with what a client advises about its obstacle.
+    pub fn with_remedy(&self, remedy: Option<&str>) -> String {
+        let progress = self.progress.map(|progress| match progress {
+            Progress::NotTyped => "nothing was typed",
+            Progress::Typed => "it was typed, so look at the session and do not simply repeat it",
+            Progress::NotKnown => {
+                "it is not known whether it was typed, so look at the session before you try again"
+            }
+        });
+        let (first, rest) =
+            self.message.split_at(self.message.find('\n').unwrap_or(self.message.len()));
+        [Some(first), remedy, progress].into_iter().flatten().collect::<Vec<_>>().join("; ") + rest
     }
 
     /// A failure of no special kind, with the error's causes.

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::messages::terminal::Caller;
 use crate::prs::Pr;
 use crate::session::SessionId;
+use crate::terminal::Caller;
 
 /// One conversation that an agent has on disk, or that Holdfast has seen.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,16 +1,9 @@
 //! Requests and replies. After the handshake a caller sends [`Call`]s and gets [`Answer`]s.
 //!
 //! Every enum here is tagged by `type` and has an `Unknown` variant, so that an older build
-//! skips what a newer one adds. Apps should need only [`publisher`].
+//! skips what a newer one adds.
 
-pub mod classifier;
-pub mod control;
-pub mod holder;
 pub mod publisher;
-pub mod store;
-pub mod supervisor;
-pub mod terminal;
-pub mod watcher;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

@@ -10,7 +10,6 @@ mod standing;
 
 pub use self::invalid::InvalidPr;
 pub use self::key::{Context, PrKey, PrNumber};
-pub(crate) use self::lookup::route_among;
 pub use self::lookup::{Decision, Match, Route, all, route, search};
 pub use self::record::{Pr, PrStatus};
 pub use self::reference::Reference;

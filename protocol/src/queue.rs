@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::session::SessionId;
-use crate::words::words;
+use crate::words;
 
 /// How many unfinished prompts one session may have.
 pub const MAX_PROMPTS: usize = 100;

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::prs::record::Pr;
-use crate::words::words;
+use crate::obstacle::Obstacle;
+use crate::prs::{BranchPr, Pr};
+use crate::words;
 
 words! {
     /// What an agent is doing.
@@ -42,7 +43,7 @@ words! {
 words! {
     /// The sort of dialog that blocks an agent.
     AskKind {
-        /// Leave to use a tool.
+        /// Permission to use a tool.
         Permission = "permission",
         /// A question from the agent.
         Question = "question",
@@ -195,6 +196,19 @@ pub struct Ask {
     /// Whether several may be chosen.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub multiple: bool,
+    /// What the tool would write: a file's content, or the diff of an edit.
+    pub detail: Option<String>,
+    /// Whether part of what would be approved is missing from the text and the detail.
+    pub cut: bool,
+}
+
+impl Ask {
+    /// Sets each option's description, in order. An empty one stands for none.
+    pub fn describe(&mut self, descriptions: impl IntoIterator<Item = String>) {
+        for (option, text) in self.options.iter_mut().zip(descriptions) {
+            option.description = Some(text).filter(|text| !text.is_empty());
+        }
+    }
 }
 
 /// One choice in a dialog.
@@ -203,6 +217,15 @@ pub struct Ask {
 pub struct AskOption {
     /// The choice as the agent words it.
     pub label: String,
+    /// What the agent says about it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+}
+
+impl<T: Into<String>> From<T> for AskOption {
+    fn from(label: T) -> AskOption {
+        AskOption { label: label.into(), description: None }
+    }
 }
 
 /// An item of the agent's own task list.
@@ -326,9 +349,63 @@ pub struct Session {
     pub pr_history: Vec<Pr>,
     /// What the user should know about this session.
     pub warnings: Vec<Warning>,
+    /// What keeps a prompt from being typed into it now, as far as the service has seen.
+    pub obstacle: Option<Obstacle>,
+    /// How the agent's last reply begins.
+    pub reply: Option<String>,
+    /// How many of its prompts are in the queue and not finished.
+    pub queued: u32,
+    /// Whether a prompt is on its way, so that a turn will begin with nothing more from the user.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub prompt_pending: bool,
+    /// Whether the user has pinned it.
+    pub pinned: bool,
+    /// The name that the user has given its tmux window.
+    pub label: Option<String>,
+    /// Where it is now, such as `main:1.0`. Unlike its name, this changes with splits and swaps.
+    pub position: String,
+    /// Whether that position was another session's before.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub position_changed_owner: bool,
+    /// Whether its tmux session or held session bears a name that is not its own. That name does
+    /// not lead to it, so that it cannot pass to this row from an agent that has ended.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub guest: bool,
+    /// The folder of its repository, or else its own. Two projects may share a name, but not this.
+    pub project_path: String,
+    /// Whether its agent has been ended to free memory. A prompt wakes it.
+    pub asleep: bool,
+    /// What git says of its checkout, if it is in one.
+    pub git: Option<crate::work::Git>,
+    /// What its pull request has come to need, until the user has seen that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pr_news: Option<String>,
+    /// What its conversation has spent, if its agent records that.
+    pub usage: Option<crate::usage::Usage>,
+    /// The usage limit that ended its last turn.
+    pub limit: Option<crate::usage::Limit>,
+    /// The bytes of memory that its agent's processes use. It is measured only on demand.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory: Option<u64>,
 }
 
 impl Session {
+    /// This row after `change`.
+    pub fn with(mut self, change: impl FnOnce(&mut Session)) -> Session {
+        change(&mut self);
+        self
+    }
+
+    /// Whether a wait for `status` is over. An agent with a prompt on its way is not idle for long.
+    pub fn has_reached(&self, status: Status) -> bool {
+        self.status == status && !(status == Status::Idle && self.prompt_pending)
+    }
+
+    /// The open pull request of its checkout's branch.
+    pub fn branch_pr(&self) -> Option<&BranchPr> {
+        self.git.as_ref()?.pr.as_ref()
+    }
+
     /// Whether background agents or workflows are running, so that an idle turn is not the end.
     pub fn has_agents_running(&self) -> bool {
         self.jobs.iter().any(|job| job.kind != JobKind::Shell)

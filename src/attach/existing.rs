@@ -4,8 +4,7 @@ use std::io::IsTerminal;
 use std::os::unix::process::CommandExt;
 
 use anyhow::{Context, ensure};
-use holdfast_protocol::session::PaneKind;
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{PaneKind, Session};
 
 use super::connection::Ending;
 use crate::attach::connection;

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::Session;
 use holdfast_protocol::{Client, Failure, Role};
 use holdfast_wire::terminal::{Reply, Request};
 

@@ -2,7 +2,7 @@
 
 use std::io::{IsTerminal, Write};
 
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::Session;
 use holdfast_protocol::{Failure, FailureKind};
 use holdfast_wire::publisher::{Action, Choice, Outcome, Typing};
 
@@ -57,7 +57,10 @@ impl Args {
             Some(ask) => (ask, self.allow_cut),
             None => {
                 let words = self.text.as_deref().or(self.cancel.then_some("cancel"));
-                (confirm(service, &row, &choice, words)?, row.ask_detail().cut)
+                (
+                    confirm(service, &row, &choice, words)?,
+                    row.ask.as_ref().is_some_and(|ask| ask.cut),
+                )
             }
         };
         let typing = match self.text {
@@ -84,7 +87,7 @@ fn confirm(
         return Err(Failure::new(FailureKind::Refused, format!("{} asks nothing", row.name)).into());
     };
     let places = if words.is_some() { Vec::new() } else { choice.places(ask)? };
-    if row.ask_detail().cut && !places.iter().all(|&at| ask.declines(at)) {
+    if ask.cut && !places.iter().all(|&at| ask.declines(at)) {
         let capture = Action::Capture { lines: Some(SCREEN_LINES) };
         let (_, Outcome::Text { text }) = service.act(row.id.as_str(), capture)? else {
             return Err(Failure::unexpected_reply().into());

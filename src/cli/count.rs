@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use holdfast_protocol::board::Urgency;
-use holdfast_protocol::state::Board;
+use holdfast_protocol::board::{Board, Urgency};
 use holdfast_protocol::{Client, Role};
 use holdfast_wire::publisher::{Reply, Request};
 use serde::Serialize;

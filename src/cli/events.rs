@@ -1,6 +1,6 @@
 //! `holdfast events`: the board and its changes, as JSON lines.
 
-use holdfast_protocol::state::{Board, Change};
+use holdfast_protocol::board::{Board, Change};
 use serde::Serialize;
 
 use crate::client::feed::{Feed, Update};

@@ -1,8 +1,8 @@
 //! `holdfast ls`: the board, once.
 
 use clap::builder::styling::{AnsiColor, Style};
-use holdfast_protocol::board::Urgency;
-use holdfast_protocol::state::{Board, Session};
+use holdfast_protocol::board::{Board, Urgency};
+use holdfast_protocol::session::Session;
 use jiff::Timestamp;
 
 use crate::client::service::Service;

@@ -1,8 +1,7 @@
 //! `holdfast pr`: which session works on which pull request.
 
-use holdfast_protocol::board::ModelHealth;
+use holdfast_protocol::board::{Board, ModelHealth};
 use holdfast_protocol::prs::{Context, Decision, Match, PrStatus};
-use holdfast_protocol::state::Board;
 use holdfast_protocol::{Failure, prs};
 use holdfast_wire::publisher::{Action, Outcome};
 use serde_json::json;
@@ -84,10 +83,10 @@ enum Command {
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
         let list = |board: &Board, prs: Vec<Match>, ended: Vec<EndedRecord>| {
-            let mut all = client::prs::listed(board, &prs);
+            let mut all = prs.iter().map(|one| json!(one)).collect::<Vec<_>>();
             all.extend(ended.iter().map(|one| json!(one)));
             output.report(&json!({"prs": all}), || {
-                if all.is_empty() { nothing(board) } else { table(board, &prs, &ended) }
+                if all.is_empty() { nothing(board) } else { table(&prs, &ended) }
             })
         };
         let ended_records = |is_wanted: bool, words: &str, history| match is_wanted {
@@ -105,7 +104,8 @@ impl Args {
                 }
                 let id = named.map(|row| row.id.clone());
                 let board = service.board(false, history)?;
-                let rows = board.rows().filter(|row| id.as_ref().is_none_or(|id| row.id == *id));
+                let rows =
+                    board.sessions.iter().filter(|row| id.as_ref().is_none_or(|id| row.id == *id));
                 list(
                     &board,
                     prs::all(rows, history),
@@ -116,7 +116,7 @@ impl Args {
                 let board = service.board(false, history)?;
                 list(
                     &board,
-                    prs::search(board.rows(), &query.join(" "), history),
+                    prs::search(&board.sessions, &query.join(" "), history),
                     ended_records(ended, &query.join(" "), history)?,
                 )
             }
@@ -143,7 +143,6 @@ impl Args {
                 else {
                     return Err(Failure::unexpected_reply().into());
                 };
-                let pr = pr.with_host();
                 let text = || {
                     format!(
                         "{} is {} in {}{}",
@@ -153,10 +152,7 @@ impl Args {
                         words::durability(durable)
                     )
                 };
-                output.report(
-                    &json!({"session": row.id, "pr": client::prs::with_standing(&pr, row.standing(&pr.key())), "durable": durable}),
-                    text,
-                )
+                output.report(&json!({"session": row.id, "pr": pr, "durable": durable}), text)
             }
         }
     }
@@ -167,10 +163,9 @@ fn nothing(board: &Board) -> String {
     format!("No pull requests.\n{}", note.unwrap_or_default())
 }
 
-fn table(board: &Board, matches: &[Match], ended: &[EndedRecord]) -> String {
-    let live = matches.iter().map(|one| {
-        (&one.pr, one.session_name.clone(), client::prs::standing(board, one).troubles())
-    });
+fn table(matches: &[Match], ended: &[EndedRecord]) -> String {
+    let live =
+        matches.iter().map(|one| (&one.pr, one.session_name.clone(), one.pr.standing.troubles()));
     let ended =
         ended.iter().map(|one| (&one.pr, format!("ended {}", one.conversation), Vec::new()));
     let row = |(pr, session_name, troubles): (&prs::Pr, String, Vec<&str>)| {

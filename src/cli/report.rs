@@ -104,7 +104,7 @@ impl Args {
         if self.ask.is_some() && self.status.is_some_and(|status| status != Status::Waiting) {
             return usage("an ask goes with `--status waiting`".into());
         }
-        let options = self.options.into_iter().map(|label| AskOption { label }).collect();
+        let options = self.options.into_iter().map(AskOption::from).collect();
         let ask = self.ask.map(|text| Ask {
             text,
             kind: self.ask_kind.unwrap_or(AskKind::Question),

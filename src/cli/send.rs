@@ -99,7 +99,7 @@ impl Args {
                 "the agent has not taken the prompt; look before sending it again",
             )
             .into()),
-            Delivery::Delivered | Delivery::Unconfirmed => Ok(()),
+            _ => Ok(()),
         }
     }
 

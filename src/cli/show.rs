@@ -1,6 +1,6 @@
 //! `holdfast show`: one session whole, with the signals behind its status.
 
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::Session;
 use holdfast_protocol::{Failure, FailureKind};
 use holdfast_wire::publisher::Signal;
 use jiff::Timestamp;

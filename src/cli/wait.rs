@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use holdfast_protocol::session::Status;
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{Session, Status};
 
 use crate::client::service::Service;
 use crate::client::wait::until;

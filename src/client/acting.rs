@@ -4,9 +4,8 @@ use std::sync::mpsc;
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::Session;
 use holdfast_protocol::{Client, ClientError, Failure, FailureKind, Home, Role};
-use holdfast_wire::publisher;
 use holdfast_wire::publisher::{
     Action, Choice, MAX_TYPING_DELAY_MS, Outcome, Progress, Reply, Request, Typing,
 };
@@ -67,7 +66,10 @@ pub fn dismiss_exact(home: &Home, session: &str, text: String) -> Result<Acted, 
 }
 
 pub fn failure(error: ClientError) -> Failure {
-    Failure::new(kind_of(&error), error.to_string())
+    match error {
+        ClientError::Failed(failure) => failure,
+        other => Failure::new(kind_of(&other), other.to_string()),
+    }
 }
 
 fn is_unknown_request(error: &ClientError) -> bool {
@@ -102,7 +104,7 @@ fn through_restarts(
 
 /// Types into the session with this id. A failure says typed, not typed or not known.
 pub fn type_into(home: &Home, id: &str, typing: Typing, caller: Caller) -> Result<Acted, Failure> {
-    let ticket = publisher::new_ticket();
+    let ticket = holdfast_wire::new_ticket();
     let now = Instant::now();
     let deadline = caller.deadline.map_or(now + START_TIMEOUT, |at| at.max(now + MIN_TIME_TO_TYPE));
     let left = || deadline.saturating_duration_since(Instant::now());

@@ -1,7 +1,6 @@
 //! Answering an ask.
 
-use holdfast_protocol::session::SessionId;
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{Session, SessionId};
 use holdfast_protocol::{Failure, FailureKind};
 use holdfast_wire::publisher::{Choice, Outcome, Typing};
 use serde::Serialize;

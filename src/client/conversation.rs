@@ -1,6 +1,6 @@
 //! Reading a session's conversation.
 
-use holdfast_protocol::state::Order;
+use holdfast_protocol::order::Order;
 use holdfast_protocol::transcript::{Author, Message, Page, Part};
 use holdfast_protocol::{Failure, FailureKind};
 use holdfast_wire::publisher::{Action, Outcome};

@@ -4,7 +4,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
-use holdfast_protocol::session::{PaneKind, SessionId};
+use holdfast_protocol::session::{PaneKind, Session, SessionId};
 use holdfast_protocol::{Failure, FailureKind, Role};
 use holdfast_wire::publisher::Action;
 use holdfast_wire::terminal::{Exit, Reply, Request};
@@ -35,7 +35,7 @@ pub fn kill(service: &Service, query: &str) -> anyhow::Result<Ended> {
         found => found?,
     };
     let is_asleep = row.asleep;
-    let holdfast_protocol::session::Session { id, name, pane, agent, .. } = row.into();
+    let Session { id, name, pane, agent, .. } = row;
     let ssh = remote::command(service, &["-T"], "kill --json", &id)?;
     let exit = match (pane.kind, &pane.socket) {
         _ if let Some(ssh) = ssh => kill_there(ssh)?,

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use holdfast_protocol::state::{Board, Change};
+use holdfast_protocol::board::{Board, Change};
 use holdfast_protocol::{Client, ClientError, Role};
 use holdfast_wire::publisher::{Reply, Request};
 

@@ -2,8 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use holdfast_protocol::session::{Pane, PaneKind, SessionId};
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{Pane, PaneKind, Session, SessionId};
 use holdfast_protocol::{Client, ClientError, Failure, FailureKind, Role};
 use holdfast_wire::publisher;
 use holdfast_wire::terminal::{Caller, EndedSession, Exit, Held, Reply, Request, Size};

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use holdfast_config::{Place, Settings};
 use holdfast_protocol::history::{Conversation, Placement, Query};
+use holdfast_protocol::order::Order;
 use holdfast_protocol::prs::{Pr, Reference};
-use holdfast_protocol::session::{SessionId, Status};
-use holdfast_protocol::state::{Order, Session};
+use holdfast_protocol::session::{Session, SessionId, Status};
 use holdfast_protocol::{Failure, FailureKind, text};
 use holdfast_wire::publisher::{Outcome, Request};
 use serde::Serialize;
@@ -25,16 +25,12 @@ pub fn search(
     mut take: impl FnMut(Vec<Conversation>) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     loop {
-        let Outcome::History { mut conversations, next } =
+        let Outcome::History { conversations, next } =
             service.instruct(None, Order::History { query: query.clone() })?
         else {
             return Err(Failure::unexpected_reply().into());
         };
         query.limit = query.limit.saturating_sub(conversations.len() as u32);
-        conversations
-            .iter_mut()
-            .flat_map(|one| &mut one.prs)
-            .for_each(|pr| *pr = pr.clone().with_host());
         take(conversations)?;
         let Some(next) = next else { return Ok(()) };
         query.skip = next;

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, bail, ensure};
-use holdfast_protocol::session::PaneKind;
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{PaneKind, Session};
 use holdfast_wire::publisher::Action;
 
 use super::service::Service;

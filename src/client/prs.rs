@@ -1,9 +1,9 @@
 //! Finding the session that a pull request leads to.
 
-use holdfast_protocol::prs::{BranchPr, Decision, Feedback, Match, Reference, Route, Standing};
-use holdfast_protocol::session::SessionId;
-use holdfast_protocol::state::{Board, Order, Session};
-use holdfast_protocol::{Failure, FailureKind};
+use holdfast_protocol::order::Order;
+use holdfast_protocol::prs::{BranchPr, Decision, Feedback, Match, Reference, Route};
+use holdfast_protocol::session::{Session, SessionId};
+use holdfast_protocol::{Failure, FailureKind, prs};
 use holdfast_wire::publisher::{Outcome, Request};
 
 use super::history::{self, EndedRecord};
@@ -16,7 +16,7 @@ pub fn parse_reference(text: &str) -> Result<Reference, Failure> {
 
 pub fn route(service: &Service, reference: &str) -> anyhow::Result<Route> {
     let reference = parse_reference(reference)?;
-    Ok(service.board(false, false)?.route(&reference))
+    Ok(prs::route(&service.board(false, false)?, &reference))
 }
 
 /// The session that a route leads to, or the failure that says what the user must choose from.
@@ -60,7 +60,7 @@ impl Routed {
         let (reference, board) = (parse_reference(reference)?, service.board(false, false)?);
         let on_branch = board.on_branch(&reference).map(OnBranch::of).collect();
         Ok(Routed {
-            route: board.route(&reference),
+            route: prs::route(&board, &reference),
             ended: history::who_had(service, &reference),
             on_branch,
         })
@@ -105,32 +105,6 @@ impl OnBranch {
             pr: row.branch_pr().cloned(),
         }
     }
-}
-
-/// A record as JSON, with its checks, reviews and conflicts.
-pub fn with_standing(record: &impl serde::Serialize, standing: Standing) -> serde_json::Value {
-    #[derive(serde::Serialize)]
-    struct Link<'a, T> {
-        #[serde(flatten)]
-        record: &'a T,
-        #[serde(flatten)]
-        standing: Standing,
-    }
-    serde_json::json!(Link { record, standing })
-}
-
-/// Records as every front end lists them.
-pub fn listed(board: &Board, found: &[Match]) -> Vec<serde_json::Value> {
-    found.iter().map(|one| with_standing(one, standing(board, one))).collect()
-}
-
-pub fn standing(board: &Board, one: &Match) -> Standing {
-    board
-        .sessions
-        .iter()
-        .find(|row| row.id == one.session)
-        .map(|row| row.standing(&one.pr.key()))
-        .unwrap_or_default()
 }
 
 #[derive(serde::Serialize)]

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
+use holdfast_protocol::order::Order;
 use holdfast_protocol::queue::{PromptState, QueuedPrompt};
-use holdfast_protocol::session::{self, SessionId};
-use holdfast_protocol::state::{Order, Session};
+use holdfast_protocol::session::{self, Session, SessionId};
 use holdfast_protocol::{Failure, FailureKind};
 use holdfast_wire::publisher::{Action, MAX_PROMPT_BYTES, Outcome};
 use serde::Serialize;
@@ -47,7 +47,7 @@ impl Queued {
 }
 
 fn new_id() -> String {
-    session::short_hash(&holdfast_wire::publisher::new_ticket().to_string())
+    session::short_hash(&holdfast_wire::new_ticket().to_string())
 }
 
 /// Queues a prompt. Its id makes it safe to ask again if a role dies meanwhile.

@@ -3,8 +3,7 @@
 use std::time::{Duration, Instant};
 
 use holdfast_agents::prompt;
-use holdfast_protocol::session::Status;
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{Session, Status};
 use holdfast_protocol::transcript::{Author, Message};
 use holdfast_protocol::{Failure, FailureKind};
 

@@ -1,6 +1,6 @@
 //! One session whole, with the signals behind its status.
 
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::Session;
 use holdfast_wire::publisher::{Action, Outcome, Signal};
 use serde::Serialize;
 

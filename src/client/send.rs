@@ -5,18 +5,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context as _;
 use holdfast_protocol::queue::PromptState;
-use holdfast_protocol::session::SessionId;
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{Session, SessionId};
 use holdfast_protocol::{Failure, FailureKind};
 use holdfast_wire::publisher::{Delivery, MAX_PROMPT_BYTES, Outcome, Typing};
 use serde::Serialize;
 
-use super::acting;
 use super::acting::Caller;
-use super::prs;
 use super::queue::{self, Queued};
 use super::service::Service;
 use super::waiter::Waiter;
+use super::{acting, prs};
 
 /// The pause after a refusal that `--wait` waits out.
 const BETWEEN_TRIES: Duration = Duration::from_millis(50);
@@ -72,8 +70,8 @@ impl Sent {
     /// What a prompt's outcome says, if it is the outcome of a prompt.
     pub fn of(outcome: &Outcome, session: SessionId, name: String) -> Option<Sent> {
         let (outcome, checked) = match outcome {
+            Outcome::Sent { outcome: Delivery::Unchecked } => (Delivery::Unconfirmed, false),
             Outcome::Sent { outcome } => (*outcome, true),
-            Outcome::Unchecked => (Delivery::Unconfirmed, false),
             _ => return None,
         };
         Some(Sent { outcome, checked, session, name })
@@ -86,7 +84,7 @@ impl Sent {
             Delivery::Unconfirmed if !self.checked => {
                 format!("unconfirmed: typed into {name}, but Holdfast cannot check that it arrived")
             }
-            Delivery::Unconfirmed => format!(
+            Delivery::Unconfirmed | Delivery::Unchecked => format!(
                 "unconfirmed: typed into {name}, which has not recorded it; look before sending it again"
             ),
             Delivery::LeftInDraft => format!("left in draft: it is in {name}'s input box"),

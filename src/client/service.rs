@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail};
 use holdfast_config::{Provider, Settings};
 use holdfast_protocol::hello::Channel;
-use holdfast_protocol::state::{Order, Session};
+use holdfast_protocol::order::Order;
+use holdfast_protocol::session::Session;
 use holdfast_protocol::{Client, ClientError, Failure, FailureKind, Home, Role};
 use holdfast_runtime::{launch, lock};
 use holdfast_wire::publisher::{Action, Outcome, Reply};
@@ -209,7 +210,7 @@ impl Service {
         &self,
         all: bool,
         history: bool,
-    ) -> anyhow::Result<holdfast_protocol::state::Board> {
+    ) -> anyhow::Result<holdfast_protocol::board::Board> {
         match self.ask(Role::Publisher, &publisher::Request::List { all, history })?.1 {
             Reply::State(board) => Ok(board),
             _ => Err(Failure::unexpected_reply().into()),

@@ -1,8 +1,7 @@
 //! Putting a session to sleep, waking it, and the memory that it uses.
 
 use holdfast_protocol::Failure;
-use holdfast_protocol::session::SessionId;
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{Session, SessionId};
 use holdfast_wire::publisher::{Action, Outcome};
 use serde::Serialize;
 

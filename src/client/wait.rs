@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use holdfast_protocol::state::{Board, Session};
+use holdfast_protocol::board::Board;
+use holdfast_protocol::session::Session;
 use holdfast_protocol::{Client, ClientError, Failure, FailureKind, Role};
 use holdfast_wire::publisher::Request;
 

@@ -2,10 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use holdfast_agents::prompt::BUSY;
-use holdfast_protocol::session::{SessionId, Status};
-use holdfast_protocol::state::Session;
-use holdfast_protocol::{Failure, FailureKind, Remedy};
+use holdfast_protocol::session::{Session, SessionId, Status};
+use holdfast_protocol::{Failure, FailureKind};
 
 use super::place::Place;
 use super::service::Service;
@@ -38,8 +36,7 @@ impl<'a> Waiter<'a> {
     ) -> anyhow::Result<Waiter<'a>> {
         // This wait ends at once, unless the row is stale. Unlike a plain request, it keeps the deadline.
         wait::until(service, query, time_left(deadline), |_| true)?;
-        let holdfast_protocol::session::Session { id, name, agent, .. } =
-            service.target(query)?.into();
+        let Session { id, name, agent, .. } = service.target(query)?;
         let place = Place::take(&service.home, &id);
         Ok(Waiter { service, query, deadline, id, name, had_agent: agent.is_some(), place })
     }
@@ -70,13 +67,10 @@ impl<'a> Waiter<'a> {
     /// Whether typing was refused because the agent became busy after its row said that it was ready,
     /// or because another request had yet to finish.
     pub fn is_busy_again(&self, failure: &Failure) -> bool {
-        let is_named = |remedy: &Remedy| failure.message.contains(remedy.words());
         let row_says_so =
             || self.service.target(self.id.as_str()).is_ok_and(|row| row.stale || !is_ready(&row));
         failure.kind == FailureKind::Refused
-            && ([Remedy::Working, Remedy::BackgroundAgents, Remedy::Dialog].iter().any(is_named)
-                || failure.message.contains(BUSY)
-                || row_says_so())
+            && (failure.obstacle.is_some_and(|it| it.is_worth_waiting_out()) || row_says_so())
     }
 
     /// Fails, giving `why`, once the deadline has passed.

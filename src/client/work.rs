@@ -1,8 +1,8 @@
 //! Starting a task, reviewing its changes, and finishing it.
 
 use holdfast_protocol::Failure;
+use holdfast_protocol::order::Order;
 use holdfast_protocol::session::SessionId;
-use holdfast_protocol::state::Order;
 use holdfast_protocol::work::{Diff, Finished, Start};
 use holdfast_wire::publisher::{Action, Outcome, Request};
 use serde::Serialize;

@@ -1,8 +1,7 @@
 //! The tools that type into a session, and what an assistant may not type.
 
 use holdfast_config::Approval;
-use holdfast_protocol::session::AskKind;
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{AskKind, Session};
 use holdfast_protocol::{Failure, FailureKind, text};
 use holdfast_wire::prompt::visible_start;
 use holdfast_wire::publisher::Delivery;
@@ -54,7 +53,7 @@ impl Tool for SendPrompt {
         let sent = send::send(call.service, &target, text, options, call.caller())?;
         match sent.outcome {
             Delivery::LeftInDraft => Err(Failure::failed(sent.sentence()).into()),
-            Delivery::Delivered | Delivery::Unconfirmed => Ok(serde_json::to_value(sent)?),
+            _ => Ok(serde_json::to_value(sent)?),
         }
     }
 }
@@ -98,7 +97,7 @@ impl Tool for Answer {
             && !call.allowed()?.approve.contains(&approval)
         {
             let kind = row.ask.clone().map(|ask| ask.kind).unwrap_or_default();
-            return Err(refused(format!(
+            return Err(Failure::not_typed(format!(
                 "{} shows a {kind}, which is for the user to answer, unless they add \"{kind}\" to \
                  `approve` under [mcp]",
                 row.name
@@ -118,7 +117,7 @@ pub fn prompt(call: &Call, text: &str) -> anyhow::Result<String> {
     // Cleaned here, so that the text which is judged is the text which is typed.
     let text = text::plain(text);
     if is_slash_command(&text) && !call.allowed()?.slash_commands {
-        return Err(refused(
+        return Err(Failure::not_typed(
             "text that starts with / is a command, which can change an agent's permissions; \
                  reword it, or the user can set `slash_commands = true` under [mcp]",
         )
@@ -127,15 +126,11 @@ pub fn prompt(call: &Call, text: &str) -> anyhow::Result<String> {
     Ok(text)
 }
 
-fn refused(why: impl std::fmt::Display) -> Failure {
-    Failure::new(FailureKind::Refused, format!("{why}; nothing was typed"))
-}
-
-/// The leave that it takes to answer the ask with this id. One that is not on the row is refused,
+/// The approval that it takes to answer the ask with this id. One that is not on the row is refused,
 /// since its kind cannot be known.
 fn approval_needed(row: &Session, id: &str) -> Result<Option<Approval>, Failure> {
     match row.ask.as_ref().filter(|ask| ask.id == id).map(|ask| ask.kind) {
-        None => Err(refused(format!("{} does not show the ask {id:?}", row.name))),
+        None => Err(Failure::not_typed(format!("{} does not show the ask {id:?}", row.name))),
         Some(AskKind::Question) => Ok(None),
         Some(AskKind::Permission) => Ok(Some(Approval::Permission)),
         Some(AskKind::Plan) => Ok(Some(Approval::Plan)),
@@ -156,7 +151,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_question_with_the_very_id_needs_no_leave() {
+    fn only_a_question_with_the_very_id_needs_no_approval() {
         let needed = |kind, id| {
             let row = serde_json::from_value(json!({"ask": {"id": "a1", "kind": kind}})).unwrap();
             approval_needed(&row, id).map_err(|failure| failure.kind)

@@ -61,8 +61,8 @@ impl Tool for PrSearch {
 
     fn run(self, call: &Call) -> anyhow::Result<Value> {
         let board = call.service.board(false, self.history)?;
-        let found = prs::search(board.rows(), &self.query, self.history);
-        Ok(json!({"prs": crate::client::prs::listed(&board, &found)}))
+        let found = prs::search(&board.sessions, &self.query, self.history);
+        Ok(json!({"prs": found}))
     }
 }
 

@@ -2,8 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use holdfast_protocol::session::Status;
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{Session, Status};
 use holdfast_protocol::{Failure, FailureKind, Role};
 use holdfast_runtime::lock;
 use schemars::JsonSchema;

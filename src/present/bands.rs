@@ -1,7 +1,7 @@
 //! The mark, word and colour of each state that a row can be in.
 
 use holdfast_protocol::board::Urgency;
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::Session;
 use ratatui::style::Style;
 
 use crate::present::words;

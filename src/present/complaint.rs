@@ -1,15 +1,16 @@
 //! A failure's message as each client shows it: short, and with a remedy that the client has.
 
-use holdfast_protocol::{Remedy, text};
+use holdfast_protocol::{Failure, Obstacle, text};
 
 /// Room for a sentence with two long paths in it. More is an echo of oversized input.
 const MAX_LINE_CHARS: usize = 500;
 /// Room for a list of some dozens of candidates.
 const MAX_MESSAGE_CHARS: usize = 4000;
 
-/// A client other than the command line, whose words the service uses.
+/// Where a failure is shown.
 #[derive(Clone, Copy)]
 pub enum Client {
+    CommandLine,
     Board,
     Web,
     Mcp,
@@ -32,30 +33,41 @@ pub fn without_middle(text: &str, max_chars: usize) -> String {
     text.chars().take(half).chain(['…']).chain(text.chars().skip(count - half)).collect()
 }
 
-/// [`short`], with the client's own remedies in place of the command line's flags.
-pub fn for_client(client: Client, message: &str) -> String {
-    let reword =
-        |message: String, &remedy: &Remedy| message.replace(remedy.words(), words(client, remedy));
-    short(&Remedy::ALL.iter().fold(message.to_owned(), reword))
+/// An error and its causes, [`short`], with the client's own remedy for an obstacle.
+pub fn for_client(client: Client, error: &anyhow::Error) -> String {
+    let worded = |cause: &(dyn std::error::Error + 'static)| match cause.downcast_ref::<Failure>() {
+        Some(failure) => failure.with_remedy(failure.obstacle.and_then(|it| remedy(client, it))),
+        None => cause.to_string(),
+    };
+    short(&error.chain().map(worded).collect::<Vec<_>>().join(": "))
 }
 
-fn words(client: Client, remedy: Remedy) -> &'static str {
-    use Client::{Board, Mcp, Web};
-    use Remedy::{BackgroundAgents, CutAsk, Dialog, NoAgent, Position, ShellCommand, Working};
-    match (remedy, client) {
+fn remedy(client: Client, obstacle: Obstacle) -> Option<&'static str> {
+    use Client::{Board, CommandLine, Mcp, Web};
+    use Obstacle::{
+        AmbiguousChoice, BackgroundAgents, CutAsk, Dialog, NoAgent, ShellCommand, Working,
+    };
+    Some(match (obstacle, client) {
+        (Working, CommandLine) => "--wait waits, and --now types mid-turn",
+        (BackgroundAgents, CommandLine) => "--wait waits, and --now types anyway",
         (Working | BackgroundAgents, Board) => "Ctrl-S sends it anyway",
         (Working | BackgroundAgents, Web) => "wait, or tick “Send now” (in the API, `now`)",
         (Working | BackgroundAgents, Mcp) => "call `wait` first, or set `now`",
+        (NoAgent, CommandLine) => "--raw allows that",
+        (ShellCommand, CommandLine) => "use `holdfast send --raw` for that",
         (NoAgent, Web) => "tick “Type it with no agent” to allow that (in the API, `raw`)",
         (NoAgent | ShellCommand, Board | Web) => "go to the session and type it there",
         (NoAgent | ShellCommand, Mcp) => "only the user can type that",
+        (Dialog, CommandLine) => "`holdfast answer` answers it",
         (Dialog, _) => "answer that first",
-        (Position, _) => "choose with `positions`",
+        (AmbiguousChoice, CommandLine) => "choose with --position",
+        (AmbiguousChoice, _) => "choose with `positions`",
+        (CutAsk, CommandLine) => "read its screen with `holdfast capture`, then add --allow-cut",
         (CutAsk, Board) => "open it again, read its screen and confirm",
         (CutAsk, Web) => "read its screen and confirm (in the API, `allow_cut`)",
         (CutAsk, Mcp) => "decline it, or leave it to the user, who can read its screen",
-        _ => remedy.words(),
-    }
+        _ => return None,
+    })
 }
 
 #[cfg(test)]
@@ -64,10 +76,14 @@ mod tests {
 
     #[test]
     fn no_client_is_told_of_a_flag_or_a_command() {
+        use Obstacle::*;
         for client in [Client::Board, Client::Web, Client::Mcp] {
-            for remedy in Remedy::ALL {
-                let told = for_client(client, &format!("refused; {}", remedy.words()));
+            for obstacle in
+                [Working, BackgroundAgents, NoAgent, ShellCommand, Dialog, AmbiguousChoice, CutAsk]
+            {
+                let told = for_client(client, &Failure::refused(obstacle).into());
                 assert!(!told.contains("--") && !told.contains("holdfast"), "{told}");
+                assert_eq!(told.matches("; ").count(), 2, "{told}");
             }
         }
     }

@@ -1,8 +1,8 @@
 //! The board as short text, for an assistant that routes requests.
 
+use holdfast_protocol::board::Board;
 use holdfast_protocol::prs::Match;
-use holdfast_protocol::session::Status;
-use holdfast_protocol::state::{Board, Session};
+use holdfast_protocol::session::{Session, Status};
 use holdfast_protocol::{prs, text};
 use jiff::Timestamp;
 
@@ -26,7 +26,7 @@ pub fn digest(board: &Board, now: Timestamp) -> String {
 }
 
 fn paragraph(session: &Session, now: Timestamp) -> String {
-    let holdfast_protocol::session::Session { name, id, project, since, .. } = &**session;
+    let Session { name, id, project, since, .. } = session;
     let status = words::status(session);
     let agent = session.agent.as_ref().map_or("no agent", |agent| &agent.kind);
     let stale = if session.stale { ", stale" } else { "" };
@@ -54,7 +54,7 @@ fn paragraph(session: &Session, now: Timestamp) -> String {
     for (label, value) in fields.into_iter().filter_map(|(label, value)| Some((label, value?))) {
         paragraph += &format!("  {label}: {}\n", text::line(&value, MAX_FIELD_CHARS));
     }
-    for Match { pr, .. } in prs::all([&**session], false) {
+    for Match { pr, .. } in prs::all([session], false) {
         paragraph += &format!("  PR {}\n", words::link(&pr));
     }
     paragraph

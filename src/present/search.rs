@@ -1,10 +1,8 @@
 //! How well a session matches what the user typed.
 
-use holdfast_protocol::prs;
 use holdfast_protocol::prs::{PrStatus, Reference};
-use holdfast_protocol::session::PaneKind;
-use holdfast_protocol::state::Session;
-use holdfast_protocol::text;
+use holdfast_protocol::session::{PaneKind, Session};
+use holdfast_protocol::{prs, text};
 use nucleo_matcher::pattern::{Atom, AtomKind, CaseMatching, Normalization};
 use nucleo_matcher::{Matcher, Utf32Str};
 
@@ -39,7 +37,7 @@ impl Search {
 
     /// `None` unless the query finds the session or one of its pull requests.
     pub fn score(&mut self, session: &Session) -> Option<u32> {
-        let found = prs::search([&**session], &self.query, self.history);
+        let found = prs::search([session], &self.query, self.history);
         let base = if self.query.parse::<Reference>().is_ok() { NAMED_PR_SCORE } else { 0 };
         let by_pr = found.first().map(|best| match best.pr.status {
             PrStatus::Active => base + 2,
@@ -57,16 +55,7 @@ impl Search {
     /// `None` unless every word is found. Long text holds almost any few letters in order, so
     /// only the short fields match loosely.
     fn score_words(&mut self, session: &Session) -> Option<u32> {
-        let holdfast_protocol::session::Session {
-            name,
-            project,
-            title,
-            request,
-            cwd,
-            pane,
-            status,
-            ..
-        } = &**session;
+        let Session { name, project, title, request, cwd, pane, status, .. } = session;
         let headline = words::headline(session);
         let request = request.as_deref().unwrap_or_default();
         // With their weights: a name is what people most often type.

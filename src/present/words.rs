@@ -2,8 +2,7 @@
 
 use holdfast_protocol::history::Conversation;
 use holdfast_protocol::prs::{BranchPr, Checks, Pr, Review, Standing};
-use holdfast_protocol::session::{Status, Summary};
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{Session, Status, Summary};
 use holdfast_protocol::text;
 use holdfast_protocol::usage::{Spent, Usage};
 use holdfast_protocol::work::{Finished, Git};
@@ -154,7 +153,7 @@ pub fn reference(pr: &Pr) -> String {
 pub fn pr_in_need(session: &Session) -> Option<&Pr> {
     let active =
         session.prs.iter().filter(|pr| pr.status == holdfast_protocol::prs::PrStatus::Active);
-    active.min_by_key(|pr| session.standing(&pr.key()).troubles().is_empty())
+    active.min_by_key(|pr| pr.standing.troubles().is_empty())
 }
 
 /// All that is known of a checkout.
@@ -263,22 +262,22 @@ pub const CUT_ASK: &str = "This ask is cut: part of what it would approve is not
 
 /// The text of a session's ask. The mark of a cut one leads, so that no shortening drops it.
 pub fn ask_line(session: &Session) -> Option<String> {
-    let mark = if session.ask_detail().cut { "[cut] " } else { "" };
-    Some(format!("{mark}{}", session.ask.as_ref()?.text))
+    let ask = session.ask.as_ref()?;
+    Some(format!("{}{}", if ask.cut { "[cut] " } else { "" }, ask.text))
 }
 
 /// A session's ask with its id, its detail and its numbered options.
 pub fn ask(session: &Session) -> Option<String> {
-    let (ask, rest) = (session.ask.as_ref()?, session.ask_detail());
+    let ask = session.ask.as_ref()?;
     let mut lines = vec![format!("{} ({}, ask {})", ask.text, ask.kind, ask.id)];
     // The bar keeps a line of a file from passing for an option.
     lines.extend(
-        rest.detail.iter().flat_map(|detail| detail.lines()).map(|line| format!("│ {line}")),
+        ask.detail.iter().flat_map(|detail| detail.lines()).map(|line| format!("│ {line}")),
     );
-    lines.extend(rest.cut.then(|| CUT_ASK.to_owned()));
+    lines.extend(ask.cut.then(|| CUT_ASK.to_owned()));
     for (place, option) in ask.options.iter().enumerate() {
         lines.push(format!("{}. {}", place + 1, option.label));
-        lines.extend(rest.description(place).map(|text| format!("   {text}")));
+        lines.extend(option.description.iter().map(|text| format!("   {text}")));
     }
     Some(lines.join("\n"))
 }

@@ -3,8 +3,7 @@
 use std::sync::mpsc::SyncSender;
 use std::thread;
 
-use holdfast_protocol::session::SessionId;
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{Session, SessionId};
 use holdfast_protocol::transcript::Part;
 use holdfast_protocol::{ClientError, Failure};
 use holdfast_wire::publisher::{Action, Outcome};
@@ -65,7 +64,7 @@ impl Calls {
             };
             let acted = match order {
                 Order::Type(typing) => acting::type_into(home, session, typing, Caller::default())
-                    .map_err(|failure| failure.message),
+                    .map_err(|failure| shown(failure.into())),
                 Order::Dismiss(text) => acting::dismiss_exact(home, session, text).map_err(explain),
                 Order::Other(action) => {
                     acting::request(home, session, action, None).map_err(explain)
@@ -74,9 +73,7 @@ impl Calls {
                     return Some(Event::Told(id.clone(), calls.steer(&id, other).map_err(shown)));
                 }
             };
-            let outcome = acted
-                .map(|(_, outcome)| outcome)
-                .map_err(|message| complaint::for_client(Client::Board, &message));
+            let outcome = acted.map(|(_, outcome)| outcome);
             Some(Event::Acted(id, outcome))
         });
     }
@@ -207,5 +204,5 @@ impl Calls {
 }
 
 fn shown(error: anyhow::Error) -> String {
-    complaint::for_client(Client::Board, &format!("{error:#}"))
+    complaint::for_client(Client::Board, &error)
 }

@@ -1,8 +1,9 @@
 //! Sessions for tests, and a board that is driven as the shell drives it.
 
+use holdfast_protocol::board::{Board, Change};
 use holdfast_protocol::prs::Pr;
+use holdfast_protocol::session::Session;
 use holdfast_protocol::session::*;
-use holdfast_protocol::state::{Board, Change, Session};
 use jiff::{SignedDuration, Timestamp};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
@@ -69,8 +70,8 @@ pub fn dozen() -> Vec<Session> {
         })
     });
     let ask = |id: &str, kind, text: &str, options: &[&str]| {
-        let options = options.iter().map(|&label| AskOption { label: label.into() }).collect();
-        Some(Ask { multiple: false, id: id.into(), kind, text: text.into(), options })
+        let options = options.iter().copied().map(AskOption::from).collect();
+        Some(Ask { id: id.into(), kind, text: text.into(), options, ..Ask::default() })
     };
     let task = |subject: &str, status| Task { subject: subject.into(), status };
     let [api, billing, docs, deploy, parser, _, flaky, _, web, editor, _, remote] = &mut rows;

@@ -13,13 +13,12 @@ mod work;
 
 use std::collections::{BTreeSet, HashMap};
 
-use holdfast_protocol::board::Urgency;
+use holdfast_protocol::board::{Board, Urgency};
 use holdfast_protocol::history::Conversation;
 use holdfast_protocol::prs;
 use holdfast_protocol::prs::Pr;
 use holdfast_protocol::queue::QueuedPrompt;
-use holdfast_protocol::session::{Ask, SessionId};
-use holdfast_protocol::state::{Board, Session};
+use holdfast_protocol::session::{Ask, Session, SessionId};
 use holdfast_protocol::transcript::{Page, Part};
 use holdfast_protocol::work::Diff;
 use holdfast_wire::publisher::Outcome;
@@ -262,12 +261,12 @@ impl Model {
 
     /// A session's pull requests: active, done, and under history the removed.
     pub fn prs(&self, session: &Session) -> Vec<Pr> {
-        prs::all([&**session], self.history).into_iter().map(|one| one.pr).collect()
+        prs::all([session], self.history).into_iter().map(|one| one.pr).collect()
     }
 
     /// Those that the search found, or else all.
     pub fn row_prs(&self, session: &Session) -> Vec<Pr> {
-        let found = prs::search([&**session], &self.query, self.history);
+        let found = prs::search([session], &self.query, self.history);
         if found.is_empty() {
             self.prs(session)
         } else {

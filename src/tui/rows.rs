@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use holdfast_protocol::board::Urgency;
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::Session;
 
 use crate::present::search::Search;
 use crate::present::words;

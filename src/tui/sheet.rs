@@ -7,7 +7,6 @@ use std::collections::BTreeSet;
 use holdfast_protocol::prs::{Pr, PrStatus, Reference};
 use holdfast_protocol::queue::{PromptState, QueuedPrompt};
 use holdfast_protocol::session::{Ask, AskKind, SessionId};
-use holdfast_protocol::state::AskDetail;
 use holdfast_protocol::text;
 use holdfast_wire::publisher::{Action, Choice, Typing};
 use ratatui::crossterm::event::KeyCode;
@@ -33,7 +32,6 @@ pub struct Sheet {
 pub enum Form {
     Answer {
         ask: Ask,
-        rest: AskDetail,
         at: usize,
         ticked: BTreeSet<usize>,
     },
@@ -180,9 +178,9 @@ impl Form {
                 Ok(manage(prompts.as_deref().unwrap_or_default(), at, key))
             }
             Form::End => Ok((key == Plain(Char('y'))).then_some(Order::End)),
-            Form::Answer { ask, rest, at, ticked } => {
+            Form::Answer { ask, at, ticked } => {
                 let Some(places) = choose(ask, at, ticked, key)? else { return Ok(None) };
-                if rest.cut && !places.iter().all(|&place| ask.declines(place)) {
+                if ask.cut && !places.iter().all(|&place| ask.declines(place)) {
                     *self = Form::Confirm { ask: ask.clone(), places };
                     return Ok(None);
                 }

@@ -91,7 +91,7 @@ async fn search(State(api): Shared, parameters: Parameters<Searching>) -> Reply 
     let mut search =
         Search::new(&q, history).ok_or_else(|| usage("there is nothing to search for"))?;
     api.live.read(|board| {
-        let prs = crate::client::prs::listed(board, &prs::search(board.rows(), &q, history));
+        let prs = prs::search(&board.sessions, &q, history);
         let rows = board.sessions.iter();
         let mut found: Vec<_> =
             rows.filter_map(|row| Some((Reverse(search.score(row)?), &row.id))).collect();

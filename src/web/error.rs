@@ -19,7 +19,7 @@ pub struct ApiError {
 
 impl ApiError {
     pub fn new(status: StatusCode, kind: &'static str, message: impl Into<String>) -> ApiError {
-        ApiError { status, kind, message: complaint::for_client(Client::Web, &message.into()) }
+        ApiError { status, kind, message: complaint::short(&message.into()) }
     }
 
     pub fn unavailable(message: impl Into<String>) -> ApiError {
@@ -30,13 +30,7 @@ impl ApiError {
 impl From<anyhow::Error> for ApiError {
     fn from(error: anyhow::Error) -> ApiError {
         let kind = error.downcast_ref::<Failure>().map(|failure| failure.kind);
-        Failure::new(kind.unwrap_or_default(), format!("{error:#}")).into()
-    }
-}
-
-impl From<Failure> for ApiError {
-    fn from(failure: Failure) -> ApiError {
-        let (status, kind) = match failure.kind {
+        let (status, kind) = match kind.unwrap_or_default() {
             FailureKind::Usage => (StatusCode::BAD_REQUEST, "usage"),
             FailureKind::NotFound => (StatusCode::NOT_FOUND, "not_found"),
             FailureKind::Ambiguous => (StatusCode::CONFLICT, "ambiguous"),
@@ -45,7 +39,13 @@ impl From<Failure> for ApiError {
             FailureKind::TimedOut => (StatusCode::GATEWAY_TIMEOUT, "timed_out"),
             _ => (StatusCode::INTERNAL_SERVER_ERROR, "failed"),
         };
-        ApiError::new(status, kind, failure.message)
+        ApiError::new(status, kind, complaint::for_client(Client::Web, &error))
+    }
+}
+
+impl From<Failure> for ApiError {
+    fn from(failure: Failure) -> ApiError {
+        anyhow::Error::from(failure).into()
     }
 }
 

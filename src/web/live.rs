@@ -5,9 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use axum::body::{Body, Bytes};
-use holdfast_protocol::board::Urgency;
-use holdfast_protocol::session::Ask;
-use holdfast_protocol::state::{Board, Change, Session};
+use holdfast_protocol::board::{Board, Change, Urgency};
+use holdfast_protocol::session::{Ask, Session};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::sync::broadcast;

@@ -10,12 +10,12 @@ use std::thread::{
 };
 
 use holdfast_protocol::board::ModelHealth;
-use holdfast_protocol::messages::classifier::{Cause, Prompt, Reply, Request, Status};
 use holdfast_protocol::{Client, Home, Role};
 use holdfast_testkit::{
     Claude, Gate, Page, Process, Sandbox, Signal, Turn, Value, Web, claude_binary, eventually,
     json, patience, system_program, wait_until,
 };
+use holdfast_wire::classifier::{Cause, Prompt, Reply, Request, Status};
 
 use crate::support::{agent_in, mentions, wait_for_a_fresh_look};
 

@@ -6,8 +6,7 @@ use holdfast_forge::facts::{Facts, Subject};
 use holdfast_forge::github::{self, MAX_NUMBER};
 use holdfast_forge::schedule::Wanted;
 use holdfast_protocol::prs::{BranchPr, PrKey, Repo};
-use holdfast_protocol::session::Warning;
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{Session, Warning};
 use holdfast_protocol::work::Git;
 
 #[derive(Clone, Default, PartialEq)]
@@ -134,20 +133,18 @@ impl GitHubView {
         if row.id.machine().is_some() {
             return;
         }
-        let (mut standings, plain) = (Vec::new(), &mut **row);
-        for pr in plain
+        for pr in row
             .prs
             .iter_mut()
-            .chain(&mut plain.pr_history)
+            .chain(&mut row.pr_history)
             .filter(|pr| !pr.url.contains("/merge_requests/"))
         {
             let facts = self.facts(&pr.key()).cloned().unwrap_or_default();
             [pr.title, pr.state] =
                 [facts.title, facts.state].map(|text| Some(text).filter(|text| !text.is_empty()));
             pr.url = self.page(&pr.key());
-            standings.push((pr.key(), facts.standing));
+            pr.standing = facts.standing;
         }
-        row.set_standings(standings);
         if let Some(git) = &mut row.git {
             git.pr = self.branch_key(git).and_then(|key| {
                 let (facts, mut pr) =

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use holdfast_config::Settings;
+use holdfast_protocol::board::Change;
 use holdfast_protocol::session::SessionId;
-use holdfast_protocol::state::Change;
 use holdfast_protocol::{Failure, FailureKind};
 use holdfast_runtime::actor::{Address, Task, Worker};
 use holdfast_runtime::link;

@@ -6,9 +6,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use holdfast_protocol::board::Health;
-use holdfast_protocol::session::Warning;
-use holdfast_protocol::state::{Change, Session};
+use holdfast_protocol::board::{Change, Health};
+use holdfast_protocol::session::{Session, Warning};
 use holdfast_protocol::{Failure, FailureKind, Role};
 use holdfast_runtime::actor::{Address, Task, Worker};
 use holdfast_runtime::link::{Event, Incoming, Link, Served};
@@ -175,7 +174,7 @@ impl Publisher {
 
     fn find_target(&self, query: &str) -> Result<&Session, Failure> {
         self.find(query)?;
-        holdfast_protocol::state::find_target(self.state.rows(), query)
+        holdfast_protocol::board::find_target(self.state.rows(), query)
     }
 
     fn answer_early_clients(&mut self) {

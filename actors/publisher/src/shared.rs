@@ -7,8 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use holdfast_protocol::Failure;
-use holdfast_protocol::session::{SessionId, Warning};
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{Session, SessionId, Warning};
 use holdfast_runtime::link::Link;
 use holdfast_wire::publisher::Request;
 use tokio::sync::watch;

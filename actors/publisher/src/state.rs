@@ -3,10 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use holdfast_protocol::board::Health;
-use holdfast_protocol::session::Warning;
-use holdfast_protocol::state::{Board, Change, Session};
-use holdfast_protocol::{Failure, FailureKind};
+use holdfast_protocol::board::{Board, Change, Health};
+use holdfast_protocol::session::{Session, Warning};
+use holdfast_protocol::{Failure, FailureKind, Obstacle};
 
 use crate::shared::Rows;
 
@@ -27,7 +26,7 @@ impl View {
     pub fn of(self, session: &Session) -> Session {
         let mut seen = session.clone();
         seen.pr_history.retain(|_| self.history);
-        seen.for_wire()
+        seen
     }
 }
 
@@ -53,7 +52,7 @@ fn without_watcher(health: &Health) -> Health {
 }
 
 fn marked_stale(row: &Session) -> Session {
-    row.clone().with(|row| row.stale = true)
+    Session { stale: true, obstacle: Some(Obstacle::Stale), ..row.clone() }
 }
 
 impl State {
@@ -90,7 +89,7 @@ impl State {
 
     /// The session that `query` names. While the watcher is away, not finding one proves nothing.
     pub fn find(&self, query: &str) -> Result<&Session, Failure> {
-        holdfast_protocol::state::find(self.rows(), query).map_err(|failure| {
+        holdfast_protocol::board::find(self.rows(), query).map_err(|failure| {
             match self.health.warnings.first() {
                 Some(warning) if self.is_stale() && failure.kind == FailureKind::NotFound => {
                     Failure::new(FailureKind::Unavailable, &warning.message)

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use holdfast_protocol::state::{Board, Change};
+use holdfast_protocol::board::{Board, Change};
 use holdfast_runtime::link::{Broadcast, Responder};
 use holdfast_wire::publisher::{Reply, Request};
 

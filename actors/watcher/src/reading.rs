@@ -1,7 +1,7 @@
 //! Reading a session for a person: its screen, or its conversation.
 
+use holdfast_protocol::order::Order;
 use holdfast_protocol::session::SessionId;
-use holdfast_protocol::state::Order;
 use holdfast_protocol::transcript::{Author, Message, Page, Part};
 use holdfast_protocol::{Failure, text};
 use holdfast_runtime::task;

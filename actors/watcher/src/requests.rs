@@ -2,8 +2,8 @@
 
 use holdfast_protocol::Failure;
 use holdfast_protocol::hello::Channel;
+use holdfast_protocol::order::Order;
 use holdfast_protocol::session::SessionId;
-use holdfast_protocol::state::Order;
 use holdfast_runtime::actor::Task;
 use holdfast_runtime::link::{self, Incoming, Service};
 use holdfast_wire::publisher::{Action, Outcome};
@@ -88,7 +88,7 @@ async fn act(actors: &Actors, id: SessionId, action: Action, responder: Responde
             acted(responder, Err(Failure::failed("it is asleep, and has no screen")))
         }
         Action::Send { .. } | Action::Answer { .. } | Action::Type { .. } if is_asleep => {
-            acted(responder, Err(holdfast_agents::prompt::refused("it is asleep")));
+            acted(responder, Err(Failure::refused(holdfast_protocol::Obstacle::Asleep)));
         }
         Action::Memory => {
             Task::spawn(async move { acted(responder, reading::memory(&actors, id).await) })

@@ -7,6 +7,7 @@ mod keyboard;
 mod proof;
 mod queued;
 mod race;
+mod route;
 mod sending;
 mod steering;
 mod tickets;
@@ -14,16 +15,18 @@ mod tickets;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use holdfast_agents::prompt::{BUSY, refused};
 use holdfast_board::queue::{Attempt, Report};
-use holdfast_protocol::Failure;
 use holdfast_protocol::session::SessionId;
+use holdfast_protocol::steering::{Answered, Response};
+use holdfast_protocol::{Failure, FailureKind, Obstacle};
 use holdfast_runtime::actor::{Address, Task, Worker};
 use holdfast_runtime::role::Context;
-use holdfast_wire::publisher::{self, Action, MAX_TYPING_DELAY_MS, Outcome, Typing};
+use holdfast_wire::key::Key;
+use holdfast_wire::publisher::{Action, MAX_TYPING_DELAY_MS, Outcome, Typing};
 use tokio::sync::{Mutex, oneshot};
 
 use self::keyboard::Keyboard;
+use self::route::Route;
 use self::tickets::{Ticket, Tickets};
 use crate::messages::{Actors, AskPermit, Responder, ToTypist, acted};
 
@@ -45,17 +48,41 @@ fn is_running(task: &Option<Task>) -> bool {
     task.as_ref().is_some_and(|task| !task.is_finished())
 }
 
-async fn carry_out(keyboard: Keyboard, typing: Typing) -> Result<Outcome, Failure> {
+/// The most keys in one request.
+const MAX_KEYS: usize = 32;
+
+async fn carry_out(route: impl Route, typing: Typing) -> Result<Outcome, Failure> {
+    let answer = async |ask: String, response| {
+        let Answered { label, confirmed } = route.answer(&ask, &response).await?;
+        Ok(Outcome::Answered { label, confirmed })
+    };
     match typing {
-        Typing::Prompt { text, now, raw } => keyboard.send(&text, now, raw).await,
-        Typing::Answer { ask, choice, allow_cut } => {
-            keyboard.answer(&ask, &choice, allow_cut).await
+        Typing::Prompt { text, now, raw } => {
+            let text = holdfast_agents::prompt::cleaned(&text, raw)?;
+            let attempt = Attempt { text, mid_turn: now, raw, ..Attempt::default() };
+            let (ask, asked): (AskPermit, _) = oneshot::channel();
+            let permitting = async { asked.await.map(|(_, permit)| permit.send(true)) };
+            match tokio::join!(route.prompt(&attempt, ask), permitting).0 {
+                Report::Typed(outcome) => Ok(Outcome::Sent { outcome }),
+                Report::NotTyped(failure) => Err(failure),
+                Report::CutOff | Report::Uncertain(_) => Err(Failure::failed("typing was cut off")),
+            }
         }
-        Typing::Words { ask, text } => keyboard.answer_in_words(&ask, &text).await,
-        Typing::Cancel { ask } => keyboard.cancel(&ask).await,
-        Typing::Interrupt => keyboard.interrupt().await,
-        Typing::Keys { keys } => keyboard.press_named(keys).await,
-        Typing::ClearDraft => keyboard.clear_draft().await,
+        Typing::Answer { ask, choice, allow_cut } => {
+            answer(ask, Response::Choose { choice, allow_cut }).await
+        }
+        Typing::Words { ask, text } => answer(ask, Response::Words(text)).await,
+        Typing::Cancel { ask } => answer(ask, Response::Cancel).await,
+        Typing::Interrupt => Ok(Outcome::Interrupted { confirmed: route.interrupt().await? }),
+        Typing::Keys { keys } => {
+            let usage = |message| Failure::new(FailureKind::Usage, message);
+            if !(1..=MAX_KEYS).contains(&keys.len()) {
+                return Err(usage(format!("give 1 to {MAX_KEYS} keys")));
+            }
+            let keys: Result<Vec<_>, _> = keys.into_iter().map(Key::try_from).collect();
+            route.press(&keys.map_err(usage)?).await.map(|()| Outcome::Done)
+        }
+        Typing::ClearDraft => route.clear_draft().await.map(|()| Outcome::Done),
         _ => Err(Failure::unknown_request()),
     }
 }
@@ -76,7 +103,7 @@ impl Typist {
     ) {
         let pane = self.panes.entry(id.clone()).or_default();
         if is_running(&pane.request) {
-            return acted(responder, Err(refused(BUSY)));
+            return acted(responder, Err(Failure::refused(Obstacle::Busy)));
         }
         let keyboard = Keyboard::open(id, self.actors.clone(), ticket.clone());
         let turn = pane.turn.clone();
@@ -100,13 +127,15 @@ impl Typist {
     fn attempt(&mut self, attempt: Attempt, ask: AskPermit, reply: oneshot::Sender<Report>) {
         let pane = self.panes.entry(attempt.session.clone()).or_default();
         let turn = pane.turn.clone().try_lock_owned().ok().filter(|_| !is_running(&pane.request));
-        let Some(turn) = turn else { return drop(reply.send(Report::NotTyped(BUSY.to_owned()))) };
+        let Some(turn) = turn else {
+            return drop(reply.send(Report::NotTyped(Failure::refused(Obstacle::Busy))));
+        };
         let keyboard =
             Keyboard::open(attempt.session.clone(), self.actors.clone(), Ticket::unnumbered());
         pane.attempt = Some(Task::spawn(async move {
             let report = match keyboard.await {
-                Ok(keyboard) => keyboard.attempt(&attempt, ask).await,
-                Err(failure) => Report::NotTyped(failure.message),
+                Ok(keyboard) => keyboard.prompt(&attempt, ask).await,
+                Err(failure) => Report::NotTyped(failure),
             };
             drop(turn);
             let _ = reply.send(report);
@@ -116,7 +145,7 @@ impl Typist {
     fn exit(&mut self, id: SessionId, reply: oneshot::Sender<Result<u64, Failure>>) {
         let pane = self.panes.entry(id.clone()).or_default();
         if is_running(&pane.request) || is_running(&pane.attempt) {
-            return drop(reply.send(Err(refused(BUSY))));
+            return drop(reply.send(Err(Failure::refused(Obstacle::Busy))));
         }
         let keyboard = Keyboard::open(id, self.actors.clone(), Ticket::unnumbered());
         pane.request = Some(Task::spawn(async {
@@ -138,8 +167,8 @@ impl Typist {
                 self.start(id, ticket, typing, responder, |outcome| outcome);
             }
             plain if let Some(typing) = Typing::of(&plain) => {
-                let ticket = self.tickets.open(publisher::new_ticket(), MAX_TYPING_DELAY_MS);
-                self.start(id, ticket, typing, responder, Outcome::for_send);
+                let ticket = self.tickets.open(holdfast_wire::new_ticket(), MAX_TYPING_DELAY_MS);
+                self.start(id, ticket, typing, responder, |outcome| outcome);
             }
             _ => acted(responder, Err(Failure::unknown_request())),
         }

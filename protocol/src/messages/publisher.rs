@@ -4,14 +4,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::board::{Board, Change};
-use crate::failure::Failure;
+pub use crate::failure::Progress;
 use crate::history::Conversation;
 use crate::messages;
 use crate::prs::{Context, Pr, PrStatus};
 use crate::queue::QueuedPrompt;
-use crate::session::{Ask, Session, SessionId};
+use crate::session::{Session, SessionId};
+pub use crate::steering::{Choice, Delivery};
 use crate::transcript::{Page, Part};
-use crate::words::words;
 use crate::work::{Diff, Finished};
 
 /// The longest prompt that is typed. Anything longer is better given as a file.
@@ -43,6 +43,10 @@ pub enum Request {
     Find { session: String },
     /// One [`Reply::Acted`].
     Act { session: String, action: Action },
+    /// As [`Request::Find`], for a session that is to be typed into.
+    FindTarget { session: String },
+    /// One [`Reply::Ordered`], from this machine or from the one that is named.
+    Order { machine: Option<String>, order: crate::order::Order },
     /// A request of a newer build.
     #[serde(other)]
     Unknown,
@@ -61,6 +65,8 @@ pub enum Reply {
     Session { session: Box<Session> },
     /// What an action came to, and the session as it was when the action began.
     Acted { session: Box<Session>, outcome: Outcome },
+    /// What an order came to.
+    Ordered { outcome: Outcome },
     /// A reply of a newer build.
     #[serde(other)]
     Unknown,
@@ -146,27 +152,6 @@ pub enum Action {
     Unknown = 7,
 }
 
-/// Which of an ask's options are meant.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Choice {
-    /// As [`Ask::choose`] reads them.
-    Words(String),
-    /// Counted from 1, whatever the labels say.
-    Positions(Vec<usize>),
-}
-
-impl Choice {
-    /// The places, from 0, of the options that it names.
-    pub fn places(&self, ask: &Ask) -> Result<Vec<usize>, Failure> {
-        match self {
-            Choice::Words(words) => ask.choose(words),
-            Choice::Positions(positions) => ask.choose_positions(positions),
-        }
-    }
-}
-
 /// Something to type into a session.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -206,20 +191,6 @@ impl Typing {
     }
 }
 
-/// How far the typing for a ticket had come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Progress {
-    /// Nothing was typed.
-    NotTyped,
-    /// The text was pasted, or a key was pressed.
-    Typed,
-    /// The pane did not acknowledge the first key, or the watcher has restarted since.
-    #[serde(other)]
-    NotKnown,
-}
-
 /// What an [`Action`] came to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -241,10 +212,8 @@ pub enum Outcome {
     Sent { outcome: Delivery },
     /// The option that was chosen, and whether the dialog was then seen to go.
     Answered { label: String, confirmed: bool },
-    /// A prompt was typed and Enter was pressed, and nothing exists that could show its arrival.
-    Unchecked = 8,
     /// How far an aborted ticket had come.
-    Aborted { progress: Progress },
+    Aborted { progress: Progress } = 9,
     /// Part of a conversation.
     Transcript { page: Page },
     /// A prompt as it now is, and whether that has reached the disk.
@@ -281,30 +250,6 @@ pub enum Outcome {
     /// An outcome of a newer build.
     #[serde(other)]
     Unknown = 7,
-}
-
-impl Outcome {
-    /// This outcome as [`Action::Send`] gives it, which has no [`Outcome::Unchecked`].
-    pub fn for_send(self) -> Outcome {
-        match self {
-            Outcome::Unchecked => Outcome::Sent { outcome: Delivery::Unconfirmed },
-            other => other,
-        }
-    }
-}
-
-words! {
-    /// What became of a prompt that was typed.
-    Delivery {
-        /// The agent recorded it.
-        Delivered = "delivered",
-        /// It was pasted, but Enter was not safe to press, or did not take it.
-        LeftInDraft = "left_in_draft",
-        /// Enter was pressed, and nothing shows that it arrived. Do not send it again unseen.
-        #[default]
-        #[serde(other)]
-        Unconfirmed = "unconfirmed",
-    }
 }
 
 /// One thing that the watcher saw.

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::record::{Pr, PrStatus};
 use super::reference::Reference;
-use crate::board::{Board, Health};
+use crate::board::Board;
 use crate::session::{Session, SessionId};
 use crate::text;
 
@@ -92,14 +92,7 @@ pub struct Route {
 
 /// Routes to the only active match. A done one is offered, and is never a fallback.
 pub fn route(board: &Board, reference: &Reference) -> Route {
-    route_among(&board.sessions, &board.health, reference)
-}
-
-pub(crate) fn route_among<'a>(
-    sessions: impl IntoIterator<Item = &'a Session>,
-    health: &Health,
-    reference: &Reference,
-) -> Route {
+    let Board { sessions, health, .. } = board;
     let mut candidates = all(sessions, false);
     candidates.retain(|one| reference.matches(&one.pr.key()));
     let active: Vec<_> =

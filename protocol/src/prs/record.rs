@@ -1,13 +1,13 @@
 //! One session's record of one pull request.
 
 use jiff::Timestamp;
-use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize};
 
 use super::invalid::InvalidPr;
 use super::key::{Context, PrKey, PrNumber};
 use super::repo::Repo;
-use crate::words::words;
+use super::standing::Standing;
+use crate::words;
 
 words! {
     /// How a session relates to a pull request. GitHub's own state never changes it.
@@ -33,7 +33,8 @@ impl std::str::FromStr for PrStatus {
 }
 
 /// One record, as it is published.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct Pr {
     /// Its repository.
     #[serde(deserialize_with = "Repo::deserialize_nested")]
@@ -55,31 +56,32 @@ pub struct Pr {
     /// Its page.
     #[serde(default)]
     pub url: String,
+    /// Its checks, reviews and conflicts.
+    #[serde(flatten)]
+    pub standing: Standing,
 }
 
 impl Serialize for Pr {
     fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let Pr { repo, number, status, context, updated_at, title, state, url } = self;
-        let mut fields = to.serialize_struct("Pr", 8 + usize::from(repo.host().is_some()))?;
-        fields.serialize_field("repo", repo)?;
-        fields.serialize_field("number", number)?;
-        fields.serialize_field("status", status)?;
-        fields.serialize_field("context", context)?;
-        fields.serialize_field("updated_at", updated_at)?;
-        fields.serialize_field("title", title)?;
-        fields.serialize_field("state", state)?;
-        fields.serialize_field("url", url)?;
-        repo.host().map(|host| fields.serialize_field("host", host)).transpose()?;
-        fields.end()
+        #[derive(Serialize)]
+        struct WithHost<'a> {
+            #[serde(flatten, with = "Pr")]
+            pr: &'a Pr,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            host: Option<&'a str>,
+        }
+        WithHost { pr: self, host: self.repo.host() }.serialize(to)
+    }
+}
+
+/// Its repository gets the host of its page.
+impl<'de> Deserialize<'de> for Pr {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Pr, D::Error> {
+        Pr::deserialize(from).map(|pr| Pr { repo: pr.repo.on(&pr.url), ..pr })
     }
 }
 
 impl Pr {
-    /// The same record, whose repository has the host of its page.
-    pub fn with_host(self) -> Pr {
-        Pr { repo: self.repo.on(&self.url), ..self }
-    }
-
     /// Which pull request it is.
     pub fn key(&self) -> PrKey {
         PrKey { repo: self.repo.clone(), number: self.number }

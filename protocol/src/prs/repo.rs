@@ -9,8 +9,8 @@ use super::invalid::{InvalidPr, MAX_REPO_CHARS};
 
 /// `owner/name`, in lower case. It is safe in a URL's path.
 ///
-/// One that is parsed or deserialised has exactly those two parts, and no host. The rows of
-/// [`state`](crate::state) have repositories with a host, whose owner may be a nested group.
+/// One that is parsed or deserialised has exactly those two parts, and no host. The board's
+/// rows have repositories with a host, whose owner may be a nested group.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Repo {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::key::{PrKey, PrNumber};
 use super::repo::Repo;
-use crate::words::words;
+use crate::words;
 
 words! {
     /// The checks of a pull request's last commit.

@@ -1,8 +1,7 @@
 //! Findings in what the running service publishes.
 
-use holdfast_protocol::board::{Health, ModelHealth};
-use holdfast_protocol::session::Warning;
-use holdfast_protocol::state::{Board, Session};
+use holdfast_protocol::board::{Board, Health, ModelHealth};
+use holdfast_protocol::session::{Session, Warning};
 
 use super::finding::{Finding, ok, problem, warning};
 

@@ -33,9 +33,6 @@ impl Model {
                 Some(row),
                 Form::Answer { ask, .. } | Form::Confirm { ask, .. } | Form::Words { ask, .. },
             ) if row.ask.as_ref() != Some(ask) => Some(ASK_HAS_GONE),
-            (Some(row), Form::Answer { rest, .. }) if row.ask_detail() != rest => {
-                Some(ASK_HAS_GONE)
-            }
             _ => None,
         }
     }
@@ -72,7 +69,7 @@ impl Model {
                 let count = ask.options.len();
                 ensure!(place < Some(count), "{name} offers {}.", words::count(count, "option"));
                 let ticked: BTreeSet<_> = place.filter(|_| ask.multiple).into_iter().collect();
-                Form::Answer { ask, rest: row.ask_detail().clone(), at: place.unwrap_or(0), ticked }
+                Form::Answer { ask, at: place.unwrap_or(0), ticked }
             }
             Command::Queue => {
                 self.queue_listed = None;

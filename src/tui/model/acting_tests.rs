@@ -1,7 +1,7 @@
 //! Answering, replying and correcting from the board.
 
+use holdfast_protocol::board::Change;
 use holdfast_protocol::prs::PrStatus;
-use holdfast_protocol::state::Change;
 use holdfast_wire::publisher::{Action, Choice, Delivery, Typing};
 use ratatui::crossterm::event::KeyCode::{Char, Down, Enter, Esc, Left, PageDown, Right, Tab};
 use ratatui::crossterm::event::{KeyEvent, KeyModifiers};

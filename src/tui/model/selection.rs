@@ -1,7 +1,7 @@
 //! Which session is selected, and moving that choice.
 
 use holdfast_protocol::board::Urgency;
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::Session;
 
 use super::{Model, Selection};
 

@@ -1,8 +1,7 @@
 //! The queue, named keys, and the orders that need no form.
 
 use holdfast_protocol::queue::QueuedPrompt;
-use holdfast_protocol::session::{SessionId, Status};
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{Session, SessionId, Status};
 use jiff::SignedDuration;
 
 use super::{Effect, Mode, Model};

@@ -1,7 +1,7 @@
 //! How the board answers keys, clicks and updates.
 
+use holdfast_protocol::board::Change;
 use holdfast_protocol::session::Status;
-use holdfast_protocol::state::Change;
 use ratatui::crossterm::event::KeyCode::{BackTab, Backspace, Enter, Esc, PageDown, Tab};
 use ratatui::crossterm::event::{MouseButton, MouseEventKind};
 

@@ -1,7 +1,6 @@
 //! The selected session's facts and a live preview of its pane, in a panel or on the whole screen.
 
-use holdfast_protocol::session::PaneKind;
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{PaneKind, Session};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::text::{Line, Span};

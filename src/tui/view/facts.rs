@@ -1,8 +1,7 @@
 //! All that is known of one session, as lines of text, with what needs the user first.
 
 use holdfast_protocol::prs::Pr;
-use holdfast_protocol::session::{Ask, AskKind, Status, Summary, Task, TaskStatus};
-use holdfast_protocol::state::{AskDetail, Session};
+use holdfast_protocol::session::{Ask, AskKind, Session, Status, Summary, Task, TaskStatus};
 use jiff::Timestamp;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -38,7 +37,7 @@ pub fn work(session: &Session, prs: &[Pr], extent: Extent, width: usize) -> Vec<
     let mut sheet = Sheet::new(extent, width);
     sheet.text("Title", session.title.as_deref(), PLAIN);
     if let Some(ask) = &session.ask {
-        sheet.ask(ask, session.ask_detail());
+        sheet.ask(ask);
     }
     sheet.text("Error", session.error.as_deref(), FAILURE);
     let warnings =
@@ -57,7 +56,7 @@ pub fn work(session: &Session, prs: &[Pr], extent: Extent, width: usize) -> Vec<
     let jobs = jobs.flat_map(|job| sheet.item("●", PLAIN.cyan(), &job, PLAIN));
     sheet.field("Jobs", jobs.collect());
     sheet.text("Git", session.git.as_ref().map(words::checkout).as_deref(), PLAIN);
-    sheet.prs(session, prs);
+    sheet.prs(prs);
     sheet.lines
 }
 
@@ -68,8 +67,7 @@ pub fn place(
     extent: Extent,
     width: usize,
 ) -> Vec<Line<'static>> {
-    let holdfast_protocol::session::Session { pane, agent, identity, machine, cwd, .. } =
-        &**session;
+    let Session { pane, agent, identity, machine, cwd, .. } = session;
     let mut sheet = Sheet::new(extent, width);
     sheet.text("Tokens", session.usage.as_ref().map(words::usage).as_deref(), PLAIN);
     sheet.text("Folder", Some(cwd), PLAIN);
@@ -125,16 +123,16 @@ impl Sheet {
         paint::hang(mark, text)
     }
 
-    fn ask(&mut self, ask: &Ask, rest: &AskDetail) {
+    fn ask(&mut self, ask: &Ask) {
         let label = match ask.kind {
             AskKind::Permission => "Allow?",
             AskKind::Question => "Question",
             AskKind::Plan => "Plan",
             AskKind::Dialog => "Dialog",
         };
-        let mut lines = self.wrap(if rest.cut { words::CUT_ASK } else { "" }, CAUTION, self.width);
+        let mut lines = self.wrap(if ask.cut { words::CUT_ASK } else { "" }, CAUTION, self.width);
         lines.extend(self.wrap(&ask.text, STRONG, self.width));
-        lines.extend(self.item("│", FAINT, rest.detail.as_deref().unwrap_or_default(), PLAIN));
+        lines.extend(self.item("│", FAINT, ask.detail.as_deref().unwrap_or_default(), PLAIN));
         for (option, number) in ask.options.iter().zip(1..) {
             lines.extend(self.item(&format!("{number}."), CAUTION.bold(), &option.label, PLAIN));
         }
@@ -159,14 +157,12 @@ impl Sheet {
         }
     }
 
-    fn prs(&mut self, session: &Session, prs: &[Pr]) {
+    fn prs(&mut self, prs: &[Pr]) {
         let most = if self.extent == Extent::Brief { BRIEF_PRS } else { usize::MAX };
         let mut lines = Vec::new();
         for pr in prs.iter().take(most) {
-            let mut first = paint::join(
-                [links::name(pr).into(), links::standing(pr, session.standing(&pr.key()))],
-                "  ",
-            );
+            let mut first =
+                paint::join([links::name(pr).into(), links::standing(pr, pr.standing)], "  ");
             let title = paint::span(pr.title.as_deref().unwrap_or_default(), links::style(pr));
             let width = self.width.saturating_sub(2);
             let mut below = self.wrap(pr.context.as_str(), FAINT, width);

@@ -3,8 +3,7 @@
 use std::num::NonZeroU16;
 
 use holdfast_protocol::prs::{Pr, PrStatus, Standing};
-use holdfast_protocol::session::short_hash;
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{Session, short_hash};
 use ratatui::buffer::{Buffer, CellDiffOption};
 use ratatui::layout::Position;
 use ratatui::style::{Modifier, Style};

@@ -1,7 +1,7 @@
 //! The list of sessions under their headings, scrolled to keep the selected one in view.
 
 use holdfast_protocol::board::Urgency;
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::Session;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};

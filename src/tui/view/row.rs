@@ -2,8 +2,7 @@
 
 use holdfast_protocol::board::Urgency;
 use holdfast_protocol::prs::Pr;
-use holdfast_protocol::session::TaskStatus;
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{Session, TaskStatus};
 use ratatui::style::{Color, Modifier};
 use ratatui::text::{Line, Span};
 
@@ -57,7 +56,7 @@ impl Form {
                 [
                     links::short_name(first),
                     links::status(first),
-                    links::alarm(first, session.standing(&first.key())),
+                    links::alarm(first, first.standing),
                     more(prs.len() - 1),
                 ],
                 " ",
@@ -112,7 +111,7 @@ impl Columns {
         let (left, right) = match (self.form.shape, number) {
             _ if let Some(place) = link => {
                 let mut link = Line::from(Span::styled("↳ ", FAINT));
-                link.extend(links::line(&prs[place], session.standing(&prs[place].key())));
+                link.extend(links::line(&prs[place], prs[place].standing));
                 let hidden =
                     if place + 1 == MAX_LINK_LINES { prs.len() - MAX_LINK_LINES } else { 0 };
                 (vec![paint::gap(status_width).into(), link], more(hidden).into())
@@ -180,7 +179,7 @@ fn headline(session: &Session) -> Span<'static> {
 }
 
 fn badges(session: &Session) -> Line<'static> {
-    let holdfast_protocol::session::Session { tasks, jobs, warnings, stale, .. } = &**session;
+    let Session { tasks, jobs, warnings, stale, .. } = session;
     let done = tasks.iter().filter(|task| task.status == TaskStatus::Completed).count();
     let job_count = words::count(jobs.len(), "job");
     let jobs_are_news = !jobs.is_empty() && !words::headline(session).starts_with(&job_count);

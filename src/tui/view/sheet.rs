@@ -39,10 +39,10 @@ pub fn draw(
     let width = usize::from(area.width.saturating_sub(2));
     let (fields, message) = (fields(&sheet.form, width, drawn), message(model, sheet, width));
     let (text, most) = match &sheet.form {
-        Form::Answer { ask, rest, .. } => {
+        Form::Answer { ask, .. } => {
             let mut text = paint::wrap(&ask.text, STRONG, width);
             let detail = paint::wrap(
-                rest.detail.as_deref().unwrap_or_default(),
+                ask.detail.as_deref().unwrap_or_default(),
                 PLAIN,
                 width.saturating_sub(2),
             );
@@ -213,8 +213,8 @@ fn fields(form: &Form, width: usize, drawn: &mut Drawn) -> Fields {
             let question = format!("{} Answer {:?} anyway?", words::CUT_ASK, labels.join(", "));
             fields.lines = paint::wrap(&question, CAUTION.bold(), width);
         }
-        Form::Answer { ask, rest, at, ticked } => {
-            if rest.cut {
+        Form::Answer { ask, at, ticked } => {
+            if ask.cut {
                 fields.lines = paint::wrap(words::CUT_ASK, CAUTION.bold(), width);
             }
             for (place, option) in ask.options.iter().enumerate() {
@@ -227,7 +227,7 @@ fn fields(form: &Form, width: usize, drawn: &mut Drawn) -> Fields {
                     let mut label =
                         paint::wrap(&option.label, PLAIN, width.saturating_sub(tick.len()));
                     label.extend(paint::wrap(
-                        rest.description(place).unwrap_or_default(),
+                        ask.options[place].description.as_deref().unwrap_or_default(),
                         FAINT,
                         width.saturating_sub(tick.len()),
                     ));

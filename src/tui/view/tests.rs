@@ -1,8 +1,7 @@
 //! What the board shows at different sizes.
 
-use holdfast_protocol::board::{Health, ModelHealth, ModelUsage, Persistence};
+use holdfast_protocol::board::{Change, Health, ModelHealth, ModelUsage, Persistence};
 use holdfast_protocol::session::Warning;
-use holdfast_protocol::state::Change;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::style::Color;
 use unicode_width::UnicodeWidthStr;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::rejection::{JsonRejection, QueryRejection};
 use axum::extract::{Query, State};
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::Session;
 use holdfast_protocol::{Failure, FailureKind};
 use holdfast_wire::publisher::{Action, Outcome};
 use serde_json::{Value, json};

@@ -9,9 +9,7 @@ use holdfast_golden::{assert_kept, path};
 use holdfast_protocol::escrow::{Token, frame as escrow};
 use holdfast_protocol::frame;
 use holdfast_protocol::hello::Hello;
-use holdfast_protocol::messages::{
-    Answer, Call, classifier, control, holder, publisher, store, supervisor, terminal, watcher,
-};
+use holdfast_wire::{Answer, Call};
 use rmpv::Value as Packed;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -50,34 +48,11 @@ fn check<T: Serialize + DeserializeOwned>(name: &str) {
 }
 
 #[test]
-fn the_messages_of_protocol_1() {
-    check::<Hello>("1/hello");
-    check::<Call<control::Request>>("1/call");
-    check::<Answer<control::Reply>>("1/answer");
-    check::<classifier::Request>("1/classifier-request");
-    check::<classifier::Reply>("1/classifier-reply");
-    check::<holder::Request>("1/holder-request");
-    check::<holder::Reply>("1/holder-reply");
-    check::<holder::Transfer>("1/spares");
-    check::<publisher::Request>("1/publisher-request");
-    check::<publisher::Reply>("1/publisher-reply");
-    check::<store::Request>("1/store-request");
-    check::<store::Reply>("1/store-reply");
-    check::<supervisor::Request>("1/supervisor-request");
-    check::<supervisor::Reply>("1/supervisor-reply");
-    check::<terminal::Request>("1/terminal-request");
-    check::<terminal::Reply>("1/terminal-reply");
-    check::<terminal::FromClient>("1/attach-from-client");
-    check::<terminal::ToClient>("1/attach-to-client");
-    check::<watcher::Request>("1/watcher-request");
-    check::<watcher::Reply>("1/watcher-reply");
-}
-
-#[test]
 fn this_builds_own_messages_keep_protocol_1() {
     use holdfast_wire::{
         classifier, control, holder, publisher, store, supervisor, terminal, watcher,
     };
+    check::<Hello>("1/hello");
     check::<Call<control::Request>>("1/call");
     check::<Answer<control::Reply>>("1/answer");
     check::<classifier::Request>("1/classifier-request");

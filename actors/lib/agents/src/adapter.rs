@@ -6,7 +6,6 @@ use std::time::Instant;
 
 use holdfast_os::{Process, ProcessId};
 use holdfast_protocol::session::{Ask, Identity, Job, Status, Task};
-use holdfast_protocol::state::AskDetail;
 use holdfast_wire::key::Key;
 use holdfast_wire::publisher::Signal;
 use holdfast_wire::terminal;
@@ -132,9 +131,6 @@ pub struct AgentState {
     pub linked_prs: Vec<String>,
     /// Its `id` need only tell this dialog from the one before.
     pub ask: Option<Ask>,
-    /// What the ask would write, and whether the agent itself shows only part of the ask.
-    /// Publishing also sets `cut` if it has to shorten anything.
-    pub ask_detail: AskDetail,
     pub cwd: Option<PathBuf>,
     pub title: Option<String>,
     pub request: Option<String>,

@@ -15,8 +15,8 @@ pub fn labels(rules: &Rules, signs: &Signs, styled: &str) -> String {
         .chain([("rule", reading.rule.unwrap_or("none".into()))])
         .chain(reading.ask.iter().map(|ask| ("asks", ask.text.clone())))
         .chain(options.map(|option| ("option", option.label.clone())))
-        .chain(reading.ask_detail.detail.map(|detail| ("detail", detail)))
-        .chain(reading.ask_detail.cut.then(|| ("cut", "true".into())))
+        .chain(reading.ask.iter().filter_map(|ask| Some(("detail", ask.detail.clone()?))))
+        .chain(reading.ask.iter().filter(|ask| ask.cut).map(|_| ("cut", "true".into())))
         .chain(reading.error.map(|error| ("error", error)))
         .chain([("input", format!("{:?}", rules.input(styled)))]);
     lines

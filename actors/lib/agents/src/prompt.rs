@@ -1,12 +1,9 @@
 //! A prompt's text: what may be pasted, and how to recognise it in a transcript.
 
-use holdfast_protocol::{Failure, FailureKind, Remedy, text};
+use holdfast_protocol::{Failure, FailureKind, Obstacle, text};
 use holdfast_wire::prompt::{is_invisible, visible_start};
 use holdfast_wire::publisher::MAX_PROMPT_BYTES;
 use unicode_normalization::UnicodeNormalization;
-
-/// Why a request is refused while another is using the pane.
-pub const BUSY: &str = "something else is being typed into it";
 
 /// How much of a prompt is compared with the one that the agent recorded.
 const COMPARED_CHARS: usize = 200;
@@ -25,8 +22,7 @@ pub fn cleaned(text: &str, raw: bool) -> Result<String, Failure> {
         ));
     }
     if visible.starts_with('!') && !raw {
-        let why = "an agent runs text that starts with `!` as a command, unasked";
-        return Err(refused(with_remedy(why, Remedy::ShellCommand)));
+        return Err(Failure::refused(Obstacle::ShellCommand));
     }
     // After a backslash, Enter starts a new line. After `@file`, `:emoji`, `$skill` or `#channel`, it
     // completes that word.
@@ -36,14 +32,6 @@ pub fn cleaned(text: &str, raw: bool) -> Result<String, Failure> {
         plain.push(' ');
     }
     Ok(plain)
-}
-
-pub fn refused(why: impl std::fmt::Display) -> Failure {
-    Failure::new(FailureKind::Refused, format!("{why}; nothing was typed"))
-}
-
-pub fn with_remedy(why: &str, remedy: Remedy) -> String {
-    format!("{why}; {}", remedy.words())
 }
 
 /// Whether it is one of the lines and blocks that frames are drawn with.

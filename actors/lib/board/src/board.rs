@@ -5,9 +5,8 @@ use std::time::{Duration, Instant};
 
 use holdfast_config::Settings;
 use holdfast_panes::Pane;
-use holdfast_protocol::board::Health;
-use holdfast_protocol::session::{SessionId, Warning};
-use holdfast_protocol::state::{Change, Session};
+use holdfast_protocol::board::{Change, Health};
+use holdfast_protocol::session::{Session, SessionId, Warning};
 use holdfast_protocol::text;
 use holdfast_wire::classifier;
 use holdfast_wire::store::{self, Table, session_key};

@@ -7,9 +7,10 @@ use std::time::Instant;
 
 use holdfast_config::Settings;
 use holdfast_protocol::Failure;
+use holdfast_protocol::board::Change;
 use holdfast_protocol::history::Placement;
+use holdfast_protocol::order::Order;
 use holdfast_protocol::session::SessionId;
-use holdfast_protocol::state::{Change, Order};
 use holdfast_protocol::work::Git;
 use holdfast_tracking::{Gathering, Plan};
 use holdfast_wire::publisher::{Action, Outcome};

@@ -2,10 +2,8 @@
 
 use std::path::Path;
 
-use holdfast_agents::AgentState;
 use holdfast_protocol::session::{Agent, Ask, AskOption, Identity, Job, Session, Task, Warning};
-use holdfast_protocol::state::AskDetail;
-use holdfast_protocol::{session, state, text};
+use holdfast_protocol::{session, text};
 use jiff::Timestamp;
 
 use crate::marks::Marks;
@@ -17,11 +15,10 @@ const MAX_BLOCK_CHARS: usize = 4000;
 const MAX_ITEMS: usize = 100;
 
 /// The row for an observation, without what the model and the user's corrections add.
-pub(crate) fn session(seen: &Observation, marks: Option<&Marks>, machine: &str) -> state::Session {
+pub(crate) fn session(seen: &Observation, marks: Option<&Marks>, machine: &str) -> Session {
     let Observation { pane, project, .. } = seen;
     let plain = Session {
         id: pane.session_id(),
-
         machine: machine.to_owned(),
         pane: pane.published(),
         cwd: path(&seen.folder),
@@ -32,11 +29,8 @@ pub(crate) fn session(seen: &Observation, marks: Option<&Marks>, machine: &str) 
         ..Session::default()
     };
     let mut row = match seen.agent.as_ref().zip(marks) {
-        None => state::Session::from(plain),
-        Some((agent, marks)) => state::Session::from(with_agent(plain, agent, marks)).with(|row| {
-            *row.ask_detail_mut() = ask_detail(&agent.state);
-            row.reply = agent.state.reply.as_deref().map(|all| text::block(all, MAX_LINE_CHARS));
-        }),
+        None => plain,
+        Some((agent, marks)) => with_agent(plain, agent, marks),
     };
     row.label = Some(pane.label.clone()).filter(|label| !label.is_empty());
     row.project_path = path(&seen.project_path);
@@ -69,33 +63,35 @@ fn loses_text(text: &str, max_chars: usize) -> bool {
     text.chars().count() > max_chars || visible(&text::plain(text)) < visible(text)
 }
 
-/// The ask's detail, cleaned, and whether any part of the ask is missing from the row.
-fn ask_detail(seen: &AgentState) -> AskDetail {
-    let mut published = AskDetail::default();
-    let Some(ask) = &seen.ask else { return published };
-    let detail = seen.ask_detail.detail.as_deref();
-    // Unlike other blocks it is not trimmed, because indentation is part of a file's content.
-    published.detail =
-        detail.map(|detail| text::plain(detail).chars().take(MAX_BLOCK_CHARS).collect());
-    let description = |place| line(seen.ask_detail.description(place).unwrap_or_default());
-    published.describe((0..ask.options.len().min(MAX_ITEMS)).map(description));
-    published.cut = seen.ask_detail.cut
-        || loses_text(&ask.text, MAX_BLOCK_CHARS)
-        || detail.is_some_and(|detail| loses_text(detail, MAX_BLOCK_CHARS))
-        || ask.options.len() > MAX_ITEMS
-        || ask.options.iter().any(|option| loses_text(&option.label, MAX_LINE_CHARS));
-    published
+/// The ask, cleaned. It is cut if any part of it is missing from the row.
+fn clean_ask(id: String, ask: &Ask) -> Ask {
+    let detail = ask.detail.as_deref();
+    let option = |option: &AskOption| AskOption {
+        label: line(&option.label),
+        description: option.description.as_deref().map(line).filter(|text| !text.is_empty()),
+    };
+    Ask {
+        id,
+        kind: ask.kind,
+        multiple: ask.multiple,
+        text: block(&ask.text),
+        options: items(&ask.options, option),
+        // Unlike other blocks it is not trimmed, because indentation is part of a file's content.
+        detail: detail.map(|detail| text::plain(detail).chars().take(MAX_BLOCK_CHARS).collect()),
+        cut: ask.cut
+            || loses_text(&ask.text, MAX_BLOCK_CHARS)
+            || detail.is_some_and(|detail| loses_text(detail, MAX_BLOCK_CHARS))
+            || ask.options.len() > MAX_ITEMS
+            || ask.options.iter().any(|option| loses_text(&option.label, MAX_LINE_CHARS)),
+    }
 }
 
 /// The one place where an agent's text enters the published state, and so is cleaned.
 fn with_agent(plain: Session, agent: &ObservedAgent, marks: &Marks) -> Session {
     let ObservedAgent { process, state: seen } = agent;
-    let ask = |ask: &Ask| Ask {
-        id: session::short_hash(&format!("{}/{process:?}/{}/{}", plain.id, marks.since, ask.id)),
-        kind: ask.kind,
-        multiple: ask.multiple,
-        text: block(&ask.text),
-        options: items(&ask.options, |option| AskOption { label: line(&option.label) }),
+    let ask = |ask: &Ask| {
+        let key = format!("{}/{process:?}/{}/{}", plain.id, marks.since, ask.id);
+        clean_ask(session::short_hash(&key), ask)
     };
     Session {
         agent: Some(Agent { kind: line(&seen.kind), pid: process.pid }),
@@ -112,6 +108,7 @@ fn with_agent(plain: Session, agent: &ObservedAgent, marks: &Marks) -> Session {
         request: seen.request.as_deref().map(block),
         step: seen.step.as_deref().map(line),
         ask: seen.ask.as_ref().map(ask),
+        reply: seen.reply.as_deref().map(|all| text::block(all, MAX_LINE_CHARS)),
         tasks: items(&seen.tasks, |task| Task {
             subject: line(&task.subject),
             status: task.status,

@@ -8,8 +8,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use holdfast_os::ProcessId;
+use holdfast_protocol::Failure;
 use holdfast_protocol::queue::PromptState;
 use holdfast_protocol::session::SessionId;
+use holdfast_protocol::steering::Delivery;
 use holdfast_wire::made_names::MadeNames;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -66,12 +68,20 @@ pub enum Phase {
 }
 
 /// What the typist is to do.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Attempt {
     pub number: u64,
     pub session: SessionId,
-    pub target: Target,
+    /// The agent that it must go to. With none, it goes to whatever runs there.
+    pub target: Option<Target>,
+    /// It has been cleaned already.
     pub text: String,
+    /// Whether it may be typed in the middle of a turn.
+    pub mid_turn: bool,
+    /// Whether it may be typed where no agent runs.
+    pub raw: bool,
+    /// Whether the user has retried it, so that the input box may hold it from the first try.
+    pub may_be_in_box: bool,
     /// For a prompt that was cut off while it was typed: where in the transcript to look for it.
     pub look_from: Option<u64>,
 }
@@ -80,9 +90,9 @@ pub struct Attempt {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Report {
     /// This attempt pressed no key.
-    NotTyped(String),
-    Delivered,
-    Unconfirmed,
+    NotTyped(Failure),
+    Typed(Delivery),
+    /// A search for a prompt that was cut off has not found it, for this reason.
     Uncertain(String),
     /// The typist failed, or lost sight of the pane.
     CutOff,
@@ -221,9 +231,10 @@ impl Queue {
         let attempt = Attempt {
             number,
             session: session.clone(),
-            target: first.target.clone(),
+            target: Some(first.target.clone()),
             text: first.text.clone(),
             look_from: is_cut_off.then_some(first.position),
+            ..Attempt::default()
         };
         let stage = if is_cut_off { Stage::Recovering } else { Stage::Looking };
         self.attempts.insert(session.clone(), (number, stage));
@@ -264,14 +275,18 @@ impl Queue {
         let is_waiting = self.get(number)?.state == PromptState::Queued;
         match (stage, report) {
             (Stage::Looking, Report::NotTyped(why)) if is_waiting => {
-                self.set(number, PromptState::Queued, Some(&why));
+                self.set(number, PromptState::Queued, Some(&why.message));
             }
             (Stage::Looking, _) | (Stage::Recovering, Report::NotTyped(_)) => {}
-            (_, Report::NotTyped(why)) => self.set(number, PromptState::Queued, Some(&why)),
+            (_, Report::NotTyped(why)) => self.set(number, PromptState::Queued, Some(&why.message)),
             (Stage::Storing, _) => self.set(number, PromptState::Queued, None),
-            (_, Report::CutOff) => {}
-            (_, Report::Delivered) => self.set(number, PromptState::Delivered, None),
-            (_, Report::Unconfirmed) => self.set(number, PromptState::Unconfirmed, None),
+            (_, Report::CutOff | Report::Typed(Delivery::Unconfirmed | Delivery::LeftInDraft)) => {}
+            (_, Report::Typed(Delivery::Delivered)) => {
+                self.set(number, PromptState::Delivered, None)
+            }
+            (_, Report::Typed(Delivery::Unchecked)) => {
+                self.set(number, PromptState::Unconfirmed, None)
+            }
             (_, Report::Uncertain(why)) => self.set(number, PromptState::Uncertain, Some(&why)),
         }
         Some(session)

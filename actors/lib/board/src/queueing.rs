@@ -112,7 +112,7 @@ impl Queueing {
     }
 
     pub fn finish(&mut self, number: u64, report: Report, now: Now) {
-        let must_pause = report != Report::Delivered;
+        let must_pause = report != Report::Typed(holdfast_protocol::steering::Delivery::Delivered);
         if let Some(session) = self.queue.as_mut().and_then(|queue| queue.finish(number, report)) {
             self.last_attempts.insert(session, (now.instant, must_pause));
         }

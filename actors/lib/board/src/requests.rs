@@ -1,7 +1,7 @@
 //! Users' requests: each is applied once what it needs is loaded, and answered once it is stored.
 
+use holdfast_protocol::order::Order;
 use holdfast_protocol::session::SessionId;
-use holdfast_protocol::state::Order;
 use holdfast_protocol::{Failure, FailureKind};
 use holdfast_wire::publisher::{Action, Outcome};
 use holdfast_wire::store::session_key;

@@ -4,8 +4,9 @@ use std::time::Instant;
 
 use holdfast_agents::AgentState;
 use holdfast_config::Config;
-use holdfast_protocol::session::{PaneKind, SessionId, TaskStatus, Warning};
-use holdfast_protocol::state::{Change, Session};
+use holdfast_protocol::Obstacle;
+use holdfast_protocol::board::Change;
+use holdfast_protocol::session::{PaneKind, Session, SessionId, TaskStatus, Warning};
 use holdfast_protocol::work::Git;
 use holdfast_tracking::{Lookup, Scope, ScopeStore, SessionTracker, Situation, Stored, Tracked};
 use holdfast_wire::store::{Table, session_key};
@@ -275,6 +276,7 @@ impl Row {
             session.title = session.title.take().or(title);
             session.warnings.extend(warnings);
         }
+        session.obstacle = Obstacle::of(&session);
         session
     }
 }

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use holdfast_board::queue::{Attempt, Phase, Prompt, Queue, Report, Sight, Target};
 use holdfast_protocol::queue::PromptState;
 use holdfast_protocol::session::SessionId;
+use holdfast_protocol::steering::Delivery;
 use stateright::{Checker, Model, Property};
 
 const PROMPTS: u64 = 3;
@@ -70,7 +71,7 @@ impl World {
         let is_safe = !self.is_working && !self.is_cleared && self.input_box.is_empty();
         match typist {
             Typist::Looking(Attempt { number, look_from: Some(_), .. }) => match self.has(number) {
-                true => self.finish(number, Report::Delivered),
+                true => self.finish(number, Report::Typed(Delivery::Delivered)),
                 false if self.input_box == [number] && !self.is_cleared => {
                     Some(Typist::Pasted(number))
                 }
@@ -85,13 +86,15 @@ impl World {
             }
             Typist::Looking(Attempt { number, .. })
             | Typist::AwaitingPermit(number)
-            | Typist::Permitted(number) => self.finish(number, Report::NotTyped(String::new())),
+            | Typist::Permitted(number) => {
+                self.finish(number, Report::NotTyped(Default::default()))
+            }
             Typist::Pasted(number) => {
                 self.transcript.push((std::mem::take(&mut self.input_box), self.is_cleared));
                 self.is_working = true;
                 Some(Typist::Entered(number))
             }
-            Typist::Entered(number) => self.finish(number, Report::Delivered),
+            Typist::Entered(number) => self.finish(number, Report::Typed(Delivery::Delivered)),
         }
     }
 

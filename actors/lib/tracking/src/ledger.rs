@@ -97,6 +97,7 @@ impl Record {
             if is_gitlab { "-/merge_requests" } else { "pull" }
         );
         Pr {
+            standing: Default::default(),
             repo,
             number,
             status,

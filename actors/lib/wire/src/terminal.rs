@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 
 use holdfast_protocol::escrow::EscrowId;
-pub use holdfast_protocol::messages::terminal::{Caller, Size};
 use holdfast_protocol::session::{SessionId, Warning};
+pub use holdfast_protocol::terminal::{Caller, Size};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 

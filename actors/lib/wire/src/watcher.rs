@@ -1,8 +1,7 @@
 //! What the watcher answers. Its callers are the publisher, and `report` on a full disk.
 
-use holdfast_protocol::board::Health;
-use holdfast_protocol::session::SessionId;
-use holdfast_protocol::state::{Change, Session};
+use holdfast_protocol::board::{Change, Health};
+use holdfast_protocol::session::{Session, SessionId};
 use serde::{Deserialize, Serialize};
 
 use crate::publisher::{Action, Outcome};
@@ -18,7 +17,7 @@ pub enum Request {
     /// Does something with one session.
     Act { id: SessionId, action: Action },
     /// Does something that is about no single live session.
-    Order { order: holdfast_protocol::state::Order },
+    Order { order: holdfast_protocol::order::Order },
     /// What the publisher has learnt from GitHub about one session.
     Tell { id: SessionId, news: PrNews },
     /// A report about the process (pid, start time) that could not be saved as a file. `report` is

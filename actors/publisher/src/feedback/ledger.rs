@@ -7,8 +7,7 @@ use holdfast_forge::details::OPENING;
 use holdfast_forge::facts::Facts;
 use holdfast_os::note_file::NoteFile;
 use holdfast_protocol::prs::Checks;
-use holdfast_protocol::session::{SessionId, short_hash};
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{Session, SessionId, short_hash};
 use holdfast_wire::watcher::Duty;
 use serde::{Deserialize, Serialize};
 

@@ -1,8 +1,8 @@
 //! Making what another machine says safe to show and to use here.
 
 use holdfast_protocol::queue::QueuedPrompt;
-use holdfast_protocol::state::Session;
-use holdfast_protocol::{Failure, session, text};
+use holdfast_protocol::session::Session;
+use holdfast_protocol::{Failure, text};
 use holdfast_wire::publisher::Outcome;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -32,8 +32,7 @@ pub fn row(machine: &str, row: Session) -> Option<(Session, usize)> {
     // Neither may ever be taken for one of this machine's.
     row.pane.id = format!("{machine}:{}", row.pane.id);
     row.pane.socket = None;
-    let session::Session { prs, pr_history, .. } = &mut *row;
-    for pr in prs.iter_mut().chain(pr_history) {
+    for pr in row.prs.iter_mut().chain(&mut row.pr_history) {
         pr.url = format!("https://github.com/{}/pull/{}", pr.repo, pr.number);
     }
     Some((row, size))
@@ -63,7 +62,7 @@ pub fn outcome(machine: &str, mut outcome: Outcome) -> Result<Outcome, Failure> 
 }
 
 pub fn failure(failure: Failure) -> Failure {
-    Failure::new(failure.kind, text::block(&failure.message, MAX_TEXT_CHARS))
+    Failure { message: text::block(&failure.message, MAX_TEXT_CHARS), ..failure }
 }
 
 /// It goes through JSON so that no field, of today or to come, is missed.

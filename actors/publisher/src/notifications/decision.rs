@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use holdfast_config::Cause;
-use holdfast_protocol::session::{AskKind, SessionId, Status};
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{AskKind, Session, SessionId, Status};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 

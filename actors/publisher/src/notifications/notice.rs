@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use holdfast_config::{BoardUrl, Cause};
-use holdfast_protocol::session::SessionId;
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{Session, SessionId};
 use holdfast_protocol::text;
 use holdfast_tracking::secrets;
 use jiff::Timestamp;

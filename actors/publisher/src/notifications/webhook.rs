@@ -110,8 +110,7 @@ pub fn escape_markup(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use holdfast_protocol::session::SessionId;
-    use holdfast_protocol::state::Session;
+    use holdfast_protocol::session::{Session, SessionId};
 
     use super::*;
 

@@ -2,13 +2,13 @@
 
 use std::pin::Pin;
 
+use holdfast_protocol::order::Order;
 use holdfast_protocol::session::SessionId;
-use holdfast_protocol::state::Order;
 use holdfast_protocol::{Failure, FailureKind};
 use holdfast_runtime::actor::Task;
 use holdfast_runtime::link::Responder;
 use holdfast_wire::publisher::{Action, MAX_TYPING_DELAY_MS, Outcome, Reply, Request, Typing};
-use holdfast_wire::{publisher, watcher};
+use holdfast_wire::watcher;
 
 use super::Publisher;
 use crate::machines;
@@ -28,7 +28,7 @@ impl Publisher {
         let (ticket, call) = match (&action, Typing::of(&action)) {
             (&Action::Type { ticket, .. }, _) => (Some(ticket), self.call(&session.id, action)),
             (_, Some(typing)) => {
-                let ticket = publisher::new_ticket();
+                let ticket = holdfast_wire::new_ticket();
                 (Some(ticket), self.call_with_ticket(&session.id, ticket, typing, action))
             }
             _ => (None, self.call(&session.id, action)),
@@ -55,7 +55,7 @@ impl Publisher {
         Box::pin(async move {
             match call.await {
                 Err(failure) if failure == Failure::unknown_request() => plain.await,
-                outcome => outcome.map(Outcome::for_send),
+                outcome => outcome,
             }
         })
     }

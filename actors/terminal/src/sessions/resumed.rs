@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use holdfast_os::ProcessId;
 use holdfast_panes::launch::resumes;
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::Session;
 use holdfast_protocol::{Client, Home, Role};
 use holdfast_wire::publisher::{Reply, Request};
 use holdfast_wire::terminal::Note;

@@ -3,18 +3,17 @@
 use std::time::Duration;
 
 use holdfast_agents::Input;
-use holdfast_agents::prompt::{self, refused};
+use holdfast_agents::prompt;
 use holdfast_protocol::session::{Ask, AskKind, Status};
-use holdfast_protocol::{Failure, Remedy, text};
+use holdfast_protocol::steering::{Answered, Choice, Delivery};
+use holdfast_protocol::{Failure, Obstacle, text};
 use holdfast_wire::key::Key;
-use holdfast_wire::publisher::{Choice, Outcome};
 use tokio::time::sleep;
 
 use super::guards::Look;
 use super::keyboard::{
     AFTER_PASTE, BETWEEN_KEYS, CONFIRM_PATIENCE, KEY_PATIENCE, Keyboard, PASTE_PATIENCE, halfway,
 };
-use super::sending::Arrival;
 
 /// A dialog ignores keys for a moment after it opens. A key is never pressed twice, since the
 /// second could answer the next dialog.
@@ -27,7 +26,7 @@ impl Keyboard {
     async fn look_at_ask(&self, id: &str) -> Result<(Look, Ask), Failure> {
         let is_ready = |look: &Look| look.asking(id).is_err() || look.ask_age >= DIALOG_KEY_DELAY;
         let look = self.first_look(DIALOG_KEY_DELAY * 2, is_ready).await?;
-        let ask = look.asking(id).map_err(refused)?.clone();
+        let ask = look.asking(id).map_err(Failure::not_typed)?.clone();
         Ok((look, ask))
     }
 
@@ -66,11 +65,11 @@ impl Keyboard {
         Ok(shown)
     }
 
-    async fn answered(&self, id: &str, label: String) -> Outcome {
+    async fn answered(&self, id: &str, label: String) -> Answered {
         let has_gone = |look: &Look| look.session.ask.as_ref().is_none_or(|ask| ask.id != id);
         // An answer may end the session, as declining to trust a folder does.
         let last = self.look_until(CONFIRM_PATIENCE, has_gone).await;
-        Outcome::Answered { label, confirmed: last.as_ref().map_or(true, has_gone) }
+        Answered { label, confirmed: last.as_ref().map_or(true, has_gone) }
     }
 
     /// As [`Self::answered`], unless the dialog went because somebody else answered it first.
@@ -82,32 +81,28 @@ impl Keyboard {
         places: &[usize],
         keys: &[Key],
         label: String,
-    ) -> Result<Outcome, Failure> {
+    ) -> Result<Answered, Failure> {
         let outcome = self.answered(&ask.id, label).await;
-        if matches!(outcome, Outcome::Answered { confirmed: true, .. }) {
+        if outcome.confirmed {
             self.check_answer_counted(before, ask, places, keys).await?;
         }
         Ok(outcome)
     }
 
-    pub async fn answer(
+    pub async fn choose(
         &self,
         id: &str,
         choice: &Choice,
         allow_cut: bool,
-    ) -> Result<Outcome, Failure> {
+    ) -> Result<Answered, Failure> {
         let (look, ask) = self.look_at_ask(id).await?;
         let places = choice.places(&ask)?;
-        if look.session.ask_detail().cut && !allow_cut && !places.iter().all(|&at| ask.declines(at))
-        {
-            let remedy = Remedy::CutAsk.words();
-            return Err(refused(format!(
-                "the ask is cut, so it cannot be approved in one step; {remedy}"
-            )));
+        if ask.cut && !allow_cut && !places.iter().all(|&at| ask.declines(at)) {
+            return Err(Failure::refused(Obstacle::CutAsk));
         }
         let choose = |look: &Look| look.controls.as_ref()?.choose(&look.styled, &ask, &places);
-        let keys =
-            choose(&look).ok_or_else(|| refused("its dialog is not on the screen as expected"))?;
+        let keys = choose(&look)
+            .ok_or_else(|| Failure::not_typed("its dialog is not on the screen as expected"))?;
         let first_screen = &look.styled;
         let is_on_course = |look: &Look, rest: &[Key]| {
             look.asking(id)?;
@@ -129,15 +124,15 @@ impl Keyboard {
         self.answered_by_us(&look, &ask, &places, &keys, labels.join(", ")).await
     }
 
-    pub async fn cancel(&self, id: &str) -> Result<Outcome, Failure> {
+    pub async fn cancel(&self, id: &str) -> Result<Answered, Failure> {
         let (look, ask) = self.look_at_ask(id).await?;
         self.close(&look, &ask).await
     }
 
-    async fn close(&self, look: &Look, ask: &Ask) -> Result<Outcome, Failure> {
+    async fn close(&self, look: &Look, ask: &Ask) -> Result<Answered, Failure> {
         let keys = look.controls.as_ref().map_or(&[][..], |all| &all.keys().cancel);
         if keys.is_empty() {
-            return Err(refused("no key is known that closes this agent's dialogs"));
+            return Err(Failure::not_typed("no key is known that closes this agent's dialogs"));
         }
         self.begin_in_dialog(keys, look, |look, _| look.asking(&ask.id).map(drop)).await?;
         if ask.kind != AskKind::Dialog {
@@ -146,24 +141,24 @@ impl Keyboard {
         self.answered_by_us(look, ask, &[], keys, "cancelled".to_owned()).await
     }
 
-    pub async fn answer_in_words(&self, id: &str, words: &str) -> Result<Outcome, Failure> {
+    pub async fn answer_in_words(&self, id: &str, words: &str) -> Result<Answered, Failure> {
         let (look, ask) = self.look_at_ask(id).await?;
         // In a question's field, `!` starts no command.
         let words = prompt::cleaned(words, ask.kind == AskKind::Question)?;
         let label = text::line(&words, LABEL_CHARS);
         match ask.kind {
             AskKind::Dialog => {
-                Err(refused("this dialog takes no words; choose an option or cancel it"))
+                Err(Failure::not_typed("this dialog takes no words; choose an option or cancel it"))
             }
             AskKind::Question => {
                 let shown = self.fill_in(&look, &ask, &words).await?;
                 Ok(self.answered(&shown, label).await)
             }
             AskKind::Permission | AskKind::Plan => {
-                look.submit_keys().map_err(refused)?;
+                look.submit_keys().map_err(Failure::not_typed)?;
                 self.close(&look, &ask).await?;
                 self.instruct(&look, &words).await?;
-                Ok(Outcome::Answered { label: format!("no, and: {label}"), confirmed: true })
+                Ok(Answered { label: format!("no, and: {label}"), confirmed: true })
             }
         }
     }
@@ -173,7 +168,7 @@ impl Keyboard {
     async fn fill_in(&self, before: &Look, ask: &Ask, words: &str) -> Result<String, Failure> {
         let keys = before.controls.as_ref().and_then(|all| all.own_words(&before.styled, ask));
         let (open, submit) =
-            keys.ok_or_else(|| refused("this question has no empty field for words"))?;
+            keys.ok_or_else(|| Failure::not_typed("this question has no empty field for words"))?;
         // With its field open, the same question may be read as another ask.
         let is_asked = |look: &Look| {
             let is_same = look.session.ask.as_ref().is_some_and(|shown| shown.text == ask.text);
@@ -214,15 +209,15 @@ impl Keyboard {
                 && look.is_same_place(asked)
         };
         let before = self.look_until(CONFIRM_PATIENCE, is_ready).await?;
-        before.allows_paste(true, false).map_err(|why| unsent(&why))?;
+        before.allows_paste(true, false).map_err(|why| unsent(&why.message))?;
         if !before.is_same_place(asked) {
             return Err(unsent("its conversation has changed"));
         }
         self.pane.paste(words).await?;
         match self.submit(words, &before).await {
-            Arrival::Recorded | Arrival::Echoed | Arrival::Unchecked => Ok(()),
-            Arrival::LeftInDraft => Err(unsent("it is in the input box")),
-            Arrival::Unrecorded => Err(Failure::failed(
+            Delivery::Delivered | Delivery::Unchecked => Ok(()),
+            Delivery::LeftInDraft => Err(unsent("it is in the input box")),
+            Delivery::Unconfirmed => Err(Failure::failed(
                 "the ask was refused, but the agent has not recorded the instruction",
             )),
         }

@@ -19,7 +19,7 @@ impl Keyboard {
     /// been told to end and may yet do so.
     pub async fn exit(&self) -> Result<u64, Failure> {
         let before = self.first_look(REDRAW_PATIENCE, |look| look.input == Input::Empty).await?;
-        before.is_unoccupied(false, false).map_err(cannot_sleep)?;
+        before.is_unoccupied(false, false).map_err(|why| cannot_sleep(why.message))?;
         let Some((process, agent)) = before.agent.zip(before.session.agent.as_ref()) else {
             return Err(cannot_sleep("no agent runs there"));
         };

@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use holdfast_agents::prompt::{letters, may_be_command, with_remedy};
+use holdfast_agents::prompt::{letters, may_be_command};
 use holdfast_agents::rules::Rules;
 use holdfast_agents::{Controls, Input};
 use holdfast_os::ProcessId;
-use holdfast_protocol::Remedy;
-use holdfast_protocol::session::{Ask, Status};
-use holdfast_protocol::state::Session;
+use holdfast_protocol::session::{Ask, Session, Status};
+use holdfast_protocol::{Failure, Obstacle};
 use holdfast_transcript::Timeline;
 use holdfast_wire::key::Key;
 
@@ -56,30 +55,28 @@ impl Look {
         }
     }
 
-    pub fn allows_paste(&self, now: bool, raw: bool) -> Result<(), String> {
+    pub fn allows_paste(&self, now: bool, raw: bool) -> Result<(), Failure> {
         self.is_unoccupied(now, raw)?;
-        self.submit_keys().map(drop)
+        self.submit_keys().map(drop).map_err(Failure::not_typed)
     }
 
     /// Whether no turn, dialog or draft is in the way of a prompt or of ending the agent.
-    pub fn is_unoccupied(&self, now: bool, raw: bool) -> Result<(), String> {
-        self.reaches_pane()?;
+    pub fn is_unoccupied(&self, now: bool, raw: bool) -> Result<(), Failure> {
+        if self.session.stale {
+            return Err(Failure::refused(Obstacle::Stale));
+        }
+        self.reaches_pane().map_err(Failure::not_typed)?;
         if self.agent.is_none() {
-            let why = "no agent runs there, so a shell would run the text";
-            return if raw { Ok(()) } else { Err(with_remedy(why, Remedy::NoAgent)) };
+            return if raw { Ok(()) } else { Err(Failure::refused(Obstacle::NoAgent)) };
         }
-        match (self.session.status, &self.input) {
-            (Status::Waiting, _) => Err(with_remedy("a dialog is open", Remedy::Dialog)),
-            (Status::Unknown, _) => Err("its agent's status is unknown".into()),
-            // Before the input box, which an agent may hide or not yet have cleared while it works.
-            (Status::Working, _) if !now => Err(with_remedy("it is working", Remedy::Working)),
-            (_, Input::Absent) => Err("its input box is not on the screen".into()),
-            (_, Input::Draft(_)) => Err("a draft is in its input box".into()),
-            _ if !now && self.session.has_agents_running() => {
-                Err(with_remedy("its background agents are running", Remedy::BackgroundAgents))
-            }
-            (Status::Idle | Status::Working, Input::Empty | Input::Unknown) => Ok(()),
-        }
+        let of_agent = Obstacle::of_agent(self.session.status, &self.session.jobs);
+        // Before the input box, which an agent may hide or not yet have cleared while it works.
+        let obstacle = of_agent.filter(|it| !(now && it.is_only_busy())).or(match self.input {
+            Input::Absent => Some(Obstacle::NoInputBox),
+            Input::Draft(_) => Some(Obstacle::Draft),
+            Input::Empty | Input::Unknown => None,
+        });
+        obstacle.map_or(Ok(()), |obstacle| Err(Failure::refused(obstacle)))
     }
 
     /// Whether the conversation is still the `earlier` one. Becoming verified is no change.

@@ -4,17 +4,19 @@
 use std::time::{Duration, Instant};
 
 use holdfast_agents::Input;
-use holdfast_agents::prompt::refused;
 use holdfast_board::Input as BoardInput;
+use holdfast_board::queue::{Attempt, Report};
 use holdfast_panes::{Capture, PaneAccess};
 use holdfast_protocol::session::SessionId;
-use holdfast_protocol::{Failure, FailureKind};
+use holdfast_protocol::steering::{Answered, Response};
+use holdfast_protocol::{Failure, FailureKind, Obstacle};
 use holdfast_wire::key::Key;
 use tokio::time::{sleep, timeout_at};
 
 use super::guards::Look;
+use super::route::Route;
 use super::tickets::{self, Ticket};
-use crate::messages::{Actors, ToBoard, ToObserver, interrupted};
+use crate::messages::{Actors, AskPermit, ToBoard, ToObserver, interrupted};
 
 pub const POLL_PERIOD: Duration = Duration::from_millis(40);
 /// How long an agent has to settle, to redraw, to show a paste, and to record a prompt or close a dialog.
@@ -42,9 +44,8 @@ pub struct Keyboard {
 impl Keyboard {
     pub async fn open(id: SessionId, actors: Actors, ticket: Ticket) -> Result<Keyboard, Failure> {
         let opened = actors.observer.ask(|reply| ToObserver::Open(id.clone(), reply)).await;
-        let pane = opened.unwrap_or_else(|| Err(interrupted())).map_err(refused)?;
-        let pane =
-            pane.ok_or_else(|| refused("it runs in a terminal that Holdfast cannot type into"))?;
+        let pane = opened.unwrap_or_else(|| Err(interrupted())).map_err(Failure::not_typed)?;
+        let pane = pane.ok_or_else(|| Failure::refused(Obstacle::NoTerminal))?;
         Ok(Keyboard { id, pane, actors, ticket })
     }
 
@@ -114,7 +115,7 @@ impl Keyboard {
     ) -> Result<Look, Failure> {
         sleep(ABORT_GRACE).await;
         let look = timeout_at(self.ticket.deadline.into(), self.look_until(patience, done)).await;
-        look.map_err(|_| tickets::expired())?.map_err(refused)
+        look.map_err(|_| tickets::expired())?.map_err(Failure::not_typed)
     }
 
     /// Presses a request's first keys. Each after the first needs a look that `allows` it.
@@ -144,6 +145,32 @@ impl Keyboard {
     /// Tells the board that the user has stopped the turn, which holds the session's queue.
     pub async fn hold_queue(&self) {
         self.actors.board.send(ToBoard::Input(BoardInput::Interrupted(self.id.clone()))).await;
+    }
+}
+
+impl Route for Keyboard {
+    async fn prompt(&self, attempt: &Attempt, permit: AskPermit) -> Report {
+        self.attempt(attempt, permit).await
+    }
+
+    async fn answer(&self, ask: &str, response: &Response) -> Result<Answered, Failure> {
+        match response {
+            Response::Choose { choice, allow_cut } => self.choose(ask, choice, *allow_cut).await,
+            Response::Words(words) => self.answer_in_words(ask, words).await,
+            Response::Cancel => self.cancel(ask).await,
+        }
+    }
+
+    async fn interrupt(&self) -> Result<bool, Failure> {
+        self.end_turn().await
+    }
+
+    async fn clear_draft(&self) -> Result<(), Failure> {
+        self.empty_box().await
+    }
+
+    async fn press(&self, keys: &[Key]) -> Result<(), Failure> {
+        self.press_named(keys).await
     }
 }
 

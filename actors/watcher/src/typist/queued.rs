@@ -5,15 +5,16 @@ use std::time::{Duration, Instant};
 use holdfast_agents::Input;
 use holdfast_agents::prompt::{is_recorded_as, letters};
 use holdfast_board::queue::{Attempt, Report, Target};
-use holdfast_protocol::Failure;
+use holdfast_protocol::session::Status;
+use holdfast_protocol::steering::Delivery;
+use holdfast_protocol::{Failure, Progress};
 use holdfast_runtime::task;
 use holdfast_transcript::{Entry, Row, Transcript};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
 use super::guards::Look;
-use super::keyboard::{CONFIRM_PATIENCE, Keyboard, POLL_PERIOD};
-use super::sending::Arrival;
+use super::keyboard::{CONFIRM_PATIENCE, Keyboard, POLL_PERIOD, REDRAW_PATIENCE};
 use crate::messages::AskPermit;
 
 /// How long the store has to record that typing begins.
@@ -22,8 +23,17 @@ const PERMIT_PATIENCE: Duration = Duration::from_secs(3);
 const ENTER_READ_BY: Duration = Duration::from_secs(1);
 
 impl Look {
-    fn is_of(&self, target: &Target) -> bool {
-        self.agent == Some(target.process) && self.is_still_in(&target.conversation)
+    fn is_of(&self, target: &Option<Target>) -> bool {
+        target
+            .as_ref()
+            .is_none_or(|it| self.agent == Some(it.process) && self.is_still_in(&it.conversation))
+    }
+
+    fn allows(&self, attempt: &Attempt) -> Result<(), Failure> {
+        if !self.is_of(&attempt.target) {
+            return Err(Failure::not_typed("its conversation is not the one on the screen"));
+        }
+        self.allows_paste(attempt.mid_turn, attempt.raw)
     }
 
     /// Whether the transcript has `text` as a request after `position`.
@@ -56,39 +66,35 @@ impl Keyboard {
             Some(position) => self.recover(attempt, position).await,
             None => self.deliver(attempt, ask).await,
         };
-        outcome.unwrap_or_else(|failure| Report::NotTyped(failure.message))
-    }
-
-    async fn look_to_paste(&self, target: &Target) -> Result<Look, Failure> {
-        let look = self.look().await?;
-        if !look.is_of(target) {
-            return Err(Failure::failed("its conversation is not the one on the screen"));
-        }
-        // The rest of a refusal names flags of `send`.
-        let cause = |why: String| Failure::failed(why.split(';').next().unwrap_or_default());
-        look.allows_paste(false, false).map_err(cause)?;
-        Ok(look)
+        outcome.unwrap_or_else(Report::NotTyped)
     }
 
     /// An error means that no key was pressed.
     async fn deliver(&self, attempt: &Attempt, ask: AskPermit) -> Result<Report, Failure> {
-        let first = self.look_to_paste(&attempt.target).await?;
+        // A prompt that was just submitted stays in the box until the next redraw, and a screen
+        // that is half drawn has no box.
+        let is_clear = |look: &Look| match look.input {
+            Input::Draft(_) => false,
+            Input::Absent => look.agent.is_none() || look.session.status == Status::Waiting,
+            Input::Empty | Input::Unknown => true,
+        };
+        let first = self.first_look(REDRAW_PATIENCE, is_clear).await?;
+        first.allows(attempt)?;
         let (reply, permit) = oneshot::channel();
         let _ = ask.send((first.transcript.map_or(0, |all| all.end.offset), reply));
         if timeout(PERMIT_PATIENCE, permit).await != Ok(Ok(true)) {
             return Err(Failure::failed("the store has not recorded that typing begins"));
         }
         holdfast_protocol::crash::point("queue-permitted");
-        let before = self.look_to_paste(&attempt.target).await?;
-        if self.pane.paste(&attempt.text).await.is_err() {
-            return Ok(Report::CutOff);
+        let before = self.look().await?;
+        before.allows(attempt)?;
+        match self.ticket.begin(self.pane.paste(&attempt.text)).await {
+            Ok(()) => {}
+            Err(failure) if failure.progress == Some(Progress::NotTyped) => return Err(failure),
+            Err(_) => return Ok(Report::CutOff),
         }
         holdfast_protocol::crash::point("queue-pasted");
-        Ok(match self.submit(&attempt.text, &before).await {
-            Arrival::Recorded => Report::Delivered,
-            Arrival::Echoed | Arrival::Unchecked => Report::Unconfirmed,
-            Arrival::Unrecorded | Arrival::LeftInDraft => Report::CutOff,
-        })
+        Ok(Report::Typed(self.submit(&attempt.text, &before).await))
     }
 
     /// An error means that the session could not be seen, so the next attempt looks again.
@@ -98,7 +104,7 @@ impl Keyboard {
         loop {
             let look = self.look().await?;
             if look.is_of(&attempt.target) && look.has_receipt(text, position).await {
-                return Ok(Report::Delivered);
+                return Ok(Report::Typed(Delivery::Delivered));
             }
             look.reaches_pane().map_err(Failure::failed)?;
             let is_in_box = look.is_of(&attempt.target)
@@ -107,9 +113,8 @@ impl Keyboard {
                 has_pressed = true;
                 let before = Look { input: Input::Empty, ..look };
                 match self.submit(text, &before).await {
-                    Arrival::Recorded => return Ok(Report::Delivered),
-                    Arrival::Echoed | Arrival::Unchecked => return Ok(Report::Unconfirmed),
-                    Arrival::Unrecorded | Arrival::LeftInDraft => continue,
+                    Delivery::Unconfirmed | Delivery::LeftInDraft => continue,
+                    taken => return Ok(Report::Typed(taken)),
                 }
             }
             if began.elapsed() > CONFIRM_PATIENCE {

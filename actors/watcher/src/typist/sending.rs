@@ -3,17 +3,15 @@
 use std::time::{Duration, Instant};
 
 use holdfast_agents::Input;
-use holdfast_agents::prompt::{self, refused};
+use holdfast_agents::prompt;
 use holdfast_protocol::Failure;
 use holdfast_protocol::session::Status;
+use holdfast_protocol::steering::Delivery;
 use holdfast_wire::key::Key;
-use holdfast_wire::publisher::{Delivery, Outcome};
 use tokio::time::sleep;
 
 use super::guards::{self, Look};
-use super::keyboard::{
-    AFTER_PASTE, CONFIRM_PATIENCE, Keyboard, PASTE_PATIENCE, POLL_PERIOD, REDRAW_PATIENCE,
-};
+use super::keyboard::{AFTER_PASTE, CONFIRM_PATIENCE, Keyboard, PASTE_PATIENCE, POLL_PERIOD};
 
 /// A very busy agent takes Enter for a line break. Only that sign, that the key has been read,
 /// allows another: one that is merely unread could be followed by a dialog.
@@ -29,41 +27,7 @@ const TAKE_PATIENCE: Duration = Duration::from_secs(22);
 /// after a turn.
 const SHOW_PATIENCE: Duration = Duration::from_secs(14);
 
-/// What became of a prompt that was pasted.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Arrival {
-    Recorded,
-    /// No transcript would record it, and the screen shows that the agent took it.
-    Echoed,
-    /// Enter was pressed, and nothing exists that could show more.
-    Unchecked,
-    /// Enter may have been pressed, and the record that should follow has not.
-    Unrecorded,
-    LeftInDraft,
-}
-
 impl Keyboard {
-    pub async fn send(&self, text: &str, now: bool, raw: bool) -> Result<Outcome, Failure> {
-        let text = prompt::cleaned(text, raw)?;
-        // A prompt that was just submitted stays in the box until the next redraw, and a screen
-        // that is half drawn has no box.
-        let is_clear = |look: &Look| match look.input {
-            Input::Draft(_) => false,
-            Input::Absent => look.agent.is_none() || look.session.status == Status::Waiting,
-            Input::Empty | Input::Unknown => true,
-        };
-        let before = self.first_look(REDRAW_PATIENCE, is_clear).await?;
-        before.allows_paste(now, raw).map_err(refused)?;
-        self.ticket.begin(self.pane.paste(&text)).await?;
-        let outcome = match self.submit(&text, &before).await {
-            Arrival::Recorded | Arrival::Echoed => Delivery::Delivered,
-            Arrival::Unchecked => return Ok(Outcome::Unchecked),
-            Arrival::Unrecorded => Delivery::Unconfirmed,
-            Arrival::LeftInDraft => Delivery::LeftInDraft,
-        };
-        Ok(Outcome::Sent { outcome })
-    }
-
     /// The look that allows Enter, once the paste has shown and the agent has had time to take it.
     async fn ready_for_enter(&self, text: &str, before: &Look, patience: Duration) -> Option<Look> {
         // Anything but a dialog may pass, as when an agent runs a program in its foreground.
@@ -91,29 +55,29 @@ impl Keyboard {
     }
 
     /// Presses Enter on `text`, which has been pasted since the look `before`.
-    pub async fn submit(&self, text: &str, before: &Look) -> Arrival {
+    pub async fn submit(&self, text: &str, before: &Look) -> Delivery {
         let expects_record = before.transcript.is_some() && !prompt::may_be_command(text);
         let shows_no_echo = prompt::may_be_command(text) || before.input == Input::Unknown;
         let shows_no_echo = shows_no_echo && !expects_record;
-        let unproved = if expects_record { Arrival::Unrecorded } else { Arrival::Unchecked };
+        let unproved = if expects_record { Delivery::Unconfirmed } else { Delivery::Unchecked };
         let is_echoed = |look: &Look| !expects_record && look.shows_taken(before, text);
         // Without a rule for its input box, nothing shows that the text is still in it.
         let is_in_box =
             |look: &Look| before.input != Input::Unknown && look.allows_enter(before, text);
-        let Ok(keys) = before.submit_keys() else { return Arrival::LeftInDraft };
+        let Ok(keys) = before.submit_keys() else { return Delivery::LeftInDraft };
         let pasted = Instant::now();
         for pressed in 0..MAX_ENTERS {
             // An agent that is still starting needs more than a moment.
             sleep(Duration::from_secs(pressed)).await;
             let patience = if pressed == 0 { SHOW_PATIENCE } else { PASTE_PATIENCE };
             let Some(ready) = self.ready_for_enter(text, before, patience).await else {
-                return if pressed == 0 { Arrival::LeftInDraft } else { unproved };
+                return if pressed == 0 { Delivery::LeftInDraft } else { unproved };
             };
             if self.press_together(&keys).await.is_err() {
-                return Arrival::Unrecorded;
+                return Delivery::Unconfirmed;
             }
             if before.agent.is_none() {
-                return Arrival::Unchecked;
+                return Delivery::Unchecked;
             }
             let entered = Instant::now();
             let broke_the_line = |look: &Look| {
@@ -136,13 +100,13 @@ impl Keyboard {
                 last = self.look_until(CONFIRM_PATIENCE, is_over).await;
             }
             return match last {
-                Ok(look) if is_recorded(&look) => Arrival::Recorded,
-                Ok(look) if is_echoed(&look) => Arrival::Echoed,
+                Ok(look) if is_recorded(&look) => Delivery::Delivered,
+                Ok(look) if is_echoed(&look) => Delivery::Delivered,
                 Ok(look) if broke_the_line(&look) => continue,
-                Ok(look) if is_in_box(&look) => Arrival::LeftInDraft,
+                Ok(look) if is_in_box(&look) => Delivery::LeftInDraft,
                 _ => unproved,
             };
         }
-        Arrival::LeftInDraft
+        Delivery::LeftInDraft
     }
 }

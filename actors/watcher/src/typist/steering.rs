@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use holdfast_agents::Input;
-use holdfast_agents::prompt::{letters, refused};
+use holdfast_agents::prompt::letters;
 use holdfast_agents::rules::Rules;
+use holdfast_protocol::Failure;
 use holdfast_protocol::session::{AskKind, Status};
-use holdfast_protocol::{Failure, FailureKind};
 use holdfast_wire::key::Key;
-use holdfast_wire::publisher::Outcome;
 use tokio::time::sleep;
 
 use super::guards::{Look, is_placeholder};
@@ -16,8 +15,6 @@ use super::keyboard::{
     CONFIRM_PATIENCE, KEY_PATIENCE, Keyboard, PASTE_PATIENCE, POLL_PERIOD, REDRAW_PATIENCE, halfway,
 };
 
-/// The most keys in one request.
-const MAX_KEYS: usize = 32;
 /// The most lines of a draft that are deleted.
 const MAX_DRAFT_LINES: usize = 100;
 /// Long enough for a busy agent to read a key, and short enough that it still waits for the next.
@@ -53,15 +50,15 @@ impl Look {
 }
 
 impl Keyboard {
-    pub async fn interrupt(&self) -> Result<Outcome, Failure> {
+    pub async fn end_turn(&self) -> Result<bool, Failure> {
         let before = self.first_look(Duration::ZERO, |_| true).await?;
-        before.is_in_turn().map_err(refused)?;
+        before.is_in_turn().map_err(Failure::not_typed)?;
         let keys = before.controls.as_ref().map_or(&[][..], |all| &all.keys().interrupt);
         let Some((first, rest)) = keys.split_first() else {
-            return Err(refused("no key is known that interrupts this agent"));
+            return Err(Failure::not_typed("no key is known that interrupts this agent"));
         };
         if let Some((rules, agent)) = before.rules().zip(before.agent) {
-            rules.check_interrupt_key(agent).map_err(refused)?;
+            rules.check_interrupt_key(agent).map_err(Failure::not_typed)?;
         }
         // In vim's insert mode, the first Escape only leaves that mode.
         let (first, following) =
@@ -88,7 +85,7 @@ impl Keyboard {
         if confirmed {
             self.clear_returned_prompt(&before).await?;
         }
-        Ok(Outcome::Interrupted { confirmed })
+        Ok(confirmed)
     }
 
     /// Whether the interrupt key may only have changed a vim mode that the screen does not name. An
@@ -149,14 +146,14 @@ impl Keyboard {
         }
     }
 
-    pub async fn clear_draft(&self) -> Result<Outcome, Failure> {
+    pub async fn empty_box(&self) -> Result<(), Failure> {
         let before = self.first_look(REDRAW_PATIENCE, |look| look.input != Input::Absent).await?;
-        before.reaches_pane().map_err(refused)?;
+        before.reaches_pane().map_err(Failure::not_typed)?;
         if !matches!(before.input, Input::Draft(_)) || before.session.status == Status::Waiting {
-            return Err(refused("no draft is in its input box"));
+            return Err(Failure::not_typed("no draft is in its input box"));
         }
         self.ticket.begin(self.pane.press(Key::Control('k'))).await?;
-        self.delete_draft(&before).await.map(|()| Outcome::Done)
+        self.delete_draft(&before).await
     }
 
     pub async fn delete_draft(&self, before: &Look) -> Result<(), Failure> {
@@ -180,19 +177,13 @@ impl Keyboard {
         Err(halfway("some of the draft may still be in the input box"))
     }
 
-    pub async fn press_named(&self, names: Vec<String>) -> Result<Outcome, Failure> {
-        let usage = |message| Failure::new(FailureKind::Usage, message);
-        if !(1..=MAX_KEYS).contains(&names.len()) {
-            return Err(usage(format!("give 1 to {MAX_KEYS} keys")));
-        }
-        let keys: Result<Vec<_>, _> = names.into_iter().map(Key::try_from).collect();
-        let (keys, before) =
-            (keys.map_err(usage)?, self.first_look(Duration::ZERO, |_| true).await?);
-        before.reaches_pane().map_err(refused)?;
+    pub async fn press_named(&self, keys: &[Key]) -> Result<(), Failure> {
+        let before = self.first_look(Duration::ZERO, |_| true).await?;
+        before.reaches_pane().map_err(Failure::not_typed)?;
         let is_same_program = |look: &Look| {
             look.reaches_pane()?;
             (look.agent == before.agent).then_some(()).ok_or("its agent has exited")
         };
-        self.begin_with(&keys, is_same_program).await.map(|()| Outcome::Done)
+        self.begin_with(keys, is_same_program).await
     }
 }

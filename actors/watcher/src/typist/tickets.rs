@@ -92,7 +92,7 @@ impl Ticket {
         match &mut *self.stage() {
             Stage::Open if Instant::now() >= self.deadline => return Err(expired()),
             stage @ Stage::Open => *stage = Stage::Begun,
-            _ => return Err(holdfast_agents::prompt::refused("the request was given up")),
+            _ => return Err(Failure::not_typed("the request was given up")),
         }
         keys.await?;
         *self.stage() = Stage::Typed;
@@ -101,5 +101,6 @@ impl Ticket {
 }
 
 pub fn expired() -> Failure {
-    Failure::new(FailureKind::TimedOut, "timed out before it was safe to type; nothing was typed")
+    Failure::new(FailureKind::TimedOut, "timed out before it was safe to type")
+        .at(Progress::NotTyped)
 }

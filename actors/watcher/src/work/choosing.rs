@@ -8,7 +8,7 @@ use holdfast_agents::rules::Rules;
 use holdfast_agents::starting::{self, Environment};
 use holdfast_os::ProcessId;
 use holdfast_protocol::history::Query;
-use holdfast_protocol::state::Order;
+use holdfast_protocol::order::Order;
 use holdfast_protocol::work::Start;
 use holdfast_protocol::{Failure, FailureKind};
 use holdfast_wire::publisher::Outcome;

@@ -16,7 +16,8 @@ use holdfast_protocol::session::SessionId;
 use holdfast_protocol::work::Start;
 use holdfast_protocol::{Failure, crash};
 use holdfast_tracking::secrets;
-use holdfast_wire::publisher::{Outcome, new_ticket};
+use holdfast_wire::new_ticket;
+use holdfast_wire::publisher::Outcome;
 
 use super::choosing::{DEPTH_VARIABLE, choose_agent, next_depth, usage};
 use super::journal::Journal;

@@ -246,7 +246,6 @@ impl Follower for RuledFollower {
             }),
             status,
             ask: reading.ask,
-            ask_detail: reading.ask_detail,
             error: reading.error,
             was_interrupted: reading.was_interrupted,
             title: filed.report.title,
@@ -258,9 +257,6 @@ impl Follower for RuledFollower {
             ..AgentState::default()
         };
         if let Some(status) = filed.report.status {
-            if filed.report.ask.is_some() {
-                seen.ask_detail = Default::default();
-            }
             seen.error = seen.error.filter(|_| status == seen.status);
             let id = format!("{:?}", filed.status_changed);
             let ask = filed
@@ -286,7 +282,9 @@ impl Follower for RuledFollower {
             .and_then(|error| self.rules.limit_in(error, seen.since.unwrap_or(since)));
         self.error_seen = error.map(|error| (error, since));
         seen.unsettled = view.has_screen && seen.wants_screen && view.screen.is_none();
-        seen.is_redrawing = self.is_new_ask(&seen, view) && seen.ask_detail.cut || is_retitling;
+        seen.is_redrawing = self.is_new_ask(&seen, view)
+            && seen.ask.as_ref().is_some_and(|ask| ask.cut)
+            || is_retitling;
         seen.unsettled |= seen.is_redrawing;
         Some(seen)
     }
@@ -342,7 +340,7 @@ impl RuledFollower {
                 && digest.open_calls.len() == 1
                 && ask.kind == holdfast_protocol::session::AskKind::Permission
             {
-                (ask.text, seen.ask_detail.cut) = (call.with_tool(&call.subject), false);
+                (ask.text, ask.cut) = (call.with_tool(&call.subject), false);
             }
         }
         seen.step = step.map(|call| call.with_tool(call.label()));

@@ -1,7 +1,6 @@
 //! Applying an agent's rules to its screen, title and status report.
 
 use holdfast_protocol::session::{Ask, AskOption, Status};
-use holdfast_protocol::state::AskDetail;
 use holdfast_protocol::text;
 use holdfast_wire::key::Key;
 
@@ -22,7 +21,6 @@ pub struct Reading {
     pub rule: Option<String>,
     pub status: Status,
     pub ask: Option<Ask>,
-    pub ask_detail: AskDetail,
     pub error: Option<String>,
     pub was_interrupted: bool,
     pub shells: usize,
@@ -69,20 +67,16 @@ impl Rule {
             )
         };
         let text = group(&self.text, &live.text).map_or_else(above, |text| unframed(text.lines()));
-        let options = labels.into_iter().map(|label| AskOption { label }).collect();
+        let options = labels.into_iter().map(AskOption::from).collect();
         // Where the lines break depends on the width, and a resize brings no new ask.
         let written = group(&self.detail, &live.text).map(|detail| unframed(detail.lines()));
         let asked =
             text.split_whitespace().chain(written.iter().flat_map(|all| all.split_whitespace()));
         let id = format!("{}/{}", self.name, asked.collect::<String>());
-        Ask { id, kind: self.ask, text, options, multiple: false }
-    }
-
-    fn ask_detail(&self, live: &Live) -> AskDetail {
         let lacks_text = || self.text.as_ref().is_some_and(|text| !text.0.is_match(&live.text));
-        let mut found = AskDetail::default();
-        found.detail = group(&self.detail, &live.text).map(|detail| unframed(detail.lines()));
-        found.cut = self.cut.as_ref().is_some_and(|cut| cut.0.is_match(&live.text) || lacks_text());
+        let cut = self.cut.as_ref().is_some_and(|cut| cut.0.is_match(&live.text) || lacks_text());
+        let mut found =
+            Ask { id, kind: self.ask, text, options, multiple: false, detail: written, cut };
         if let Some((_, options)) = described(live, self.labels).filter(|_| self.options.is_none())
         {
             found.describe(options.into_iter().map(|(_, description)| description));
@@ -116,11 +110,6 @@ impl Rules {
             rule: Some(rule.name.clone()),
             status: rule.status,
             ask: (rule.status == Status::Waiting).then(|| rule.ask(&live)),
-            ask_detail: if rule.status == Status::Waiting {
-                rule.ask_detail(&live)
-            } else {
-                AskDetail::default()
-            },
             error: self.error(&live, rule.status),
             was_interrupted: rule.status == Status::Idle
                 && group(&self.interrupted, &live.text).is_some(),

@@ -1,6 +1,6 @@
 //! What users ask of the queue.
 
-use holdfast_agents::prompt::{self, refused};
+use holdfast_agents::prompt;
 use holdfast_protocol::queue::{MAX_PROMPTS, PromptState, QueuedPrompt};
 use holdfast_protocol::session::{PaneKind, SessionId};
 use holdfast_protocol::{Failure, FailureKind, text};
@@ -39,12 +39,15 @@ fn find<'a>(queue: &'a Queue, id: &str) -> Result<&'a Prompt, Failure> {
 
 /// `prompt`, waiting for the agent that `row` has now.
 fn bound(prompt: Prompt, row: &Row, queue: &Queue) -> Result<Prompt, Failure> {
-    let target: Target = sight::target(row).ok_or_else(|| refused("no agent runs there"))?;
+    let target: Target =
+        sight::target(row).ok_or_else(|| Failure::not_typed("no agent runs there"))?;
     if row.observation.pane.kind == PaneKind::Process {
-        return Err(refused("it runs in a terminal that Holdfast cannot type into"));
+        return Err(Failure::not_typed("it runs in a terminal that Holdfast cannot type into"));
     }
     if queue.open(&row.id).filter(|one| one.number != prompt.number).count() >= MAX_PROMPTS {
-        return Err(refused(format!("it has {MAX_PROMPTS} prompts queued, which is the limit")));
+        return Err(Failure::not_typed(format!(
+            "it has {MAX_PROMPTS} prompts queued, which is the limit"
+        )));
     }
     let shares_conversation = |one: &&Prompt| {
         let is_waiting = matches!(one.state, PromptState::Queued | PromptState::Typing);
@@ -54,7 +57,9 @@ fn bound(prompt: Prompt, row: &Row, queue: &Queue) -> Result<Prompt, Failure> {
     };
     if let Some(other) = queue.all().find(shares_conversation) {
         let owner = &other.session_name;
-        return Err(refused(format!("{owner} has the same conversation open, and owns its queue")));
+        return Err(Failure::not_typed(format!(
+            "{owner} has the same conversation open, and owns its queue"
+        )));
     }
     Ok(Prompt {
         session: row.id.clone(),
@@ -172,7 +177,10 @@ impl Queueing {
         let queue = self.loaded()?;
         let prompt = find(queue, id)?;
         if prompt.state.is_finished() {
-            return Err(refused(format!("{id} is {}, so it cannot be retried", prompt.state)));
+            return Err(Failure::not_typed(format!(
+                "{id} is {}, so it cannot be retried",
+                prompt.state
+            )));
         }
         if !prompt.state.needs_user() {
             return answer(prompt);
@@ -186,7 +194,9 @@ impl Queueing {
         };
         let own = rows.get(&prompt.session).or_else(|| rows.values().find(has_name));
         let row = own.filter(has_conversation).or_else(|| rows.values().find(has_conversation));
-        let row = row.or(own).ok_or_else(|| refused("its session has ended; resume it first"))?;
+        let row = row
+            .or(own)
+            .ok_or_else(|| Failure::not_typed("its session has ended; resume it first"))?;
         let prompt = bound(prompt.clone(), row, queue)?;
         queue.put(prompt.clone());
         answer(&prompt)

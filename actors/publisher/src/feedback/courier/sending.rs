@@ -1,12 +1,13 @@
 //! Queuing feedback as a prompt, and following that prompt until it is sent or withdrawn.
 
 use holdfast_forge::details::{self, Details, Item};
+use holdfast_protocol::order::Order;
 use holdfast_protocol::prs::{PrKey, Reference};
 use holdfast_protocol::queue::{PromptState, QueuedPrompt};
-use holdfast_protocol::session::short_hash;
-use holdfast_protocol::state::{Order, Session};
+use holdfast_protocol::session::{Session, short_hash};
 use holdfast_protocol::{Failure, FailureKind};
-use holdfast_wire::publisher::{Outcome, new_ticket};
+use holdfast_wire::new_ticket;
+use holdfast_wire::publisher::Outcome;
 use holdfast_wire::watcher::{Duty, PrNews, Request};
 
 use super::{Courier, now};

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 
 use holdfast_protocol::session::{Ask, AskKind, AskOption};
-use holdfast_protocol::state::AskDetail;
 use holdfast_transcript::Call;
 
 use super::screen::Dialog;
@@ -17,13 +16,12 @@ const AGENT_TOOLS: &[&str] = &["Agent", "Task"];
 /// An ask, and whether the transcript bore it out.
 pub struct Found {
     pub ask: Ask,
-    pub detail: AskDetail,
     pub from_transcript: bool,
 }
 
 fn ask(id: &str, kind: AskKind, text: String, options: &[String]) -> Ask {
-    let options = options.iter().map(|label| AskOption { label: label.clone() }).collect();
-    Ask { id: format!("{id}/{text}"), kind, text, options, multiple: false }
+    let options = options.iter().map(AskOption::from).collect();
+    Ask { id: format!("{id}/{text}"), kind, text, options, ..Ask::default() }
 }
 
 /// `waiting_for` is the registry's word for the dialog; `calls` are those not yet approved.
@@ -33,8 +31,8 @@ pub fn find(waiting_for: &str, calls: &[&Call], dialog: Option<&Dialog>) -> Foun
         "input needed" => (AskKind::Question, question(calls, dialog)),
         _ => (AskKind::Dialog, None),
     };
-    if let Some((ask, detail)) = from_call {
-        return Found { ask, detail, from_transcript: true };
+    if let Some(ask) = from_call {
+        return Found { ask, from_transcript: true };
     }
     let found = match dialog {
         Some(dialog) if kind == AskKind::Permission && guess_kind(dialog) == AskKind::Plan => {
@@ -42,8 +40,10 @@ pub fn find(waiting_for: &str, calls: &[&Call], dialog: Option<&Dialog>) -> Foun
         }
         Some(dialog) => describe(kind, dialog),
         None => Found {
-            ask: ask("", kind, format!("Waiting: {waiting_for}"), &[]),
-            detail: cut_if(kind != AskKind::Dialog),
+            ask: Ask {
+                cut: kind != AskKind::Dialog,
+                ..ask("", kind, format!("Waiting: {waiting_for}"), &[])
+            },
             from_transcript: false,
         },
     };
@@ -53,12 +53,6 @@ pub fn find(waiting_for: &str, calls: &[&Call], dialog: Option<&Dialog>) -> Foun
 /// The ask of a dialog that nothing but the screen tells of.
 pub fn from_screen(dialog: &Dialog) -> Found {
     describe(guess_kind(dialog), dialog)
-}
-
-fn cut_if(cut: bool) -> AskDetail {
-    let mut detail = AskDetail::default();
-    detail.cut = cut;
-    detail
 }
 
 fn guess_kind(dialog: &Dialog) -> AskKind {
@@ -76,8 +70,7 @@ fn guess_kind(dialog: &Dialog) -> AskKind {
 
 fn describe(kind: AskKind, dialog: &Dialog) -> Found {
     let shown = shown_ask::read(kind, dialog);
-    let ask = Ask { multiple: shown.multiple, ..ask("", kind, shown.text, &shown.options) };
-    Found { ask, detail: shown.detail, from_transcript: false }
+    Found { ask: Ask { id: format!("/{}", shown.text), kind, ..shown }, from_transcript: false }
 }
 
 /// How well a dialog bears out that it is about `call`, if it does at all. More is better.
@@ -111,7 +104,7 @@ fn is_on_a_file(call: &Call) -> bool {
 
 /// Dialogs come in the order of their calls, but a call that needs none may still be running,
 /// and the transcript trails the screen. So where there is a dialog, it must show the call.
-fn permission(calls: &[&Call], dialog: Option<&Dialog>) -> Option<(Ask, AskDetail)> {
+fn permission(calls: &[&Call], dialog: Option<&Dialog>) -> Option<Ask> {
     let call = match dialog {
         None => calls.iter().find(|call| !AGENT_TOOLS.contains(&call.tool.as_str()))?,
         Some(dialog) => {
@@ -120,21 +113,20 @@ fn permission(calls: &[&Call], dialog: Option<&Dialog>) -> Option<(Ask, AskDetai
         }
     };
     let options = dialog.map(Dialog::labels).unwrap_or_default();
-    let mut detail = cut_if(call.tool == PLAN_TOOL && call.subject.is_empty());
-    detail.detail = call.detail.clone();
+    let cut = call.tool == PLAN_TOOL && call.subject.is_empty();
     let (kind, text) = match call.tool.as_str() {
         PLAN_TOOL if call.subject.is_empty() => (AskKind::Plan, "Approve the plan".into()),
         PLAN_TOOL => (AskKind::Plan, call.subject.clone()),
         _ => (AskKind::Permission, call.with_tool(&call.subject)),
     };
-    Some((ask(&call.id, kind, text, &options), detail))
+    Some(Ask { cut, detail: call.detail.clone(), ..ask(&call.id, kind, text, &options) })
 }
 
-fn question(calls: &[&Call], dialog: Option<&Dialog>) -> Option<(Ask, AskDetail)> {
+fn question(calls: &[&Call], dialog: Option<&Dialog>) -> Option<Ask> {
     let call = calls.iter().find(|call| !call.questions.is_empty())?;
     let current = match dialog {
         Some(dialog) if let Some(text) = shown_ask::answers_to_submit(dialog) => {
-            return Some((ask(&call.id, AskKind::Question, text, &dialog.labels()), cut_if(false)));
+            return Some(ask(&call.id, AskKind::Question, text, &dialog.labels()));
         }
         Some(dialog) => {
             let shown = call.questions.iter().filter(|question| dialog.shows(&question.text));
@@ -142,10 +134,9 @@ fn question(calls: &[&Call], dialog: Option<&Dialog>) -> Option<(Ask, AskDetail)
         }
         None => &call.questions[0],
     };
-    let asked = ask(&call.id, AskKind::Question, current.text.clone(), &current.options);
-    let mut detail = AskDetail::default();
-    detail.describe(current.descriptions.clone());
-    Some((Ask { multiple: current.multiple, ..asked }, detail))
+    let mut asked = ask(&call.id, AskKind::Question, current.text.clone(), &current.options);
+    asked.describe(current.descriptions.clone());
+    Some(Ask { multiple: current.multiple, ..asked })
 }
 
 #[cfg(test)]

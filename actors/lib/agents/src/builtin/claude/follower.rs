@@ -165,19 +165,15 @@ fn shows_dialog(rules: &Rules, view: &View) -> bool {
 fn from_screen(rules: &Rules, view: &View, reason: String) -> AgentState {
     let text = view.screen.map_or("", |screen| &screen.text);
     let Reading { rule, status, ask, .. } = rules.read(text, &view.signs(None));
-    let (ask, ask_detail) = match (ask, screen::read(text)) {
-        (Some(_), Shown::Dialog(dialog)) => {
-            let found = ask::from_screen(&dialog);
-            (Some(found.ask), found.detail)
-        }
-        (plain, _) => (plain, Default::default()),
+    let ask = match (ask, screen::read(text)) {
+        (Some(_), Shown::Dialog(dialog)) => Some(ask::from_screen(&dialog).ask),
+        (plain, _) => plain,
     };
     let rule = rule.map_or("none matched".to_owned(), |name| format!("claude.toml, {name}"));
     AgentState {
         identity: Identity::unverified(reason),
         status,
         ask,
-        ask_detail,
         signals: vec![signal("rule", rule, None)],
         wants_screen: true,
         unsettled: view.has_screen && view.screen.is_none(),
@@ -328,7 +324,6 @@ impl Registered {
             self.ask_ids.note_shown(&id, &self.digest);
         }
         seen.ask = Some(Ask { id, ..found.ask });
-        seen.ask_detail = found.detail;
     }
 
     /// A subagent's open calls are only in its own transcript.

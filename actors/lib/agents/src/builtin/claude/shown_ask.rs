@@ -3,8 +3,7 @@
 //! When the model's reply ends a moment after its last tool call, Claude Code writes that call to the
 //! transcript only once its dialog has been answered. The screen is then all there is.
 
-use holdfast_protocol::session::AskKind;
-use holdfast_protocol::state::AskDetail;
+use holdfast_protocol::session::{Ask, AskKind, AskOption};
 
 use super::options::indent;
 use super::screen::Dialog;
@@ -20,22 +19,17 @@ const FILE_QUESTIONS: &[(&str, &str)] = &[
 /// What a dialog says in place of content that it leaves out.
 const OMISSIONS: &[&str] = &["cannot be shown", "too large to preview", "too long to review"];
 
-#[derive(Default)]
-pub struct ShownAsk {
-    pub text: String,
-    pub options: Vec<String>,
-    pub multiple: bool,
-    pub detail: AskDetail,
-}
-
-pub fn read(kind: AskKind, dialog: &Dialog) -> ShownAsk {
-    let mut ask = ShownAsk { options: dialog.labels(), ..ShownAsk::default() };
+pub fn read(kind: AskKind, dialog: &Dialog) -> Ask {
+    let mut ask = Ask {
+        options: dialog.labels().into_iter().map(AskOption::from).collect(),
+        ..Ask::default()
+    };
     match kind {
         AskKind::Permission => read_permission(dialog, &mut ask),
         AskKind::Question => read_question(dialog, &mut ask),
         AskKind::Plan => {
             let plan = whole_plan(&dialog.above);
-            ask.detail.cut = plan.is_none();
+            ask.cut = plan.is_none();
             ask.text = plan.unwrap_or_else(|| dialog.body.join("\n"));
         }
         // Such a title only leads up to what is asked, such as the folder that is to be trusted.
@@ -70,11 +64,11 @@ fn flush_left(lines: &[String]) -> Vec<&str> {
     lines.map(|line| line.strip_prefix("│ ").or(line.strip_prefix('│')).unwrap_or(line)).collect()
 }
 
-fn read_permission(dialog: &Dialog, ask: &mut ShownAsk) {
+fn read_permission(dialog: &Dialog, ask: &mut Ask) {
     let parts = heading_and_inset(&dialog.drawn);
     // With one dashed rule, the other is off the screen, or above content that looks like a dialog's top.
     let is_halved = parts.is_none() && dialog.drawn.iter().any(|line| is_dashed(line));
-    ask.detail.cut = dialog.is_cut || is_halved;
+    ask.cut = dialog.is_cut || is_halved;
     let question = dialog.closing_question();
     let on_a_file = FILE_QUESTIONS.iter().find_map(|(opening, tool)| {
         Some((tool, question.strip_prefix(opening)?.trim_end_matches('?')))
@@ -87,8 +81,8 @@ fn read_permission(dialog: &Dialog, ask: &mut ShownAsk) {
                 (&[], &dialog.drawn[..end.unwrap_or(dialog.drawn.len())])
             });
             let body = dialog.body.join(" ");
-            ask.detail.cut |= OMISSIONS.iter().any(|words| body.contains(words));
-            ask.detail.detail = Some(flush_left(content).join("\n"));
+            ask.cut |= OMISSIONS.iter().any(|words| body.contains(words));
+            ask.detail = Some(flush_left(content).join("\n"));
             let path: String = heading.iter().skip(1).map(|line| line.trim()).collect();
             format!("{tool}: {}", if path.ends_with(name) { &path } else { name })
         }
@@ -100,7 +94,7 @@ fn read_permission(dialog: &Dialog, ask: &mut ShownAsk) {
     };
 }
 
-fn read_question(dialog: &Dialog, ask: &mut ShownAsk) {
+fn read_question(dialog: &Dialog, ask: &mut Ask) {
     ask.text = match (answers_to_submit(dialog), &dialog.body[..]) {
         (Some(text), _) => text,
         (None, [_tabs, question @ ..]) if !question.is_empty() => flush_left(question).join(" "),
@@ -120,7 +114,7 @@ fn read_question(dialog: &Dialog, ask: &mut ShownAsk) {
     };
     ask.options.truncate(options.len());
     ask.multiple = options.iter().any(|option| option.has_box);
-    ask.detail.describe(options.iter().map(|option| option.description.clone()));
+    ask.describe(options.iter().map(|option| option.description.clone()));
 }
 
 /// The plan above a dialog, if both of its ends are on the screen.
@@ -135,7 +129,7 @@ mod tests {
     use super::super::screen::{self, Shown};
     use super::*;
 
-    fn shown(kind: AskKind, screen: &str) -> ShownAsk {
+    fn shown(kind: AskKind, screen: &str) -> Ask {
         let Shown::Dialog(dialog) = screen::read(screen) else { panic!("no dialog in {screen}") };
         read(kind, &dialog)
     }
@@ -145,7 +139,7 @@ mod tests {
         let screen = "─────\n Create file\n a.md\n╌╌╌╌╌\n 1 secret\n   ─────\n 2 secret\n╌╌╌╌╌\n \
                       Do you want to create a.md?\n ❯ 1. Yes\n   2. No\n";
         let ask = shown(AskKind::Permission, screen);
-        assert_eq!((ask.text.as_str(), ask.detail.cut), ("Write: a.md", true));
+        assert_eq!((ask.text.as_str(), ask.cut), ("Write: a.md", true));
     }
 
     #[test]
@@ -159,6 +153,7 @@ mod tests {
     fn a_field_that_the_user_has_filled_in_is_no_option() {
         let screen = "─────────────────────────\n  Ask · Channel\n  Which?\n    1. Stable\n       Safe\n    \
                       2. Beta\n       New\n  ❯ 3. mine\n  esc to cancel\n";
-        assert_eq!(shown(AskKind::Question, screen).options, ["Stable", "Beta"]);
+        let options = shown(AskKind::Question, screen).options;
+        assert_eq!(options.iter().map(|one| &one.label).collect::<Vec<_>>(), ["Stable", "Beta"]);
     }
 }

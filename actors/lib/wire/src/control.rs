@@ -2,8 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::messages;
-
 /// An order from the supervisor.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -27,6 +25,6 @@ pub enum Reply {
     Unknown,
 }
 
-impl messages::Request for Request {
+impl crate::Request for Request {
     type Reply = Reply;
 }

@@ -1,9 +1,7 @@
 //! What the supervisor answers.
 
+use holdfast_protocol::words;
 use serde::{Deserialize, Serialize};
-
-use crate::messages;
-use crate::words::words;
 
 /// A request to the supervisor.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,7 +32,7 @@ pub enum Reply {
     Unknown,
 }
 
-impl messages::Request for Request {
+impl crate::Request for Request {
     type Reply = Reply;
 }
 

@@ -1,10 +1,8 @@
-//! What the holder answers on its own socket. Apps use the [escrow socket](crate::escrow).
+//! What the holder answers on its own socket. Apps use the [escrow socket](holdfast_protocol::escrow).
 
+use holdfast_protocol::escrow::{EscrowId, Token};
+use holdfast_protocol::words;
 use serde::{Deserialize, Serialize};
-
-use crate::escrow::{EscrowId, Token};
-use crate::messages;
-use crate::words::words;
 
 /// A request from the user's commands.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,7 +28,7 @@ pub enum Reply {
     Unknown,
 }
 
-impl messages::Request for Request {
+impl crate::Request for Request {
     type Reply = Reply;
 }
 

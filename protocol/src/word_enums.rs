@@ -1,6 +1,8 @@
 //! Enums that travel as words.
 
 /// Declares an enum that travels as a word, with its `name` and `Display`.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! words {
     ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:literal,)* }) => {
         $(#[$meta])*
@@ -22,4 +24,3 @@ macro_rules! words {
         }
     };
 }
-pub(crate) use words;
