@@ -30,3 +30,18 @@ pub mod snapshot;
 pub mod transcript;
 pub mod usage;
 pub mod wait;
+
+use crate::client::service::Service;
+use crate::client::steering::{self, Worded};
+use crate::output::Output;
+
+/// Runs an operation on one session, and reports what came of it.
+fn steer(
+    service: &Service,
+    output: Output,
+    session: &str,
+    operation: impl Worded,
+) -> anyhow::Result<()> {
+    let done = steering::run(service, session, operation, Default::default())?.confirmed()?;
+    output.report(&done, || done.message.clone())
+}

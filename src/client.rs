@@ -1,8 +1,6 @@
 //! Typed calls to the service, shared by every front end.
 
-pub mod acting;
 pub mod agents;
-pub mod answer;
 pub mod conversation;
 pub mod ending;
 pub mod feed;
@@ -10,7 +8,6 @@ pub mod held;
 pub mod history;
 pub mod jump;
 pub mod manager;
-pub mod place;
 pub mod prs;
 pub mod queue;
 pub mod remote;
@@ -20,6 +17,6 @@ pub mod send;
 pub mod service;
 pub mod sleep;
 pub mod steering;
+pub mod typing;
 pub mod wait;
-pub mod waiter;
 pub mod work;

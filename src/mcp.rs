@@ -25,7 +25,7 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
 use self::tool::{Call, Tool};
-use crate::client::service::Service;
+use crate::client::service::{Service, kind_of};
 use crate::output;
 use crate::present::complaint;
 use crate::present::complaint::Client;
@@ -158,7 +158,10 @@ fn result(outcome: anyhow::Result<Value>) -> CallToolResult {
         Ok(Value::String(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
         Ok(object) => CallToolResult::structured(object),
         Err(error) => {
-            let kind = error.downcast_ref::<Failure>().map_or(FailureKind::Failed, |it| it.kind);
+            let kind = match kind_of(&error) {
+                FailureKind::Disconnected | FailureKind::Incompatible => FailureKind::Failed,
+                kind => kind,
+            };
             let message = complaint::for_client(Client::Mcp, &error);
             let mut result = CallToolResult::error(vec![ContentBlock::text(&message)]);
             result.structured_content = Some(json!({"kind": kind, "message": message}));

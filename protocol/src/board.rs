@@ -127,7 +127,7 @@ pub enum Change {
 pub enum Urgency {
     /// A dialog blocks the agent.
     Waiting,
-    /// Idle, with something unread, an error, or a question for the user.
+    /// Idle, with something unread, an error, a question for the user, or a prompt that is stalled.
     Attention,
     /// Working.
     Working,
@@ -141,7 +141,9 @@ impl Urgency {
     /// The band that a session belongs in.
     pub fn of(session: &Session) -> Urgency {
         let mut pending = session.summary.iter().flat_map(|summary| &summary.pending);
-        let asks = session.ask.is_some() || pending.any(|item| item.waits_on_you);
+        let asks = session.ask.is_some()
+            || session.stalled_prompt.is_some()
+            || pending.any(|item| item.waits_on_you);
         match session.status {
             Status::Waiting => Urgency::Waiting,
             Status::Idle if session.unread || session.error.is_some() || asks => Urgency::Attention,

@@ -44,6 +44,8 @@ pub struct Client {
     role: Role,
     peer: Option<Hello>,
     last_id: u64,
+    /// The version that the last request needs.
+    needed_protocol: u32,
 }
 
 impl Client {
@@ -60,7 +62,7 @@ impl Client {
         stream.set_write_timeout(Some(DEFAULT_TIMEOUT)).map_err(unreachable)?;
         frame::write(&mut stream, &Hello::new(channel))
             .map_err(|error| unreachable(io::Error::other(error)))?;
-        Ok(Client { stream, role, peer: None, last_id: 0 })
+        Ok(Client { stream, role, peer: None, last_id: 0, needed_protocol: 1 })
     }
 
     /// Sets how long to wait for a reply; `None` waits for ever. After a timeout, reconnect.
@@ -71,8 +73,8 @@ impl Client {
 
     /// Sends a request and returns its first reply.
     pub fn call<R: Request>(&mut self, request: &R) -> Result<R::Reply, ClientError> {
-        self.last_id += 1;
-        let bytes = frame::encode(&Call { id: self.last_id, request }).map_err(Failure::failed)?;
+        (self.last_id, self.needed_protocol) = (self.last_id + 1, request.protocol());
+        let bytes = frame::encode(&Call::new(self.last_id, request)).map_err(Failure::failed)?;
         if bytes.len() > frame::MAX_REQUEST_BYTES {
             let limit = frame::MAX_REQUEST_BYTES;
             return Err(Failure::failed(FrameError::TooLong { length: bytes.len(), limit }).into());
@@ -90,7 +92,7 @@ impl Client {
             let answer: Answer<R::Reply> = frame::read(&mut self.stream, frame::MAX_REPLY_BYTES)
                 .map_err(|error| self.broken(error))?;
             if answer.id == self.last_id {
-                return Ok(answer.into_result()?);
+                return Ok(answer.into_result(self.needed_protocol)?);
             }
         }
     }

@@ -21,6 +21,10 @@ pub enum FailureKind {
     TimedOut,
     /// A role that the request needs is restarting. Nothing was done, so asking again is safe.
     Unavailable,
+    /// A role went away before it answered. The request may or may not have been carried out.
+    Disconnected,
+    /// The caller and the service are of builds that do not share the request.
+    Incompatible,
     /// Anything else.
     #[default]
     #[serde(other)]
@@ -99,7 +103,21 @@ impl Failure {
 
     /// The answer to a request of a kind that this build does not know.
     pub fn unknown_request() -> Failure {
-        Failure::failed("the service is older than this command; run `holdfast service restart`")
+        let message = "the service is older than this command; run `holdfast service restart`";
+        Failure::new(FailureKind::Incompatible, message)
+    }
+
+    /// The answer to a request that only one of these two versions of the protocol has.
+    pub fn incompatible(caller: u32, service: u32) -> Failure {
+        let remedy = match caller < service {
+            true => "upgrade this program if need be, and start it again",
+            false => {
+                "upgrade the service's machine if need be, and run `holdfast service restart` there"
+            }
+        };
+        let message =
+            format!("this program speaks protocol {caller}, and the service {service}; {remedy}");
+        Failure::new(FailureKind::Incompatible, message)
     }
 
     /// The complaint about a reply that does not fit its request.
@@ -110,12 +128,12 @@ impl Failure {
     /// The exit code of a command that ends in this failure.
     pub fn exit_code(&self) -> u8 {
         match self.kind {
-            FailureKind::Failed | FailureKind::Unavailable => 1,
             FailureKind::Usage => 2,
             FailureKind::Ambiguous => 3,
             FailureKind::NotFound => 4,
             FailureKind::Refused => 5,
             FailureKind::TimedOut => 124,
+            _ => 1,
         }
     }
 }

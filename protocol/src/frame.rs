@@ -147,7 +147,7 @@ mod tests {
 
         #[test]
         fn a_frame_cut_short_is_never_a_message(query in ".{0,40}", cut in 1usize..30) {
-            let call = Call { id: 1, request: Request::Find { session: query } };
+            let call = Call::new(1, Request::Find { session: query });
             let bytes = encode(&call).unwrap();
             prop_assert_eq!(decode::<Call<Request>>(&bytes[HEADER_BYTES..]).unwrap(), call);
             let short = &bytes[HEADER_BYTES..bytes.len() - cut];

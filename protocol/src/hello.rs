@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::text;
 
-/// The protocol that this build speaks. Adding a field or a kind does not raise it.
-pub const VERSION: u32 = 1;
-/// The oldest protocol that this build still understands.
+/// The protocol that this build speaks. Adding a field or a kind does not raise it; removing one does.
+pub const VERSION: u32 = 2;
+/// The oldest protocol whose peers can still read the board, attach, and hand their roles over.
 pub const OLDEST_VERSION: u32 = 1;
 
 /// What a connection is for.

@@ -13,7 +13,6 @@ use crate::terminal::Caller;
 /// One conversation that an agent has on disk, or that Holdfast has seen.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Conversation {
     /// The agent's id for it.
     pub conversation: String,
@@ -49,7 +48,6 @@ pub struct Conversation {
 /// A transcript, or a folder of them, that is missing from history and usage because it cannot be read.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Unreadable {
     /// Where it is.
     pub path: String,
@@ -66,7 +64,6 @@ impl std::fmt::Display for Unreadable {
 /// Which conversations are wanted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Query {
     /// A pull request's reference, or words that one message must hold. Empty matches all.
     pub words: String,

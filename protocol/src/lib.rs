@@ -32,7 +32,8 @@ pub mod history;
 mod home;
 pub mod messages;
 mod obstacle;
-pub mod order;
+#[allow(missing_docs, reason = "each type's comment covers its fields")]
+pub mod operations;
 pub mod output_log;
 pub mod prs;
 pub mod queue;

@@ -4,7 +4,7 @@ use crate::session::{Job, JobKind, PaneKind, Session, Status};
 use crate::words;
 
 words! {
-    /// What keeps something from being typed. Each client words its own remedy for it.
+    /// What keeps something from being typed or done. Each client words its own remedy for it.
     Obstacle {
         /// The latest look at the session failed.
         Stale = "stale",
@@ -38,6 +38,8 @@ words! {
         AmbiguousChoice = "ambiguous_choice",
         /// The ask is cut, and the answer would approve it.
         CutAsk = "cut_ask",
+        /// The conversation's worktree was finished, and a resume would have to make it again.
+        FinishedWorktree = "finished_worktree",
         /// Anything else, such as tmux's copy mode.
         #[default]
         #[serde(other)]
@@ -102,6 +104,7 @@ impl Obstacle {
             }
             Obstacle::AmbiguousChoice => "the choice is ambiguous",
             Obstacle::CutAsk => "the ask is cut, so it cannot be approved in one step",
+            Obstacle::FinishedWorktree => "its worktree was finished",
             Obstacle::Other => "it cannot be typed into",
         }
     }

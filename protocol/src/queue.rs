@@ -7,6 +7,8 @@ use crate::words;
 
 /// How many unfinished prompts one session may have.
 pub const MAX_PROMPTS: usize = 100;
+/// The longest prompt that is typed. Anything longer is better given as a file.
+pub const MAX_PROMPT_BYTES: usize = 256 << 10;
 
 words! {
     /// How far a prompt has come.
@@ -17,9 +19,9 @@ words! {
         Queued = "queued",
         /// It is being typed.
         Typing = "typing",
-        /// The agent's transcript has it.
+        /// The agent's transcript has it, or the screen shows that the agent took it.
         Delivered = "delivered",
-        /// It was typed, and no transcript exists that could record it.
+        /// It was typed, and nothing exists that could show its arrival.
         Unconfirmed = "unconfirmed",
         /// The user took it back.
         Cancelled = "cancelled",
@@ -46,7 +48,6 @@ impl PromptState {
 /// One entry of the queue.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct QueuedPrompt {
     /// The key that it was queued under.
     pub id: String,

@@ -358,6 +358,9 @@ pub struct Session {
     /// Whether a prompt is on its way, so that a turn will begin with nothing more from the user.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub prompt_pending: bool,
+    /// Why a prompt cannot go on until the user acts: it is held, uncertain or behind a draft.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stalled_prompt: Option<String>,
     /// Whether the user has pinned it.
     pub pinned: bool,
     /// The name that the user has given its tmux window.
@@ -399,6 +402,13 @@ impl Session {
     /// Whether a wait for `status` is over. An agent with a prompt on its way is not idle for long.
     pub fn has_reached(&self, status: Status) -> bool {
         self.status == status && !(status == Status::Idle && self.prompt_pending)
+    }
+
+    /// Whether a board queues a reply to it, and does not type that at once.
+    pub fn queues_replies(&self) -> bool {
+        let is_busy =
+            |it: Obstacle| it.is_only_busy() || matches!(it, Obstacle::Dialog | Obstacle::Asleep);
+        self.queued > 0 || self.obstacle.is_some_and(is_busy)
     }
 
     /// The open pull request of its checkout's branch.

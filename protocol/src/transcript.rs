@@ -22,7 +22,6 @@ words! {
 /// One message. Its text has no control characters, but for line feeds and tabs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Message {
     /// Who wrote it.
     pub role: Author,
@@ -61,7 +60,6 @@ pub enum Part {
 /// Some messages of a conversation, oldest first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Page {
     /// The messages.
     pub messages: Vec<Message>,

@@ -13,7 +13,6 @@ pub const KEPT_DAYS: u64 = 7;
 /// What git says of a session's checkout.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Git {
     /// Its branch, unless `HEAD` is detached.
     pub branch: Option<String>,
@@ -42,7 +41,6 @@ pub struct Git {
 /// All that a checkout has changed since it left its base.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Diff {
     /// The totals.
     pub git: Git,
@@ -55,7 +53,6 @@ pub struct Diff {
 /// One changed file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct FileDiff {
     /// Its path in the checkout.
     pub path: String,
@@ -74,7 +71,6 @@ pub struct FileDiff {
 /// What to start.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Start {
     /// The first prompt, which the queue lists until the agent has it.
     pub prompt: Option<String>,
@@ -112,7 +108,6 @@ pub struct Start {
 /// What `finish` has done, or would do.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Finished {
     /// The worktree that is removed.
     pub worktree: Option<String>,

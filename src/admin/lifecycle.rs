@@ -86,7 +86,7 @@ pub fn reload(service: &Service) -> anyhow::Result<Vec<Role>> {
 
 fn renew(service: &Service, role: Role, old: ProcessId) -> anyhow::Result<()> {
     if !old.is_gone() {
-        service.order(Role::Supervisor, &Request::Renew { role: role.to_string() })?;
+        service.ask_once(Role::Supervisor, &Request::Renew { role: role.to_string() })?;
     }
     wait_for_roles(service, |status| {
         status.name == role.name() && (status.state != RoleState::Up || status.pid == Some(old.pid))

@@ -47,7 +47,7 @@ impl Args {
             folder: folder.into(),
             caller: held::caller(),
         };
-        let Reply::Session { session } = service.order(Role::Terminal, &request)? else {
+        let Reply::Session { session } = service.ask_once(Role::Terminal, &request)? else {
             return Err(Failure::unexpected_reply().into());
         };
         let row = held::row(session);

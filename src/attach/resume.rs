@@ -3,6 +3,8 @@
 use std::io::IsTerminal;
 
 use holdfast_config::Place;
+use holdfast_protocol::operations::Resume;
+use holdfast_protocol::{Failure, Obstacle};
 use serde_json::json;
 
 use super::existing;
@@ -57,15 +59,16 @@ impl Args {
         let placement = history::placement(service, self.place, true);
         if let Some(conversation) = &self.conversation {
             let resume = |make_worktree| {
+                let plain = history::plain_resume(conversation, placement.clone());
                 history::resume(
                     service,
-                    conversation,
-                    placement.clone(),
-                    history::Leave { allow_torn: self.allow_torn, make_worktree },
+                    Resume { allow_torn: self.allow_torn, make_worktree, ..plain },
                 )
             };
             let is_offered = |error: &anyhow::Error| {
-                error.to_string().contains("`resume --worktree`")
+                error
+                    .downcast_ref()
+                    .is_some_and(|it: &Failure| it.obstacle == Some(Obstacle::FinishedWorktree))
                     && can_go(self.detach, output)
                     && crate::output::confirm("Its worktree was finished. Make it again?")
             };

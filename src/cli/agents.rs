@@ -9,7 +9,6 @@ use anyhow::Context;
 use holdfast_agents::cases::{self, Case};
 use holdfast_agents::rules::{Rules, Signs};
 use holdfast_agents::{Rulebook, glob, starting};
-use holdfast_wire::publisher::{Action, Outcome};
 use serde_json::json;
 
 use crate::client::service::Service;
@@ -123,9 +122,7 @@ fn record(
     folder: &Path,
     output: Output,
 ) -> anyhow::Result<()> {
-    let (row, Outcome::Text { text }) = service.act(session, Action::Record)? else {
-        anyhow::bail!("the service gave no screen")
-    };
+    let (row, text) = service.run(session, holdfast_protocol::operations::RecordCase)?;
     let rules = book
         .agents
         .iter()

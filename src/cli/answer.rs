@@ -2,14 +2,13 @@
 
 use std::io::{IsTerminal, Write};
 
+use holdfast_protocol::operations::{Answer, Capture};
 use holdfast_protocol::session::Session;
+use holdfast_protocol::steering::{Choice, Response};
 use holdfast_protocol::{Failure, FailureKind};
-use holdfast_wire::publisher::{Action, Choice, Outcome, Typing};
 
-use crate::client::acting;
-use crate::client::acting::Caller;
-use crate::client::answer::answer;
 use crate::client::service::Service;
+use crate::client::{steering, typing};
 use crate::output::Output;
 use crate::present::words;
 
@@ -52,7 +51,7 @@ impl Args {
                 "without a terminal, name the ask with --ask ID; `holdfast show` gives it";
             return Err(Failure::new(FailureKind::Usage, message).into());
         }
-        let row = service.target(&self.session).map_err(acting::not_typed)?;
+        let row = typing::target(service, &self.session)?;
         let (ask, allow_cut) = match self.ask {
             Some(ask) => (ask, self.allow_cut),
             None => {
@@ -63,16 +62,16 @@ impl Args {
                 )
             }
         };
-        let typing = match self.text {
-            Some(text) => Typing::Words { ask, text },
-            None if self.cancel => Typing::Cancel { ask },
-            None => Typing::Answer { ask, choice, allow_cut },
+        let response = match self.text {
+            Some(text) => Response::Words(text),
+            None if self.cancel => Response::Cancel,
+            None => Response::Choose { choice, allow_cut },
         };
-        let answered = answer(service, &row, typing, Caller::default())?;
-        let did = if answered.confirmed { "answered" } else { "tried to answer" };
-        output.report(&answered, || format!("{did} {}: {}", row.name, answered.label))?;
-        anyhow::ensure!(answered.confirmed, "the key was pressed, but the dialog is still there");
-        Ok(())
+        let done =
+            steering::run(service, row.id.as_str(), Answer { ask, response }, Default::default())?;
+        output
+            .report(&done, || if done.went_well { done.message.clone() } else { String::new() })?;
+        done.confirmed().map(drop)
     }
 }
 
@@ -88,10 +87,7 @@ fn confirm(
     };
     let places = if words.is_some() { Vec::new() } else { choice.places(ask)? };
     if ask.cut && !places.iter().all(|&at| ask.declines(at)) {
-        let capture = Action::Capture { lines: Some(SCREEN_LINES) };
-        let (_, Outcome::Text { text }) = service.act(row.id.as_str(), capture)? else {
-            return Err(Failure::unexpected_reply().into());
-        };
+        let text = service.run(row.id.as_str(), Capture { lines: Some(SCREEN_LINES) })?.1.text;
         shown += &format!("\n\nIts screen:\n{text}\n{}", words::CUT_ASK);
     }
     let labels: Vec<_> =
@@ -100,7 +96,7 @@ fn confirm(
     let mut reply = String::new();
     std::io::stdin().read_line(&mut reply)?;
     if !["y", "yes"].contains(&&*reply.trim().to_lowercase()) {
-        return Err(Failure::new(FailureKind::Refused, "not confirmed; nothing was typed").into());
+        return Err(Failure::not_typed("not confirmed").into());
     }
     Ok(ask.id.clone())
 }

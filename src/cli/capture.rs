@@ -1,7 +1,6 @@
 //! `holdfast capture`: a session's screen and scrollback as text.
 
-use holdfast_protocol::Failure;
-use holdfast_wire::publisher::{Action, Outcome};
+use holdfast_protocol::operations::{Capture, Captured};
 use serde_json::json;
 
 use crate::cli::show;
@@ -21,12 +20,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
-        match service.act(&self.session, Action::Capture { lines: self.lines }) {
-            Ok((session, Outcome::Text { text })) => {
+        match service.run(&self.session, Capture { lines: self.lines }) {
+            Ok((session, Captured { text })) => {
                 output.report(&json!({"id": session.id, "text": text}), || text.clone())
             }
             Err(error) => show::report_ended(service, output, &self.session, self.lines, error),
-            _ => Err(Failure::unexpected_reply().into()),
         }
     }
 }

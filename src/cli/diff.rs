@@ -6,7 +6,6 @@ use std::process::{Command, Stdio};
 use clap::builder::styling::AnsiColor;
 
 use crate::client::service::Service;
-use crate::client::work;
 use crate::output::{self, BOLD, DIM, Output, PLAIN};
 use crate::present::{diff, words};
 
@@ -23,7 +22,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
-        let mut changes = work::diff(service, &self.session)?;
+        let mut changes = service.run(&self.session, holdfast_protocol::operations::ShowDiff)?.1;
         if self.stat {
             changes.files.iter_mut().for_each(|file| file.patch.clear());
             let line = |file| format!("{}  {DIM}{}{DIM:#}\n", diff::title(file), diff::size(file));

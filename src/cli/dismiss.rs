@@ -1,12 +1,10 @@
 //! `holdfast dismiss`: takes an item off a summary for good.
 
-use holdfast_protocol::Failure;
-use holdfast_wire::publisher::{Action, Outcome};
+use holdfast_protocol::operations::{ClearError, Dismiss};
 use serde_json::json;
 
 use crate::client::service::Service;
 use crate::output::Output;
-use crate::present::words::durability;
 
 /// Take an item off a session's summary for good, or clear its error
 #[derive(clap::Args)]
@@ -27,16 +25,10 @@ pub struct Args {
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
         let Some(item) = self.item else {
-            let (row, _) = service.act(&self.session, Action::ClearError { text: None })?;
+            let (row, _) = service.run(&self.session, ClearError { error: None })?;
             let text = || format!("Cleared the error of {}.", row.name);
             return output.report(&json!({"session": row.id, "error": row.error}), text);
         };
-        let (row, Outcome::Dismissed { item, durable }) =
-            service.act(&self.session, Action::Dismiss { item })?
-        else {
-            return Err(Failure::unexpected_reply().into());
-        };
-        let text = || format!("Dismissed {item:?}{}", durability(durable));
-        output.report(&json!({"session": row.id, "item": item, "durable": durable}), text)
+        super::steer(service, output, &self.session, Dismiss { item, exact: false })
     }
 }

@@ -55,7 +55,7 @@ impl Args {
         let reply = match self.command {
             Command::Ls => service.ask(Role::Holder, &Request::List)?.1,
             Command::Release { id, owner } => {
-                service.order(Role::Holder, &Request::Release { id, owner })?
+                service.ask_once(Role::Holder, &Request::Release { id, owner })?
             }
             Command::Claim { owner, snapshots } => {
                 let socket = service.home.escrow_socket();

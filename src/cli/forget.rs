@@ -1,8 +1,7 @@
 //! `holdfast forget`: deletes what is stored of a conversation.
 
-use serde_json::json;
+use holdfast_protocol::operations::Forget;
 
-use crate::client::history;
 use crate::client::service::Service;
 use crate::output::Output;
 
@@ -16,8 +15,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
-        let (id, kept) = history::forget(service, &self.conversation)?;
-        output.report(&json!({"conversation": id, "kept": kept}), || {
+        let forgotten = service.run_on(None, Forget { conversation: self.conversation })?;
+        output.report(&forgotten, || {
+            let (id, kept) = (&forgotten.conversation, &forgotten.kept);
             let mut words = format!("forgot {id}; the agent's own transcript is untouched");
             if !kept.is_empty() {
                 words += "\nstill needed, and deleted as soon as it is not:\n  ";

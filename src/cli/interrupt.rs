@@ -1,8 +1,8 @@
 //! `holdfast interrupt`: ends the running turn.
 
-use crate::client::acting::Caller;
+use holdfast_protocol::operations::Interrupt;
+
 use crate::client::service::Service;
-use crate::client::steering;
 use crate::output::Output;
 
 /// End an agent's running turn with its own key; the agent stays
@@ -17,7 +17,6 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
-        let done = steering::interrupt(service, &self.session, Caller::default())?;
-        output.report(&done, || done.message.clone())
+        super::steer(service, output, &self.session, Interrupt)
     }
 }

@@ -1,8 +1,8 @@
 //! `holdfast keys`: presses named keys.
 
-use crate::client::acting::Caller;
+use holdfast_protocol::operations::PressKeys;
+
 use crate::client::service::Service;
-use crate::client::steering;
 use crate::output::Output;
 
 /// Press named keys in a session, for what no other command covers
@@ -20,7 +20,6 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
-        let done = steering::press(service, &self.session, self.keys, Caller::default())?;
-        output.report(&done, || done.message.clone())
+        super::steer(service, output, &self.session, PressKeys { keys: self.keys })
     }
 }

@@ -1,7 +1,8 @@
 //! `holdfast pin`: keeps a session at the top of the boards.
 
+use holdfast_protocol::operations::Pin;
+
 use crate::client::service::Service;
-use crate::client::steering;
 use crate::output::Output;
 
 /// Keep a session at the top of the boards
@@ -17,7 +18,6 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
-        let done = steering::pin(service, &self.session, !self.off)?;
-        output.report(&done, || done.message.clone())
+        super::steer(service, output, &self.session, Pin { pinned: !self.off })
     }
 }

@@ -1,16 +1,16 @@
 //! `holdfast pr`: which session works on which pull request.
 
 use holdfast_protocol::board::{Board, ModelHealth};
+use holdfast_protocol::operations::SetPr;
+use holdfast_protocol::prs;
 use holdfast_protocol::prs::{Context, Decision, Match, PrStatus};
-use holdfast_protocol::{Failure, prs};
-use holdfast_wire::publisher::{Action, Outcome};
 use serde_json::json;
 
 use crate::client::history::{self, EndedRecord};
 use crate::client::prs::{Routed, parse_reference};
 use crate::client::service::Service;
 use crate::output::{BOLD, DIM, Output, PLAIN};
-use crate::present::{width, words};
+use crate::present::width;
 use crate::{client, output};
 
 /// List, search, route to or correct sessions' pull requests
@@ -138,21 +138,7 @@ impl Args {
             }
             Command::Set { session, reference, status, context } => {
                 parse_reference(&reference)?;
-                let (row, Outcome::Recorded { pr, durable }) =
-                    service.act(&session, Action::SetPr { reference, status, context })?
-                else {
-                    return Err(Failure::unexpected_reply().into());
-                };
-                let text = || {
-                    format!(
-                        "{} is {} in {}{}",
-                        pr.key(),
-                        pr.status,
-                        row.name,
-                        words::durability(durable)
-                    )
-                };
-                output.report(&json!({"session": row.id, "pr": pr, "durable": durable}), text)
+                super::steer(service, output, &session, SetPr { reference, status, context })
             }
         }
     }

@@ -1,7 +1,8 @@
 //! `holdfast rename`: gives a session another name.
 
+use holdfast_protocol::operations::Rename;
+
 use crate::client::service::Service;
-use crate::client::steering;
 use crate::output::Output;
 
 /// Give a session a name, which follows its pane
@@ -16,7 +17,6 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
-        let done = steering::rename(service, &self.session, self.name)?;
-        output.report(&done, || done.message.clone())
+        super::steer(service, output, &self.session, Rename { name: self.name })
     }
 }

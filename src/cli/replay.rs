@@ -44,7 +44,7 @@ impl Args {
             let request =
                 Request::Classify { agent: holdfast_classifier::AUTO_AGENT.into(), prompt };
             let Answered { json, input_tokens, output_tokens } =
-                match service.order_slow(Role::Classifier, &request, PATIENCE)? {
+                match service.ask_slowly(Role::Classifier, &request, PATIENCE)? {
                     Reply::Answered(answered) => answered,
                     Reply::Unanswered(unanswered) => {
                         return Err(Failure::failed(unanswered.message).into());

@@ -3,15 +3,16 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use holdfast_protocol::operations::SendPrompt;
+use holdfast_protocol::steering::Delivery;
 use holdfast_protocol::{Failure, FailureKind};
-use holdfast_wire::publisher::Delivery;
 use serde_json::json;
 
 use super::wait;
-use crate::client::acting::Caller;
 use crate::client::reply::{self, Ending};
-use crate::client::send::{SendOptions, Sent, Target, send};
+use crate::client::send::{Sent, Target, send};
 use crate::client::service::Service;
+use crate::client::typing::Caller;
 use crate::client::{conversation, queue, send};
 use crate::output::{self, Output};
 use crate::present::words;
@@ -83,9 +84,14 @@ impl Args {
             return output.report(&queued, || queued.sentence());
         }
         let deadline = self.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let options =
-            SendOptions { wait: self.wait, timeout: self.timeout, now: self.now, raw: self.raw };
-        let sent = send(service, &target, text.clone(), options, Caller::default())?;
+        let prompt = SendPrompt {
+            text: text.clone(),
+            wait: self.wait,
+            mid_turn: self.now,
+            raw: self.raw,
+            ..SendPrompt::default()
+        };
+        let sent = send(service, &target, prompt, Caller { deadline, ..Caller::default() })?;
         if self.reply && sent.outcome != Delivery::LeftInDraft {
             return report_reply(
                 output,

@@ -1,8 +1,8 @@
 //! `holdfast show`: one session whole, with the signals behind its status.
 
+use holdfast_protocol::operations::Signal;
 use holdfast_protocol::session::Session;
 use holdfast_protocol::{Failure, FailureKind};
-use holdfast_wire::publisher::Signal;
 use jiff::Timestamp;
 
 use crate::cli::ls;

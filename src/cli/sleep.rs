@@ -1,7 +1,8 @@
 //! `holdfast sleep`: frees an idle agent's memory.
 
+use holdfast_protocol::operations::Sleep;
+
 use crate::client::service::Service;
-use crate::client::sleep;
 use crate::output::Output;
 
 /// End an idle agent to free its memory, and keep its row; a prompt wakes it
@@ -14,7 +15,6 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
-        let slept = sleep::sleep(service, &self.session)?;
-        output.report(&slept, || slept.message.clone())
+        super::steer(service, output, &self.session, Sleep)
     }
 }

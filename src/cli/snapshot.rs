@@ -45,7 +45,7 @@ impl Args {
         };
         let reply = match request {
             Request::Snapshots => service.ask(Role::Terminal, &request)?.1,
-            _ => service.order(Role::Terminal, &request)?,
+            _ => service.ask_once(Role::Terminal, &request)?,
         };
         match reply {
             Reply::Snapshots { snapshots, current } => {

@@ -21,7 +21,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
-        let rows = agents::usage(service, self.by, self.since)?;
+        let rows = service.run_on(
+            None,
+            holdfast_protocol::operations::CountUsage { by: self.by, since: self.since },
+        )?;
         let unreadable = agents::unreadable(service);
         unreadable.iter().for_each(|file| output::note(&format!("not counted: {file}")));
         output.report(&serde_json::json!({"rows": rows, "unreadable": unreadable}), || {

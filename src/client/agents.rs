@@ -3,13 +3,10 @@
 use std::process::Command;
 
 use anyhow::Context;
-use holdfast_protocol::Failure;
 use holdfast_protocol::history::Unreadable;
-use holdfast_protocol::order::Order;
+use holdfast_protocol::operations::ListUnreadable;
 use holdfast_protocol::session::Session;
-use holdfast_protocol::usage::{By, Total};
-use holdfast_wire::publisher::{Outcome, Request};
-use jiff::Timestamp;
+use holdfast_protocol::usage::By;
 
 use super::service::Service;
 
@@ -18,19 +15,9 @@ pub fn parse_by(word: &str) -> Result<By, &'static str> {
         .map_err(|_| "expected day, project, session, agent or pr")
 }
 
-pub fn usage(service: &Service, by: By, since: Option<Timestamp>) -> anyhow::Result<Vec<Total>> {
-    match service.run_slow(&Request::Order { machine: None, order: Order::Usage { by, since } })? {
-        Outcome::Usage { rows } => Ok(rows),
-        _ => Err(Failure::unexpected_reply().into()),
-    }
-}
-
 /// The transcripts that the latest listing or count left out. A service that cannot say gives none.
 pub fn unreadable(service: &Service) -> Vec<Unreadable> {
-    match service.run_slow(&Request::Order { machine: None, order: Order::ListUnreadable }) {
-        Ok(Outcome::Unreadable { files }) => files,
-        _ => Vec::new(),
-    }
+    service.run_on(None, ListUnreadable).unwrap_or_default()
 }
 
 /// The kind of a row's agent, if `integrate` would verify it.

@@ -1,9 +1,8 @@
 //! Reading a session's conversation.
 
-use holdfast_protocol::order::Order;
+use holdfast_protocol::operations::{ReadConversation, ReadTranscript};
 use holdfast_protocol::transcript::{Author, Message, Page, Part};
 use holdfast_protocol::{Failure, FailureKind};
-use holdfast_wire::publisher::{Action, Outcome};
 
 use super::service::{Service, is_missing};
 
@@ -16,23 +15,15 @@ pub const FROM_SCREEN: &str = "Holdfast has no transcript of this session, so th
 
 /// `subject` names a session, or else a conversation.
 pub fn page(service: &Service, subject: &str, part: Part) -> anyhow::Result<Page> {
-    let outcome = match service.act(subject, Action::Transcript { part }) {
+    match service.run(subject, ReadTranscript { part }) {
         Err(error) if is_missing(&error) => {
             let read =
-                service.instruct(None, Order::Read { conversation: subject.to_owned(), part });
-            read.map_err(|other| {
-                if other.to_string().starts_with("no conversation") {
-                    other.context(error.to_string())
-                } else {
-                    other
-                }
-            })?
+                service.run_on(None, ReadConversation { conversation: subject.to_owned(), part });
+            read.map_err(
+                |other| if is_missing(&other) { other.context(error.to_string()) } else { other },
+            )
         }
-        acted => acted?.1,
-    };
-    match outcome {
-        Outcome::Transcript { page } => Ok(page),
-        _ => Err(Failure::unexpected_reply().into()),
+        read => Ok(read?.1),
     }
 }
 

@@ -4,13 +4,13 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
+use holdfast_protocol::operations::RemoveSleeper;
 use holdfast_protocol::session::{PaneKind, Session, SessionId};
-use holdfast_protocol::{Failure, FailureKind, Role};
-use holdfast_wire::publisher::Action;
+use holdfast_protocol::{FailureKind, Role};
 use holdfast_wire::terminal::{Exit, Reply, Request};
 use serde::Serialize;
 
-use super::service::{RETRY_PERIOD, Service};
+use super::service::{RETRY_PERIOD, Service, kind_of};
 use super::{held, history, remote};
 
 /// How long `kill` waits for an agent to exit after its tmux pane has closed.
@@ -25,11 +25,7 @@ pub struct Ended {
 
 pub fn kill(service: &Service, query: &str) -> anyhow::Result<Ended> {
     let row = match service.target(query) {
-        Err(error)
-            if error
-                .downcast_ref()
-                .is_none_or(|it: &Failure| it.kind != FailureKind::Ambiguous) =>
-        {
+        Err(error) if kind_of(&error) != FailureKind::Ambiguous => {
             held::find_in_terminal(service, query).ok_or(error)?
         }
         found => found?,
@@ -39,7 +35,7 @@ pub fn kill(service: &Service, query: &str) -> anyhow::Result<Ended> {
     let ssh = remote::command(service, &["-T"], "kill --json", &id)?;
     let exit = match (pane.kind, &pane.socket) {
         _ if let Some(ssh) = ssh => kill_there(ssh)?,
-        _ if is_asleep => service.act(id.as_str(), Action::Remove).map(|_| Exit::Unknown)?,
+        _ if is_asleep => service.run(id.as_str(), RemoveSleeper).map(|_| Exit::Unknown)?,
         (PaneKind::Held, _) => {
             match service.ask(Role::Terminal, &Request::Kill { id: pane.id.parse()? })?.1 {
                 Reply::Ended { exit, .. } => exit,

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use holdfast_protocol::session::{Pane, PaneKind, Session, SessionId};
-use holdfast_protocol::{Client, ClientError, Failure, FailureKind, Role};
+use holdfast_protocol::{Client, ClientError, FailureKind, Role};
 use holdfast_wire::publisher;
 use holdfast_wire::terminal::{Caller, EndedSession, Exit, Held, Reply, Request, Size};
 use rustix::fs::Mode;
@@ -11,7 +11,7 @@ use rustix::process::Resource;
 use rustix::stdio::{stdin, stdout};
 use rustix::termios;
 
-use super::service::{RETRY_PERIOD, Service};
+use super::service::{RETRY_PERIOD, Service, kind_of};
 use crate::present::words;
 
 /// How long a command waits for the board to show what it did. It succeeds either way.
@@ -32,20 +32,15 @@ pub fn caller() -> Caller {
 /// The row of a held session as far as the terminal role knows it.
 pub fn row(Held { id, name, process: (pid, _), .. }: Held) -> Session {
     let pane = Pane { kind: PaneKind::Held, id: id.to_string(), pid, socket: None };
-    Session::default().with(|row| {
-        row.id = id.session_id();
-        row.name = name;
-        row.pane = pane;
-    })
+    Session { id: id.session_id(), name, pane, ..Session::default() }
 }
 
 /// The session that `query` names. A held one is found even while the board is down.
 pub fn find(service: &Service, query: &str) -> anyhow::Result<Session> {
     service.find(query).or_else(|error| {
-        let is_ambiguous = error
-            .downcast_ref()
-            .is_some_and(|failure: &Failure| failure.kind == FailureKind::Ambiguous);
-        find_in_terminal(service, query).filter(|_| !is_ambiguous).ok_or(error)
+        find_in_terminal(service, query)
+            .filter(|_| kind_of(&error) != FailureKind::Ambiguous)
+            .ok_or(error)
     })
 }
 

@@ -4,14 +4,13 @@ use std::time::{Duration, Instant};
 
 use holdfast_config::{Place, Settings};
 use holdfast_protocol::history::{Conversation, Placement, Query};
-use holdfast_protocol::order::Order;
+use holdfast_protocol::operations::{DismissCutOff, Found, Resume};
 use holdfast_protocol::prs::{Pr, Reference};
 use holdfast_protocol::session::{Session, SessionId, Status};
-use holdfast_protocol::{Failure, FailureKind, text};
-use holdfast_wire::publisher::{Outcome, Request};
+use holdfast_protocol::{FailureKind, text};
 use serde::Serialize;
 
-use super::service::Service;
+use super::service::{Service, kind_of};
 use super::{held, jump, sleep, wait};
 
 pub const DEFAULT_LIMIT: u32 = 30;
@@ -25,11 +24,7 @@ pub fn search(
     mut take: impl FnMut(Vec<Conversation>) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     loop {
-        let Outcome::History { conversations, next } =
-            service.instruct(None, Order::History { query: query.clone() })?
-        else {
-            return Err(Failure::unexpected_reply().into());
-        };
+        let Found { conversations, next } = service.run_on(None, query.clone())?;
         query.limit = query.limit.saturating_sub(conversations.len() as u32);
         take(conversations)?;
         let Some(next) = next else { return Ok(()) };
@@ -47,15 +42,11 @@ pub fn list(service: &Service, query: Query) -> anyhow::Result<Vec<Conversation>
 }
 
 pub fn query(words: &str, limit: u32) -> Query {
-    let mut query = Query::default();
-    (query.words, query.limit) = (words.to_owned(), limit);
-    query
+    Query { words: words.to_owned(), limit, ..Query::default() }
 }
 
 fn stored(service: &Service, with_removed: bool) -> anyhow::Result<Vec<Conversation>> {
-    let mut query = query("", u32::MAX);
-    (query.only_stored, query.with_removed) = (true, with_removed);
-    list(service, query)
+    list(service, Query { only_stored: true, with_removed, ..query("", u32::MAX) })
 }
 
 /// A record of a conversation that has no row.
@@ -79,11 +70,7 @@ pub fn ended_records(
     let mut records = Vec::new();
     for one in stored(service, with_removed)?.into_iter().filter(|one| one.session.is_none()) {
         let identity = holdfast_protocol::session::Identity::verified(&one.conversation);
-        let row = holdfast_protocol::session::Session {
-            identity,
-            prs: one.prs.clone(),
-            ..Default::default()
-        };
+        let row = Session { identity, prs: one.prs.clone(), ..Default::default() };
         records.extend(
             holdfast_protocol::prs::search([&row], words, with_removed).into_iter().map(|found| {
                 EndedRecord {
@@ -126,34 +113,13 @@ pub fn placement(service: &Service, place: Option<Place>, is_from_shell: bool) -
     }
 }
 
-/// What a resume may do that it would otherwise refuse.
-#[derive(Clone, Copy, Default)]
-pub struct Leave {
-    pub allow_torn: bool,
-    pub make_worktree: bool,
-}
-
-impl Leave {
-    /// A board has no flags, so its key also makes a finished worktree again.
-    pub const BOARD: Leave = Leave { allow_torn: false, make_worktree: true };
-}
-
-/// Asks for a conversation to be opened, and gives its session's id without waiting for the agent.
-pub fn open(
-    service: &Service,
-    conversation: &str,
-    placement: Placement,
-    Leave { allow_torn, make_worktree }: Leave,
-) -> anyhow::Result<SessionId> {
-    let order = Order::Resume {
+/// A resume that takes no torn transcript, and makes no finished worktree again.
+pub fn plain_resume(conversation: &str, placement: Placement) -> Resume {
+    Resume {
         conversation: conversation.to_owned(),
         placement,
-        allow_torn,
-        make_worktree,
-    };
-    match service.run_slow(&Request::Order { machine: None, order })? {
-        Outcome::Opened { session, .. } => Ok(session),
-        _ => Err(Failure::unexpected_reply().into()),
+        allow_torn: false,
+        make_worktree: false,
     }
 }
 
@@ -161,9 +127,6 @@ pub fn open(
 pub fn wait_for_agent(service: &Service, id: &SessionId) -> anyhow::Result<Session> {
     let deadline = Instant::now() + START_PATIENCE;
     let has_started = |row: &Session| row.agent.is_some() && row.status != Status::Unknown;
-    let has_kind = |error: &anyhow::Error, kind| {
-        error.downcast_ref().is_some_and(|it: &Failure| it.kind == kind)
-    };
     held::await_row(service, id, |row| row.is_some());
     match wait::until(
         service,
@@ -172,8 +135,8 @@ pub fn wait_for_agent(service: &Service, id: &SessionId) -> anyhow::Result<Sessi
         has_started,
     ) {
         Ok(row) if row.asleep => sleep::wake(service, &row),
-        Err(error) if has_kind(&error, FailureKind::TimedOut) => service.find(id.as_str()),
-        Err(error) if has_kind(&error, FailureKind::NotFound) => {
+        Err(error) if kind_of(&error) == FailureKind::TimedOut => service.find(id.as_str()),
+        Err(error) if kind_of(&error) == FailureKind::NotFound => {
             let said =
                 held::find_ended(service, id.as_str()).map(|ended| text::block(&ended.text, 1000));
             anyhow::bail!(
@@ -185,13 +148,17 @@ pub fn wait_for_agent(service: &Service, id: &SessionId) -> anyhow::Result<Sessi
     }
 }
 
-pub fn resume(
+pub fn resume(service: &Service, resume: Resume) -> anyhow::Result<Session> {
+    wait_for_agent(service, &service.run_on(None, resume)?)
+}
+
+/// A board has no flags, so its key also makes a finished worktree again.
+pub fn resume_from_board(
     service: &Service,
     conversation: &str,
     placement: Placement,
-    leave: Leave,
 ) -> anyhow::Result<Session> {
-    wait_for_agent(service, &open(service, conversation, placement, leave)?)
+    resume(service, Resume { make_worktree: true, ..plain_resume(conversation, placement) })
 }
 
 /// Resumes each conversation that was cut off. A power cut may have torn a transcript's last line.
@@ -200,15 +167,9 @@ pub fn resume_all(
     placement: &Placement,
 ) -> anyhow::Result<Vec<(Conversation, anyhow::Result<Session>)>> {
     let open = |one: Conversation| {
-        (
-            open(
-                service,
-                &one.conversation,
-                placement.clone(),
-                Leave { allow_torn: true, make_worktree: false },
-            ),
-            one,
-        )
+        let resume =
+            Resume { allow_torn: true, ..plain_resume(&one.conversation, placement.clone()) };
+        (service.run_on(None, resume), one)
     };
     let opened: Vec<_> = cut_off(service)?.into_iter().rev().map(open).collect();
     Ok(opened
@@ -231,16 +192,5 @@ pub fn sentences(results: &[(Conversation, anyhow::Result<Session>)]) -> String 
 }
 
 pub fn dismiss_cut_off(service: &Service, session: Option<&SessionId>) -> anyhow::Result<()> {
-    service
-        .instruct(None, Order::DismissCutOff { session: session.map(SessionId::to_string) })
-        .map(drop)
-}
-
-/// Gives the conversation's whole id, and what of its text is still needed.
-pub fn forget(service: &Service, conversation: &str) -> anyhow::Result<(String, Vec<String>)> {
-    match service.instruct(None, Order::Forget { conversation: conversation.to_owned() })? {
-        Outcome::Text { text } => Ok((text, Vec::new())),
-        Outcome::PartlyForgotten { conversation, kept } => Ok((conversation, kept)),
-        _ => Err(Failure::unexpected_reply().into()),
-    }
+    service.run_on(None, DismissCutOff { session: session.map(SessionId::to_string) }).map(drop)
 }

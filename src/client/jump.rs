@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, bail, ensure};
+use holdfast_protocol::operations::MarkRead;
 use holdfast_protocol::session::{PaneKind, Session};
-use holdfast_wire::publisher::Action;
 
 use super::service::Service;
 
@@ -50,7 +50,7 @@ pub fn go_to(service: &Service, session: &Session) -> anyhow::Result<()> {
         tmux.args(["switch-client", "-t", &pane.id]);
     }
     if session.unread && !session.stale {
-        service.act(session.id.as_str(), Action::MarkRead)?;
+        service.run(session.id.as_str(), MarkRead)?;
     }
     let done = tmux.output().context("cannot run tmux")?;
     let complaint = String::from_utf8_lossy(&done.stderr);

@@ -1,10 +1,9 @@
 //! Finding the session that a pull request leads to.
 
-use holdfast_protocol::order::Order;
+use holdfast_protocol::operations::{FeedbackSent, GetFeedback};
 use holdfast_protocol::prs::{BranchPr, Decision, Feedback, Match, Reference, Route};
 use holdfast_protocol::session::{Session, SessionId};
 use holdfast_protocol::{Failure, FailureKind, prs};
-use holdfast_wire::publisher::{Outcome, Request};
 
 use super::history::{self, EndedRecord};
 use super::service::Service;
@@ -123,13 +122,9 @@ pub fn feedback(service: &Service, reference: &str, send: bool) -> anyhow::Resul
     if send {
         routed.target(reference)?;
     }
-    let machine = routed.route.session.as_ref().and_then(SessionId::machine).map(str::to_owned);
-    let order = Order::Feedback { reference: reference.to_owned(), send };
-    let Outcome::Feedback { feedback, prompt } =
-        service.run_slow(&Request::Order { machine, order })?
-    else {
-        return Err(Failure::unexpected_reply().into());
-    };
+    let machine = routed.route.session.as_ref().and_then(SessionId::machine);
+    let FeedbackSent { feedback, prompt } =
+        service.run_on(machine, GetFeedback { pr: reference.to_owned(), send })?;
     let mut message = match &prompt {
         Some(prompt) => format!("queued for {} as {}", prompt.session_name, prompt.id),
         None if feedback.text.is_empty() && feedback.checks_hidden.is_some() => {
@@ -150,7 +145,7 @@ pub fn feedback(service: &Service, reference: &str, send: bool) -> anyhow::Resul
         );
     }
     Ok(Told {
-        feedback: *feedback,
+        feedback,
         session: routed.route.session.filter(|_| prompt.is_some()),
         id: prompt.map(|prompt| prompt.id),
         message,

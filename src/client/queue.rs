@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use holdfast_protocol::order::Order;
-use holdfast_protocol::queue::{PromptState, QueuedPrompt};
+use holdfast_protocol::operations::{CancelPrompt, ListQueue, QueuePrompt, RetryPrompt, Stored};
+use holdfast_protocol::queue::{MAX_PROMPT_BYTES, PromptState, QueuedPrompt};
 use holdfast_protocol::session::{self, Session, SessionId};
 use holdfast_protocol::{Failure, FailureKind};
-use holdfast_wire::publisher::{Action, MAX_PROMPT_BYTES, Outcome};
 use serde::Serialize;
 
-use super::service::{RETRY_PERIOD, START_TIMEOUT, Service};
+use super::service::{RETRY_PERIOD, START_TIMEOUT, Service, is_missing, kind_of};
 
 /// A prompt that the service has taken.
 #[derive(Serialize)]
@@ -25,13 +24,10 @@ pub struct Queued {
 }
 
 impl Queued {
-    fn of(outcome: Outcome) -> anyhow::Result<Queued> {
-        let Outcome::Queued { prompt, durable } = outcome else {
-            return Err(Failure::unexpected_reply().into());
-        };
-        let QueuedPrompt { id, state, session, session_name: name, .. } = prompt;
+    fn of(Stored { value, durable }: Stored<QueuedPrompt>) -> Queued {
+        let QueuedPrompt { id, state, session, session_name: name, .. } = value;
         let outcome = if state == PromptState::Cancelled { "cancelled" } else { "queued" };
-        Ok(Queued { outcome, id, durable, state, session, name })
+        Queued { outcome, id, durable, state, session, name }
     }
 
     pub fn sentence(&self) -> String {
@@ -46,7 +42,7 @@ impl Queued {
     }
 }
 
-fn new_id() -> String {
+pub fn new_id() -> String {
     session::short_hash(&holdfast_wire::new_ticket().to_string())
 }
 
@@ -57,24 +53,27 @@ pub fn add(
     text: &str,
     id: Option<String>,
 ) -> anyhow::Result<Queued> {
-    if text.len() > MAX_PROMPT_BYTES {
-        let message = format!("a prompt has at most {MAX_PROMPT_BYTES} bytes");
-        return Err(Failure::new(FailureKind::Usage, message).into());
-    }
-    let action = Action::Queue { id: id.unwrap_or_else(new_id), text: text.to_owned() };
+    check_length(text)?;
+    let prompt = QueuePrompt { id: id.unwrap_or_else(new_id), text: text.to_owned() };
     let deadline = Instant::now() + START_TIMEOUT;
-    let may_pass = |failure: &Failure| {
-        let is_local = row.id.machine().is_none() && Instant::now() < deadline;
-        is_local && failure.kind == FailureKind::Failed && *failure != Failure::unknown_request()
-    };
     loop {
-        match service.act(row.id.as_str(), action.clone()) {
-            Err(error) if error.downcast_ref().is_some_and(may_pass) => {
+        match service.run(row.id.as_str(), prompt.clone()) {
+            Err(error)
+                if kind_of(&error) == FailureKind::Disconnected && Instant::now() < deadline =>
+            {
                 std::thread::sleep(RETRY_PERIOD)
             }
-            result => return Queued::of(result?.1),
+            result => return Ok(Queued::of(result?.1)),
         }
     }
+}
+
+/// Refuses a prompt that might not even fit a request.
+pub fn check_length(text: &str) -> Result<(), Failure> {
+    let too_long = || {
+        Failure::new(FailureKind::Usage, format!("a prompt has at most {MAX_PROMPT_BYTES} bytes"))
+    };
+    (text.len() <= MAX_PROMPT_BYTES).then_some(()).ok_or_else(too_long)
 }
 
 /// Queues one prompt for each session, once. With a key, each gets the id `KEY.SESSION`.
@@ -128,27 +127,21 @@ pub fn of_project(service: &Service, project: &str) -> anyhow::Result<Vec<Sessio
 
 /// The prompts of one session, or of every machine that can be reached.
 pub fn list(service: &Service, session: Option<&str>) -> anyhow::Result<Vec<QueuedPrompt>> {
-    let ask = |machine: Option<&str>, session: Option<&str>| match service
-        .instruct(machine, Order::ListQueue { session: session.map(str::to_owned) })?
-    {
-        Outcome::Queue { queue } => anyhow::Ok(queue),
-        _ => Err(Failure::unexpected_reply().into()),
+    let ask = |machine: Option<&str>, session: Option<&str>| {
+        service.run_on(machine, ListQueue { session: session.map(str::to_owned) })
     };
     let Some(query) = session else {
         let board = service.board(false, false)?;
         let live = board.sessions.iter().filter(|row| !row.stale);
         let machines: BTreeSet<_> = live.filter_map(|row| row.id.machine()).collect();
         let mut queue = ask(None, None)?;
-        // An older release has no queue.
         queue.extend(machines.into_iter().flat_map(|one| ask(Some(one), None).unwrap_or_default()));
         return Ok(queue);
     };
     service.find(query).and_then(|row| ask(row.id.machine(), Some(row.id.at_home()))).or_else(
         |error| {
             // Prompts outlive their session.
-            let is_missing =
-                error.downcast_ref().is_some_and(|it: &Failure| it.kind == FailureKind::NotFound);
-            let mut left = if is_missing { ask(None, None)? } else { Vec::new() };
+            let mut left = if is_missing(&error) { ask(None, None)? } else { Vec::new() };
             left.retain(|prompt| prompt.session.as_str() == query || prompt.session_name == query);
             if left.is_empty() { Err(error) } else { Ok(left) }
         },
@@ -157,12 +150,12 @@ pub fn list(service: &Service, session: Option<&str>) -> anyhow::Result<Vec<Queu
 
 pub fn cancel(service: &Service, id: &str) -> anyhow::Result<Queued> {
     let (machine, id) = at_home(id);
-    Queued::of(service.instruct(machine, Order::CancelPrompt { id })?)
+    service.run_on(machine, CancelPrompt { id }).map(Queued::of)
 }
 
 pub fn retry(service: &Service, id: &str) -> anyhow::Result<Queued> {
     let (machine, id) = at_home(id);
-    Queued::of(service.instruct(machine, Order::RetryPrompt { id })?)
+    service.run_on(machine, RetryPrompt { id }).map(Queued::of)
 }
 
 fn at_home(id: &str) -> (Option<&str>, String) {

@@ -1,7 +1,7 @@
 //! One session whole, with the signals behind its status.
 
+use holdfast_protocol::operations::{Explain, Signal};
 use holdfast_protocol::session::Session;
-use holdfast_wire::publisher::{Action, Outcome, Signal};
 use serde::Serialize;
 
 use crate::client::service::Service;
@@ -15,11 +15,8 @@ pub struct Report {
 
 impl Report {
     pub fn of(service: &Service, query: &str) -> anyhow::Result<Report> {
-        let mut report = match service.act(query, Action::Explain)? {
-            (session, Outcome::Signals { signals }) => Report { session, signals },
-            (session, _) => Report { session, signals: Vec::new() },
-        };
-        report.session.memory = super::sleep::memory(service, &report.session.id);
-        Ok(report)
+        let (mut session, signals) = service.run(query, Explain)?;
+        session.memory = super::sleep::memory(service, &session.id);
+        Ok(Report { session, signals })
     }
 }

@@ -4,20 +4,20 @@ use std::io::Read;
 use std::time::{Duration, Instant};
 
 use anyhow::Context as _;
-use holdfast_protocol::queue::PromptState;
-use holdfast_protocol::session::{Session, SessionId};
-use holdfast_protocol::{Failure, FailureKind};
-use holdfast_wire::publisher::{Delivery, MAX_PROMPT_BYTES, Outcome, Typing};
+use holdfast_protocol::operations::SendPrompt;
+use holdfast_protocol::queue::MAX_PROMPT_BYTES;
+use holdfast_protocol::session::SessionId;
+use holdfast_protocol::steering::Delivery;
+use holdfast_protocol::{FailureKind, Progress};
 use serde::Serialize;
 
-use super::acting::Caller;
 use super::queue::{self, Queued};
 use super::service::Service;
-use super::waiter::Waiter;
-use super::{acting, prs};
+use super::typing::{self, Caller};
+use super::{prs, wait};
 
-/// The pause after a refusal that `--wait` waits out.
-const BETWEEN_TRIES: Duration = Duration::from_millis(50);
+/// How often a prompt that waits for its turn is asked for again after a role has died.
+const MAX_REPEATS: usize = 20;
 
 /// Where a prompt goes.
 pub enum Target {
@@ -48,15 +48,6 @@ impl Target {
     }
 }
 
-/// When a prompt may be typed.
-#[derive(Clone, Copy, Default)]
-pub struct SendOptions {
-    pub wait: bool,
-    pub timeout: Option<Duration>,
-    pub now: bool,
-    pub raw: bool,
-}
-
 #[derive(Serialize)]
 pub struct Sent {
     pub outcome: Delivery,
@@ -67,14 +58,14 @@ pub struct Sent {
 }
 
 impl Sent {
-    /// What a prompt's outcome says, if it is the outcome of a prompt.
-    pub fn of(outcome: &Outcome, session: SessionId, name: String) -> Option<Sent> {
-        let (outcome, checked) = match outcome {
-            Outcome::Sent { outcome: Delivery::Unchecked } => (Delivery::Unconfirmed, false),
-            Outcome::Sent { outcome } => (*outcome, true),
-            _ => return None,
-        };
-        Some(Sent { outcome, checked, session, name })
+    pub fn new(delivery: Delivery, session: SessionId, name: String) -> Sent {
+        let checked = delivery != Delivery::Unchecked;
+        Sent {
+            outcome: if checked { delivery } else { Delivery::Unconfirmed },
+            checked,
+            session,
+            name,
+        }
     }
 
     pub fn sentence(&self) -> String {
@@ -92,100 +83,41 @@ impl Sent {
     }
 }
 
-/// Routes, waits if asked to, and sends. Every client that can route goes through this.
+/// Routes a prompt, and waits until it is typed. Every client sends through this.
 pub fn send(
     service: &Service,
     target: &Target,
-    text: String,
-    options: SendOptions,
+    mut prompt: SendPrompt,
     caller: Caller,
 ) -> anyhow::Result<Sent> {
-    if text.len() > MAX_PROMPT_BYTES {
-        return Err(Failure::new(
-            FailureKind::Usage,
-            format!("a prompt has at most {MAX_PROMPT_BYTES} bytes"),
-        )
-        .into());
+    queue::check_length(&prompt.text)?;
+    let query = target.query(service)?;
+    let left = || caller.deadline.map(|at| at.saturating_duration_since(Instant::now()));
+    if prompt.wait {
+        // This ends at once, unless the row is stale. Unlike a plain request, it keeps the deadline.
+        wait::until(service, &query, left(), |_| true).map_err(typing::before_typing)?;
     }
-    let deadline = options.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-    let caller = Caller { deadline, ..caller };
-    let session = target.query(service)?;
-    let type_into = |row: &Session| {
-        if row.asleep {
-            return wake_and_send(service, row, &text, caller);
-        }
-        let typing = Typing::Prompt { text: text.clone(), now: options.now, raw: options.raw };
-        let (row, outcome) = acting::type_into(&service.home, row.id.as_str(), typing, caller)?;
-        Ok(Sent::of(&outcome, row.id.clone(), row.name.clone())
-            .ok_or_else(Failure::unexpected_reply)?)
-    };
-    if !options.wait {
-        return type_into(&service.target(&session).map_err(acting::not_typed)?);
-    }
-    let waiter = Waiter::take_place(service, &session, deadline).map_err(acting::not_typed)?;
+    let row = typing::target(service, &query)?;
+    let caller = Caller { is_patient: prompt.wait || row.asleep, ..caller };
+    prompt.id = queue::new_id();
+    prompt.pr = if let Target::Pr(reference) = target { Some(reference.clone()) } else { None };
+    let mut repeats = 0..MAX_REPEATS;
     loop {
-        let row = waiter.wait_for_turn().map_err(acting::not_typed)?;
-        // The pull request may have been handed on meanwhile.
-        if matches!(target, Target::Pr(_)) && target.query(service)? != session {
-            let message = "the pull request moved to another session meanwhile";
-            return Err(Failure::new(FailureKind::Ambiguous, message).into());
-        }
-        match type_into(&row) {
-            Err(error) if error.downcast_ref().is_some_and(|it| waiter.is_busy_again(it)) => {
-                waiter
-                    .check_time(&format!("{} is busy again", row.name))
-                    .map_err(acting::not_typed)?;
-                std::thread::sleep(BETWEEN_TRIES);
+        prompt.timeout_ms = left().map(|left: Duration| left.as_millis() as u64);
+        match typing::run(service, &row.id, prompt.clone(), caller) {
+            // Only a broken connection leaves the queue with something more to say.
+            Err(failure)
+                if failure.kind == FailureKind::Disconnected
+                    && caller.is_patient
+                    && repeats.next().is_some() =>
+            {
+                prompt.is_repeat = true
             }
-            result => return result,
-        }
-    }
-}
-
-/// The queue wakes the session, and types the prompt once the same conversation is back.
-fn wake_and_send(
-    service: &Service,
-    row: &Session,
-    text: &str,
-    caller: Caller,
-) -> anyhow::Result<Sent> {
-    const POLL_PERIOD: Duration = Duration::from_millis(50);
-    let id = queue::add(service, row, text, None)?.id;
-    let sent = |outcome, checked| {
-        Ok(Sent { outcome, checked, session: row.id.clone(), name: row.name.clone() })
-    };
-    loop {
-        let listed =
-            queue::list(service, Some(row.id.as_str()))?.into_iter().find(|prompt| prompt.id == id);
-        let is_late = caller.deadline.is_some_and(|deadline| Instant::now() > deadline)
-            || (caller.has_gone)();
-        match listed.as_ref().map(|prompt| prompt.state) {
-            Some(PromptState::Delivered) => return sent(Delivery::Delivered, true),
-            Some(PromptState::Unconfirmed) => return sent(Delivery::Unconfirmed, false),
-            Some(PromptState::Uncertain) => return sent(Delivery::Unconfirmed, true),
-            Some(PromptState::Queued) if is_late && queue::cancel(service, &id).is_ok() => {
-                return Err(Failure::new(
-                    FailureKind::TimedOut,
-                    "timed out while it woke; nothing was typed",
-                )
-                .into());
+            // An earlier try may have been typed, unless the queue itself says that it was not.
+            Err(failure) if prompt.is_repeat && failure.kind == FailureKind::Unavailable => {
+                return Err(failure.at(Progress::NotKnown).into());
             }
-            Some(PromptState::Queued | PromptState::Typing) => std::thread::sleep(POLL_PERIOD),
-            _ => {
-                queue::cancel(service, &id)?;
-                let warnings = service
-                    .find(row.id.as_str())
-                    .map(|row| row.warnings.clone())
-                    .unwrap_or_default();
-                let why = warnings
-                    .into_iter()
-                    .find(|one| one.code == "wake_failed")
-                    .map(|one| one.message);
-                anyhow::bail!(
-                    "{}; nothing was typed",
-                    why.or(listed.and_then(|it| it.reason)).unwrap_or_default()
-                );
-            }
+            result => return Ok(Sent::new(result?, row.id, row.name)),
         }
     }
 }

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail};
 use holdfast_config::{Provider, Settings};
 use holdfast_protocol::hello::Channel;
-use holdfast_protocol::order::Order;
+use holdfast_protocol::operations::{Kind, MachineOperation, Operation, SessionOperation, decode};
 use holdfast_protocol::session::Session;
 use holdfast_protocol::{Client, ClientError, Failure, FailureKind, Home, Role};
 use holdfast_runtime::{launch, lock};
-use holdfast_wire::publisher::{Action, Outcome, Reply};
+use holdfast_wire::publisher::Reply;
 use holdfast_wire::supervisor::RoleStatus;
 use holdfast_wire::{Request, control, publisher, supervisor};
 
@@ -24,6 +24,8 @@ pub const OLDER_SERVICE: &str = "the service runs an older holdfast than this on
 /// How long a command waits for a role to start or come back.
 pub const START_TIMEOUT: Duration = Duration::from_secs(12);
 pub const RETRY_PERIOD: Duration = Duration::from_millis(5);
+/// How long git or a set-up command may take.
+const SLOW_PATIENCE: Duration = Duration::from_secs(1800);
 /// How long a role has to say which program it runs.
 const GREETING_TIMEOUT: Duration = Duration::from_millis(300);
 
@@ -124,12 +126,12 @@ impl Service {
     }
 
     /// Makes a request that must not be carried out twice.
-    pub fn order<R: Request>(&self, role: Role, request: &R) -> anyhow::Result<R::Reply> {
+    pub fn ask_once<R: Request>(&self, role: Role, request: &R) -> anyhow::Result<R::Reply> {
         Ok(self.attempt(role, request, false, None)?.1)
     }
 
     /// The same, for one that may take up to `patience`.
-    pub fn order_slow<R: Request>(
+    pub fn ask_slowly<R: Request>(
         &self,
         role: Role,
         request: &R,
@@ -146,7 +148,8 @@ impl Service {
         patience: Option<Duration>,
     ) -> anyhow::Result<(Client, R::Reply)> {
         if self.is_quiet {
-            anyhow::ensure!(self.is_running(), "the service is not running");
+            let is_up = self.is_running() || lock::holder(&self.home, role).is_some();
+            anyhow::ensure!(is_up, "the service is not running");
         } else if let Err(error) = self.start() {
             // Roles that lost their supervisor still serve.
             match lock::holder(&self.home, role) {
@@ -219,58 +222,60 @@ impl Service {
 
     /// The one session that `query` names.
     pub fn find(&self, query: &str) -> anyhow::Result<Session> {
-        match self.ask(Role::Publisher, &publisher::Request::Find { session: query.into() })?.1 {
+        self.session(&publisher::Request::Find { session: query.into() })
+    }
+
+    /// The same, for a session that is to be typed into or ended.
+    pub fn target(&self, query: &str) -> anyhow::Result<Session> {
+        self.session(&publisher::Request::FindTarget { session: query.into() })
+    }
+
+    fn session(&self, request: &publisher::Request) -> anyhow::Result<Session> {
+        match self.ask(Role::Publisher, request)?.1 {
             Reply::Session { session } => Ok(*session),
             _ => Err(Failure::unexpected_reply().into()),
         }
     }
 
-    /// The same, for a session that is to be typed into or ended.
-    pub fn target(&self, query: &str) -> anyhow::Result<Session> {
-        match self.ask(Role::Publisher, &publisher::Request::FindTarget { session: query.into() }) {
-            Ok((_, Reply::Session { session })) => Ok(*session),
-            Ok(_) => Err(Failure::unexpected_reply().into()),
-            Err(error) if error.downcast_ref() == Some(&Failure::unknown_request()) => {
-                self.find(query)
-            }
-            Err(error) => Err(error),
-        }
+    /// Runs an operation on the session that `query` names, and gives that as it was before.
+    pub fn run<O: Operation + Into<SessionOperation>>(
+        &self,
+        query: &str,
+        operation: O,
+    ) -> anyhow::Result<(Session, O::Reply)> {
+        self.call::<O>(&publisher::Request::Run {
+            session: query.into(),
+            operation: operation.into(),
+            ticket: None,
+        })
     }
 
-    /// Gives an order to this machine's service, or to another's. It is made once.
-    pub fn instruct(&self, machine: Option<&str>, order: Order) -> anyhow::Result<Outcome> {
-        let request = publisher::Request::Order { machine: machine.map(str::to_owned), order };
-        match self.order(Role::Publisher, &request)? {
-            Reply::Ordered { outcome } => Ok(outcome),
-            _ => Err(Failure::unexpected_reply().into()),
-        }
+    /// Runs an operation on another machine, or else on this one.
+    pub fn run_on<O: Operation + Into<MachineOperation>>(
+        &self,
+        machine: Option<&str>,
+        operation: O,
+    ) -> anyhow::Result<O::Reply> {
+        let (machine, operation) = (machine.map(str::to_owned), Box::new(operation.into()));
+        Ok(self.call::<O>(&publisher::Request::RunOn { machine, operation })?.1)
     }
 
-    /// An order or an action for which git or a set-up command may take minutes.
-    pub fn run_slow(&self, request: &publisher::Request) -> anyhow::Result<Outcome> {
-        match self.order_slow(Role::Publisher, request, Duration::from_secs(1800))? {
-            Reply::Ordered { outcome } | Reply::Acted { outcome, .. } => Ok(outcome),
-            _ => Err(Failure::unexpected_reply().into()),
-        }
+    fn call<O: Operation>(
+        &self,
+        request: &publisher::Request,
+    ) -> anyhow::Result<(Session, O::Reply)> {
+        let patience = (O::KIND == Kind::Slow).then_some(SLOW_PATIENCE);
+        let (_, reply) =
+            self.attempt(Role::Publisher, request, O::KIND == Kind::Repeatable, patience)?;
+        Ok(unpack::<O>(reply)?)
     }
+}
 
-    /// Does something with the session that `query` names.
-    pub fn act(&self, query: &str, action: Action) -> anyhow::Result<(Session, Outcome)> {
-        let repeatable = matches!(
-            action,
-            Action::Explain
-                | Action::Capture { .. }
-                | Action::MarkRead
-                | Action::Transcript { .. }
-                | Action::Queue { .. }
-                | Action::Rename { .. }
-                | Action::Pin { .. }
-        );
-        let request = publisher::Request::Act { session: query.into(), action };
-        match self.attempt(Role::Publisher, &request, repeatable, None)?.1 {
-            Reply::Acted { session, outcome } => Ok((*session, outcome)),
-            _ => Err(Failure::unexpected_reply().into()),
-        }
+/// An operation's session, if it has one, and its reply.
+pub fn unpack<O: Operation>(reply: Reply) -> Result<(Session, O::Reply), Failure> {
+    match reply {
+        Reply::Ran { session, reply } => Ok((*session.unwrap_or_default(), decode::<O>(reply)?)),
+        _ => Err(Failure::unexpected_reply()),
     }
 }
 
@@ -287,7 +292,11 @@ pub fn kept_roles() -> impl DoubleEndedIterator<Item = Role> {
     Role::SUPERVISED.iter().chain(Role::OPTIONAL).copied()
 }
 
+pub fn kind_of(error: &anyhow::Error) -> FailureKind {
+    error.downcast_ref::<Failure>().map_or(FailureKind::Failed, |failure| failure.kind)
+}
+
 /// Whether an error says that nothing matched.
 pub fn is_missing(error: &anyhow::Error) -> bool {
-    error.downcast_ref().is_some_and(|failure: &Failure| failure.kind == FailureKind::NotFound)
+    kind_of(error) == FailureKind::NotFound
 }

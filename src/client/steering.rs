@@ -1,86 +1,166 @@
-//! Interrupting, pressing keys, and a row's name, pin and unread mark.
+//! Running an operation on a session, and saying what came of it. Every front end shows that.
 
-use holdfast_protocol::Failure;
+use holdfast_protocol::operations::{
+    Answer, ClearDraft, ClearError, Dismiss, Interrupt, Kind, MarkRead, Operation, Pin, PressKeys,
+    Rename, SessionOperation, SetPr, Sleep,
+};
 use holdfast_protocol::session::SessionId;
-use holdfast_wire::publisher::{Action, Outcome, Typing};
+use holdfast_protocol::steering::{Choice, Response};
+use holdfast_protocol::{Failure, FailureKind};
 use serde::Serialize;
 
-use super::acting::{self, Caller};
 use super::service::Service;
-use crate::present::words;
+use super::typing::{self, Caller};
+use crate::present::words::{self, durability};
+
+/// An operation whose outcome is one sentence.
+pub trait Worded: Operation + Into<SessionOperation> + Clone + Send + 'static {
+    /// Whether a position that has changed owner is refused, as it is for typing.
+    const NEEDS_SURE_TARGET: bool = matches!(Self::KIND, Kind::Typing);
+
+    /// What was done to the session called `name`. An error says what fell short.
+    fn sentence(&self, name: &str, reply: &Self::Reply) -> Result<String, String>;
+}
 
 /// What was done with a session.
 #[derive(Serialize)]
-pub struct Steered {
+pub struct Done<T> {
     pub session: SessionId,
     pub name: String,
-    /// For a change that is stored: whether it has reached the disk.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub durable: Option<bool>,
+    #[serde(flatten)]
+    pub reply: T,
     pub message: String,
+    #[serde(skip)]
+    pub went_well: bool,
 }
 
-fn type_into(
+impl<T> Done<T> {
+    /// Fails if it was carried out, and was not seen to have its effect.
+    pub fn confirmed(self) -> anyhow::Result<Done<T>> {
+        if self.went_well { Ok(self) } else { Err(anyhow::Error::msg(self.message)) }
+    }
+}
+
+pub fn run<O: Worded>(
     service: &Service,
     query: &str,
-    typing: Typing,
+    operation: O,
     caller: Caller,
-    did: &str,
-) -> anyhow::Result<Steered> {
-    let row = service.target(query).map_err(acting::not_typed)?;
-    let (_, outcome) = acting::type_into(&service.home, row.id.as_str(), typing, caller)?;
-    let name = row.name.clone();
-    anyhow::ensure!(
-        outcome != Outcome::Interrupted { confirmed: false },
-        "the key was pressed, but {name}'s turn has not ended"
-    );
-    Ok(Steered { session: row.id.clone(), message: format!("{did} {name}"), name, durable: None })
-}
-
-pub fn interrupt(service: &Service, query: &str, caller: Caller) -> anyhow::Result<Steered> {
-    type_into(service, query, Typing::Interrupt, caller, "interrupted")
-}
-
-pub fn press(
-    service: &Service,
-    query: &str,
-    keys: Vec<String>,
-    caller: Caller,
-) -> anyhow::Result<Steered> {
-    let did = format!("pressed {} in", keys.join(" "));
-    type_into(service, query, Typing::Keys { keys }, caller, &did)
-}
-
-pub fn clear_draft(service: &Service, query: &str, caller: Caller) -> anyhow::Result<Steered> {
-    type_into(service, query, Typing::ClearDraft, caller, "cleared the draft in")
-}
-
-fn store(service: &Service, query: &str, action: Action) -> anyhow::Result<Steered> {
+) -> anyhow::Result<Done<O::Reply>> {
     // The name that `query` gives may be gone by the time that the request is repeated.
-    let id = service.find(query)?.id.clone();
-    let (row, Outcome::Stored { durable }) = service.act(id.as_str(), action.clone())? else {
-        return Err(Failure::unexpected_reply().into());
+    let row =
+        if O::NEEDS_SURE_TARGET { typing::target(service, query)? } else { service.find(query)? };
+    let reply = match O::KIND {
+        Kind::Typing => typing::run(service, &row.id, operation.clone(), caller)?,
+        _ => service.run(row.id.as_str(), operation.clone())?.1,
     };
-    let (name, did) = match action {
-        Action::Rename { name } => (name.trim().to_owned(), format!("renamed {} to", row.name)),
-        Action::Pin { pinned: true } => (row.name.clone(), "pinned".to_owned()),
-        _ => (row.name.clone(), "unpinned".to_owned()),
+    let sentence = operation.sentence(&row.name, &reply);
+    let (went_well, message) = (sentence.is_ok(), sentence.unwrap_or_else(|shortfall| shortfall));
+    let name = match operation.into() {
+        SessionOperation::Rename(Rename { name }) => name.trim().to_owned(),
+        _ => row.name,
     };
-    let unsaved = if durable { "" } else { ", but that is not yet saved: the store is failing" };
-    Ok(Steered {
-        session: id,
-        message: format!("{did} {name}{unsaved}"),
-        name,
-        durable: Some(durable),
-    })
+    Ok(Done { session: row.id, name, reply, message, went_well })
 }
 
-pub fn rename(service: &Service, query: &str, name: String) -> anyhow::Result<Steered> {
-    store(service, query, Action::Rename { name })
+fn unsaved(durable: bool) -> &'static str {
+    if durable { "" } else { ", but that is not yet saved: the store is failing" }
 }
 
-pub fn pin(service: &Service, query: &str, pinned: bool) -> anyhow::Result<Steered> {
-    store(service, query, Action::Pin { pinned })
+impl Worded for Answer {
+    fn sentence(&self, name: &str, reply: &Self::Reply) -> Result<String, String> {
+        match reply.confirmed {
+            true => Ok(format!("answered {name}: {}", reply.label)),
+            false => {
+                Err(format!("{:?} was chosen, but {name}'s dialog is still there", reply.label))
+            }
+        }
+    }
+}
+
+impl Worded for Interrupt {
+    fn sentence(&self, name: &str, reply: &Self::Reply) -> Result<String, String> {
+        match reply.confirmed {
+            true => Ok(format!("interrupted {name}")),
+            false => Err(format!("the key was pressed, but {name}'s turn has not ended")),
+        }
+    }
+}
+
+impl Worded for PressKeys {
+    fn sentence(&self, name: &str, (): &()) -> Result<String, String> {
+        Ok(format!("pressed {} in {name}", self.keys.join(" ")))
+    }
+}
+
+impl Worded for ClearDraft {
+    fn sentence(&self, name: &str, (): &()) -> Result<String, String> {
+        Ok(format!("cleared the draft in {name}"))
+    }
+}
+
+impl Worded for Rename {
+    fn sentence(&self, name: &str, reply: &Self::Reply) -> Result<String, String> {
+        Ok(format!("renamed {name} to {}{}", self.name.trim(), unsaved(reply.durable)))
+    }
+}
+
+impl Worded for Pin {
+    fn sentence(&self, name: &str, reply: &Self::Reply) -> Result<String, String> {
+        Ok(format!(
+            "{} {name}{}",
+            if self.pinned { "pinned" } else { "unpinned" },
+            unsaved(reply.durable)
+        ))
+    }
+}
+
+impl Worded for ClearError {
+    fn sentence(&self, name: &str, _: &Self::Reply) -> Result<String, String> {
+        Ok(format!("cleared the error of {name}"))
+    }
+}
+
+impl Worded for Dismiss {
+    fn sentence(&self, _: &str, reply: &Self::Reply) -> Result<String, String> {
+        Ok(format!("dismissed {:?}{}", reply.value.item, durability(reply.durable)))
+    }
+}
+
+impl Worded for SetPr {
+    fn sentence(&self, name: &str, reply: &Self::Reply) -> Result<String, String> {
+        let pr = &reply.value.pr;
+        Ok(format!("{} is {} in {name}{}", pr.key(), pr.status, durability(reply.durable)))
+    }
+}
+
+impl Worded for Sleep {
+    const NEEDS_SURE_TARGET: bool = true;
+
+    fn sentence(&self, name: &str, reply: &Self::Reply) -> Result<String, String> {
+        Ok(format!("{name} is asleep, which freed {}", words::bytes(reply.freed_bytes)))
+    }
+}
+
+/// What an API's caller wants done with an ask. Exactly one of the first four must say it.
+pub fn response(
+    choice: Option<String>,
+    positions: Option<Vec<usize>>,
+    text: Option<String>,
+    cancel: bool,
+    allow_cut: bool,
+) -> Result<Response, Failure> {
+    let choose = |choice| Response::Choose { choice, allow_cut };
+    match (choice, positions, text, cancel) {
+        (Some(words), None, None, false) => Ok(choose(Choice::Words(words))),
+        (None, Some(positions), None, false) => Ok(choose(Choice::Positions(positions))),
+        (None, None, Some(text), false) => Ok(Response::Words(text)),
+        (None, None, None, true) => Ok(Response::Cancel),
+        _ => Err(Failure::new(
+            FailureKind::Usage,
+            "give either `choice` or `positions`, or else `text` or `cancel`",
+        )),
+    }
 }
 
 #[derive(Serialize)]
@@ -97,12 +177,11 @@ impl MarkedRead {
 /// Marks one session as read, or else all that are unread.
 pub fn mark_read(service: &Service, query: Option<&str>) -> anyhow::Result<MarkedRead> {
     let sessions = match query {
-        Some(query) => vec![service.act(query, Action::MarkRead)?.0.id.clone()],
+        Some(query) => vec![service.run(query, MarkRead)?.0.id.clone()],
         None => {
             let mut unread = service.board(false, false)?.sessions;
             // One that has ended meanwhile needs no mark.
-            unread
-                .retain(|row| row.unread && service.act(row.id.as_str(), Action::MarkRead).is_ok());
+            unread.retain(|row| row.unread && service.run(row.id.as_str(), MarkRead).is_ok());
             unread.iter().map(|row| row.id.clone()).collect()
         }
     };

@@ -1,10 +1,8 @@
 //! Starting a task, reviewing its changes, and finishing it.
 
-use holdfast_protocol::Failure;
-use holdfast_protocol::order::Order;
+use holdfast_protocol::operations::{self, Finish, FinishWorktree};
 use holdfast_protocol::session::SessionId;
-use holdfast_protocol::work::{Diff, Finished, Start};
-use holdfast_wire::publisher::{Action, Outcome, Request};
+use holdfast_protocol::work::{Finished, Start};
 use serde::Serialize;
 
 use super::service::{Service, is_missing};
@@ -26,24 +24,21 @@ pub fn request(
     folder: &std::path::Path,
     is_from_shell: bool,
 ) -> anyhow::Result<Start> {
-    let mut start = Start::default();
-    start.folder = match (folder.strip_prefix("~"), std::env::home_dir()) {
+    let folder = match (folder.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => std::path::absolute(folder)?,
     };
-    start.placement = Some(history::placement(service, None, is_from_shell));
-    start.environment.extend(std::env::vars_os().filter(|_| is_from_shell));
-    start.umask = is_from_shell.then(|| held::caller().umask);
-    Ok(start)
+    Ok(Start {
+        folder,
+        placement: Some(history::placement(service, None, is_from_shell)),
+        environment: std::env::vars_os().filter(|_| is_from_shell).collect(),
+        umask: is_from_shell.then(|| held::caller().umask),
+        ..Start::default()
+    })
 }
 
 pub fn start(service: &Service, start: Start) -> anyhow::Result<Started> {
-    let order = Order::Start { start: start.into() };
-    let Outcome::Started { session, cwd, branch } =
-        service.run_slow(&Request::Order { machine: None, order })?
-    else {
-        return Err(Failure::unexpected_reply().into());
-    };
+    let operations::Started { session, cwd, branch } = service.run_on(None, start)?;
     held::await_row(service, &session, |row| row.is_some());
     let row = service.find(session.as_str())?;
     let on = branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();
@@ -51,13 +46,6 @@ pub fn start(service: &Service, start: Start) -> anyhow::Result<Started> {
     let message =
         holdfast_protocol::text::plain(&format!("started {}{on} in {cwd}{waits}", row.name));
     Ok(Started { session, name: row.name.clone(), cwd, branch, message })
-}
-
-pub fn diff(service: &Service, session: &str) -> anyhow::Result<Diff> {
-    match service.run_slow(&Request::Act { session: session.to_owned(), action: Action::Diff })? {
-        Outcome::Diff { diff } => Ok(*diff),
-        _ => Err(Failure::unexpected_reply().into()),
-    }
 }
 
 #[derive(Serialize)]
@@ -78,10 +66,6 @@ pub fn finish(
     keep_branch: bool,
     dry_run: bool,
 ) -> anyhow::Result<Report> {
-    let run = |request| match service.run_slow(&request)? {
-        Outcome::Finished { finished } => anyhow::Ok(finished),
-        _ => Err(Failure::unexpected_reply().into()),
-    };
     let row = service.target(query);
     // A tmux session keeps the name of its first task, and may by now hold only another.
     let may_be_worktree = match &row {
@@ -95,8 +79,9 @@ pub fn finish(
         let path =
             std::fs::canonicalize(query).ok().filter(|_| query.contains('/') || query == ".");
         let worktree = path.map_or_else(|| query.to_owned(), |path| path.to_string_lossy().into());
-        let order = Order::Finish { worktree, keep_branch, dry_run };
-        match run(Request::Order { machine: None, order }) {
+        match service
+            .run_on(None, FinishWorktree { worktree, finish: Finish { keep_branch, dry_run } })
+        {
             Ok(finished) => {
                 let message = words::finishing(None, &finished, dry_run);
                 return Ok(Report { session: None, name: query.to_owned(), finished, message });
@@ -106,8 +91,7 @@ pub fn finish(
         }
     }
     let row = row?;
-    let action = Action::Finish { keep_branch, dry_run };
-    let finished = run(Request::Act { session: row.id.to_string(), action })?;
+    let (_, finished) = service.run(row.id.as_str(), Finish { keep_branch, dry_run })?;
     if !dry_run {
         held::await_row(service, &row.id, |row| row.is_none());
     }

@@ -2,16 +2,16 @@
 
 use holdfast_config::Approval;
 use holdfast_protocol::session::{AskKind, Session};
-use holdfast_protocol::{Failure, FailureKind, text};
+use holdfast_protocol::steering::Delivery;
+use holdfast_protocol::{Failure, FailureKind, operations, text};
 use holdfast_wire::prompt::visible_start;
-use holdfast_wire::publisher::Delivery;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::tool::{Call, Tool};
-use crate::client::send::{SendOptions, Target};
-use crate::client::{acting, answer, send};
+use crate::client::send::Target;
+use crate::client::{send, steering, typing};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -49,8 +49,8 @@ impl Tool for SendPrompt {
         if self.queue {
             return Ok(serde_json::to_value(target.queue(call.service, &text, self.id)?)?);
         }
-        let options = SendOptions { now: self.now, ..SendOptions::default() };
-        let sent = send::send(call.service, &target, text, options, call.caller())?;
+        let prompt = operations::SendPrompt { text, mid_turn: self.now, ..Default::default() };
+        let sent = send::send(call.service, &target, prompt, call.caller())?;
         match sent.outcome {
             Delivery::LeftInDraft => Err(Failure::failed(sent.sentence()).into()),
             _ => Ok(serde_json::to_value(sent)?),
@@ -85,14 +85,8 @@ impl Tool for Answer {
 
     fn run(self, call: &Call) -> anyhow::Result<Value> {
         let text = self.text.map(|text| prompt(call, &text)).transpose()?;
-        let response = answer::Response {
-            choice: self.choice,
-            positions: self.positions,
-            text,
-            cancel: self.cancel,
-        };
-        let typing = response.typing(self.ask.clone(), false)?;
-        let row = call.service.target(&self.session).map_err(acting::not_typed)?;
+        let response = steering::response(self.choice, self.positions, text, self.cancel, false)?;
+        let row = typing::target(call.service, &self.session)?;
         if let Some(approval) = approval_needed(&row, &self.ask)?
             && !call.allowed()?.approve.contains(&approval)
         {
@@ -105,10 +99,7 @@ impl Tool for Answer {
             .into());
         }
         // The watcher refuses any ask but this one, so no other can take its place meanwhile.
-
-        let answered = answer::answer(call.service, &row, typing, call.caller())?;
-        anyhow::ensure!(answered.confirmed, "the key was pressed, but the dialog is still there");
-        Ok(serde_json::to_value(answered)?)
+        call.steer(row.id.as_str(), operations::Answer { ask: self.ask, response })
     }
 }
 

@@ -1,12 +1,13 @@
 //! The tools for conversations that have ended, and for sleep.
 
 use holdfast_config::McpTool;
+use holdfast_protocol::operations;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::tool::{Call, Tool};
-use crate::client::{agents, history, sleep};
+use crate::client::{agents, history};
 use crate::present::words;
 
 #[derive(Deserialize, JsonSchema)]
@@ -57,12 +58,9 @@ impl Tool for Resume {
     const PERMISSION: Option<McpTool> = Some(McpTool::Resume);
 
     fn run(self, call: &Call) -> anyhow::Result<Value> {
-        let row = history::resume(
-            call.service,
-            &self.conversation,
-            history::placement(call.service, None, false),
-            history::Leave::default(),
-        )?;
+        let placement = history::placement(call.service, None, false);
+        let row =
+            history::resume(call.service, history::plain_resume(&self.conversation, placement))?;
         Ok(json!({"session": row.id, "name": row.name}))
     }
 }
@@ -82,7 +80,7 @@ impl Tool for Sleep {
     const PERMISSION: Option<McpTool> = Some(McpTool::Sleep);
 
     fn run(self, call: &Call) -> anyhow::Result<Value> {
-        Ok(json!(sleep::sleep(call.service, &self.session)?))
+        call.steer(&self.session, operations::Sleep)
     }
 }
 
@@ -100,8 +98,9 @@ impl Tool for Forget {
     const PERMISSION: Option<McpTool> = Some(McpTool::Forget);
 
     fn run(self, call: &Call) -> anyhow::Result<Value> {
-        let (conversation, kept) = history::forget(call.service, &self.conversation)?;
-        Ok(json!({"conversation": conversation, "kept": kept}))
+        Ok(json!(
+            call.service.run_on(None, operations::Forget { conversation: self.conversation })?
+        ))
     }
 }
 
@@ -127,7 +126,9 @@ impl Tool for Usage {
             .map(words::parse_since)
             .transpose()
             .map_err(anyhow::Error::msg)?;
-        let rows = agents::usage(call.service, by.unwrap_or_default(), since)?;
+        let rows = call
+            .service
+            .run_on(None, operations::CountUsage { by: by.unwrap_or_default(), since })?;
         Ok(json!({"rows": rows, "unreadable": agents::unreadable(call.service)}))
     }
 }

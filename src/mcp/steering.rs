@@ -1,6 +1,7 @@
 //! The tools that are off until `[mcp] allow` names them.
 
 use holdfast_config::McpTool;
+use holdfast_protocol::operations;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -22,7 +23,7 @@ impl Tool for Interrupt {
     const PERMISSION: Option<McpTool> = Some(McpTool::Interrupt);
 
     fn run(self, call: &Call) -> anyhow::Result<Value> {
-        Ok(json!(steering::interrupt(call.service, &self.session, call.caller())?))
+        call.steer(&self.session, operations::Interrupt)
     }
 }
 
@@ -42,7 +43,7 @@ impl Tool for Rename {
     const PERMISSION: Option<McpTool> = Some(McpTool::Rename);
 
     fn run(self, call: &Call) -> anyhow::Result<Value> {
-        Ok(json!(steering::rename(call.service, &self.session, self.name)?))
+        call.steer(&self.session, operations::Rename { name: self.name })
     }
 }
 
@@ -63,7 +64,7 @@ impl Tool for Pin {
     const PERMISSION: Option<McpTool> = Some(McpTool::Pin);
 
     fn run(self, call: &Call) -> anyhow::Result<Value> {
-        Ok(json!(steering::pin(call.service, &self.session, !self.off)?))
+        call.steer(&self.session, operations::Pin { pinned: !self.off })
     }
 }
 

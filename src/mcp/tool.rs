@@ -5,8 +5,9 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::client::acting::Caller;
 use crate::client::service::Service;
+use crate::client::steering::{self, Worded};
+use crate::client::typing::Caller;
 
 /// What a tool has to work with.
 pub(crate) struct Call<'a> {
@@ -21,7 +22,14 @@ impl Call<'_> {
     }
 
     pub fn caller(&self) -> Caller<'_> {
-        Caller { deadline: None, has_gone: self.is_cancelled }
+        Caller { has_gone: self.is_cancelled, ..Caller::default() }
+    }
+
+    /// Runs an operation on one session.
+    pub fn steer(&self, session: &str, operation: impl Worded) -> anyhow::Result<Value> {
+        Ok(serde_json::to_value(
+            steering::run(self.service, session, operation, self.caller())?.confirmed()?,
+        )?)
     }
 }
 

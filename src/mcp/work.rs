@@ -60,7 +60,7 @@ impl Tool for Diff {
         base, committed or not.";
 
     fn run(self, call: &Call) -> anyhow::Result<Value> {
-        let mut diff = work::diff(call.service, &self.session)?;
+        let mut diff = call.service.run(&self.session, holdfast_protocol::operations::ShowDiff)?.1;
         diff.files.iter_mut().filter(|_| self.stat).for_each(|file| file.patch.clear());
         Ok(json!(diff))
     }

@@ -247,6 +247,7 @@ pub fn headline(session: &Session) -> String {
     let line = ask_line(session)
         .or_else(|| limit(session))
         .or_else(|| session.error.clone())
+        .or_else(|| session.stalled_prompt.clone().filter(|_| is_idle))
         .or_else(|| session.pr_news.clone())
         .or_else(|| waits_on_you.map(|item| item.text.clone()))
         .or_else(|| session.step.clone())

@@ -3,18 +3,22 @@
 use std::sync::mpsc::SyncSender;
 use std::thread;
 
+use holdfast_protocol::operations::{
+    Capture, Dismiss, Interrupt, MarkRead, Pin, PressKeys, Rename, SendPrompt, ShowDiff, Sleep,
+};
 use holdfast_protocol::session::{Session, SessionId};
+use holdfast_protocol::steering::Delivery;
 use holdfast_protocol::transcript::Part;
-use holdfast_protocol::{ClientError, Failure};
-use holdfast_wire::publisher::{Action, Outcome};
 
 use super::inbox::Message;
-use super::model::Event;
-use super::sheet::Order;
+use super::model::{Acted, Event};
+use super::sheet::Intent;
 use super::task::Task;
-use crate::client::acting::Caller;
+use crate::client::send::{self, Target};
 use crate::client::service::Service;
-use crate::client::{acting, conversation, ending, history, jump, queue, sleep, steering, work};
+use crate::client::steering::{Done, Worded};
+use crate::client::typing::Caller;
+use crate::client::{conversation, ending, history, jump, queue, sleep, steering, work};
 use crate::present::complaint::Client;
 use crate::present::{complaint, words};
 
@@ -36,46 +40,23 @@ impl Calls {
 
     pub fn capture(&self, id: SessionId) {
         self.spawn(move |calls| {
-            let text = match calls.act(&id, Action::Capture { lines: Some(PREVIEW_LINES) }) {
-                Ok(Outcome::Text { text }) => Ok(text),
-                Ok(_) => Err(Failure::unexpected_reply().to_string()),
-                Err(error) => Err(format!("{error:#}")),
-            };
+            let captured =
+                calls.service.quiet().run(id.as_str(), Capture { lines: Some(PREVIEW_LINES) });
+            let text = captured.map(|(_, screen)| screen.text).map_err(shown);
             Some(Event::Captured(id, text))
         });
     }
 
     pub fn mark_read(&self, id: SessionId) {
         self.spawn(move |calls| {
-            let error = calls.act(&id, Action::MarkRead).err()?;
+            let error = calls.service.quiet().run(id.as_str(), MarkRead).err()?;
             Some(Event::Failed(format!("cannot mark it read: {error:#}")))
         });
     }
 
     /// Never repeated: a second try could type twice.
-    pub fn carry_out(&self, id: SessionId, order: Order) {
-        self.spawn(move |calls| {
-            let (home, session) = (&calls.service.home, id.as_str());
-            let explain = |error| match error {
-                ClientError::Lost(..) | ClientError::TimedOut(_) => {
-                    format!("{error}; it may have been done, so look before you try again")
-                }
-                _ => error.to_string(),
-            };
-            let acted = match order {
-                Order::Type(typing) => acting::type_into(home, session, typing, Caller::default())
-                    .map_err(|failure| shown(failure.into())),
-                Order::Dismiss(text) => acting::dismiss_exact(home, session, text).map_err(explain),
-                Order::Other(action) => {
-                    acting::request(home, session, action, None).map_err(explain)
-                }
-                other => {
-                    return Some(Event::Told(id.clone(), calls.steer(&id, other).map_err(shown)));
-                }
-            };
-            let outcome = acted.map(|(_, outcome)| outcome);
-            Some(Event::Acted(id, outcome))
-        });
+    pub fn carry_out(&self, id: SessionId, intent: Intent) {
+        self.spawn(move |calls| Some(calls.event_for(id, intent)));
     }
 
     pub fn read(&self, subject: String, part: Part) {
@@ -102,7 +83,12 @@ impl Calls {
         self.spawn(move |calls| {
             Some(Event::Diffed(
                 id.clone(),
-                work::diff(&calls.service.quiet(), id.as_str()).map_err(shown),
+                calls
+                    .service
+                    .quiet()
+                    .run(id.as_str(), ShowDiff)
+                    .map(|(_, diff)| diff)
+                    .map_err(shown),
             ))
         });
     }
@@ -113,11 +99,44 @@ impl Calls {
         });
     }
 
-    /// Carries out an order that words its own outcome.
-    fn steer(&self, id: &SessionId, order: Order) -> anyhow::Result<String> {
+    fn event_for(&self, id: SessionId, intent: Intent) -> Event {
+        fn done(
+            service: &Service,
+            id: &SessionId,
+            operation: impl Worded,
+        ) -> anyhow::Result<Acted> {
+            let Done { went_well, message, .. } =
+                steering::run(service, id.as_str(), operation, Caller::default())?;
+            Ok(Acted::Done { went_well, message })
+        }
+        let service = &self.service.quiet();
+        let acted = match intent {
+            Intent::Send { text, now } => {
+                let prompt = SendPrompt { text, mid_turn: now, ..SendPrompt::default() };
+                let sent = send::send(
+                    service,
+                    &Target::Session(id.to_string()),
+                    prompt,
+                    Caller::default(),
+                );
+                sent.map(|sent| {
+                    Acted::Sent(if sent.checked { sent.outcome } else { Delivery::Unchecked })
+                })
+            }
+            Intent::Answer(answer) => done(service, &id, answer),
+            Intent::Dismiss(item) => done(service, &id, Dismiss { item, exact: true }),
+            Intent::SetPr(set) => done(service, &id, set),
+            Intent::ClearError(clear) => done(service, &id, clear),
+            other => return Event::Told(id.clone(), self.steer(&id, other).map_err(shown)),
+        };
+        Event::Acted(id, acted.map_err(shown))
+    }
+
+    /// Carries out an action that words its own outcome.
+    fn steer(&self, id: &SessionId, intent: Intent) -> anyhow::Result<String> {
         let (service, id, caller) = (&self.service.quiet(), id.as_str(), Caller::default());
-        Ok(match order {
-            Order::Queue(text, ids) => {
+        Ok(match intent {
+            Intent::Queue(text, ids) => {
                 let rows: Result<Vec<_>, _> =
                     ids.iter().map(|id| service.find(id.as_str())).collect();
                 let results = queue::add_to_each(service, &rows?, &text, None);
@@ -128,44 +147,51 @@ impl Calls {
                 );
                 queue::sentences(&results)
             }
-            Order::CancelPrompt(prompt) => queue::cancel(service, &prompt)?.sentence(),
-            Order::RetryPrompts(prompts) => {
+            Intent::CancelPrompt(prompt) => queue::cancel(service, &prompt)?.sentence(),
+            Intent::RetryPrompts(prompts) => {
                 prompts.iter().try_for_each(|prompt| queue::retry(service, prompt).map(drop))?;
                 format!("queued {} again", words::count(prompts.len(), "prompt"))
             }
-            Order::Interrupt => steering::interrupt(service, id, caller)?.message,
-            Order::Keys(keys) => steering::press(service, id, keys, caller)?.message,
-            Order::Rename(name) => steering::rename(service, id, name)?.message,
-            Order::Pin(pinned) => steering::pin(service, id, pinned)?.message,
-            Order::MarkAllRead => steering::mark_read(service, None)?.sentence(),
-            Order::Sleep => sleep::sleep(service, id)?.message,
-            Order::Resume(conversation) => {
+            Intent::Interrupt => {
+                steering::run(service, id, Interrupt, caller)?.confirmed()?.message
+            }
+            Intent::Keys(keys) => steering::run(service, id, PressKeys { keys }, caller)?.message,
+            Intent::Rename(name) => steering::run(service, id, Rename { name }, caller)?.message,
+            Intent::Pin(pinned) => steering::run(service, id, Pin { pinned }, caller)?.message,
+            Intent::MarkAllRead => steering::mark_read(service, None)?.sentence(),
+            Intent::Sleep => steering::run(service, id, Sleep, caller)?.message,
+            Intent::Resume(conversation) => {
                 let placement = history::placement(service, None, true);
                 match conversation {
                     Some(one) => format!(
                         "resumed {}",
-                        history::resume(service, &one, placement, history::Leave::BOARD)?.name
+                        history::resume_from_board(service, &one, placement)?.name
                     ),
                     None => history::sentences(&history::resume_all(service, &placement)?),
                 }
             }
-            Order::Start(Task { fields: [prompt, folder, agent, pr], worktree }) => {
+            Intent::Start(Task { fields: [prompt, folder, agent, pr], worktree }) => {
                 let mut start =
                     work::request(service, folder.as_deref().unwrap_or(".").as_ref(), true)?;
                 (start.prompt, start.agent, start.pr, start.worktree) =
                     (prompt, agent, pr, worktree);
                 work::start(service, start)?.message
             }
-            Order::Finish { keep_branch, dry_run } => {
+            Intent::Finish { keep_branch, dry_run } => {
                 work::finish(service, id, keep_branch, dry_run)?.message
             }
-            Order::Feedback(url) => crate::client::prs::feedback(service, &url, true)?.message,
-            Order::Integrate { dry_run } => {
+            Intent::Feedback(url) => crate::client::prs::feedback(service, &url, true)?.message,
+            Intent::Integrate { dry_run } => {
                 crate::client::agents::integrate(&service.find(id)?, dry_run)?
             }
-            Order::End => format!("ended {}", ending::kill(service, id)?.name),
-            Order::Type(_) | Order::Dismiss(_) | Order::Other(_) | Order::Comment(_) => {
-                return Err(Failure::unknown_request().into());
+            Intent::End => format!("ended {}", ending::kill(service, id)?.name),
+            Intent::Send { .. }
+            | Intent::Answer(_)
+            | Intent::Dismiss(_)
+            | Intent::SetPr(_)
+            | Intent::ClearError(_)
+            | Intent::Comment(_) => {
+                anyhow::bail!("that is carried out from its sheet");
             }
         })
     }
@@ -195,11 +221,6 @@ impl Calls {
                 let _ = calls.inbox.send(Message::Event(event));
             }
         });
-    }
-
-    /// Not [`Service::act`], with which a preview would start a service that the user stopped.
-    fn act(&self, id: &SessionId, action: Action) -> anyhow::Result<Outcome> {
-        Ok(acting::request(&self.service.home, id.as_str(), action, None)?.1)
     }
 }
 

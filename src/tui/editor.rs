@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use holdfast_protocol::queue::MAX_PROMPT_BYTES;
 use holdfast_protocol::text;
-use holdfast_wire::publisher::MAX_PROMPT_BYTES;
 use ratatui::crossterm::event::KeyCode;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;

@@ -21,7 +21,6 @@ use holdfast_protocol::queue::QueuedPrompt;
 use holdfast_protocol::session::{Ask, Session, SessionId};
 use holdfast_protocol::transcript::{Page, Part};
 use holdfast_protocol::work::Diff;
-use holdfast_wire::publisher::Outcome;
 use jiff::{SignedDuration, Timestamp};
 use ratatui::crossterm::event::Event as Input;
 use ratatui::layout::{Position, Rect};
@@ -31,11 +30,17 @@ use super::previews::Previews;
 use super::reader::Reader;
 use super::review::Review;
 use super::rows::{Grouping, Rows};
-use super::sheet::{Form, Order, Sheet};
+use super::sheet::{Form, Intent, Sheet};
 use crate::client::feed::Update;
 
 /// Long enough to read two lines twice. Any key clears a notice sooner.
 const NOTICE_LIFE: SignedDuration = SignedDuration::from_secs(10);
+
+/// What came of an action whose sheet closes once it has been carried out.
+pub enum Acted {
+    Sent(holdfast_protocol::steering::Delivery),
+    Done { went_well: bool, message: String },
+}
 
 pub enum Event {
     Feed(Update),
@@ -45,7 +50,7 @@ pub enum Event {
     Drawn(Drawn),
     Captured(SessionId, Result<String, String>),
     /// What an action came to, or why it was refused.
-    Acted(SessionId, Result<Outcome, String>),
+    Acted(SessionId, Result<Acted, String>),
     /// The same, for an order that words its own outcome.
     Told(SessionId, Result<String, String>),
     /// Part of the conversation with this subject.
@@ -75,7 +80,7 @@ pub enum Effect {
     /// Answered by [`Event::Diffed`].
     Diff(SessionId),
     /// Answered by [`Event::Acted`].
-    Act(SessionId, Order),
+    Act(SessionId, Intent),
     /// Answered by [`Event::Jumped`] or [`Event::Failed`].
     Jump(Box<Session>),
     /// Answered like a jump.

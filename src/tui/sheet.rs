@@ -4,11 +4,12 @@
 
 use std::collections::BTreeSet;
 
+use holdfast_protocol::operations::{Answer, ClearError, SetPr};
 use holdfast_protocol::prs::{Pr, PrStatus, Reference};
 use holdfast_protocol::queue::{PromptState, QueuedPrompt};
 use holdfast_protocol::session::{Ask, AskKind, SessionId};
+use holdfast_protocol::steering::{Choice, Response};
 use holdfast_protocol::text;
-use holdfast_wire::publisher::{Action, Choice, Typing};
 use ratatui::crossterm::event::KeyCode;
 use ratatui::crossterm::event::KeyCode::Char;
 
@@ -100,11 +101,16 @@ pub struct PrForm {
 
 /// What the user wants done with a session.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Order {
-    Type(Typing),
+pub enum Intent {
+    Send {
+        text: String,
+        now: bool,
+    },
+    Answer(Answer),
     /// The text of an item, as it was shown.
     Dismiss(String),
-    Other(Action),
+    SetPr(SetPr),
+    ClearError(ClearError),
     /// Queues this text for each of these sessions.
     Queue(String, Vec<SessionId>),
     CancelPrompt(String),
@@ -132,15 +138,15 @@ pub enum Order {
     End,
 }
 
-/// An order to carry out, nothing yet, or what is wrong with the input.
-pub type Step = anyhow::Result<Option<Order>>;
+/// Something to carry out, nothing yet, or what is wrong with the input.
+pub type Step = anyhow::Result<Option<Intent>>;
 
 impl Form {
     /// `width` is that of the editor on the screen.
     pub fn press(&mut self, key: Key, width: usize) -> Step {
         match self {
             Form::Answer { ask, .. } if key == Plain(Char('x')) => {
-                Ok(Some(Order::Type(Typing::Cancel { ask: ask.id.clone() })))
+                Ok(Some(Intent::Answer(Answer { ask: ask.id.clone(), response: Response::Cancel })))
             }
             Form::Answer { ask, .. } if key == Plain(Char('r')) && ask.kind != AskKind::Dialog => {
                 *self = Form::Words { ask: ask.clone(), editor: Editor::default() };
@@ -148,17 +154,19 @@ impl Form {
             }
             Form::Answer { ask, .. } if ask.options.is_empty() => Ok(None),
             Form::Words { ask, editor } => {
-                let words = |text| Order::Type(Typing::Words { ask: ask.id.clone(), text });
+                let words = |text| {
+                    Intent::Answer(Answer { ask: ask.id.clone(), response: Response::Words(text) })
+                };
                 Ok(edit(editor, key, width)?.map(words))
             }
-            Form::Rename(editor) => Ok(edit(editor, key, width)?.map(Order::Rename)),
-            Form::Start(form) => Ok(form.press(key, width)?.map(Order::Start)),
+            Form::Rename(editor) => Ok(edit(editor, key, width)?.map(Intent::Rename)),
+            Form::Start(form) => Ok(form.press(key, width)?.map(Intent::Start)),
             Form::Comment(editor) if key == Plain(KeyCode::Enter) => {
-                Ok(Some(Order::Comment(editor.text().to_owned())))
+                Ok(Some(Intent::Comment(editor.text().to_owned())))
             }
-            Form::Comment(editor) => Ok(edit(editor, key, width)?.map(Order::Comment)),
+            Form::Comment(editor) => Ok(edit(editor, key, width)?.map(Intent::Comment)),
             Form::Review(editor) => {
-                Ok(edit(editor, key, width)?.map(|text| Order::Queue(text, Vec::new())))
+                Ok(edit(editor, key, width)?.map(|text| Intent::Queue(text, Vec::new())))
             }
             Form::Finish { keep_branch, plan } => {
                 if key == Plain(Char('k')) {
@@ -166,18 +174,18 @@ impl Form {
                 }
                 let is_wanted =
                     key == Plain(Char('k')) || key == Plain(Char('y')) && plan.is_some();
-                Ok(is_wanted.then_some(Order::Finish {
+                Ok(is_wanted.then_some(Intent::Finish {
                     keep_branch: *keep_branch,
                     dry_run: plan.is_none(),
                 }))
             }
             Form::Integrate { change } => Ok((key == Plain(Char('y')) && change.is_some())
-                .then_some(Order::Integrate { dry_run: false })),
+                .then_some(Intent::Integrate { dry_run: false })),
             Form::Keys { .. } => Ok(None),
             Form::Queue { prompts, at } => {
                 Ok(manage(prompts.as_deref().unwrap_or_default(), at, key))
             }
-            Form::End => Ok((key == Plain(Char('y'))).then_some(Order::End)),
+            Form::End => Ok((key == Plain(Char('y'))).then_some(Intent::End)),
             Form::Answer { ask, at, ticked } => {
                 let Some(places) = choose(ask, at, ticked, key)? else { return Ok(None) };
                 if ask.cut && !places.iter().all(|&place| ask.declines(place)) {
@@ -190,14 +198,12 @@ impl Form {
                 Ok((key == Plain(Char('y'))).then(|| answer(ask, places, true)))
             }
             Form::Reply(editor) => {
-                let prompt = |text| {
-                    Order::Type(Typing::Prompt { text, now: key == Control('s'), raw: false })
-                };
+                let prompt = |text| Intent::Send { text, now: key == Control('s') };
                 Ok(edit(editor, key, width)?.map(prompt))
             }
             Form::Dismiss { items, at } => {
                 pick(at, items.len(), key);
-                let dismiss = || Order::Dismiss(items[*at].1.clone());
+                let dismiss = || Intent::Dismiss(items[*at].1.clone());
                 Ok((key == Plain(KeyCode::Enter)).then(dismiss))
             }
             Form::PickPr { prs, at } => {
@@ -242,9 +248,9 @@ fn pick(at: &mut usize, count: usize, key: Key) -> bool {
     false
 }
 
-fn answer(ask: &Ask, places: &[usize], allow_cut: bool) -> Order {
+fn answer(ask: &Ask, places: &[usize], allow_cut: bool) -> Intent {
     let choice = Choice::Positions(places.iter().map(|place| place + 1).collect());
-    Order::Type(Typing::Answer { ask: ask.id.clone(), choice, allow_cut })
+    Intent::Answer(Answer { ask: ask.id.clone(), response: Response::Choose { choice, allow_cut } })
 }
 
 /// The places of the chosen options, once `key` has completed the choice.
@@ -284,17 +290,17 @@ fn edit(editor: &mut Editor, key: Key, width: usize) -> anyhow::Result<Option<St
     Ok(None)
 }
 
-fn manage(prompts: &[QueuedPrompt], at: &mut usize, key: Key) -> Option<Order> {
+fn manage(prompts: &[QueuedPrompt], at: &mut usize, key: Key) -> Option<Intent> {
     pick(at, prompts.len(), key);
     let chosen = prompts.get(*at)?;
     match key {
-        Plain(Char('x')) => Some(Order::CancelPrompt(chosen.id.clone())),
-        Plain(Char('r')) => Some(Order::RetryPrompts(vec![chosen.id.clone()])),
+        Plain(Char('x')) => Some(Intent::CancelPrompt(chosen.id.clone())),
+        Plain(Char('r')) => Some(Intent::RetryPrompts(vec![chosen.id.clone()])),
         Plain(Char('R')) => {
             let held = prompts
                 .iter()
                 .filter(|one| one.state == PromptState::Held && one.session == chosen.session);
-            Some(Order::RetryPrompts(held.map(|one| one.id.clone()).collect()))
+            Some(Intent::RetryPrompts(held.map(|one| one.id.clone()).collect()))
         }
         _ => None,
     }
@@ -327,7 +333,7 @@ impl PrForm {
             Field::Context => (Field::Status, Field::Reference),
         };
         match (key, self.editor()) {
-            (Plain(KeyCode::Enter), _) => return self.action().map(Order::Other).map(Some),
+            (Plain(KeyCode::Enter), _) => return self.action().map(Intent::SetPr).map(Some),
             (Plain(KeyCode::Tab | KeyCode::Down), _) => self.field = after,
             (Plain(KeyCode::BackTab | KeyCode::Up), _) => self.field = before,
             (_, Some(editor)) => editor.press(key, width)?,
@@ -340,14 +346,10 @@ impl PrForm {
         Ok(None)
     }
 
-    fn action(&self) -> anyhow::Result<Action> {
+    fn action(&self) -> anyhow::Result<SetPr> {
         let (reference, context) = (self.reference.text().trim(), self.context.text().trim());
         reference.parse::<Reference>()?;
         let context = (!context.is_empty()).then(|| context.parse()).transpose()?;
-        Ok(Action::SetPr {
-            reference: reference.to_owned(),
-            status: STATUSES[self.status],
-            context,
-        })
+        Ok(SetPr { reference: reference.to_owned(), status: STATUSES[self.status], context })
     }
 }

@@ -15,21 +15,24 @@ use axum::http::{HeaderMap, header};
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
+use holdfast_protocol::operations::{
+    Answer, Capture, ClearError, Dismiss, MarkRead, SendPrompt, SetPr,
+};
+use holdfast_protocol::queue::MAX_PROMPT_BYTES;
 use holdfast_protocol::{Failure, FailureKind, prs};
-use holdfast_wire::publisher::{Action, MAX_PROMPT_BYTES};
 use serde::Deserialize;
 use serde_json::json;
 
-use self::calls::{Api, Body, Parameters, Reply, Shared, reply, usage};
+use self::calls::{Api, Body, Parameters, Reply, Shared, usage, with_body};
 use self::receipts::Receipts;
 use super::access::Access;
 use super::error::ApiError;
 use super::live::Live;
 use super::{guard, live};
 use crate::client::report::Report;
-use crate::client::send::{SendOptions, Target};
+use crate::client::send::Target;
 use crate::client::service::Service;
-use crate::client::{acting, answer, send};
+use crate::client::{self, send};
 use crate::present::search::Search;
 
 /// The longest prompt, were JSON to spell every byte as `\u0000`, and the fields around it.
@@ -53,10 +56,10 @@ pub fn routes(service: Service, live: Arc<Live>, access: Access) -> Router {
         .route("/sessions/{session}", get(show))
         .route("/sessions/{session}/capture", get(capture))
         .route("/sessions/{session}/answer", post(answer))
-        .route("/sessions/{session}/dismiss", post(dismiss))
+        .route("/sessions/{session}/dismiss", post(with_body::<Dismiss>))
         .route("/sessions/{session}/pr", post(set_pr))
         .route("/sessions/{session}/read", post(mark_read))
-        .route("/sessions/{session}/clear-error", post(clear_error))
+        .route("/sessions/{session}/clear-error", post(with_body::<ClearError>))
         .merge(steering::routes())
         .merge(history::routes())
         .merge(work::routes())
@@ -155,13 +158,8 @@ async fn deliver(api: Arc<Api>, sending: Sending) -> Reply {
             let queued = target.queue(service, &text, id)?;
             return Ok(steering::with_message(&queued));
         }
-        let sent = send::send(
-            service,
-            &target,
-            text,
-            SendOptions { now, raw, ..SendOptions::default() },
-            caller,
-        )?;
+        let prompt = SendPrompt { text, mid_turn: now, raw, ..SendPrompt::default() };
+        let sent = send::send(service, &target, prompt, caller)?;
         let mut reply = json!(sent);
         reply["message"] = json!(sent.sentence());
         Ok(reply)
@@ -187,7 +185,11 @@ async fn capture(
     if lines > MAX_CAPTURE_LINES {
         return Err(usage(format!("`lines` is at most {MAX_CAPTURE_LINES}")));
     }
-    api.act(session, Action::Capture { lines: Some(lines) }).await
+    api.call(move |service| {
+        let (row, screen) = service.run(&session, Capture { lines: Some(lines) })?;
+        Ok(json!({"session": row.id, "text": screen.text}))
+    })
+    .await
 }
 
 #[derive(Deserialize)]
@@ -205,47 +207,14 @@ struct Answering {
 
 async fn answer(State(api): Shared, Path(session): Path<String>, body: Body<Answering>) -> Reply {
     let Answering { ask, choice, positions, allow_cut, text, cancel } = body?.0;
-    let typing = answer::Response { choice, positions, text, cancel }.typing(ask, allow_cut)?;
+    let answer = Answer {
+        ask,
+        response: client::steering::response(choice, positions, text, cancel, allow_cut)?,
+    };
     api.call_for_caller(move |service, caller| {
-        let row = service.target(&session).map_err(acting::not_typed)?;
-        Ok(json!(answer::answer(service, &row, typing, caller)?))
+        Ok(json!(client::steering::run(service, &session, answer, caller)?))
     })
     .await
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Dismissing {
-    item: String,
-    #[serde(default)]
-    exact: bool,
-}
-
-async fn dismiss(State(api): Shared, Path(session): Path<String>, body: Body<Dismissing>) -> Reply {
-    let Dismissing { item, exact } = body?.0;
-    if !exact {
-        return api.act(session, Action::Dismiss { item }).await;
-    }
-    api.call(move |service| {
-        let (row, outcome) =
-            acting::dismiss_exact(&service.home, &session, item).map_err(acting::failure)?;
-        reply(&row, outcome)
-    })
-    .await
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Clearing {
-    error: Option<String>,
-}
-
-async fn clear_error(
-    State(api): Shared,
-    Path(session): Path<String>,
-    body: Body<Clearing>,
-) -> Reply {
-    api.act(session, Action::ClearError { text: body?.0.error }).await
 }
 
 #[derive(Deserialize)]
@@ -262,9 +231,9 @@ async fn set_pr(State(api): Shared, Path(session): Path<String>, body: Body<Corr
     crate::client::prs::parse_reference(&reference)?;
     let status = status.to_lowercase().parse().map_err(usage)?;
     let context = context.map(|text| text.parse()).transpose().map_err(usage)?;
-    api.act(session, Action::SetPr { reference, status, context }).await
+    api.steer(session, SetPr { reference, status, context }).await
 }
 
 async fn mark_read(State(api): Shared, Path(session): Path<String>) -> Reply {
-    api.act(session, Action::MarkRead).await
+    api.call(move |service| Ok(json!({"session": service.run(&session, MarkRead)?.0.id}))).await
 }

@@ -146,6 +146,7 @@ fn row(session: &Session) -> Value {
     let mut row = json!(session);
     row["shown_name"] = json!(words::name(session));
     row["headline"] = json!(words::headline(session));
+    row["queues_replies"] = json!(session.queues_replies());
     row["branch"] = json!(words::branch(session));
     row["context"] = json!(words::context(session));
     row["tokens"] = json!(session.usage.as_ref().map(words::usage));

@@ -233,7 +233,7 @@ fn a_forks_branch_shows_its_pull_request_and_makes_no_record() {
 }
 
 #[test]
-fn records_keep_their_hosts_and_an_app_of_the_first_release_still_reads_the_board() {
+fn records_keep_their_hosts_and_an_app_reads_them_all() {
     use holdfast_protocol::messages::publisher::{Reply, Request};
     let sandbox = Sandbox::new();
     let (holdfast, classifier) =
@@ -276,7 +276,7 @@ fn records_keep_their_hosts_and_an_app_of_the_first_release_still_reads_the_boar
         panic!("no board")
     };
     assert_eq!(
-        board.sessions[0].prs.iter().map(|pr| pr.repo.clone()).collect::<Vec<_>>(),
-        ["acme/api".parse().unwrap(), "acme/api".parse().unwrap()]
+        board.sessions[0].prs.iter().map(|pr| pr.repo.as_str()).collect::<Vec<_>>(),
+        ["acme/api", "acme/api", "shop/backend/api"]
     );
 }

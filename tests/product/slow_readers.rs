@@ -25,7 +25,7 @@ fn two_hundred_subscribers_that_never_read_share_one_limit_and_delay_nobody() {
     // Each has a call id of its own, so that no two can share a message.
     let subscribe = |id| {
         let mut stream = UnixStream::connect(holdfast.socket("publisher")).unwrap();
-        let call = Call { id, request: Request::Subscribe { all: false, history: false } };
+        let call = Call::new(id, Request::Subscribe { all: false, history: false });
         stream.write_all(&frame::encode(&Hello::new(Channel::Calls)).unwrap()).unwrap();
         stream.write_all(&frame::encode(&call).unwrap()).unwrap();
         stream

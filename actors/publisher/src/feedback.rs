@@ -6,12 +6,12 @@ mod ledger;
 use std::sync::Arc;
 use std::time::Duration;
 
+use holdfast_protocol::operations::{FeedbackSent, GetFeedback};
 use holdfast_protocol::{Failure, Role};
 use holdfast_runtime::actor::{Address, Worker};
 use holdfast_runtime::link::Link;
 use holdfast_runtime::role::Context;
 use holdfast_runtime::task::Task;
-use holdfast_wire::publisher::Outcome;
 use tokio::sync::{Mutex, oneshot};
 
 use self::courier::Courier;
@@ -21,8 +21,7 @@ use crate::shared::Shared;
 const REST: Duration = Duration::from_millis(200);
 
 pub enum Message {
-    /// A reference, and whether to send its feedback.
-    Asked(String, bool, oneshot::Sender<Result<Outcome, Failure>>),
+    Asked(GetFeedback, oneshot::Sender<Result<FeedbackSent, Failure>>),
     LinkChanged,
 }
 
@@ -62,11 +61,11 @@ impl Worker for FeedbackActor {
     type Message = Message;
 
     async fn handle(&mut self, message: Message) -> anyhow::Result<()> {
-        if let Message::Asked(reference, send, reply) = message {
+        if let Message::Asked(GetFeedback { pr, send }, reply) = message {
             let courier = self.courier.clone();
             self.tasks.retain(|task| !task.is_finished());
             self.tasks.push(Task::spawn(async move {
-                drop(reply.send(courier.lock().await.answer(&reference, send).await))
+                drop(reply.send(courier.lock().await.answer(&pr, send).await))
             }));
         }
         Ok(())

@@ -10,13 +10,14 @@ use std::time::Duration;
 
 use holdfast_config::Settings;
 use holdfast_protocol::board::Change;
+use holdfast_protocol::operations::SessionOperation;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::{Failure, FailureKind};
 use holdfast_runtime::actor::{Address, Task, Worker};
 use holdfast_runtime::link;
 use holdfast_runtime::link::Link;
 use holdfast_runtime::role::Context;
-use holdfast_wire::publisher::{Outcome, Reply, Request};
+use holdfast_wire::publisher::{Reply, Request};
 use tokio::sync::watch;
 
 use crate::shared::{MachineView, Rows, Shared};
@@ -140,18 +141,19 @@ pub fn call(
     machine: Option<&MachineView>,
     name: &str,
     request: Request,
-) -> Result<impl Future<Output = Result<Outcome, Failure>> + use<>, Failure> {
+) -> Result<impl Future<Output = Result<serde_json::Value, Failure>> + use<>, Failure> {
     let missing = || Failure::failed("its machine is not configured");
     let machine = machine.ok_or_else(missing)?;
     machine.trouble.clone().map_or(Ok(()), Err)?;
     let name = name.to_owned();
     let link = machine.link.upgrade().ok_or_else(missing)?;
-    let call = link.call(request);
+    // A prompt waits in that machine's queue for as long as its caller does.
+    let may_wait =
+        matches!(&request, Request::Run { operation: SessionOperation::SendPrompt(_), .. });
+    let (call, patience) = (link.call(request), if may_wait { Duration::MAX } else { ACT_TIMEOUT });
     Ok(async move {
-        match tokio::time::timeout(ACT_TIMEOUT, call).await {
-            Ok(Ok(Reply::Acted { outcome, .. } | Reply::Ordered { outcome })) => {
-                foreign::outcome(&name, outcome)
-            }
+        match tokio::time::timeout(patience, call).await {
+            Ok(Ok(Reply::Ran { reply, .. })) => Ok(foreign::reply(&name, reply)),
             Ok(Ok(_)) => Err(Failure::unexpected_reply()),
             Ok(Err(failure)) => Err(foreign::failure(failure)),
             Err(_) => Err(Failure::failed(format!("{name} has not answered; it may still do it"))),

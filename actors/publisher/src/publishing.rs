@@ -188,7 +188,7 @@ impl Publisher {
         match &incoming.request {
             Request::Find { session }
             | Request::FindTarget { session }
-            | Request::Act { session, .. }
+            | Request::Run { session, .. }
                 if self
                     .state
                     .find(session)
@@ -220,9 +220,11 @@ impl Publisher {
             Request::FindTarget { session } => {
                 responder.reply(self.find_target(&session).map(found))
             }
-            Request::Order { machine, order } => self.order(machine, order, responder),
-            Request::Act { session, action } => self.act(&session, action, responder),
-            _ => responder.reply(Err(Failure::unknown_request())),
+            Request::RunOn { machine, operation } => self.run_on(machine, operation, responder),
+            Request::Run { session, operation, ticket } => {
+                self.run(&session, operation, ticket, responder)
+            }
+            Request::Unknown => responder.refuse_unknown(),
         }
     }
 }

@@ -42,13 +42,6 @@ impl Worker for Store {
                     notice: database.notice(),
                     file: Some(database.file_id()),
                 }),
-            Request::Read { after } => database
-                .read(|transaction| tables::page(transaction, after.as_deref()))
-                .map(|entries| Reply::Page {
-                    entries,
-                    notice: database.notice(),
-                    file: Some(database.file_id()),
-                }),
             Request::Write { entries } => database
                 .write(|transaction| tables::apply(transaction, &entries))
                 .map(|()| Reply::Written { file: Some(database.file_id()) }),

@@ -97,21 +97,6 @@ pub fn scan(
     Ok((entries, None))
 }
 
-/// The entries of all tables that follow the key `after`, for a watcher of the first release.
-pub fn page(transaction: &ReadTransaction, after: Option<&str>) -> anyhow::Result<Vec<Entry>> {
-    let (mut entries, mut ends) = (Vec::new(), Vec::new());
-    for &table in Table::ALL {
-        let range = Range { table, prefixes: [String::new()].into(), after: after.map(Into::into) };
-        let (page, end) = scan(transaction, &range)?;
-        entries.extend(page);
-        ends.extend(end);
-    }
-    // Past the end of any one table's page, that table's keys would be skipped.
-    entries.retain(|entry| ends.iter().all(|end| entry.key <= *end));
-    entries.sort_by(|a, b| a.key.cmp(&b.key));
-    Ok(entries)
-}
-
 /// Writes each entry, or deletes its key if it has no value.
 pub fn apply(transaction: &WriteTransaction, entries: &[Entry]) -> anyhow::Result<()> {
     for Entry { key, value } in entries {

@@ -99,7 +99,7 @@ impl Run {
 }
 
 async fn call(stream: &mut UnixStream, request: Request) -> anyhow::Result<()> {
-    link::write(stream, &Call { id: 1, request }).await?;
+    link::write(stream, &Call::new(1, request)).await?;
     link::read::<Answer<Reply>>(stream, frame::MAX_HELLO_BYTES).await?;
     Ok(())
 }

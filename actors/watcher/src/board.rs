@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use holdfast_board::queue::{Attempt, Report};
-use holdfast_board::{Board, Caller, Conversations, Effect, Gone, Input, Now};
+use holdfast_board::{Board, Conversations, Effect, Gone, Input, Now};
 use holdfast_config::Settings;
 use holdfast_panes::Pane;
 use holdfast_protocol::Role;
@@ -19,10 +19,9 @@ use jiff::Timestamp;
 use tokio::sync::{oneshot, watch};
 
 use crate::messages::{
-    Actors, Answer, Responder, ToBoard, ToCheckouts, ToHistory, ToObserver, ToSummaries, ToTypist,
+    Actors, Responder, ToBoard, ToCheckouts, ToHistory, ToObserver, ToSummaries, ToTypist,
     interrupted,
 };
-use crate::store_link;
 
 const PRUNE_PERIOD: Duration = Duration::from_secs(30);
 
@@ -31,10 +30,8 @@ pub struct BoardActor {
     actors: Actors,
     boot_id: String,
     settings: watch::Receiver<Arc<Settings>>,
-    store: Arc<Link<store::Request>>,
+    store: Link<store::Request>,
     subscribers: Vec<Responder>,
-    callers: HashMap<Caller, Answer>,
-    last_caller: u64,
     /// Attempts that wait to hear whether they may type.
     permits: HashMap<u64, oneshot::Sender<bool>>,
     /// Requests that wait for the first state, and for the store to be read.
@@ -79,22 +76,14 @@ impl BoardActor {
             actors: actors.clone(),
             boot_id: holdfast_os::boot_id()?,
             settings: context.settings.clone(),
-            store: Link::open(&context.home, Role::Store, None, own, store_event).into(),
+            store: Link::open(&context.home, Role::Store, None, own, store_event),
             subscribers: Vec::new(),
-            callers: HashMap::new(),
-            last_caller: 0,
             permits: HashMap::new(),
             refreshing: Vec::new(),
             wanting_panes: Vec::new(),
             wanting_conversations: Vec::new(),
             tasks,
         })
-    }
-
-    fn add_caller(&mut self, answer: Answer) -> Caller {
-        self.last_caller += 1;
-        self.callers.insert(Caller(self.last_caller), answer);
-        Caller(self.last_caller)
     }
 
     fn decide(&mut self, input: Input) {
@@ -109,7 +98,7 @@ impl BoardActor {
             Effect::Ready => self.tell_subscribers(self.state()),
             Effect::Publish(changes) => self.tell_subscribers(Some(Reply::Changes { changes })),
             Effect::Store(request) => {
-                let call = store_link::call(self.store.clone(), request);
+                let call = self.store.call(request);
                 self.start(async { Input::StoreAnswered(call.await) });
             }
             Effect::Gather(id, plan) => self.start(async move {
@@ -141,15 +130,11 @@ impl BoardActor {
                     actors.metering.send_when(async { crate::messages::ToMeter(id, kind, path) }),
                 );
             }
-            Effect::Deliver(attempt) => self.start(deliver(actors, attempt)),
+            Effect::Deliver(attempt, ticket) => self.start(deliver(actors, attempt, ticket)),
             Effect::Permit(number, is_given) => {
                 let _ = self.permits.remove(&number).map(|reply| reply.send(is_given));
             }
-            Effect::Reply(caller, outcome) => {
-                if let Some(answer) = self.callers.remove(&caller) {
-                    answer(outcome);
-                }
-            }
+            Effect::Reply(reply) => reply(),
         }
     }
 
@@ -197,10 +182,13 @@ impl BoardActor {
     }
 }
 
-async fn deliver(actors: Actors, attempt: Attempt) -> Input {
+async fn deliver(actors: Actors, attempt: Attempt, ticket: Option<u64>) -> Input {
     let ((ask, asked), (reply, report)) = (oneshot::channel(), oneshot::channel());
     let number = attempt.number;
-    actors.typist.send(ToTypist::Attempt(attempt, ask, reply)).await;
+    actors
+        .typist
+        .send(ToTypist::Attempt(attempt, actors.tickets.for_attempt(ticket), ask, reply))
+        .await;
     if let Ok((position, permit)) = asked.await {
         actors.board.send(ToBoard::Permit(number, position, permit)).await;
     }
@@ -227,30 +215,15 @@ impl Worker for BoardActor {
                 self.decide(Input::Settings(settings));
             }
             ToBoard::Prune => self.check_panes(),
-            ToBoard::Forget(deletion, answer) => {
-                let caller = self.add_caller(answer);
-                self.decide(Input::Forget(caller, deletion));
-            }
             ToBoard::Conversations(reply) => self.wanting_conversations.push(reply),
             ToBoard::Subscribe(mut responder) => {
                 responder.push(self.state());
                 self.subscribers.push(responder);
             }
-            ToBoard::Act(id, action, answer) => {
-                let caller = self.add_caller(answer);
-                self.decide(Input::Act(caller, id, action));
-            }
-            ToBoard::Order(order, answer) => {
-                let caller = self.add_caller(answer);
-                self.decide(Input::Order(caller, order));
-            }
-            ToBoard::FirstPrompt(id, prompt, answer) => {
-                let caller = self.add_caller(answer);
-                self.decide(Input::FirstPrompt(caller, id, prompt));
-            }
-            ToBoard::Tell(id, news, answer) => {
-                let caller = self.add_caller(answer);
-                self.decide(Input::Told(caller, id, news));
+            ToBoard::Request(request) => {
+                for effect in self.board.request(request, now()) {
+                    self.carry_out(effect);
+                }
             }
             ToBoard::Observations(reply) => drop(reply.send(self.board.observations())),
             ToBoard::Permit(number, position, reply) => {

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use holdfast_board::{Input, Looked};
+use holdfast_board::{CheckoutState, Input};
 use holdfast_git::changes::{self, Snapshot};
 use holdfast_git::refusing::listed;
 use holdfast_protocol::Failure;
@@ -36,10 +36,10 @@ struct Checkout {
 
 impl Checkout {
     /// What the board is to know of it.
-    fn looked(&self) -> Option<Looked> {
+    fn state(&self) -> Option<CheckoutState> {
         let last = self.last.as_ref()?;
         let conflicts = self.conflicts.clone();
-        Some(Looked { facts: last.facts.clone(), tree: last.tree.clone(), conflicts })
+        Some(CheckoutState { facts: last.facts.clone(), tree: last.tree.clone(), conflicts })
     }
 }
 
@@ -138,7 +138,7 @@ impl Checkouts {
 
     async fn tell_board(&mut self, root: &Path) {
         if let Some(checkout) = self.by_root.get(root).filter(|checkout| checkout.is_watched) {
-            let answer = Input::GitAnswered(root.to_owned(), checkout.looked());
+            let answer = Input::GitAnswered(root.to_owned(), checkout.state());
             self.actors.board.send(ToBoard::Input(answer)).await;
         }
     }

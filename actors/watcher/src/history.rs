@@ -14,16 +14,15 @@ use holdfast_board::{Conversations, Input};
 use holdfast_history::{Catalog, Entry};
 use holdfast_panes::held::Terminal;
 use holdfast_protocol::history::Query;
-use holdfast_protocol::order::Order;
+use holdfast_protocol::operations::{CountUsage, Found};
 use holdfast_protocol::session::SessionId;
-use holdfast_protocol::transcript::Part;
-use holdfast_protocol::usage::By;
+use holdfast_protocol::transcript::{Page, Part};
+use holdfast_protocol::usage::{By, Total};
 use holdfast_protocol::{Failure, Role};
 use holdfast_runtime::actor::{Address, Task, Worker};
 use holdfast_runtime::link::Link;
 use holdfast_runtime::role::Context;
 use holdfast_runtime::task;
-use holdfast_wire::publisher::Outcome;
 use holdfast_wire::store;
 use tokio::sync::Mutex;
 
@@ -115,7 +114,17 @@ impl Worker for History {
 impl Finder {
     async fn take(&mut self, message: ToHistory) {
         match message {
-            ToHistory::Order(order, answer) => answer(self.carry_out(order).await),
+            ToHistory::Search(query, reply) => drop(reply.send(self.list(query).await)),
+            ToHistory::Read(it, reply) => {
+                drop(reply.send(self.read(&it.conversation, it.part).await))
+            }
+            ToHistory::Resume(it, reply) => drop(reply.send(self.resume(it).await)),
+            ToHistory::Forget(it, reply) => drop(reply.send(self.forget(&it.conversation).await)),
+            ToHistory::CountUsage(it, reply) => drop(reply.send(self.usage(it).await)),
+            ToHistory::ListUnreadable(reply) => {
+                let listed = self.with_catalog(false, |catalog| catalog.unreadable()).await;
+                let _ = reply.send(listed.map(|(files, _)| files));
+            }
             ToHistory::Wake(id, conversation, placement) => {
                 if let Err(failure) = self.wake(&conversation, placement).await {
                     self.actors
@@ -133,33 +142,13 @@ impl Finder {
         }
     }
 
-    async fn carry_out(&mut self, order: Order) -> Result<Outcome, Failure> {
-        match order {
-            Order::History { query } => self.list(query).await,
-            Order::Read { conversation, part } => self.read(&conversation, part).await,
-            Order::Resume { conversation, placement, allow_torn, make_worktree } => {
-                self.resume(&conversation, placement, allow_torn, make_worktree).await
-            }
-            Order::Usage { by, since } => {
-                let (folder, settings) =
-                    (Rulebook::folder(&self.context.home), self.context.settings.borrow().clone());
-                let report = move |catalog: &mut Catalog| {
-                    catalog.usage(
-                        &catalog.sources(&Rulebook::load(&folder), &settings.config),
-                        by,
-                        since,
-                    )
-                };
-                Ok(Outcome::Usage {
-                    rows: self.with_catalog(!matches!(by, By::Day | By::Agent), report).await?.0,
-                })
-            }
-            Order::ListUnreadable => Ok(Outcome::Unreadable {
-                files: self.with_catalog(false, |catalog| catalog.unreadable()).await?.0,
-            }),
-            Order::Forget { conversation } => self.forget(&conversation).await,
-            _ => Err(Failure::unknown_request()),
-        }
+    async fn usage(&mut self, CountUsage { by, since }: CountUsage) -> Result<Vec<Total>, Failure> {
+        let (folder, settings) =
+            (Rulebook::folder(&self.context.home), self.context.settings.borrow().clone());
+        let report = move |catalog: &mut Catalog| {
+            catalog.usage(&catalog.sources(&Rulebook::load(&folder), &settings.config), by, since)
+        };
+        Ok(self.with_catalog(!matches!(by, By::Day | By::Agent), report).await?.0)
     }
 
     async fn ask_board(&self) -> Result<Conversations, Failure> {
@@ -200,7 +189,7 @@ impl Finder {
         Ok((entry?, board))
     }
 
-    async fn list(&mut self, query: Query) -> Result<Outcome, Failure> {
+    async fn list(&mut self, query: Query) -> Result<Found, Failure> {
         let scans = !query.only_stored && query.skip == 0;
         let ((mut conversations, next), board) =
             self.with_catalog(scans, move |catalog| catalog.query(&query)).await?;
@@ -211,10 +200,10 @@ impl Finder {
             one.transcript_gone &=
                 board.live.get(&one.conversation).is_none_or(|(_, sleeps)| *sleeps);
         }
-        Ok(Outcome::History { conversations, next })
+        Ok(Found { conversations, next })
     }
 
-    async fn read(&mut self, query: &str, part: Part) -> Result<Outcome, Failure> {
+    async fn read(&mut self, query: &str, part: Part) -> Result<Page, Failure> {
         let (entry, _) = self.find(query).await?;
         let (path, parse) =
             (entry.transcript()?.to_owned(), holdfast_agents::parser(entry.agent()));
@@ -222,6 +211,6 @@ impl Finder {
             .await
             .map_err(Failure::failed)?;
         page.conversation = Some(entry.id().to_owned());
-        Ok(Outcome::Transcript { page })
+        Ok(page)
     }
 }

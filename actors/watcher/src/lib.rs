@@ -11,11 +11,13 @@ mod history;
 mod messages;
 mod metering;
 mod observer;
+mod operations;
 mod reading;
 mod requests;
 mod sleeping;
 mod store_link;
 mod summaries;
+mod tickets;
 mod typist;
 mod work;
 
@@ -45,6 +47,7 @@ pub fn run(home: &Home) -> anyhow::Result<()> {
             checkouts: checkouts.address(),
             work: work.address(),
             panes: Default::default(),
+            tickets: Default::default(),
             board: board.address(),
             observer: observer.address(),
             summaries: summaries.address(),

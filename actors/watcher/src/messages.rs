@@ -8,34 +8,36 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use holdfast_agents::{Controls, Screen};
-use holdfast_board::forgetting::Deletion;
 use holdfast_board::observation::Observation;
 use holdfast_board::queue::{Attempt, Report};
-use holdfast_board::{Conversations, FirstPrompt, Input};
+use holdfast_board::{Conversations, Input, Parts, ReplyTo, Request};
 use holdfast_git::changes::Snapshot;
 use holdfast_os::ProcessId;
 use holdfast_panes::tmux::Polled;
 use holdfast_panes::{Capture, Pane, PaneAccess};
-use holdfast_protocol::history::Placement;
-use holdfast_protocol::order::Order;
+use holdfast_protocol::history::{Placement, Query, Unreadable};
+use holdfast_protocol::operations::{
+    Answer, CountUsage, Finish, Forget, Forgotten, Found, ReadConversation, Resume, Signal,
+    Started, Stored,
+};
 use holdfast_protocol::prs::Repo;
 use holdfast_protocol::session::{Session, SessionId};
-use holdfast_protocol::work::Start;
+use holdfast_protocol::steering::Answered;
+use holdfast_protocol::transcript::Page;
+use holdfast_protocol::usage::Total;
+use holdfast_protocol::work::{Diff, Finished, Start};
 use holdfast_protocol::{Failure, FailureKind};
 use holdfast_runtime::actor::Address;
 use holdfast_runtime::link::Event;
 use holdfast_tracking::{Gathering, Plan};
 use holdfast_transcript::Timeline;
-use holdfast_wire::publisher::{Action, Outcome};
+use holdfast_wire::key::Key;
 use holdfast_wire::{classifier, terminal, watcher};
 use tokio::sync::{oneshot, watch};
 
-pub type Responder = holdfast_runtime::link::Responder<watcher::Request>;
+use crate::tickets::{Ticket, Tickets};
 
-/// Gives a client the outcome of its action.
-pub fn acted(responder: Responder, outcome: Result<Outcome, Failure>) {
-    responder.reply(outcome.map(|outcome| watcher::Reply::Acted { outcome }));
-}
+pub type Responder = holdfast_runtime::link::Responder<watcher::Request>;
 
 pub fn session_ended() -> Failure {
     Failure::new(FailureKind::NotFound, "the session has ended")
@@ -43,7 +45,7 @@ pub fn session_ended() -> Failure {
 
 /// The failure of a request that an actor dropped when it failed.
 pub fn interrupted() -> Failure {
-    Failure::failed("a part of the watcher has just restarted; try again")
+    Failure::new(FailureKind::Disconnected, "a part of the watcher has just restarted; try again")
 }
 
 #[derive(Clone)]
@@ -58,11 +60,22 @@ pub struct Actors {
     pub metering: Address<ToMeter>,
     /// For each row whose id is not its pane's, the pane's id. The observer knows only those.
     pub panes: watch::Sender<HashMap<SessionId, SessionId>>,
+    pub tickets: Tickets,
 }
 
 impl Actors {
     pub fn pane_of(&self, row: &SessionId) -> SessionId {
         self.panes.borrow().get(row).unwrap_or(row).clone()
+    }
+
+    /// Has the board make a change to this session, or to none if the id is empty.
+    pub async fn change<T: Send + Sync + 'static>(
+        &self,
+        id: &SessionId,
+        change: impl FnOnce(&mut Parts) -> Result<T, Failure> + Send + Sync + 'static,
+    ) -> Result<Stored<T>, Failure> {
+        call(&self.board, |reply| ToBoard::Request(Request::change(id.clone(), change, reply)))
+            .await
     }
 
     /// Every row's id, name and observation, once the panes have been listed afresh.
@@ -72,25 +85,15 @@ impl Actors {
     }
 }
 
-/// Where the outcome of a request goes.
-pub type Answer = Box<dyn FnOnce(Result<Outcome, Failure>) + Send + Sync>;
-
-pub fn to_client(responder: Responder) -> Answer {
-    Box::new(|outcome| acted(responder, outcome))
-}
-
-/// Makes a request of an actor as a client would, and waits for its outcome.
-pub async fn answered<M: Send + 'static>(
+/// Makes a request of an actor, and waits for its outcome.
+pub async fn call<M: Send + 'static, T>(
     actor: &Address<M>,
-    message: impl FnOnce(Answer) -> M,
-) -> Result<Outcome, Failure> {
-    actor
-        .ask(|reply| message(Box::new(|outcome| drop(reply.send(outcome)))))
-        .await
-        .ok_or_else(interrupted)?
+    message: impl FnOnce(ReplyTo<T>) -> M,
+) -> Result<T, Failure> {
+    actor.ask(message).await.ok_or_else(interrupted)?
 }
 
-pub type SnapshotReply = oneshot::Sender<Result<Arc<Snapshot>, Failure>>;
+pub type SnapshotReply = ReplyTo<Arc<Snapshot>>;
 
 pub enum ToCheckouts {
     /// With no reply it is for the board, and the checkout is kept until it is forgotten.
@@ -108,26 +111,26 @@ pub enum ToCheckouts {
 pub struct ToMeter(pub SessionId, pub String, pub PathBuf);
 
 pub enum ToWork {
-    Start(Box<Start>, Answer),
-    Diff(SessionId, Answer),
-    Finish {
-        subject: Subject,
-        keep_branch: bool,
-        dry_run: bool,
-        answer: Answer,
-    },
+    Start(Box<Start>, ReplyTo<Started>),
+    Diff(SessionId, ReplyTo<Diff>),
+    Finish(Subject, Finish, ReplyTo<Finished>),
     /// A conversation is being resumed. If its worktree was finished, `is_asked` makes it again.
     MakeAgain {
         folder: PathBuf,
         last_active: jiff::Timestamp,
         is_asked: bool,
-        reply: oneshot::Sender<Result<(), Failure>>,
+        reply: ReplyTo<()>,
     },
     LinkChanged,
 }
 
 pub enum ToHistory {
-    Order(Order, Answer),
+    Search(Query, ReplyTo<Found>),
+    Read(ReadConversation, ReplyTo<Page>),
+    Resume(Resume, ReplyTo<SessionId>),
+    Forget(Forget, ReplyTo<Forgotten>),
+    CountUsage(CountUsage, ReplyTo<Vec<Total>>),
+    ListUnreadable(ReplyTo<Vec<Unreadable>>),
     /// Resumes the conversation of this sleeping row.
     Wake(SessionId, String, Placement),
     Prune,
@@ -140,20 +143,15 @@ pub enum ToBoard {
     Input(Input),
     SettingsChanged,
     Prune,
-    Order(Order, Answer),
-    FirstPrompt(SessionId, FirstPrompt, Answer),
-    Tell(SessionId, watcher::PrNews, Answer),
+    Request(Request),
     /// Every row's id, name and last observation.
     Observations(oneshot::Sender<Vec<(SessionId, String, Observation)>>),
-    /// See [`Input::Forget`].
-    Forget(Box<Deletion>, Answer),
     Conversations(oneshot::Sender<Conversations>),
     /// The typist asks whether it may type this prompt, at this length of the transcript.
     Permit(u64, u64, oneshot::Sender<bool>),
     Subscribe(Responder),
     /// Answered once what the observer sent before it has been published.
     Refreshed(oneshot::Sender<()>),
-    Act(SessionId, Action, Answer),
     /// Answered once the store has been read.
     StoredPanes(oneshot::Sender<Vec<Pane>>),
     /// The published row, and when its ask appeared.
@@ -182,7 +180,7 @@ pub enum ToObserver {
     Open(SessionId, oneshot::Sender<Result<Option<Box<dyn PaneAccess>>, Failure>>),
     /// A session's verified conversation and its transcript, as they are now.
     Transcript(SessionId, oneshot::Sender<Option<(String, Timeline)>>),
-    Explain(SessionId, Responder),
+    Explain(SessionId, ReplyTo<Vec<Signal>>),
     Refresh(oneshot::Sender<()>),
     Report {
         process: ProcessId,
@@ -199,7 +197,7 @@ pub struct Inspection {
     pub controls: Option<Arc<dyn Controls>>,
     pub transcript: Option<Timeline>,
     /// Its title and status report, and the signals behind its status.
-    pub signs: (holdfast_agents::rules::Signs, Vec<holdfast_wire::publisher::Signal>),
+    pub signs: (holdfast_agents::rules::Signs, Vec<Signal>),
 }
 
 pub enum ToSummaries {
@@ -216,9 +214,17 @@ pub type AskPermit = oneshot::Sender<(u64, oneshot::Sender<bool>)>;
 
 pub enum ToTypist {
     /// Ends an idle agent, and gives the memory that this freed.
-    Exit(SessionId, oneshot::Sender<Result<u64, Failure>>),
-    Attempt(Attempt, AskPermit, oneshot::Sender<Report>),
-    Act(SessionId, Action, Responder),
+    Exit(SessionId, ReplyTo<u64>),
+    Attempt(Attempt, Ticket, AskPermit, oneshot::Sender<Report>),
+    Act(SessionId, Ticket, Act),
+}
+
+/// Something other than a prompt to do to an agent.
+pub enum Act {
+    Answer(Answer, ReplyTo<Answered>),
+    Interrupt(ReplyTo<bool>),
+    ClearDraft(ReplyTo<()>),
+    Press(Vec<Key>, ReplyTo<()>),
 }
 
 /// What the user has asked to finish.

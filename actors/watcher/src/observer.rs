@@ -26,7 +26,6 @@ use holdfast_protocol::session::SessionId;
 use holdfast_protocol::{Failure, text};
 use holdfast_runtime::actor::{Address, Task, Worker};
 use holdfast_runtime::role::Context;
-use holdfast_wire::publisher::Outcome;
 use holdfast_wire::watcher::Reply;
 
 use self::file_events::FileEvents;
@@ -34,7 +33,7 @@ use self::remotes::Remotes;
 use self::session::{LOOK_AGAIN_AFTER, Session};
 use self::sessions::Sessions;
 use self::terminals::Terminals;
-use crate::messages::{Actors, ToBoard, ToObserver, acted, session_ended};
+use crate::messages::{Actors, ToBoard, ToObserver, session_ended};
 
 /// How often everything is looked at, whatever events have come.
 const TICK: Duration = Duration::from_secs(1);
@@ -144,10 +143,10 @@ impl Observer {
                     self.sessions.get(&self.actors.pane_of(&id)).and_then(Session::transcript),
                 );
             }
-            ToObserver::Explain(id, responder) => {
+            ToObserver::Explain(id, reply) => {
                 let session =
                     self.sessions.get(&self.actors.pane_of(&id)).ok_or_else(session_ended);
-                acted(responder, session.map(|one| Outcome::Signals { signals: one.signals() }));
+                let _ = reply.send(session.map(Session::signals));
             }
             ToObserver::Refresh(responder) => {
                 self.refreshing.push((Instant::now(), responder));

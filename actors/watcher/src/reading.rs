@@ -1,36 +1,35 @@
 //! Reading a session for a person: its screen, or its conversation.
 
-use holdfast_protocol::order::Order;
+use holdfast_protocol::operations::ReadConversation;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::transcript::{Author, Message, Page, Part};
 use holdfast_protocol::{Failure, text};
 use holdfast_runtime::task;
 use holdfast_tracking::secrets;
-use holdfast_wire::publisher::Outcome;
 
-use crate::messages::{Actors, ToBoard, ToHistory, ToObserver, answered, interrupted};
+use crate::messages::{Actors, ToBoard, ToHistory, ToObserver, call, interrupted};
 
 /// How much of a pane stands in for a conversation that has no transcript.
 const SCREEN_LINES: u32 = 2000;
 
-pub async fn transcript(actors: &Actors, id: SessionId, part: Part) -> Result<Outcome, Failure> {
+pub async fn transcript(actors: &Actors, id: SessionId, part: Part) -> Result<Page, Failure> {
     let row = actors.board.ask(|reply| ToBoard::Session(id.clone(), reply)).await.flatten();
     if let Some(conversation) =
         row.filter(|(row, _)| row.asleep).and_then(|(row, _)| row.identity.conversation.clone())
     {
-        let order = Order::Read { conversation, part };
-        return answered(&actors.history, |answer| ToHistory::Order(order, answer)).await;
+        return call(&actors.history, |to| {
+            ToHistory::Read(ReadConversation { conversation, part }, to)
+        })
+        .await;
     }
     actors.observer.ask(|done| ToObserver::LookNow(id.clone(), done)).await;
     let found = actors.observer.ask(|reply| ToObserver::Transcript(id.clone(), reply)).await;
     let found = found.ok_or_else(interrupted)?;
     let Some((conversation, (path, parse))) = found.and_then(|(id, all)| Some((id, all.file()?)))
     else {
-        let mut page = Page::default();
-        let screen = screen(actors, id, Some(SCREEN_LINES)).await?;
-        (page.messages, page.from_screen) =
-            (vec![Message::new(Author::Agent, &screen, None)], true);
-        return Ok(Outcome::Transcript { page });
+        let messages =
+            vec![Message::new(Author::Agent, &screen(actors, id, Some(SCREEN_LINES)).await?, None)];
+        return Ok(Page { messages, from_screen: true, ..Page::default() });
     };
     let read = move || match holdfast_transcript::read_page(&path, parse, part) {
         // An agent writes the file at the first prompt.
@@ -40,24 +39,14 @@ pub async fn transcript(actors: &Actors, id: SessionId, part: Part) -> Result<Ou
     };
     let mut page = task::blocking(read).await?;
     page.conversation = Some(conversation);
-    Ok(Outcome::Transcript { page })
+    Ok(page)
 }
 
-pub async fn memory(actors: &Actors, id: SessionId) -> Result<Outcome, Failure> {
+pub async fn memory(actors: &Actors, id: SessionId) -> Result<u64, Failure> {
     let row = actors.board.ask(|reply| ToBoard::Session(id, reply)).await.flatten();
     let running = row.filter(|(row, _)| !row.asleep);
     let pid = running.map(|(row, _)| row.agent.as_ref().map_or(row.pane.pid, |agent| agent.pid));
-    Ok(Outcome::Memory {
-        bytes: task::blocking(move || pid.map_or(0, holdfast_os::tree_memory)).await,
-    })
-}
-
-pub async fn capture(
-    actors: &Actors,
-    id: SessionId,
-    lines: Option<u32>,
-) -> Result<Outcome, Failure> {
-    screen(actors, id, lines).await.map(|text| Outcome::Text { text })
+    Ok(task::blocking(move || pid.map_or(0, holdfast_os::tree_memory)).await)
 }
 
 pub async fn screen(actors: &Actors, id: SessionId, lines: Option<u32>) -> Result<String, Failure> {
@@ -80,7 +69,7 @@ fn last_lines(captured: &str, count: Option<u32>) -> String {
 }
 
 /// This moment as a test case, with obvious secrets masked.
-pub async fn record(actors: &Actors, id: SessionId) -> Result<Outcome, Failure> {
+pub async fn record(actors: &Actors, id: SessionId) -> Result<String, Failure> {
     let pane = actors
         .observer
         .ask(|reply| ToObserver::Open(id.clone(), reply))
@@ -111,5 +100,5 @@ pub async fn record(actors: &Actors, id: SessionId) -> Result<Outcome, Failure> 
         .chain(["input:".to_owned()]);
     let lines =
         head.map(|line| text::line(&line, 1000)).chain(capture.styled.lines().map(str::to_owned));
-    Ok(Outcome::Text { text: lines.map(|line| masked(&line) + "\n").collect() })
+    Ok(lines.map(|line| masked(&line) + "\n").collect())
 }

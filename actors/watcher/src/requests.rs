@@ -1,20 +1,17 @@
-//! Passes each request to the actor that answers it.
+//! Passes each request to the actor or the handler that answers it.
 
 use holdfast_protocol::Failure;
 use holdfast_protocol::hello::Channel;
-use holdfast_protocol::order::Order;
-use holdfast_protocol::session::SessionId;
+use holdfast_protocol::operations::{QueuePrompt, SessionOperation, encode};
 use holdfast_runtime::actor::Task;
 use holdfast_runtime::link::{self, Incoming, Service};
-use holdfast_wire::publisher::{Action, Outcome};
 use holdfast_wire::watcher::{Reply, Request};
+use serde_json::Value;
 use tokio::net::UnixStream;
 
-use crate::messages::{
-    Actors, Responder, Subject, ToBoard, ToHistory, ToObserver, ToTypist, ToWork, acted,
-    interrupted, to_client,
-};
-use crate::reading;
+use crate::messages::{Actors, Responder, ToBoard, ToObserver, interrupted};
+use crate::operations::{self, Call};
+use crate::tickets::Ticket;
 
 #[derive(Clone)]
 pub struct Router(pub Actors);
@@ -22,49 +19,61 @@ pub struct Router(pub Actors);
 impl Service for Router {
     async fn serve(self, channel: Channel, stream: UnixStream) {
         if channel == Channel::Calls {
-            link::serve(stream, |incoming| route(&self.0, incoming)).await;
+            link::serve(stream, |incoming| route(self.0.clone(), incoming)).await;
         }
     }
 }
 
-async fn route(actors: &Actors, Incoming { request, responder }: Incoming<Request>) {
+/// Work that takes time goes to a task, since the caller's next request waits for this function.
+fn answer_later(
+    responder: Responder,
+    work: impl Future<Output = Result<Value, Failure>> + Send + 'static,
+) {
+    Task::spawn(async { responder.reply(work.await.map(|reply| Reply::Ran { reply })) }).detach();
+}
+
+async fn route(actors: Actors, Incoming { request, mut responder }: Incoming<Request>) {
     match request {
         Request::Subscribe => actors.board.send(ToBoard::Subscribe(responder)).await,
-        Request::Refresh => {
-            let observer = actors.observer.clone();
-            let refreshing = async move {
-                responder.reply(
-                    observer
-                        .ask(ToObserver::Refresh)
-                        .await
-                        .map(|()| Reply::Refreshed)
-                        .ok_or_else(interrupted),
-                )
+        Request::Refresh => answer_later(responder, async move {
+            actors
+                .observer
+                .ask(ToObserver::Refresh)
+                .await
+                .map(|()| Value::Null)
+                .ok_or_else(interrupted)
+        }),
+        Request::Run { id, operation, ticket } => {
+            if matches!(operation, SessionOperation::SendPrompt(_)) {
+                responder.give_way();
+            }
+            let ticket = ticket.map_or_else(Ticket::unnumbered, |it| actors.tickets.open(&it));
+            let running = async move {
+                let call = Call { actors, id, ticket };
+                let mut work = std::pin::pin!(call.run(operation));
+                let reply = tokio::select! {
+                    biased;
+                    () = responder.closed() => {
+                        call.ticket.abort();
+                        work.await
+                    }
+                    reply = &mut work => reply,
+                };
+                responder.reply(reply.map(|reply| Reply::Ran { reply }));
             };
-            Task::spawn(refreshing).detach();
+            Task::spawn(running).detach();
         }
-        Request::Act { id, action } => act(actors, id, action, responder).await,
-        Request::Order { order } => match order {
-            Order::History { .. }
-            | Order::Read { .. }
-            | Order::Resume { .. }
-            | Order::Forget { .. }
-            | Order::ListUnreadable
-            | Order::Usage { .. } => {
-                actors.history.send(ToHistory::Order(order, to_client(responder))).await;
-            }
-            Order::Start { start } => {
-                actors.work.send(ToWork::Start(start, to_client(responder))).await
-            }
-            Order::Finish { worktree, keep_branch, dry_run } => {
-                let (subject, answer) = (Subject::Worktree(worktree), to_client(responder));
-                actors.work.send(ToWork::Finish { subject, keep_branch, dry_run, answer }).await
-            }
-            _ => actors.board.send(ToBoard::Order(order, to_client(responder))).await,
-        },
-        Request::Tell { id, news } => {
-            actors.board.send(ToBoard::Tell(id, news, to_client(responder))).await
+        Request::RunHere { operation } => {
+            answer_later(responder, async move { operations::run_here(&actors, *operation).await })
         }
+        Request::Tell { id, news } => answer_later(responder, async move {
+            actors.change(&id, |parts| parts.take_news(news)).await.map(|_| Value::Null)
+        }),
+        Request::QueueFeedback { id, prompt, duty } => answer_later(responder, async move {
+            encode::<QueuePrompt>(
+                actors.change(&id, |parts| parts.queue_prompt(prompt, Some(duty))).await?,
+            )
+        }),
         Request::Report { process, announces, report } => {
             let process = process.into();
             actors
@@ -72,67 +81,6 @@ async fn route(actors: &Actors, Incoming { request, responder }: Incoming<Reques
                 .send(ToObserver::Report { process, announces, report, responder })
                 .await;
         }
-        Request::Unknown => responder.reply(Err(Failure::unknown_request())),
-    }
-}
-
-/// Work that takes time goes to a task, since the caller's next request waits for this function.
-async fn act(actors: &Actors, id: SessionId, action: Action, responder: Responder) {
-    let actors = actors.clone();
-    let is_asleep = actors.pane_of(&id) == SessionId::default();
-    match action {
-        Action::Explain if is_asleep => {
-            acted(responder, Ok(Outcome::Signals { signals: Vec::new() }))
-        }
-        Action::Capture { .. } if is_asleep => {
-            acted(responder, Err(Failure::failed("it is asleep, and has no screen")))
-        }
-        Action::Send { .. } | Action::Answer { .. } | Action::Type { .. } if is_asleep => {
-            acted(responder, Err(Failure::refused(holdfast_protocol::Obstacle::Asleep)));
-        }
-        Action::Memory => {
-            Task::spawn(async move { acted(responder, reading::memory(&actors, id).await) })
-                .detach()
-        }
-        Action::Record => {
-            Task::spawn(async move { acted(responder, reading::record(&actors, id).await) })
-                .detach()
-        }
-        Action::Diff => actors.work.send(ToWork::Diff(id, to_client(responder))).await,
-        Action::Finish { keep_branch, dry_run } => {
-            let (subject, answer) = (Subject::Session(id), to_client(responder));
-            actors.work.send(ToWork::Finish { subject, keep_branch, dry_run, answer }).await
-        }
-        Action::Explain => actors.observer.send(ToObserver::Explain(id, responder)).await,
-        Action::Capture { lines } => {
-            Task::spawn(
-                async move { acted(responder, reading::capture(&actors, id, lines).await) },
-            )
-            .detach();
-        }
-        Action::Transcript { part } => {
-            Task::spawn(
-                async move { acted(responder, reading::transcript(&actors, id, part).await) },
-            )
-            .detach();
-        }
-        Action::TakePlace { .. } | Action::LeavePlace { .. } => {
-            actors.board.send(ToBoard::Act(id, action, to_client(responder))).await;
-        }
-        Action::Send { .. }
-        | Action::Answer { .. }
-        | Action::Prepare { .. }
-        | Action::Type { .. }
-        | Action::Abort { .. } => {
-            actors.typist.send(ToTypist::Act(id, action, responder)).await;
-        }
-        _ => {
-            // A correction is for the conversation that the session has at this moment.
-            let correcting = async move {
-                actors.observer.ask(|done| ToObserver::LookNow(id.clone(), done)).await;
-                actors.board.send(ToBoard::Act(id, action, to_client(responder))).await;
-            };
-            Task::spawn(correcting).detach();
-        }
+        Request::Unknown => responder.refuse_unknown(),
     }
 }

@@ -57,10 +57,12 @@ impl Worker for Work {
         self.tasks.retain(|task| !task.is_finished());
         self.tasks.push(Task::spawn(async move {
             match message {
-                ToWork::Start(start, answer) => answer(starting::start(&shared, *start).await),
-                ToWork::Diff(id, answer) => answer(finishing::diff(&shared, &id).await),
-                ToWork::Finish { subject, keep_branch, dry_run, answer } => {
-                    answer(finishing::finish(&shared, &subject, keep_branch, dry_run).await)
+                ToWork::Start(start, reply) => {
+                    drop(reply.send(starting::start(&shared, *start).await))
+                }
+                ToWork::Diff(id, reply) => drop(reply.send(finishing::diff(&shared, &id).await)),
+                ToWork::Finish(subject, how, reply) => {
+                    drop(reply.send(finishing::finish(&shared, &subject, how).await))
                 }
                 ToWork::MakeAgain { folder, last_active, is_asked, reply } => {
                     let made = remaking::make_again(&shared, &folder, last_active, is_asked).await;

@@ -3,19 +3,18 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, ensure};
-use holdfast_protocol::Failure;
+use holdfast_protocol::operations::ClearError;
 use holdfast_protocol::session::SessionId;
-use holdfast_wire::publisher::{Action, Delivery, Outcome, Typing};
+use holdfast_protocol::steering::Delivery;
 use jiff::SignedDuration;
 use ratatui::crossterm::event::{Event as Input, KeyCode, KeyModifiers, MouseEventKind};
 
-use super::{Effect, Model};
+use super::{Acted, Effect, Model};
 use crate::client::send::Sent;
 use crate::present::words;
-use crate::present::words::durability;
 use crate::tui::editor::Editor;
 use crate::tui::keys::{Command, Key};
-use crate::tui::sheet::{Form, Order, PrForm, Sheet};
+use crate::tui::sheet::{Form, Intent, PrForm, Sheet};
 
 /// A key that comes sooner than this after an ask appeared was meant for what was there before.
 const READING_TIME: SignedDuration = SignedDuration::from_millis(500);
@@ -54,7 +53,7 @@ impl Model {
         self.acting.under_way.insert(row.id.clone(), row.name.clone());
         Some(Effect::Act(
             row.id.clone(),
-            Order::Other(Action::ClearError { text: row.error.clone() }),
+            Intent::ClearError(ClearError { error: row.error.clone() }),
         ))
     }
 
@@ -141,7 +140,7 @@ impl Model {
             (_, Input::Paste(pasted)) => sheet.form.paste(pasted),
             _ => return None,
         };
-        if let Ok(Some(Order::Comment(text))) = step {
+        if let Ok(Some(Intent::Comment(text))) = step {
             self.keep_comment(text);
             return None;
         }
@@ -154,7 +153,7 @@ impl Model {
     }
 
     /// An answer goes only to an ask that the user has had before their eyes.
-    fn check(&mut self, action: Order) -> anyhow::Result<Order> {
+    fn check(&mut self, action: Intent) -> anyhow::Result<Intent> {
         if let Some(obstacle) = self.obstacle() {
             anyhow::bail!(obstacle);
         }
@@ -176,18 +175,18 @@ impl Model {
         let session =
             self.acting.sheet.as_ref().map(|sheet| sheet.session.clone()).unwrap_or_default();
         Ok(match action {
-            Order::Type(Typing::Prompt { text, .. }) if !self.ticked.is_empty() => {
-                Order::Queue(text, self.ticked.iter().cloned().collect())
+            Intent::Send { text, .. } if !self.ticked.is_empty() => {
+                Intent::Queue(text, self.ticked.iter().cloned().collect())
             }
-            Order::Type(Typing::Prompt { text, now: false, .. }) if self.queues_for(&session) => {
-                Order::Queue(text, vec![session])
+            Intent::Send { text, now: false } if self.queues_for(&session) => {
+                Intent::Queue(text, vec![session])
             }
-            Order::Queue(text, ids) if ids.is_empty() => Order::Queue(text, vec![session]),
+            Intent::Queue(text, ids) if ids.is_empty() => Intent::Queue(text, vec![session]),
             other => other,
         })
     }
 
-    pub(super) fn acted(&mut self, session: SessionId, outcome: Result<Outcome, String>) {
+    pub(super) fn acted(&mut self, session: SessionId, outcome: Result<Acted, String>) {
         let name = self.acting.under_way.remove(&session).unwrap_or_default();
         if let Some(sheet) = self.acting.sheet.as_mut().filter(|sheet| sheet.session == session) {
             if let Err(refusal) = outcome {
@@ -197,25 +196,12 @@ impl Model {
             self.acting.close();
         }
         let (went_well, text) = match outcome {
-            Ok(Outcome::Answered { label, confirmed: true }) => {
-                (true, format!("answered {name}: {label}"))
-            }
-            Ok(Outcome::Answered { label, .. }) => {
-                (false, format!("{label:?} was chosen, but {name}'s dialog is still there"))
-            }
-            Ok(outcome) if let Some(sent) = Sent::of(&outcome, session.clone(), name.clone()) => {
-                let has_arrived = sent.outcome == Delivery::Delivered;
+            Ok(Acted::Sent(delivery)) => {
+                let has_arrived = delivery == Delivery::Delivered;
                 self.acting.drafts.retain(|id, _| !(has_arrived && *id == session));
-                (has_arrived, sent.sentence())
+                (has_arrived, Sent::new(delivery, session, name).sentence())
             }
-            Ok(Outcome::Done) => (true, format!("cleared the error of {name}")),
-            Ok(Outcome::Dismissed { item, durable }) => {
-                (durable, format!("dismissed {item:?}{}", durability(durable)))
-            }
-            Ok(Outcome::Recorded { pr, durable }) => {
-                (durable, format!("{} is {} in {name}{}", pr.key(), pr.status, durability(durable)))
-            }
-            Ok(_) => (false, Failure::unexpected_reply().to_string()),
+            Ok(Acted::Done { went_well, message }) => (went_well, message),
             Err(refusal) => (false, format!("{name}: {refusal}")),
         };
         if went_well { self.tell(text) } else { self.complain(text) }

@@ -1,12 +1,14 @@
 //! Answering, replying and correcting from the board.
 
 use holdfast_protocol::board::Change;
+use holdfast_protocol::operations::{Answer, SetPr};
 use holdfast_protocol::prs::PrStatus;
-use holdfast_wire::publisher::{Action, Choice, Delivery, Typing};
+use holdfast_protocol::steering::{Answered, Choice, Delivery, Response};
 use ratatui::crossterm::event::KeyCode::{Char, Down, Enter, Esc, Left, PageDown, Right, Tab};
 use ratatui::crossterm::event::{KeyEvent, KeyModifiers};
 
 use super::*;
+use crate::client::steering::Worded;
 use crate::tui::fixtures::{Rig, classified, id};
 
 /// On `api`'s permission, which has been there for a second.
@@ -16,18 +18,31 @@ fn board() -> Rig {
     rig
 }
 
-fn acts(rig: &mut Rig) -> Vec<(SessionId, Order)> {
+fn acts(rig: &mut Rig) -> Vec<(SessionId, Intent)> {
     let act = |effect| if let Effect::Act(id, action) = effect { Some((id, action)) } else { None };
     rig.effects().into_iter().filter_map(act).collect()
 }
 
-fn answer(name: &str, ask: &str, choice: &str) -> [(SessionId, Order); 1] {
+fn answer(name: &str, ask: &str, choice: &str) -> [(SessionId, Intent); 1] {
     let choice = Choice::Positions(choice.split(',').map(|one| one.parse().unwrap()).collect());
-    [(id(name), Order::Type(Typing::Answer { ask: ask.into(), choice, allow_cut: false }))]
+    [(
+        id(name),
+        Intent::Answer(Answer {
+            ask: ask.into(),
+            response: Response::Choose { choice, allow_cut: false },
+        }),
+    )]
 }
 
-fn send(text: &str, now: bool) -> [(SessionId, Order); 1] {
-    [(id("docs"), Order::Type(Typing::Prompt { text: text.into(), now, raw: false }))]
+fn send(text: &str, now: bool) -> [(SessionId, Intent); 1] {
+    [(id("docs"), Intent::Send { text: text.into(), now })]
+}
+
+fn answered(label: &str) -> Acted {
+    let answer = Answer { ask: String::new(), response: Response::Cancel };
+    let message =
+        answer.sentence("api", &Answered { label: label.into(), confirmed: true }).unwrap();
+    Acted::Done { went_well: true, message }
 }
 
 fn control(letter: char) -> Event {
@@ -48,7 +63,7 @@ fn an_answer_names_the_ask_on_the_screen_and_is_sent_once() {
     let mut rig = board();
     rig.keys("a").line_with(&["2. Yes, always"]);
     assert_eq!(acts(rig.keys("93").keys("1").press(Enter)), answer("api", "api-ask", "3"));
-    let answered = Outcome::Answered { label: "No".into(), confirmed: true };
+    let answered = answered("No");
     rig.send(Event::Acted(id("api"), Ok(answered))).line_with(&["answered api: No"]);
     assert!(rig.model.acting.sheet.is_none());
 }
@@ -85,7 +100,7 @@ fn an_ask_that_comes_under_the_finger_is_not_answered_until_it_could_be_read() {
 fn a_held_key_does_not_answer_the_next_ask() {
     let mut rig = board();
     assert_eq!(acts(rig.keys("11")), answer("api", "api-ask", "1"));
-    let answered = Outcome::Answered { label: "Yes".into(), confirmed: true };
+    let answered = answered("Yes");
     rig.edit("api", replace_ask).send(Event::Acted(id("api"), Ok(answered)));
     for _ in 0..40 {
         assert_eq!(acts(rig.pass(50).keys("1")), []);
@@ -159,7 +174,7 @@ fn only_a_delivered_reply_is_forgotten_even_after_its_sheet_was_left() {
         let mut rig = board();
         rig.keys("jjrhello").press(Enter).press(Esc).keys("r").line_with(&["still under way"]);
         let is_kept = outcome != Ok(Delivery::Delivered);
-        let outcome = outcome.map(|outcome| Outcome::Sent { outcome });
+        let outcome = outcome.map(Acted::Sent);
         rig.send(Event::Acted(id("docs"), outcome)).line_with(&[said]);
         assert_eq!(rig.keys("r").screen().contains("> hello"), is_kept);
     }
@@ -171,14 +186,14 @@ fn the_item_that_was_shown_is_dismissed_though_the_summary_has_changed() {
     rig.keys("jjd").press(Down);
     rig.edit("docs", |row| row.summary.as_mut().unwrap().pending.reverse());
     let item = "Choose the install method".to_owned();
-    assert_eq!(acts(rig.press(Enter)), [(id("docs"), Order::Dismiss(item))]);
+    assert_eq!(acts(rig.press(Enter)), [(id("docs"), Intent::Dismiss(item))]);
 }
 
 #[test]
 fn a_pull_request_is_corrected_or_added_and_a_bad_one_is_explained() {
     let set = |name, reference: &str, status, context: &str| {
         let context = context.parse().ok();
-        [(id(name), Order::Other(Action::SetPr { reference: reference.into(), status, context }))]
+        [(id(name), Intent::SetPr(SetPr { reference: reference.into(), status, context }))]
     };
     let corrected = set("docs", "acme/api#123", PrStatus::Removed, "Reviewed; two comments");
     assert_eq!(acts(board().keys("jjc2").press(Right).press(Enter)), corrected);

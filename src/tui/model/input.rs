@@ -9,7 +9,7 @@ use super::{Effect, Mode, Model, Selection};
 use crate::tui::keys::{Command, Key};
 use crate::tui::reader::Reader;
 use crate::tui::rows::Grouping;
-use crate::tui::sheet::Order;
+use crate::tui::sheet::Intent;
 
 /// What desktops allow by default.
 const DOUBLE_CLICK: SignedDuration = SignedDuration::from_millis(400);
@@ -107,14 +107,14 @@ impl Model {
                 .and_then(crate::present::words::pr_in_need)
                 .map(|pr| pr.url.clone())
             {
-                Some(url) => return self.order(|_| Order::Feedback(url)),
+                Some(url) => return self.act_on_selected(|_| Intent::Feedback(url)),
                 None => self.tell("It is active on no pull request.".to_owned()),
             },
             (Command::Integrate, _) => return self.open_integrate(),
-            (Command::Interrupt, _) => return self.order(|_| Order::Interrupt),
-            (Command::Pin, _) => return self.order(|row| Order::Pin(!row.pinned)),
-            (Command::MarkAllRead, _) => return self.order(|_| Order::MarkAllRead),
-            (Command::Sleep, _) => return self.order(|_| Order::Sleep),
+            (Command::Interrupt, _) => return self.act_on_selected(|_| Intent::Interrupt),
+            (Command::Pin, _) => return self.act_on_selected(|row| Intent::Pin(!row.pinned)),
+            (Command::MarkAllRead, _) => return self.act_on_selected(|_| Intent::MarkAllRead),
+            (Command::Sleep, _) => return self.act_on_selected(|_| Intent::Sleep),
             (Command::Past, _) => (self.past, self.mode) = (Some(Default::default()), Mode::Past),
             (Command::ResumeAll, _) => return self.resume(None),
             (Command::Mark, _) => self.tick_selected(),

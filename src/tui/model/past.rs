@@ -7,7 +7,7 @@ use ratatui::crossterm::event::KeyCode;
 use super::{Effect, Mode, Model};
 use crate::tui::keys::Key;
 use crate::tui::reader::Reader;
-use crate::tui::sheet::Order;
+use crate::tui::sheet::Intent;
 
 impl Model {
     pub(super) fn chosen_conversation(&self) -> Option<&Conversation> {
@@ -42,7 +42,7 @@ impl Model {
         self.acting.under_way.insert(nobody.clone(), String::new());
         (self.past, self.mode) = (None, Mode::List);
         self.tell("Resuming…".to_owned());
-        Some(Effect::Act(nobody, Order::Resume(conversation)))
+        Some(Effect::Act(nobody, Intent::Resume(conversation)))
     }
 
     /// One search is out at a time, and the next is for whatever has been typed by then.

@@ -1,12 +1,12 @@
-//! The queue, named keys, and the orders that need no form.
+//! The queue, named keys, and the actions that need no form.
 
 use holdfast_protocol::queue::QueuedPrompt;
-use holdfast_protocol::session::{Session, SessionId, Status};
+use holdfast_protocol::session::{Session, SessionId};
 use jiff::SignedDuration;
 
 use super::{Effect, Mode, Model};
 use crate::tui::keys::Key;
-use crate::tui::sheet::{Form, Order, Sheet};
+use crate::tui::sheet::{Form, Intent, Sheet};
 
 const QUEUE_REFRESH_PERIOD: SignedDuration = SignedDuration::from_millis(900);
 /// How many of the keys that were passed on are shown, and how many may wait.
@@ -60,12 +60,7 @@ impl Model {
 
     /// Whether a reply to this session is queued, and not typed at once.
     pub fn queues_for(&self, id: &SessionId) -> bool {
-        let is_busy = |row: &Session| {
-            let is_in_turn = matches!(row.status, Status::Working | Status::Waiting);
-            row.agent.is_some()
-                && (is_in_turn || row.has_agents_running() || row.queued > 0 || row.asleep)
-        };
-        !self.ticked.is_empty() || self.session(id).is_some_and(is_busy)
+        !self.ticked.is_empty() || self.session(id).is_some_and(Session::queues_replies)
     }
 
     pub(super) fn tick_selected(&mut self) {
@@ -76,11 +71,14 @@ impl Model {
         }
     }
 
-    /// Gives an order about the selected session.
-    pub(super) fn order(&mut self, order: impl FnOnce(&Session) -> Order) -> Option<Effect> {
+    /// Acts on the selected session.
+    pub(super) fn act_on_selected(
+        &mut self,
+        intent: impl FnOnce(&Session) -> Intent,
+    ) -> Option<Effect> {
         let row = self.selected().filter(|row| !self.acting.is_busy(&row.id))?.clone();
         self.acting.under_way.insert(row.id.clone(), row.name.clone());
-        Some(Effect::Act(row.id.clone(), order(&row)))
+        Some(Effect::Act(row.id.clone(), intent(&row)))
     }
 
     /// Passes a key on. Those that come while one is on its way go together afterwards.
@@ -97,7 +95,7 @@ impl Model {
         pressed.extend(waiting.clone());
         pressed.drain(..pressed.len().saturating_sub(MAX_KEYS));
         self.acting.under_way.insert(session.clone(), name.clone());
-        Some(Effect::Act(session.clone(), Order::Keys(std::mem::take(waiting))))
+        Some(Effect::Act(session.clone(), Intent::Keys(std::mem::take(waiting))))
     }
 
     pub(super) fn told(

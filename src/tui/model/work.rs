@@ -8,7 +8,7 @@ use super::{Effect, Mode, Model};
 use crate::present::diff;
 use crate::tui::editor::Editor;
 use crate::tui::keys::Key;
-use crate::tui::sheet::{Form, Order, Sheet};
+use crate::tui::sheet::{Form, Intent, Sheet};
 use crate::tui::task::TaskForm;
 
 impl Model {
@@ -33,13 +33,13 @@ impl Model {
             row.name.clone(),
             Form::Finish { keep_branch: false, plan: None },
         );
-        self.order(|_| Order::Finish { keep_branch: false, dry_run: true })
+        self.act_on_selected(|_| Intent::Finish { keep_branch: false, dry_run: true })
     }
 
     pub(super) fn open_integrate(&mut self) -> Option<Effect> {
         let row = self.selected()?.clone();
         self.show_sheet(row.id.clone(), row.name.clone(), Form::Integrate { change: None });
-        self.order(|_| Order::Integrate { dry_run: true })
+        self.act_on_selected(|_| Intent::Integrate { dry_run: true })
     }
 
     pub(super) fn open_diff(&mut self) -> Option<Effect> {

@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::rejection::{JsonRejection, QueryRejection};
-use axum::extract::{Query, State};
-use holdfast_protocol::session::Session;
+use axum::extract::{Path, Query, State};
+use axum::routing::{MethodRouter, post};
 use holdfast_protocol::{Failure, FailureKind};
-use holdfast_wire::publisher::{Action, Outcome};
+use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
-use crate::client::acting::Caller;
 use crate::client::service::Service;
+use crate::client::steering::{self, Worded};
+use crate::client::typing::Caller;
 use crate::web::access::Access;
 use crate::web::error::ApiError;
 use crate::web::live::Live;
@@ -61,30 +62,45 @@ impl Api {
         let caller = Arc::downgrade(&waiting);
         let done = tokio::task::spawn_blocking(move || {
             let _place = place;
-            call(&service, Caller { deadline: None, has_gone: &|| caller.strong_count() == 0 })
+            call(&service, Caller { has_gone: &|| caller.strong_count() == 0, ..Caller::default() })
         });
         Ok(Json(done.await.map_err(Failure::failed)??))
     }
 
-    pub async fn act(&self, session: String, action: Action) -> Reply {
-        self.call(move |service| {
-            let (row, outcome) = service.act(&session, action)?;
-            reply(&row, outcome)
+    /// Runs an operation on one session.
+    pub async fn steer(&self, session: String, operation: impl Worded) -> Reply {
+        self.call_for_caller(move |service, caller| {
+            Ok(json!(steering::run(service, &session, operation, caller)?.confirmed()?))
         })
         .await
     }
 }
 
-pub fn reply(row: &Session, outcome: Outcome) -> anyhow::Result<Value> {
-    let mut reply = match outcome {
-        Outcome::Done => json!({}),
-        Outcome::Text { text } => json!({"text": text}),
-        Outcome::Recorded { pr, durable } => json!({"pr": pr, "durable": durable}),
-        Outcome::Dismissed { item, durable } => json!({"item": item, "durable": durable}),
-        _ => return Err(Failure::unexpected_reply().into()),
-    };
-    reply["session"] = json!(row.id);
-    Ok(reply)
+/// The handler of an operation whose fields are the request's body.
+pub async fn with_body<O: Worded>(
+    State(api): Shared,
+    Path(session): Path<String>,
+    body: Body<Strict<O>>,
+) -> Reply {
+    api.steer(session, body?.0.0).await
+}
+
+/// The handler of an operation that has no fields.
+pub fn without_body(operation: impl Worded + Sync) -> MethodRouter<Arc<Api>> {
+    post(|State(api): Shared, Path(session): Path<String>| async move {
+        api.steer(session, operation).await
+    })
+}
+
+/// A body that has no field but those of `T`.
+pub struct Strict<T>(T);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Strict<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Strict<T>, D::Error> {
+        let mut unknown = None;
+        let value = serde_ignored::deserialize(from, |path| unknown = Some(path.to_string()))?;
+        unknown.map_or(Ok(Strict(value)), |field| Err(serde::de::Error::unknown_field(&field, &[])))
+    }
 }
 
 pub fn usage(message: impl ToString) -> ApiError {

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::{Path, State};
 use axum::routing::{get, post};
+use holdfast_protocol::operations::{CountUsage, Sleep};
 use holdfast_protocol::session::SessionId;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::calls::{Api, Body, Parameters, Reply, Shared};
+use super::calls::{Api, Body, Parameters, Reply, Shared, without_body};
 use crate::client::{agents, history, sleep};
 use crate::present::words;
 
@@ -24,7 +25,7 @@ pub fn routes() -> Router<Arc<Api>> {
         .route("/conversations/{conversation}/resume", post(resume))
         .route("/cut-off/resume", post(resume_all))
         .route("/cut-off/dismiss", post(dismiss))
-        .route("/sessions/{session}/sleep", post(put_to_sleep))
+        .route("/sessions/{session}/sleep", without_body(Sleep))
         .route("/sessions/{session}/memory", get(memory))
 }
 
@@ -52,11 +53,10 @@ async fn list(State(api): Shared, parameters: Parameters<Searching>) -> Reply {
 
 async fn resume(State(api): Shared, Path(conversation): Path<String>) -> Reply {
     api.call(move |service| {
-        let row = history::resume(
+        let row = history::resume_from_board(
             service,
             &conversation,
             history::placement(service, None, false),
-            history::Leave::BOARD,
         )?;
         Ok(json!({"session": row.id, "message": format!("resumed {}", row.name)}))
     })
@@ -83,10 +83,6 @@ async fn dismiss(State(api): Shared) -> Reply {
     .await
 }
 
-async fn put_to_sleep(State(api): Shared, Path(session): Path<String>) -> Reply {
-    api.call(move |service| Ok(json!(sleep::sleep(service, &session)?))).await
-}
-
 async fn memory(State(api): Shared, Path(session): Path<SessionId>) -> Reply {
     api.call(move |service| Ok(json!({"bytes": sleep::memory(service, &session)}))).await
 }
@@ -101,7 +97,7 @@ struct Adding {
 async fn usage(State(api): Shared, parameters: Parameters<Adding>) -> Reply {
     let Adding { by, since } = parameters?.0;
     api.call(move |service| {
-        let rows = agents::usage(service, by, since)?;
+        let rows = service.run_on(None, CountUsage { by, since })?;
         Ok(json!({"rows": rows, "unreadable": agents::unreadable(service)}))
     })
     .await

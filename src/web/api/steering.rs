@@ -5,11 +5,12 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::{Path, State};
 use axum::routing::{get, post};
+use holdfast_protocol::operations::{ClearDraft, Interrupt, Pin, PressKeys, Rename};
 use holdfast_protocol::transcript::{Author, Part};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::calls::{Api, Body, Parameters, Reply, Shared};
+use super::calls::{Api, Parameters, Reply, Shared, with_body, without_body};
 use crate::client::queue::{self, Queued};
 use crate::client::{conversation, ending, steering};
 use crate::present::markdown;
@@ -21,11 +22,11 @@ pub fn routes() -> Router<Arc<Api>> {
         .route("/queue/{id}/retry", post(retry))
         .route("/read", post(mark_all_read))
         .route("/sessions/{session}/transcript", get(transcript))
-        .route("/sessions/{session}/interrupt", post(interrupt))
-        .route("/sessions/{session}/keys", post(press))
-        .route("/sessions/{session}/clear-draft", post(clear_draft))
-        .route("/sessions/{session}/rename", post(rename))
-        .route("/sessions/{session}/pin", post(pin))
+        .route("/sessions/{session}/interrupt", without_body(Interrupt))
+        .route("/sessions/{session}/keys", post(with_body::<PressKeys>))
+        .route("/sessions/{session}/clear-draft", without_body(ClearDraft))
+        .route("/sessions/{session}/rename", post(with_body::<Rename>))
+        .route("/sessions/{session}/pin", post(with_body::<Pin>))
         .route("/sessions/{session}/end", post(end))
 }
 
@@ -83,56 +84,6 @@ async fn retry(State(api): Shared, Path(id): Path<String>) -> Reply {
 
 async fn mark_all_read(State(api): Shared) -> Reply {
     api.call(|service| Ok(json!(steering::mark_read(service, None)?))).await
-}
-
-async fn interrupt(State(api): Shared, Path(session): Path<String>) -> Reply {
-    api.call_for_caller(move |service, caller| {
-        Ok(json!(steering::interrupt(service, &session, caller)?))
-    })
-    .await
-}
-
-async fn clear_draft(State(api): Shared, Path(session): Path<String>) -> Reply {
-    api.call_for_caller(move |service, caller| {
-        Ok(json!(steering::clear_draft(service, &session, caller)?))
-    })
-    .await
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Pressing {
-    keys: Vec<String>,
-}
-
-async fn press(State(api): Shared, Path(session): Path<String>, body: Body<Pressing>) -> Reply {
-    let keys = body?.0.keys;
-    api.call_for_caller(move |service, caller| {
-        Ok(json!(steering::press(service, &session, keys, caller)?))
-    })
-    .await
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Renaming {
-    name: String,
-}
-
-async fn rename(State(api): Shared, Path(session): Path<String>, body: Body<Renaming>) -> Reply {
-    let name = body?.0.name;
-    api.call(move |service| Ok(json!(steering::rename(service, &session, name)?))).await
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Pinning {
-    pinned: bool,
-}
-
-async fn pin(State(api): Shared, Path(session): Path<String>, body: Body<Pinning>) -> Reply {
-    let pinned = body?.0.pinned;
-    api.call(move |service| Ok(json!(steering::pin(service, &session, pinned)?))).await
 }
 
 async fn end(State(api): Shared, Path(session): Path<String>) -> Reply {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::{Path, State};
 use axum::routing::{get, post};
+use holdfast_protocol::operations::{Finish, GetFeedback, ShowDiff};
 use holdfast_protocol::{Failure, FailureKind};
 use serde::Deserialize;
 use serde_json::json;
@@ -48,7 +49,7 @@ async fn start(State(api): Shared, body: Body<Starting>) -> Reply {
 
 async fn show_diff(State(api): Shared, Path(session): Path<String>) -> Reply {
     api.call(move |service| {
-        let changes = work::diff(service, &session)?;
+        let changes = service.run(&session, ShowDiff)?.1;
         let shown = |file: &holdfast_protocol::work::FileDiff| json!({"title": diff::title(file), "path": file.path, "size": diff::size(file), "lines": diff::lines(file)});
         let files: Vec<_> = changes.files.iter().map(shown).collect();
         Ok(json!({"summary": words::checkout(&changes.git), "note": changes.cut.then_some(diff::CUT), "files": files}))
@@ -78,27 +79,12 @@ async fn comment(State(api): Shared, Path(session): Path<String>, body: Body<Com
     .await
 }
 
-#[derive(Deserialize)]
-struct Finishing {
-    #[serde(default)]
-    keep_branch: bool,
-    #[serde(default)]
-    dry_run: bool,
-}
-
-async fn finish(State(api): Shared, Path(session): Path<String>, body: Body<Finishing>) -> Reply {
-    let Finishing { keep_branch, dry_run } = body?.0;
+async fn finish(State(api): Shared, Path(session): Path<String>, body: Body<Finish>) -> Reply {
+    let Finish { keep_branch, dry_run } = body?.0;
     api.call(move |service| Ok(json!(work::finish(service, &session, keep_branch, dry_run)?))).await
 }
 
-#[derive(Deserialize)]
-struct Asking {
-    pr: String,
-    #[serde(default)]
-    send: bool,
-}
-
-async fn feedback(State(api): Shared, body: Body<Asking>) -> Reply {
-    let Asking { pr, send } = body?.0;
+async fn feedback(State(api): Shared, body: Body<GetFeedback>) -> Reply {
+    let GetFeedback { pr, send } = body?.0;
     api.call(move |service| Ok(json!(crate::client::prs::feedback(service, &pr, send)?))).await
 }

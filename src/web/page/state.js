@@ -101,12 +101,7 @@ const draftKeys = new Map();
 export const draftKey = (id) => draftKeys.get(id) ?? thisTab.get(`key ${id}`);
 
 /** Whether a reply is queued, and not typed at once. @param {Session} row */
-export const isBusy = (row) =>
-  row.agent !== null &&
-  (["working", "waiting"].includes(row.status) ||
-    row.queued > 0 ||
-    row.asleep ||
-    row.jobs.some((job) => job.kind !== "shell"));
+export const isBusy = (row) => row.queues_replies;
 
 /** A session with no agent has no status to know. @param {Session} row */
 export const bandOf = (row) => (row.band === "other" && !row.agent ? "shell" : row.band);

@@ -126,6 +126,7 @@ interface Session {
   name: string;
   shown_name: string;
   queued: number;
+  queues_replies: boolean;
   pinned: boolean;
   git: { worktree: boolean } | null;
   branch: string;

@@ -1,6 +1,7 @@
 //! Samples of every format that a release has written, by version, under `wire/` and `stored/`.
 //!
-//! They are added to and never edited. Each stored format's test stands beside its reader.
+//! Stored samples are added to and never edited. A message's sample goes only when that message does.
+//! Each stored format's test stands beside its reader.
 
 use std::fs;
 use std::path::{Path, PathBuf};

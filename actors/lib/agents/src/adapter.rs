@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use holdfast_os::{Process, ProcessId};
+use holdfast_protocol::operations::Signal;
 use holdfast_protocol::session::{Ask, Identity, Job, Status, Task};
 use holdfast_wire::key::Key;
-use holdfast_wire::publisher::Signal;
 use holdfast_wire::terminal;
 use jiff::Timestamp;
 

@@ -1,8 +1,8 @@
 //! A prompt's text: what may be pasted, and how to recognise it in a transcript.
 
+use holdfast_protocol::queue::MAX_PROMPT_BYTES;
 use holdfast_protocol::{Failure, FailureKind, Obstacle, text};
 use holdfast_wire::prompt::{is_invisible, visible_start};
-use holdfast_wire::publisher::MAX_PROMPT_BYTES;
 use unicode_normalization::UnicodeNormalization;
 
 /// How much of a prompt is compared with the one that the agent recorded.

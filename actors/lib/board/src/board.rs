@@ -76,7 +76,8 @@ impl Board {
         let mut effects = Vec::new();
         let Board { rows, storage, calls, .. } = self;
         match input {
-            Input::Tick => self.tick(now, &mut effects),
+            Input::Tick => self.tick(now),
+            Input::DeadlinePassed => {}
             Input::Observed(batch) => self.observe(batch),
             Input::Settings(settings) => {
                 self.settings = settings;
@@ -111,8 +112,6 @@ impl Board {
             Input::Classified(id, answer) => {
                 calls.answered(&id, answer.as_deref(), rows, storage, now)
             }
-            Input::Act(caller, id, action) => self.requests.add(caller, Request::Act(id, action)),
-            Input::Order(caller, order) => self.requests.add(caller, Request::Order(order)),
             Input::Typing(number, position) => self.queue.begin(number, position, &mut effects),
             Input::Attempted(number, report) => self.queue.finish(number, report, now),
             Input::SleepChecked(id, checked) => {
@@ -127,26 +126,29 @@ impl Board {
             Input::WakeFailed(id, why) => self.fail_to_wake(&id, why),
             Input::Launched(id, name) => drop(self.names.promised.insert(id, name)),
             Input::WorkWarnings(warnings) => self.work_warnings = warnings,
-            Input::Forget(caller, deletion) => self.requests.add(caller, Request::Forget(deletion)),
-            Input::GitAnswered(root, looked) => self.checkouts.answered(root, looked),
+            Input::GitAnswered(root, state) => self.checkouts.answered(root, state),
             Input::GitRestarted => {
                 effects.extend(self.checkouts.roots().into_iter().map(Effect::AskGit))
             }
-            Input::FirstPrompt(caller, id, prompt) => {
-                self.requests.add(caller, Request::FirstPrompt(id, prompt))
-            }
-            Input::Told(caller, id, news) => self.requests.add(caller, Request::Told(id, news)),
             Input::Metered(id, path, usage) => {
-                if let Some(row) = rows
-                    .get_mut(&id)
-                    .filter(|row| row.metered.as_ref().is_some_and(|(asked, ..)| *asked == path))
-                {
-                    row.is_outdated |= std::mem::replace(&mut row.usage, usage) != usage;
+                if let Some(row) = rows.get_mut(&id).filter(|row| {
+                    row.spending.counted.as_ref().is_some_and(|(asked, ..)| *asked == path)
+                }) {
+                    row.is_outdated |= std::mem::replace(&mut row.spending.usage, usage) != usage;
                 }
             }
             Input::Interrupted(id) => self.queue.interrupted(&id),
         }
-        self.queue.load(&mut self.storage);
+        self.go_on(effects, now)
+    }
+
+    pub fn request(&mut self, request: Request, now: Now) -> Vec<Effect> {
+        self.requests.add(request);
+        self.go_on(Vec::new(), now)
+    }
+
+    fn go_on(&mut self, mut effects: Vec<Effect>, now: Now) -> Vec<Effect> {
+        self.queue.load(&mut self.storage, now);
         self.cut_offs.load(&mut self.storage);
         self.seats.load(&self.storage, &mut self.rows);
         if self.may_decide(now) {
@@ -206,7 +208,7 @@ impl Board {
 
     fn fail_to_wake(&mut self, id: &SessionId, why: String) {
         self.rows.get_mut(id).into_iter().for_each(|row| row.fail_to_wake(why.clone()));
-        self.queue.hold(id, "its session did not wake");
+        self.queue.fail_to_wake(id, &why);
     }
 
     /// The writes to make before an orderly exit.
@@ -214,8 +216,8 @@ impl Board {
         self.storage.last_writes()
     }
 
-    fn tick(&mut self, now: Now, effects: &mut Vec<Effect>) {
-        self.queue.tick(now, effects);
+    fn tick(&mut self, now: Now) {
+        self.queue.tick(now);
         self.queue.continue_after_limits(&self.rows, now);
         self.names.forget_ended(&self.rows);
         self.storage.tick();
@@ -252,7 +254,7 @@ impl Board {
     }
 
     /// Stores the last state of the rows that have left, and gives the changes that remove them.
-    fn see_off(&mut self, now: Now) -> Vec<Change> {
+    fn remove_ended_rows(&mut self, now: Now) -> Vec<Change> {
         let mut changes = Vec::new();
         for mut row in std::mem::take(&mut self.seats.left) {
             if let Some(conversation) = row.leave(&mut self.storage, now) {
@@ -283,7 +285,7 @@ impl Board {
         self.health.is_some() || now.instant - self.began > START_PATIENCE
     }
 
-    /// Whether there is enough to go on. A row that was built sooner would be wrong for a moment.
+    /// Whether enough is known to decide. A row that was built sooner would be wrong for a moment.
     fn may_decide(&self, now: Now) -> bool {
         let has_roles = self.storage.is_loaded(Table::Sessions, "") && self.calls.has_classifier();
         self.observer_warnings.is_some() && (has_roles || self.is_past_start(now))
@@ -304,16 +306,27 @@ impl Board {
                 });
             }
         }
-        if queue.is_loaded() {
+        if queue.is_loaded {
             seats.woken.drain(..).filter_map(|id| rows.get(&id)).for_each(|row| queue.woken(row));
         }
         names.assign(rows);
-        requests.apply(Parts { rows, storage, names, queue, seats, cut_offs }, now);
+        let (session, written) = Default::default();
+        requests.apply(Parts {
+            session,
+            written,
+            rows,
+            storage,
+            names,
+            queue,
+            seats,
+            cut_offs,
+            now,
+        });
         queue.continuation.clone_from(&self.settings.config.limits.prompt);
         queue.advance(rows, storage, now, effects);
         effects.extend(seats.take_changes().map(Effect::Panes));
         self.checkouts.advance(rows, &seats.left, effects);
-        let mut changes = self.see_off(now);
+        let mut changes = self.remove_ended_rows(now);
         let Board { rows, storage, calls, .. } = self;
         for row in rows.values_mut().filter(|row| row.is_outdated) {
             row.is_outdated = false;
@@ -324,6 +337,7 @@ impl Board {
         calls.start(rows, now, effects);
         effects.extend(self.publish(changes, now));
         self.requests.reply(&self.storage, effects);
+        effects.append(&mut self.queue.replies);
         self.rows
             .values_mut()
             .filter(|row| !row.is_outdated)

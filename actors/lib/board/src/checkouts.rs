@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use holdfast_protocol::session::{SessionId, Status, Warning};
 use jiff::Timestamp;
 
-use crate::interface::{Effect, Looked};
+use crate::interface::{CheckoutState, Effect};
 use crate::row::{Row, Rows};
 
 /// A row's use of its checkout.
@@ -26,7 +26,7 @@ struct User {
 #[derive(Default)]
 pub struct Checkouts {
     users: HashMap<SessionId, User>,
-    looked: HashMap<PathBuf, Looked>,
+    states: HashMap<PathBuf, CheckoutState>,
     /// The rows that have taken a turn in each checkout since git last answered.
     turns: HashMap<PathBuf, BTreeSet<SessionId>>,
     changed: BTreeSet<PathBuf>,
@@ -52,20 +52,20 @@ impl Checkouts {
     }
 
     /// `None` says that the folder is no checkout any more.
-    pub fn answered(&mut self, root: PathBuf, looked: Option<Looked>) {
-        let before = self.looked.remove(&root);
+    pub fn answered(&mut self, root: PathBuf, state: Option<CheckoutState>) {
+        let before = self.states.remove(&root);
         // Trial merges end some time after a reading, and their answer says nothing new of turns.
-        let is_from_merges = before.as_ref().zip(looked.as_ref()).is_some_and(|(before, after)| {
+        let is_from_merges = before.as_ref().zip(state.as_ref()).is_some_and(|(before, after)| {
             before.tree == after.tree && before.conflicts != after.conflicts
         });
         if !is_from_merges {
-            let has_changed = before.zip(looked.as_ref()).is_some_and(|(a, b)| a.tree != b.tree);
+            let has_changed = before.zip(state.as_ref()).is_some_and(|(a, b)| a.tree != b.tree);
             self.close_turns(&root, has_changed);
         }
         let none = BTreeMap::new();
-        self.tell_rivals(&root, looked.as_ref().map_or(&none, |looked| &looked.conflicts));
+        self.tell_rivals(&root, state.as_ref().map_or(&none, |state| &state.conflicts));
         self.changed.insert(root.clone());
-        self.looked.extend(looked.map(|looked| (root, looked)));
+        self.states.extend(state.map(|state| (root, state)));
     }
 
     /// If files have changed and only one row has taken a turn, that row changed them.
@@ -81,7 +81,7 @@ impl Checkouts {
 
     /// A conflict is shown on both sides.
     fn tell_rivals(&mut self, root: &Path, conflicts: &BTreeMap<PathBuf, String>) {
-        for (other, known) in &mut self.looked {
+        for (other, known) in &mut self.states {
             let files = conflicts.get(other);
             if known.conflicts.remove(root).as_ref() != files {
                 self.changed.insert(other.clone());
@@ -138,11 +138,11 @@ impl Checkouts {
         let mut changed = std::mem::take(&mut self.changed);
         let rivals = changed
             .iter()
-            .filter_map(|root| self.looked.get(root))
-            .flat_map(|looked| looked.conflicts.keys().cloned());
+            .filter_map(|root| self.states.get(root))
+            .flat_map(|state| state.conflicts.keys().cloned());
         changed.extend(rivals.collect::<Vec<_>>());
         for root in &changed {
-            let (looked, agents) = (self.looked.get(root), self.agents_in(root, rows));
+            let (state, agents) = (self.states.get(root), self.agents_in(root, rows));
             let conflict = |(other, files): (&PathBuf, &String)| {
                 let names: Vec<_> =
                     self.agents_in(other, rows).into_iter().map(|(_, name, _)| name).collect();
@@ -157,7 +157,7 @@ impl Checkouts {
                 })
             };
             let conflicts: Vec<_> =
-                looked.iter().flat_map(|looked| &looked.conflicts).filter_map(conflict).collect();
+                state.iter().flat_map(|state| &state.conflicts).filter_map(conflict).collect();
             let editors: Vec<_> = agents
                 .iter()
                 .filter(|(.., user)| user.has_edited || user.was_seen_editing)
@@ -180,9 +180,11 @@ impl Checkouts {
                         .collect();
                     warnings.push(Warning::new("shared_checkout", format!("it changes files in the same checkout as {}; `holdfast start --worktree` keeps tasks apart", others.join(" and "))));
                 }
-                let shown = (looked.map(|looked| looked.facts.clone()), warnings);
-                if let Some(row) = rows.get_mut(id).filter(|row| row.git != shown) {
-                    (row.git, row.is_outdated) = (shown, true);
+                let git = state.map(|state| state.facts.clone());
+                if let Some(row) = rows.get_mut(id) {
+                    row.is_outdated |=
+                        (&row.checkout.git, &row.checkout.warnings) != (&git, &warnings);
+                    (row.checkout.git, row.checkout.warnings) = (git, warnings);
                 }
             }
         }

@@ -1,10 +1,12 @@
 //! How far the ending of an agent that is being put to sleep has come.
 
-use crate::interface::Caller;
+use holdfast_protocol::operations::Slept;
+
+use crate::interface::ReplyTo;
 
 /// The ending of an agent that is being put to sleep.
 pub struct Exit {
-    pub caller: Option<Caller>,
+    pub caller: Option<ReplyTo<Slept>>,
     pub step: Step,
 }
 

@@ -9,16 +9,13 @@ use holdfast_config::Settings;
 use holdfast_protocol::Failure;
 use holdfast_protocol::board::Change;
 use holdfast_protocol::history::Placement;
-use holdfast_protocol::order::Order;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::work::Git;
 use holdfast_tracking::{Gathering, Plan};
-use holdfast_wire::publisher::{Action, Outcome};
 use holdfast_wire::{classifier, store};
 use jiff::Timestamp;
 
 use crate::conversation::Kept;
-use crate::forgetting::Deletion;
 use crate::observation::Batch;
 use crate::queue::{Attempt, Report};
 
@@ -29,9 +26,8 @@ pub struct Now {
     pub wall: Timestamp,
 }
 
-/// Names one request until [`Effect::Reply`] answers it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Caller(pub u64);
+/// Where the outcome of a request goes.
+pub type ReplyTo<T> = tokio::sync::oneshot::Sender<Result<T, Failure>>;
 
 /// A stored session whose pane's process is proved gone.
 pub struct Gone {
@@ -51,18 +47,11 @@ pub struct Conversations {
     pub agents: HashSet<SessionId>,
 }
 
-pub struct FirstPrompt {
-    pub id: String,
-    pub session_name: String,
-    pub text: String,
-    /// `Typing` if the agent has been given it as an argument.
-    pub state: holdfast_protocol::queue::PromptState,
-    pub reason: Option<&'static str>,
-}
-
 pub enum Input {
     /// About a second has passed.
     Tick,
+    /// A caller's time to wait has run out.
+    DeadlinePassed,
     Observed(Batch),
     Settings(Arc<Settings>),
     Gone(Vec<Gone>),
@@ -73,9 +62,6 @@ pub enum Input {
     Model(Option<classifier::Status>),
     Gathered(SessionId, Gathering),
     Classified(SessionId, Result<String, classifier::Unanswered>),
-    Act(Caller, SessionId, Action),
-    Order(Caller, Order),
-    Told(Caller, SessionId, holdfast_wire::watcher::PrNews),
     /// The typist is about to type the prompt with this number, at this length of the transcript.
     /// [`Effect::Permit`] answers it.
     Typing(u64, u64),
@@ -88,18 +74,14 @@ pub enum Input {
     Exited(SessionId, Result<u64, Failure>),
     WakeFailed(SessionId, String),
     /// What git says of a checkout, or `None` if it can say nothing.
-    GitAnswered(PathBuf, Option<Looked>),
+    GitAnswered(PathBuf, Option<CheckoutState>),
     Metered(SessionId, PathBuf, Option<holdfast_protocol::usage::Usage>),
     /// The actor that runs git has restarted, and knows no checkout.
     GitRestarted,
-    /// Queues a prompt for the agent that is starting in a new pane.
-    FirstPrompt(Caller, SessionId, FirstPrompt),
     /// Every start and finish that a crash has cut off.
     WorkWarnings(Vec<holdfast_protocol::session::Warning>),
     /// A pane with this id has been opened, whose row is to have this name.
     Launched(SessionId, String),
-    /// Deletes the board's part of what is being forgotten, and answers once that is on disk.
-    Forget(Caller, Box<Deletion>),
 }
 
 /// Effects are carried out in order, so a client sees a change before the reply that reports it.
@@ -113,9 +95,11 @@ pub enum Effect {
     Gather(SessionId, Plan),
     /// Calls the model. [`Input::Classified`] must follow.
     Classify(SessionId, classifier::Request),
-    Reply(Caller, Result<Outcome, Failure>),
-    /// Has the typist try a queued prompt. [`Input::Attempted`] must follow.
-    Deliver(Attempt),
+    /// Answers a request.
+    Reply(Box<dyn FnOnce() + Send + Sync>),
+    /// Has the typist try a queued prompt. [`Input::Attempted`] must follow. A prompt whose caller
+    /// waits for it comes with that caller's ticket.
+    Deliver(Attempt, Option<u64>),
     /// Whether the prompt with this number may be typed.
     Permit(u64, bool),
     /// Looks at the stored panes. [`Input::Gone`] must follow.
@@ -135,9 +119,18 @@ pub enum Effect {
     Wake(SessionId, String, Placement),
 }
 
+impl Effect {
+    pub(crate) fn reply<T: Send + Sync + 'static>(
+        to: ReplyTo<T>,
+        outcome: Result<T, Failure>,
+    ) -> Effect {
+        Effect::Reply(Box::new(|| drop(to.send(outcome))))
+    }
+}
+
 /// What git has said of one checkout.
 #[derive(Clone, Debug, Default)]
-pub struct Looked {
+pub struct CheckoutState {
     pub facts: Git,
     /// Names its files' contents.
     pub tree: String,

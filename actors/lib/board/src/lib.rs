@@ -4,9 +4,9 @@
 //! for. The watcher makes the observations and carries out the effects.
 
 mod board;
+mod changes;
 mod checkouts;
 pub mod conversation;
-mod corrections;
 mod cut_off;
 mod exit;
 pub mod forgetting;
@@ -29,4 +29,6 @@ mod storage;
 mod stored_session;
 
 pub use self::board::Board;
-pub use self::interface::{Caller, Conversations, Effect, FirstPrompt, Gone, Input, Looked, Now};
+pub use self::interface::{CheckoutState, Conversations, Effect, Gone, Input, Now, ReplyTo};
+pub use self::queueing::FirstPrompt;
+pub use self::requests::{Parts, Request};

@@ -19,16 +19,16 @@ impl Row {
             .filter(|path| path.is_absolute());
         if !self.observation.is_settling
             && !self.is_asleep()
-            && self.metered.as_ref().map(|(old, ..)| old) != path.as_ref()
+            && self.spending.counted.as_ref().map(|(old, ..)| old) != path.as_ref()
         {
-            (self.usage, self.metered) = (None, None);
+            (self.spending.usage, self.spending.counted) = (None, None);
         }
         let (agent, path, length) = (agent?, path?, timeline?.end.offset);
         let is_due = |(_, old, at): &(_, u64, _)| {
             *old != length && (agent.status != Status::Working || now.instant - *at > PERIOD)
         };
-        (length > 0 && self.metered.as_ref().is_none_or(is_due)).then(|| {
-            self.metered = Some((path.clone(), length, now.instant));
+        (length > 0 && self.spending.counted.as_ref().is_none_or(is_due)).then(|| {
+            self.spending.counted = Some((path.clone(), length, now.instant));
             Effect::Meter(self.id.clone(), agent.kind.clone(), path)
         })
     }

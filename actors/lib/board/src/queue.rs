@@ -8,10 +8,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use holdfast_os::ProcessId;
-use holdfast_protocol::Failure;
 use holdfast_protocol::queue::PromptState;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::steering::Delivery;
+use holdfast_protocol::{Failure, Obstacle};
 use holdfast_wire::made_names::MadeNames;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -38,17 +38,51 @@ pub struct Prompt {
     pub reason: Option<String>,
     /// The length of the transcript just before it was typed.
     pub position: u64,
-    /// The turn that had already ended when it was queued. However that ended, the user knew.
+    /// The turn that had already ended when it was queued. The user could see how that turn ended,
+    /// so its failure does not hold this prompt.
     pub known_turn: Option<Timestamp>,
     pub finished: Option<Timestamp>,
     /// For feedback on a pull request: what its session must still be responsible for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub duty: Option<holdfast_wire::watcher::Duty>,
+    pub mode: Mode,
+    /// Absent from a prompt that was stored before prompts had origins.
+    pub origin: Option<Origin>,
+    pub was_retried: bool,
+    /// Whether it is typed without a word to the store.
+    #[serde(skip)]
+    pub is_only_in_memory: bool,
+}
+
+/// When a prompt is typed, and how long it lives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    /// At once and ahead of the others, or not at all. Its caller waits for the result.
+    Now,
+    /// In its turn, to whichever conversation is open then, for as long as its caller waits.
+    WhenReady,
+    /// In its turn, to the conversation that it was written for, whatever crashes meanwhile.
+    #[default]
+    Durable,
+}
+
+/// Who wrote a prompt. Only the user's own are found by the user's keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    User,
+    /// An agent is started with it.
+    Start,
+    /// It tells of a pull request's failures and comments.
+    Feedback,
+    /// It tells an agent to go on after its usage limit.
+    Limit,
 }
 
 /// A session, as far as its queue cares.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Sight {
+pub enum QueueReadiness {
     /// Nothing can be concluded for the moment, for this reason.
     Unclear(&'static str),
     /// The session or its agent is gone, for this reason.
@@ -61,7 +95,7 @@ pub enum Sight {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
-    Busy(&'static str),
+    Busy(Obstacle),
     Ready,
     /// The turn that began at this time was interrupted, or failed.
     Stopped(Timestamp, &'static str),
@@ -118,9 +152,15 @@ pub struct Queue {
 impl Queue {
     pub fn of(stored: impl IntoIterator<Item = Prompt>) -> Queue {
         let mut queue = Queue::default();
-        stored.into_iter().for_each(|prompt| queue.put(prompt));
-        queue.changed.clear();
+        stored.into_iter().for_each(|prompt| queue.restore(prompt));
         queue
+    }
+
+    /// Adds a prompt that is in the store already.
+    pub fn restore(&mut self, prompt: Prompt) {
+        let number = prompt.number;
+        self.put(prompt);
+        self.changed.remove(&number);
     }
 
     pub fn all(&self) -> impl DoubleEndedIterator<Item = &Prompt> {
@@ -145,9 +185,15 @@ impl Queue {
     pub fn first(&self, session: &SessionId) -> Option<&Prompt> {
         let under_way = self.attempts.get(session).and_then(|(number, _)| self.get(*number));
         let in_state = |states: &[_]| self.open(session).find(|one| states.contains(&one.state));
+        let at_once = || self.open(session).find(|one| one.mode == Mode::Now);
         under_way
+            .or_else(at_once)
             .or_else(|| in_state(&[PromptState::Typing]))
             .or_else(|| in_state(&[PromptState::Queued, PromptState::Uncertain]))
+    }
+
+    pub fn is_under_way(&self, number: u64) -> bool {
+        self.attempts.values().any(|(attempted, _)| *attempted == number)
     }
 
     /// Adds a prompt, or replaces the one with its number.
@@ -194,45 +240,61 @@ impl Queue {
         }
     }
 
-    /// Holds those of a session's waiting prompts for which `why` gives a reason.
+    /// Holds those of a session's waiting durable prompts for which `why` gives a reason.
     pub fn hold(&mut self, session: &SessionId, why: impl Fn(&Prompt) -> Option<&'static str>) {
-        let waiting = self.open(session).filter(|one| one.state == PromptState::Queued);
+        let waiting = self
+            .open(session)
+            .filter(|one| (one.state, one.mode) == (PromptState::Queued, Mode::Durable));
         let held: Vec<_> = waiting.filter_map(|one| Some((one.number, why(one)?))).collect();
         for (number, reason) in held {
             self.set(number, PromptState::Held, Some(reason));
         }
     }
 
-    /// Holds what can no longer go, and starts an attempt if a prompt before `limit` can.
-    /// With a limit of 0, none starts.
-    pub fn advance(&mut self, session: &SessionId, sight: &Sight, limit: u64) -> Option<Attempt> {
-        self.hold(session, |prompt| match sight {
-            Sight::Agent { phase: Phase::Stopped(turn, why), .. }
+    /// Holds what can no longer go, and starts an attempt at the first prompt if it can go and `may_start`.
+    pub fn advance(
+        &mut self,
+        session: &SessionId,
+        readiness: &QueueReadiness,
+        may_start: impl Fn(&Prompt) -> bool,
+    ) -> Option<Attempt> {
+        self.hold(session, |prompt| match readiness {
+            QueueReadiness::Agent { phase: Phase::Stopped(turn, why), .. }
                 if prompt.known_turn != Some(*turn) =>
             {
-                prompt.mismatch(sight).or(Some(why))
+                prompt.mismatch(readiness).or(Some(why))
             }
-            _ => prompt.mismatch(sight),
+            _ => prompt.mismatch(readiness),
         });
         let first = self.first(session).filter(|_| !self.attempts.contains_key(session))?;
         let number = first.number;
         let is_cut_off = first.state == PromptState::Typing;
-        if is_cut_off && let Some(why) = first.mismatch(sight) {
+        if is_cut_off && let Some(why) = first.mismatch(readiness) {
             let reason = format!("it was cut off while it was typed, and {why}");
             self.set(number, PromptState::Uncertain, Some(&reason));
             return None;
         }
-        let Sight::Agent { target, phase } = sight else { return None };
-        let is_provable = first.target.conversation.is_none() || target.conversation.is_some();
-        let may_go = first.state == PromptState::Queued
-            && number < limit
-            && !matches!(phase, Phase::Busy(_));
-        (is_provable && (is_cut_off && limit > 0 || may_go)).then_some(())?;
+        let is_durable = first.mode == Mode::Durable;
+        let can_go = match readiness {
+            _ if first.mode == Mode::Now => true,
+            QueueReadiness::Agent { phase, .. } if !is_durable => {
+                !matches!(phase, Phase::Busy(obstacle) if *obstacle != Obstacle::UsageLimit)
+            }
+            QueueReadiness::Agent { target, phase } => {
+                let is_provable =
+                    first.target.conversation.is_none() || target.conversation.is_some();
+                let is_due = first.state == PromptState::Queued && !matches!(phase, Phase::Busy(_));
+                is_provable && (is_cut_off || is_due)
+            }
+            QueueReadiness::Unclear(_) | QueueReadiness::Gone(_) => false,
+        };
+        (can_go && may_start(first)).then_some(())?;
         let attempt = Attempt {
             number,
             session: session.clone(),
-            target: Some(first.target.clone()),
+            target: is_durable.then(|| first.target.clone()),
             text: first.text.clone(),
+            may_be_in_box: first.was_retried,
             look_from: is_cut_off.then_some(first.position),
             ..Attempt::default()
         };
@@ -272,7 +334,9 @@ impl Queue {
     pub fn finish(&mut self, number: u64, report: Report) -> Option<SessionId> {
         let (session, (_, stage)) =
             self.attempts.extract_if(.., |_, one| one.0 == number).next()?;
-        let is_waiting = self.get(number)?.state == PromptState::Queued;
+        let prompt = self.get(number)?;
+        let (is_waiting, is_durable) =
+            (prompt.state == PromptState::Queued, prompt.mode == Mode::Durable);
         match (stage, report) {
             (Stage::Looking, Report::NotTyped(why)) if is_waiting => {
                 self.set(number, PromptState::Queued, Some(&why.message));
@@ -280,11 +344,13 @@ impl Queue {
             (Stage::Looking, _) | (Stage::Recovering, Report::NotTyped(_)) => {}
             (_, Report::NotTyped(why)) => self.set(number, PromptState::Queued, Some(&why.message)),
             (Stage::Storing, _) => self.set(number, PromptState::Queued, None),
-            (_, Report::CutOff | Report::Typed(Delivery::Unconfirmed | Delivery::LeftInDraft)) => {}
+            // The next attempt looks for it. A caller that waits is told, and looks for itself.
+            (_, Report::CutOff | Report::Typed(Delivery::Unconfirmed | Delivery::LeftInDraft))
+                if is_durable => {}
             (_, Report::Typed(Delivery::Delivered)) => {
                 self.set(number, PromptState::Delivered, None)
             }
-            (_, Report::Typed(Delivery::Unchecked)) => {
+            (_, Report::Typed(_) | Report::CutOff) => {
                 self.set(number, PromptState::Unconfirmed, None)
             }
             (_, Report::Uncertain(why)) => self.set(number, PromptState::Uncertain, Some(&why)),
@@ -295,11 +361,11 @@ impl Queue {
 
 impl Prompt {
     /// Why this session is no longer the one that the prompt was written for, if that is certain.
-    fn mismatch(&self, sight: &Sight) -> Option<&'static str> {
-        let target = match sight {
-            Sight::Unclear(_) => return None,
-            Sight::Gone(why) => return Some(why),
-            Sight::Agent { target, .. } => target,
+    fn mismatch(&self, readiness: &QueueReadiness) -> Option<&'static str> {
+        let target = match readiness {
+            QueueReadiness::Unclear(_) => return None,
+            QueueReadiness::Gone(why) => return Some(why),
+            QueueReadiness::Agent { target, .. } => target,
         };
         let conversations = self.target.conversation.as_ref().zip(target.conversation.as_ref());
         if target.process != self.target.process {

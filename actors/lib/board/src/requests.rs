@@ -1,206 +1,172 @@
 //! Users' requests: each is applied once what it needs is loaded, and answered once it is stored.
 
-use holdfast_protocol::order::Order;
+use holdfast_protocol::operations::{SendPrompt, Slept, Stored};
 use holdfast_protocol::session::SessionId;
+use holdfast_protocol::steering::Delivery;
 use holdfast_protocol::{Failure, FailureKind};
-use holdfast_wire::publisher::{Action, Outcome};
-use holdfast_wire::store::session_key;
-use holdfast_wire::watcher::PrNews;
 
-use crate::corrections::correct;
 use crate::cut_off::CutOffs;
 use crate::forgetting::Deletion;
-use crate::interface::{Caller, Effect, FirstPrompt, Now};
+use crate::interface::{Effect, Now, ReplyTo};
 use crate::names::Names;
 use crate::queueing::Queueing;
-use crate::row::Rows;
+use crate::row::{Row, Rows};
 use crate::seats::Seats;
 use crate::storage::Storage;
 
-pub enum Request {
-    Act(SessionId, Action),
-    Order(Order),
-    Told(SessionId, PrNews),
-    FirstPrompt(SessionId, FirstPrompt),
-    /// See [`crate::interface::Input::Forget`].
-    Forget(Box<Deletion>),
+/// A change to make to the board, with the way to answer it.
+pub struct Request {
+    /// Empty for a request that is about no session.
+    session: SessionId,
+    /// A prompt or a sleep is bound to the conversation, which is not known while the row settles.
+    needs_settled_row: bool,
+    apply: Box<dyn FnOnce(&mut Parts, &mut Requests) + Send + Sync>,
 }
 
 /// The parts of the board that a request may change.
 pub struct Parts<'a> {
-    pub rows: &'a mut Rows,
-    pub storage: &'a mut Storage,
-    pub names: &'a mut Names,
-    pub queue: &'a mut Queueing,
-    pub seats: &'a mut Seats,
-    pub cut_offs: &'a mut CutOffs,
+    pub(crate) session: SessionId,
+    /// The key whose write the request's reply waits for.
+    pub(crate) written: Option<String>,
+    pub(crate) rows: &'a mut Rows,
+    pub(crate) storage: &'a mut Storage,
+    pub(crate) names: &'a mut Names,
+    pub(crate) queue: &'a mut Queueing,
+    pub(crate) seats: &'a mut Seats,
+    pub(crate) cut_offs: &'a mut CutOffs,
+    pub(crate) now: Now,
 }
 
-/// An outcome, and the key whose write its reply waits for.
-type Answer = Result<(Outcome, Option<String>), Failure>;
+/// Makes a reply, given whether its change is on disk.
+type Reply = Box<dyn FnOnce(bool) -> Effect + Send + Sync>;
 
 #[derive(Default)]
-pub struct Requests {
-    asked: Vec<(Caller, Request)>,
-    applied: Vec<(Caller, Answer)>,
+pub(crate) struct Requests {
+    asked: Vec<Request>,
+    /// The replies that are due, each with the key whose write it waits for.
+    applied: Vec<(Option<String>, Reply)>,
+}
+
+impl Request {
+    fn new(
+        session: SessionId,
+        apply: impl FnOnce(&mut Parts, &mut Requests) + Send + Sync + 'static,
+    ) -> Request {
+        Request { session, needs_settled_row: false, apply: Box::new(apply) }
+    }
+
+    /// Makes a change, and answers once it is on disk or the store is failing.
+    pub fn change<T: Send + Sync + 'static>(
+        session: SessionId,
+        change: impl FnOnce(&mut Parts) -> Result<T, Failure> + Send + Sync + 'static,
+        to: ReplyTo<Stored<T>>,
+    ) -> Request {
+        Request::new(session, |parts, requests| {
+            let outcome = change(parts);
+            requests.answer_when_stored(parts.written.take(), outcome, to);
+        })
+    }
+
+    pub fn once_settled(self) -> Request {
+        Request { needs_settled_row: true, ..self }
+    }
+
+    /// Answers once the session's agent has exited.
+    pub fn sleep(session: SessionId, to: ReplyTo<Slept>) -> Request {
+        let apply = |parts: &mut Parts, requests: &mut Requests| match parts.row() {
+            Ok(row) => requests.answer(row.begin_sleep(to)),
+            Err(failure) => requests.answer(Some(Effect::reply(to, Err(failure)))),
+        };
+        Request::new(session, apply).once_settled()
+    }
+
+    /// Answers once the prompt has been typed under this ticket, or will not be.
+    pub fn send(
+        session: SessionId,
+        prompt: SendPrompt,
+        ticket: u64,
+        to: ReplyTo<Delivery>,
+    ) -> Request {
+        Request::new(session, move |parts, requests| {
+            let Parts { session, rows, queue, storage, now, .. } = parts;
+            let row = rows.get(session).ok_or_else(ended);
+            match row.and_then(|row| queue.add_awaited(row, &prompt, storage.is_failing(), *now)) {
+                Ok(number) => queue.set_owner(number, &prompt, ticket, to, *now),
+                Err(failure) => requests.answer(Some(Effect::reply(to, Err(failure)))),
+            }
+        })
+    }
+
+    /// Deletes the board's part of what is being forgotten.
+    pub fn forget(deletion: Deletion, to: ReplyTo<Stored>) -> Request {
+        Request::new(SessionId::default(), |parts, requests| {
+            let Parts { rows, seats, storage, queue, cut_offs, .. } = parts;
+            match deletion.prepare(rows, seats, storage, queue) {
+                Ok(false) => requests.add(Request::forget(deletion, to)),
+                Ok(true) => {
+                    deletion.apply(rows, storage, queue, cut_offs);
+                    requests.answer_when_stored(Some(storage.last_write()), Ok(()), to);
+                }
+                Err(failure) => requests.answer_when_stored(None, Err(failure), to),
+            }
+        })
+    }
 }
 
 impl Requests {
-    pub fn add(&mut self, caller: Caller, request: Request) {
-        self.asked.push((caller, request));
+    pub fn add(&mut self, request: Request) {
+        self.asked.push(request);
     }
 
-    pub fn apply(&mut self, mut parts: Parts, now: Now) {
-        for (caller, request) in std::mem::take(&mut self.asked) {
-            let answer = match request {
-                _ if parts.must_wait(&request) => {
-                    self.asked.push((caller, request));
-                    continue;
-                }
-                Request::Act(id, Action::TakePlace { place }) => {
-                    parts.queue.take_place(caller, id, place, now);
-                    continue;
-                }
-                Request::Act(_, Action::LeavePlace { place }) => {
-                    let left = || Ok((Outcome::Place { place, is_next: false }, None));
-                    let callers = parts.queue.leave_place(place, now);
-                    self.applied.extend(callers.into_iter().map(|caller| (caller, left())));
-                    Ok((Outcome::Done, None))
-                }
-                Request::Act(id, Action::Sleep) => {
-                    match parts
-                        .rows
-                        .get_mut(&id)
-                        .ok_or_else(ended)
-                        .and_then(|row| row.begin_sleep(Some(caller)))
-                    {
-                        Ok(()) => continue,
-                        Err(failure) => Err(failure),
-                    }
-                }
-                Request::Forget(deletion) => match parts.forget(&deletion) {
-                    Some(answer) => answer,
-                    None => {
-                        self.asked.push((caller, Request::Forget(deletion)));
-                        continue;
-                    }
-                },
-                Request::Act(id, action) => parts.act(&id, action, now),
-                Request::FirstPrompt(id, prompt) => parts.queue.add_first(id, prompt, now),
-                Request::Told(id, news) => parts.take_news(&id, news, now),
-                Request::Order(order) => parts.order(order, now),
+    pub fn apply(&mut self, mut parts: Parts) {
+        for request in std::mem::take(&mut self.asked) {
+            let is_unready = |row: &Row| {
+                row.is_loading(parts.storage)
+                    || request.needs_settled_row && row.observation.is_settling
             };
-            self.applied.push((caller, answer));
+            let awaits_queue = !parts.queue.is_loaded && parts.storage.is_loading();
+            if awaits_queue || parts.rows.get(&request.session).is_some_and(is_unready) {
+                self.asked.push(request);
+            } else {
+                parts.session = request.session;
+                (request.apply)(&mut parts, self);
+            }
         }
+    }
+
+    fn answer(&mut self, reply: Option<Effect>) {
+        self.applied.extend(reply.map(|reply| (None, Box::new(|_| reply) as Reply)));
+    }
+
+    fn answer_when_stored<T: Send + Sync + 'static>(
+        &mut self,
+        key: Option<String>,
+        outcome: Result<T, Failure>,
+        to: ReplyTo<Stored<T>>,
+    ) {
+        let key = key.filter(|_| outcome.is_ok());
+        let reply = |durable| Effect::reply(to, outcome.map(|value| Stored { value, durable }));
+        self.applied.push((key, Box::new(reply)));
     }
 
     /// Answers the requests whose change has been stored, or cannot be.
     pub fn reply(&mut self, storage: &Storage, effects: &mut Vec<Effect>) {
-        let is_durable = |answer: &Answer| match answer {
-            Ok((_, Some(key))) => storage.is_durable(key),
-            _ => true,
-        };
-        let is_settled = |(_, answer): &mut (_, Answer)| is_durable(answer) || storage.is_failing();
-        for (caller, answer) in self.applied.extract_if(.., is_settled) {
-            let is_stored = is_durable(&answer);
-            let mut outcome = answer.map(|(outcome, _)| outcome);
-            if let Ok(
-                Outcome::Recorded { durable, .. }
-                | Outcome::Dismissed { durable, .. }
-                | Outcome::Queued { durable, .. }
-                | Outcome::Stored { durable },
-            ) = &mut outcome
-            {
-                *durable = is_stored;
-            }
-            effects.push(Effect::Reply(caller, outcome));
-        }
+        let is_durable =
+            |key: &Option<String>| key.as_ref().is_none_or(|key| storage.is_durable(key));
+        let due = self.applied.extract_if(.., |(key, _)| is_durable(key) || storage.is_failing());
+        effects.extend(due.map(|(key, reply)| reply(is_durable(&key))));
     }
 }
 
-fn ended() -> Failure {
+pub(crate) fn ended() -> Failure {
     Failure::new(FailureKind::NotFound, "the session has ended")
 }
 
 impl Parts<'_> {
-    fn must_wait(&self, request: &Request) -> bool {
-        let awaits_queue = !self.queue.is_loaded() && self.storage.is_loading();
-        let Request::Act(id, action) = request else { return awaits_queue };
-        let row = self.rows.get(id);
-        // A prompt is bound to the conversation, which is not known while the row settles.
-        let awaits_row = matches!(action, Action::Queue { .. } | Action::Sleep)
-            && row.is_some_and(|row| row.observation.is_settling);
-        awaits_queue || awaits_row || row.is_some_and(|row| row.is_loading(self.storage))
-    }
-
-    fn act(&mut self, id: &SessionId, action: Action, now: Now) -> Answer {
-        let row = self.rows.get_mut(id).ok_or_else(ended)?;
+    /// The request's row, which is then published again.
+    pub(crate) fn row(&mut self) -> Result<&mut Row, Failure> {
+        let row = self.rows.get_mut(&self.session).ok_or_else(ended)?;
         row.is_outdated = true;
-        let stored = (Outcome::Stored { durable: false }, Some(session_key(id)));
-        match action {
-            Action::Queue { id, text } => self.queue.add(row, id, &text, None, now),
-            Action::Rename { name } => self.names.rename(id, &name, self.rows).map(|()| stored),
-            Action::Pin { pinned } => {
-                (row.is_pinned, row.naming.is_fixed) = (pinned, true);
-                Ok(stored)
-            }
-            Action::Wake => {
-                row.begin_waking(now);
-                Ok((Outcome::Done, None))
-            }
-            Action::Remove if !row.is_asleep() => Err(Failure::failed("it is not asleep")),
-            Action::Remove => {
-                self.seats.remove(id, self.rows);
-                Ok((Outcome::Done, stored.1))
-            }
-            action => {
-                let outcome = correct(row, action, self.storage, now)?;
-                let is_stored =
-                    matches!(outcome, Outcome::Recorded { .. } | Outcome::Dismissed { .. });
-                let scope = row.tracker.scope().filter(|_| is_stored);
-                Ok((outcome, scope.map(|scope| scope.key().to_owned())))
-            }
-        }
-    }
-
-    fn take_news(&mut self, id: &SessionId, news: PrNews, now: Now) -> Answer {
-        let row = self.rows.get_mut(id).ok_or_else(ended)?;
-        row.is_outdated = true;
-        match news {
-            PrNews::Queue { id, text, duty } => {
-                return self.queue.add(row, id, &text, Some(duty), now);
-            }
-            PrNews::Branch { url } => row.branch_pr = url,
-            PrNews::Flag { text } => row
-                .marks
-                .iter_mut()
-                .for_each(|marks| (marks.unread, marks.pr_news) = (true, Some(text.clone()))),
-        }
-        Ok((Outcome::Done, Some(session_key(id))))
-    }
-
-    fn order(&mut self, order: Order, now: Now) -> Answer {
-        match order {
-            Order::ListQueue { session } => self.queue.list(session.as_deref(), self.rows, now),
-            Order::CancelPrompt { id } => self.queue.cancel(&id),
-            Order::RetryPrompt { id } => self.queue.retry(&id, self.rows),
-            Order::DismissCutOff { session } => {
-                self.cut_offs.clear(self.storage, |_, id| {
-                    session.as_ref().is_none_or(|one| one == id.as_str())
-                });
-                Ok((Outcome::Done, None))
-            }
-            _ => Err(Failure::unknown_request()),
-        }
-    }
-
-    /// Gives `None` if it has to be tried again after the next input.
-    fn forget(&mut self, deletion: &Deletion) -> Option<Answer> {
-        let is_ready = deletion.prepare(self.rows, self.seats, self.storage, self.queue);
-        is_ready.map(|is_ready| is_ready.then_some(())).transpose().map(|prepared| {
-            prepared?;
-            deletion.apply(self.rows, self.storage, self.queue, self.cut_offs);
-            Ok((Outcome::Stored { durable: false }, Some(self.storage.last_write())))
-        })
+        Ok(row)
     }
 }

@@ -34,22 +34,12 @@ pub struct Row {
     /// Its scope's records when its conversation was last stored.
     pub last_tracked: Option<Stored>,
     pub sleep: Option<Sleep>,
-    pub exit: Option<Exit>,
-    pub sleep_tried: Option<Instant>,
-    pub is_launch_due: bool,
+    pub sleeping: SleepSteps,
     /// Whether a row that has woken has taken its pane.
     pub is_replaced: bool,
-    /// How many unfinished prompts it has, and what the user must know about them.
-    pub queued: (u32, Vec<Warning>),
-    /// Whether a prompt is on its way to its agent.
-    pub prompt_pending: bool,
-    /// What git says of its checkout, and the warnings that follow from that.
-    pub git: (Option<Git>, Vec<Warning>),
-    /// The address of its branch's pull request.
-    pub branch_pr: Option<String>,
-    /// What its conversation has spent, and the transcript as it was when that was last asked.
-    pub usage: Option<holdfast_protocol::usage::Usage>,
-    pub metered: Option<(std::path::PathBuf, u64, Instant)>,
+    pub queue: QueueSummary,
+    pub checkout: Checkout,
+    pub spending: Spending,
     /// A turn that has ended though its transcript does not say so, and when that was first seen.
     pub unrecorded_end: Option<(Timestamp, Instant)>,
     pub tracker: SessionTracker,
@@ -62,6 +52,46 @@ pub struct Row {
     was_stored: Option<bool>,
     /// Whether its stored scopes have yet to be read.
     awaits_scopes: bool,
+}
+
+/// The steps of going to sleep and of waking that are not stored.
+#[derive(Default)]
+pub struct SleepSteps {
+    pub exit: Option<Exit>,
+    /// When it was last to be put to sleep for being idle.
+    pub tried: Option<Instant>,
+    pub is_launch_due: bool,
+}
+
+/// What a row says of its prompts.
+#[derive(Default, PartialEq)]
+pub struct QueueSummary {
+    /// How many are unfinished.
+    pub count: u32,
+    /// Whether one is on its way to the agent.
+    pub is_pending: bool,
+    /// Why one cannot go on until the user acts.
+    pub stalled: Option<String>,
+    /// What the typist found in the way of the next one, which the row alone does not show.
+    pub obstacle: Option<Obstacle>,
+    pub warnings: Vec<Warning>,
+}
+
+/// What is known of a row's git checkout.
+#[derive(Default)]
+pub struct Checkout {
+    pub git: Option<Git>,
+    pub warnings: Vec<Warning>,
+    /// The address of its branch's pull request.
+    pub branch_pr: Option<String>,
+}
+
+/// What a row's conversation has spent.
+#[derive(Default)]
+pub struct Spending {
+    pub usage: Option<holdfast_protocol::usage::Usage>,
+    /// The transcript that was last counted, its length then, and when that was.
+    pub counted: Option<(std::path::PathBuf, u64, Instant)>,
 }
 
 /// Stands in for the store while a scope waits to learn what its conversation has kept.
@@ -93,7 +123,7 @@ impl Row {
     }
 
     pub fn branch(&self) -> Option<&str> {
-        self.git.0.as_ref()?.branch.as_deref()
+        self.checkout.git.as_ref()?.branch.as_deref()
     }
 
     /// Whether it is a shell that a sleeping or woken agent has left. The names by which that agent
@@ -210,7 +240,7 @@ impl Row {
             remotes: self.observation.remotes.clone(),
             host: config.github.host(),
             branch: self.branch().map(str::to_owned),
-            branch_pr: self.branch_pr.clone(),
+            branch_pr: self.checkout.branch_pr.clone(),
             linked_prs: agent.linked_prs.clone(),
             wants_summary: config.model.summaries && !has_open_tasks,
             wants_title: agent.title.is_none(),
@@ -251,19 +281,20 @@ impl Row {
         if self.is_left_behind() {
             (session.position, session.label) = (session.name.clone(), None);
         }
-        (session.pinned, session.queued) = (self.is_pinned, self.queued.0);
-        session.prompt_pending = self.prompt_pending;
-        session.warnings.extend(self.queued.1.clone());
+        (session.pinned, session.queued) = (self.is_pinned, self.queue.count);
+        (session.prompt_pending, session.stalled_prompt) =
+            (self.queue.is_pending, self.queue.stalled.clone());
+        session.warnings.extend(self.queue.warnings.clone());
         if self.observation.checkout.is_some() {
-            session.git = self.git.0.clone();
-            session.warnings.extend(self.git.1.clone());
+            session.git = self.checkout.git.clone();
+            session.warnings.extend(self.checkout.warnings.clone());
         }
         session.pr_news = self
             .marks
             .as_ref()
             .filter(|marks| marks.unread)
             .and_then(|marks| marks.pr_news.clone());
-        session.usage = self.usage;
+        session.usage = self.spending.usage;
         session.limit = self.agent().and_then(|agent| agent.limit);
         session.asleep = self.is_asleep();
         let failure = self.sleep.as_ref().and_then(|sleep| sleep.failure.as_ref());
@@ -276,7 +307,7 @@ impl Row {
             session.title = session.title.take().or(title);
             session.warnings.extend(warnings);
         }
-        session.obstacle = Obstacle::of(&session);
+        session.obstacle = Obstacle::of(&session).or(self.queue.obstacle);
         session
     }
 }

@@ -4,15 +4,15 @@ use std::time::Duration;
 
 use holdfast_panes::account::Account;
 use holdfast_protocol::history::Placement;
+use holdfast_protocol::operations::Slept;
 use holdfast_protocol::session::{PaneKind, Status};
 use holdfast_protocol::{Failure, FailureKind};
-use holdfast_wire::publisher::Outcome;
 use holdfast_wire::store::session_key;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::conversation::Kept;
 use crate::exit::{Exit, Step};
-use crate::interface::{Caller, Effect, Now};
+use crate::interface::{Effect, Now, ReplyTo};
 use crate::observation::Observation;
 use crate::row::Row;
 use crate::storage::Storage;
@@ -34,7 +34,7 @@ impl Row {
     fn why_not_sleep(&self) -> Option<&str> {
         let Some(agent) = self.agent() else { return Some("no agent runs there") };
         let reasons = [
-            (self.is_asleep() || self.exit.is_some(), "it is asleep already"),
+            (self.is_asleep() || self.sleeping.exit.is_some(), "it is asleep already"),
             (
                 self.observation.pane.kind == PaneKind::Process,
                 "Holdfast cannot see whether its terminal has a draft",
@@ -43,7 +43,7 @@ impl Row {
             (agent.status == Status::Waiting, "a dialog is open"),
             (agent.status != Status::Idle, "it is not idle"),
             (!agent.jobs.is_empty(), "it has jobs running"),
-            (self.queued.0 > 0, "it has prompts queued"),
+            (self.queue.count > 0, "it has prompts queued"),
         ];
         let reason = reasons.into_iter().find_map(|(holds, why)| holds.then_some(why));
         // A row that is about to sleep had a conversation, which no longer counts as open.
@@ -55,21 +55,21 @@ impl Row {
     }
 
     /// Begins to put it to sleep. The caller is answered when its agent has exited.
-    pub fn begin_sleep(&mut self, caller: Option<Caller>) -> Result<(), Failure> {
+    pub fn begin_sleep(&mut self, caller: ReplyTo<Slept>) -> Option<Effect> {
         if let Some(why) = self.why_not_sleep() {
-            return Err(cannot_sleep(why));
+            return Some(Effect::reply(caller, Err(cannot_sleep(why))));
         }
-        self.exit = Some(Exit { caller, step: Step::Asked });
-        Ok(())
+        self.sleeping.exit = Some(Exit { caller: Some(caller), step: Step::Asked });
+        None
     }
 
     /// Goes on with the session as the last look found it, unless that or anything since forbids it.
     pub fn sleep_checked(&mut self, checked: Result<Account, Failure>, effects: &mut Vec<Effect>) {
-        let Some(exit) = self.exit.take() else { return };
+        let Some(exit) = self.sleeping.exit.take() else { return };
         let checked = checked.and_then(|account| {
             self.why_not_sleep().map_or(Ok(account), |why| Err(cannot_sleep(why)))
         });
-        self.exit = Some(Exit { step: Step::Storing, ..exit });
+        self.sleeping.exit = Some(Exit { step: Step::Storing, ..exit });
         let account = match checked {
             Ok(account) => account,
             Err(failure) => return self.exited(Err(failure), effects),
@@ -87,7 +87,7 @@ impl Row {
 
     /// Takes up a sleep that an earlier watcher stored, at whichever step that one stopped.
     pub fn take_up_sleep(&mut self, sleep: Sleep) {
-        (self.observation, self.is_launch_due) =
+        (self.observation, self.sleeping.is_launch_due) =
             (sleep.observation.clone(), sleep.waking_since.is_some());
         self.sleep = Some(Sleep { ticks_to_exit: LATE_EXIT_TICKS, ..sleep });
     }
@@ -95,7 +95,8 @@ impl Row {
     /// Counts a tick against an agent that may have been told to end, and stays awake if it does not.
     pub fn await_late_exit(&mut self) {
         let is_in_use = self.agent().is_some_and(|agent| agent.status == Status::Working);
-        if let Some(sleep) = self.sleep.as_mut().filter(|it| !it.has_exited && self.exit.is_none())
+        if let Some(sleep) =
+            self.sleep.as_mut().filter(|it| !it.has_exited && self.sleeping.exit.is_none())
         {
             sleep.ticks_to_exit = sleep.ticks_to_exit.saturating_sub(1);
             if sleep.ticks_to_exit == 0 || is_in_use {
@@ -110,21 +111,24 @@ impl Row {
         let has_rested = |since: Timestamp| {
             since < now.wall && now.wall.duration_since(since).unsigned_abs() > after
         };
-        let was_tried = self.sleep_tried.is_some_and(|at| now.instant - at < RETRY_AFTER);
+        let was_tried = self.sleeping.tried.is_some_and(|at| now.instant - at < RETRY_AFTER);
         let is_wanted = self.is_pinned || self.observation.is_viewed;
         if since.is_some_and(has_rested)
             && !was_tried
             && !is_wanted
-            && self.begin_sleep(None).is_ok()
+            && self.why_not_sleep().is_none()
         {
-            self.sleep_tried = Some(now.instant);
+            self.sleeping.exit = Some(Exit { caller: None, step: Step::Asked });
+            self.sleeping.tried = Some(now.instant);
         }
     }
 
     pub fn exited(&mut self, freed: Result<u64, Failure>, effects: &mut Vec<Effect>) {
         self.is_outdated = true;
         match freed {
-            Ok(bytes) => self.exit.iter_mut().for_each(|exit| exit.step = Step::Ended(bytes)),
+            Ok(bytes) => {
+                self.sleeping.exit.iter_mut().for_each(|exit| exit.step = Step::Ended(bytes))
+            }
             Err(failure) => {
                 if let Some(sleep) =
                     self.sleep.as_mut().filter(|_| failure.kind != FailureKind::Refused)
@@ -132,8 +136,8 @@ impl Row {
                     sleep.ticks_to_exit = LATE_EXIT_TICKS;
                 }
                 self.sleep.take_if(|sleep| !sleep.has_exited && sleep.ticks_to_exit == 0);
-                let caller = self.exit.take().and_then(|exit| exit.caller);
-                effects.extend(caller.map(|caller| Effect::Reply(caller, Err(failure))));
+                let caller = self.sleeping.exit.take().and_then(|exit| exit.caller);
+                effects.extend(caller.map(|caller| Effect::reply(caller, Err(failure))));
             }
         }
     }
@@ -144,7 +148,7 @@ impl Row {
         {
             holdfast_protocol::crash::point("wake-asked");
             (sleep.waking_since, sleep.failure) = (Some(now.wall), None);
-            (self.is_launch_due, self.is_outdated) = (true, true);
+            (self.sleeping.is_launch_due, self.is_outdated) = (true, true);
         }
     }
 
@@ -156,20 +160,20 @@ impl Row {
     pub fn fail_to_wake(&mut self, why: String) {
         if let Some(sleep) = self.sleep.as_mut().filter(|sleep| sleep.has_exited) {
             (sleep.waking_since, sleep.failure, self.is_outdated) = (None, Some(why), true);
-            self.is_launch_due = false;
+            self.sleeping.is_launch_due = false;
         }
     }
 
     /// Takes the next step. Neither the exit nor the launch begins before the row is on disk, so
     /// that a crash loses no row and starts no second copy.
     pub fn advance_sleep(&mut self, storage: &Storage, effects: &mut Vec<Effect>) {
-        if self.exit.is_none() && !self.is_launch_due {
+        if self.sleeping.exit.is_none() && !self.sleeping.is_launch_due {
             return;
         }
         let is_stored = storage.is_durable(&session_key(&self.id))
             && self.conversation().is_none_or(|id| storage.is_durable(&Kept::key(id)));
         let (is_asleep, kind) = (self.is_asleep(), self.agent().map(|agent| agent.kind.clone()));
-        if let Some(Exit { caller, step }) = &mut self.exit {
+        if let Some(Exit { caller, step }) = &mut self.sleeping.exit {
             match *step {
                 Step::Asked => {
                     *step = Step::Checking;
@@ -183,19 +187,19 @@ impl Row {
                     let why = "the store is failing, so its row could be lost";
                     return self.exited(Err(cannot_sleep(why)), effects);
                 }
-                Step::Ended(bytes) if is_asleep => {
-                    effects
-                        .extend(caller.map(|it| Effect::Reply(it, Ok(Outcome::Memory { bytes }))));
-                    self.exit = None;
+                Step::Ended(freed_bytes) if is_asleep => {
+                    let slept = Slept { asleep: true, freed_bytes };
+                    effects.extend(caller.take().map(|caller| Effect::reply(caller, Ok(slept))));
+                    self.sleeping.exit = None;
                 }
                 Step::Checking | Step::Storing | Step::Ending | Step::Ended(_) => {}
             }
         }
-        if self.is_launch_due
+        if self.sleeping.is_launch_due
             && (is_stored || storage.is_failing())
             && let Some(conversation) = self.conversation().cloned()
         {
-            self.is_launch_due = false;
+            self.sleeping.is_launch_due = false;
             let pane = &self.observation.pane;
             let placement = match &pane.socket {
                 Some(socket) => Placement::Tmux {

@@ -5,7 +5,8 @@
 
 use std::collections::BTreeMap;
 
-use holdfast_board::queue::{Attempt, Phase, Prompt, Queue, Report, Sight, Target};
+use holdfast_board::queue::{Attempt, Phase, Prompt, Queue, QueueReadiness, Report, Target};
+use holdfast_protocol::Obstacle;
 use holdfast_protocol::queue::PromptState;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::steering::Delivery;
@@ -115,9 +116,10 @@ impl World {
                 self.acknowledged = self.disk.keys().copied().collect();
             }
             Step::Decide => {
-                let phase = if self.is_working { Phase::Busy("") } else { Phase::Ready };
-                let sight = Sight::Agent { target: target(self.is_cleared), phase };
-                if let Some(attempt) = self.queue.advance(&session, &sight, u64::MAX) {
+                let phase =
+                    if self.is_working { Phase::Busy(Obstacle::Working) } else { Phase::Ready };
+                let readiness = QueueReadiness::Agent { target: target(self.is_cleared), phase };
+                if let Some(attempt) = self.queue.advance(&session, &readiness, |_| true) {
                     assert_eq!(self.typist.replace(Typist::Looking(attempt)), None);
                 }
                 let latest = self.queue.clone();

@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use holdfast_board::observation::Batch;
-use holdfast_board::{Board, Caller, Effect, Input, Now};
+use holdfast_board::{Board, Effect, Input, Now, Request};
+use holdfast_protocol::operations::SetPr;
 use holdfast_protocol::prs::PrStatus;
 use holdfast_protocol::session::{Session, Status};
-use holdfast_wire::publisher::{Action, Outcome};
 use holdfast_wire::{classifier, store};
 use jiff::Timestamp;
 
@@ -41,21 +41,23 @@ impl Player {
         player
     }
 
-    /// Gives the outcomes of the requests that the input settles.
-    fn feed(&mut self, input: Input) -> Vec<Outcome> {
-        let mut outcomes = Vec::new();
-        for effect in self.board.handle(input, self.now) {
+    fn feed(&mut self, input: Input) {
+        let effects = self.board.handle(input, self.now);
+        self.carry_out(effects);
+    }
+
+    fn carry_out(&mut self, effects: Vec<Effect>) {
+        for effect in effects {
             match effect {
                 Effect::Store(request) => {
                     let reply = self.answer(request);
-                    outcomes.extend(self.feed(Input::StoreAnswered(Ok(reply))));
+                    self.feed(Input::StoreAnswered(Ok(reply)));
                 }
-                Effect::Reply(_, outcome) => outcomes.push(outcome.unwrap()),
-                Effect::CheckPanes => outcomes.extend(self.feed(Input::Gone(Vec::new()))),
+                Effect::Reply(reply) => reply(),
+                Effect::CheckPanes => self.feed(Input::Gone(Vec::new())),
                 _ => {}
             }
         }
-        outcomes
     }
 
     fn answer(&mut self, request: store::Request) -> store::Reply {
@@ -127,9 +129,12 @@ fn a_record_stays_through_a_stale_look_and_does_not_pass_to_the_next_conversatio
     let is_working = |row: &Session| row.status == Status::Working;
     let row = moments.by_ref().filter_map(|moment| player.play(moment)).find(is_working).unwrap();
     let context = Some("Ours".parse().unwrap());
-    let set = Action::SetPr { reference: "acme/api#1".into(), status: PrStatus::Active, context };
-    let outcomes = player.feed(Input::Act(Caller(1), row.id.clone(), set));
-    assert!(matches!(outcomes[..], [Outcome::Recorded { durable: true, .. }]), "{outcomes:?}");
+    let set = SetPr { reference: "acme/api#1".into(), status: PrStatus::Active, context };
+    let (reply, mut replied) = tokio::sync::oneshot::channel();
+    let request = Request::change(row.id.clone(), |parts| parts.set_pr(set), reply);
+    let effects = player.board.request(request, player.now);
+    player.carry_out(effects);
+    assert!(replied.try_recv().unwrap().unwrap().durable);
 
     let later = moments.filter_map(|moment| player.play(moment));
     let mut records: Vec<_> =

@@ -95,8 +95,6 @@ impl Range {
 pub enum Request {
     /// One page of a range, in key order.
     Scan(Range),
-    /// The next page of every table at once, as the first release reads them. An empty page is the last.
-    Read { after: Option<String> },
     /// Applies all of these or none, and answers once they are on disk.
     Write { entries: Vec<Entry> },
     /// Writes the database and its backup anew, and deletes every older copy of them, so that no
@@ -117,14 +115,6 @@ pub enum Reply {
         next: Option<String>,
         /// Something about the database that the user should know.
         notice: Option<String>,
-        file: Option<u64>,
-    },
-    Page {
-        entries: Vec<Entry>,
-        /// Something about the database that the user should know.
-        #[serde(default)]
-        notice: Option<String>,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
         file: Option<u64>,
     },
     Written {

@@ -1,10 +1,10 @@
 //! What the watcher answers. Its callers are the publisher, and `report` on a full disk.
 
+use holdfast_protocol::Failure;
 use holdfast_protocol::board::{Change, Health};
+use holdfast_protocol::operations::{MachineOperation, QueuePrompt, SessionOperation, Ticket};
 use holdfast_protocol::session::{Session, SessionId};
 use serde::{Deserialize, Serialize};
-
-use crate::publisher::{Action, Outcome};
 
 /// A request to the watcher.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,11 +15,13 @@ pub enum Request {
     /// Answered once tmux has been listed afresh, and what that showed has been sent.
     Refresh,
     /// Does something with one session.
-    Act { id: SessionId, action: Action },
+    Run { id: SessionId, operation: SessionOperation, ticket: Option<Ticket> },
     /// Does something that is about no single live session.
-    Order { order: holdfast_protocol::order::Order },
+    RunHere { operation: Box<MachineOperation> },
     /// What the publisher has learnt from GitHub about one session.
     Tell { id: SessionId, news: PrNews },
+    /// Queues feedback, which is typed only while the session is still responsible. It is answered as the operation is.
+    QueueFeedback { id: SessionId, prompt: QueuePrompt, duty: Duty },
     /// A report about the process (pid, start time) that could not be saved as a file. `report` is
     /// its JSON; none takes back all that was reported.
     Report { process: (u32, u64), announces: bool, report: Option<String> },
@@ -35,23 +37,33 @@ pub enum Reply {
         health: Health,
         sessions: Vec<Session>,
     },
-    Refreshed,
     Reported,
     Changes {
         changes: Vec<Change>,
     },
-    Acted {
-        outcome: Outcome,
+    /// An operation's encoded reply.
+    Ran {
+        reply: serde_json::Value,
     },
     #[serde(other)]
     Unknown,
+}
+
+impl Reply {
+    /// The encoded reply to an operation.
+    pub fn into_ran(self) -> Result<serde_json::Value, Failure> {
+        match self {
+            Reply::Ran { reply } => Ok(reply),
+            _ => Err(Failure::unexpected_reply()),
+        }
+    }
 }
 
 impl crate::Request for Request {
     type Reply = Reply;
 }
 
-/// Answered as an action is.
+/// What GitHub says about a session's pull request.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum PrNews {
@@ -59,8 +71,6 @@ pub enum PrNews {
     Branch { url: Option<String> },
     /// Its pull request needs work, so the user should look at it.
     Flag { text: String },
-    /// Queues a prompt that is typed only while the session is still responsible.
-    Queue { id: String, text: String, duty: Duty },
 }
 
 /// What a session must be responsible for.

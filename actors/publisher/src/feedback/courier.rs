@@ -12,12 +12,12 @@ use holdfast_config::{Forward, Settings};
 use holdfast_forge::details::{self, Item};
 use holdfast_forge::facts::Facts;
 use holdfast_protocol::Failure;
+use holdfast_protocol::Obstacle;
 use holdfast_protocol::prs::{BranchPr, PrKey, PrStatus};
-use holdfast_protocol::session::{Session, SessionId, Status, short_hash};
+use holdfast_protocol::session::{Session, SessionId, short_hash};
 use holdfast_runtime::link::Link;
 use holdfast_runtime::role::Context;
-use holdfast_wire::publisher::Outcome;
-use holdfast_wire::watcher::{PrNews, Reply, Request};
+use holdfast_wire::watcher::{PrNews, Request};
 use jiff::Timestamp;
 use tokio::sync::watch;
 
@@ -57,11 +57,8 @@ impl Courier {
         }
     }
 
-    async fn call(&self, request: Request) -> Result<Outcome, Failure> {
-        match self.watcher.call(request).await? {
-            Reply::Acted { outcome } => Ok(outcome),
-            _ => Err(Failure::unexpected_reply()),
-        }
+    async fn call(&self, request: Request) -> Result<serde_json::Value, Failure> {
+        self.watcher.call(request).await?.into_ran()
     }
 
     /// The rows, of any machine, that are active on each pull request.
@@ -159,10 +156,9 @@ impl Courier {
         let is_on_branch =
             |row: &Session| row.branch_pr().and_then(BranchPr::key).as_ref() == Some(key);
         let is_ready = |row: &Session| {
-            row.status == Status::Idle
+            Obstacle::of_agent(row.status, &row.jobs).is_none()
                 && !row.stale
                 && row.id.machine().is_none()
-                && !row.has_agents_running()
                 && row.queued == 0
         };
         let mut news = Vec::new();

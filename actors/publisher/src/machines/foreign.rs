@@ -1,17 +1,13 @@
 //! Making what another machine says safe to show and to use here.
 
-use holdfast_protocol::queue::QueuedPrompt;
 use holdfast_protocol::session::Session;
 use holdfast_protocol::{Failure, text};
-use holdfast_wire::publisher::Outcome;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 const MAX_ID_BYTES: usize = 32;
 const MAX_TEXT_CHARS: usize = 4000;
-/// The fields that have several lines in rows of our own.
-const BLOCKS: [&str; 4] = ["request", "reply", "text", "detail"];
+/// The fields that have several lines in our own rows and replies.
+const BLOCKS: [&str; 5] = ["request", "reply", "text", "detail", "patch"];
 
 /// The row under this board's names, and its size. There is none for a row that the machine has
 /// from a third, or whose id would not be plain in a shell command.
@@ -21,7 +17,10 @@ pub fn row(machine: &str, row: Session) -> Option<(Session, usize)> {
     if !is_plain || !(1..=MAX_ID_BYTES).contains(&id.len()) {
         return None;
     }
-    let (mut row, size) = cleaned(&row)?;
+    let mut value = serde_json::to_value(row).ok()?;
+    clean(&mut value, false, MAX_TEXT_CHARS);
+    let size = value.to_string().len();
+    let mut row: Session = serde_json::from_value(value).ok()?;
     row.id = row.id.on(machine);
     row.name = format!("{machine}:{}", row.name);
     row.machine = machine.to_owned();
@@ -38,48 +37,43 @@ pub fn row(machine: &str, row: Session) -> Option<(Session, usize)> {
     Some((row, size))
 }
 
-pub fn outcome(machine: &str, mut outcome: Outcome) -> Result<Outcome, Failure> {
-    let adopt = |prompt: &mut QueuedPrompt| {
-        (prompt.id, prompt.session) =
-            (format!("{machine}:{}", prompt.id), prompt.session.on(machine));
-        prompt.session_name = format!("{machine}:{}", prompt.session_name);
+/// An operation's reply, cleaned. Its blocks are long by nature, so they are not cut.
+pub fn reply(machine: &str, mut reply: Value) -> Value {
+    let is_text = reply.is_string();
+    clean(&mut reply, is_text, usize::MAX);
+    // A queued prompt, or a list of them, gets this board's names.
+    let items = match &mut reply {
+        Value::Array(items) => &mut items[..],
+        one => std::slice::from_mut(one),
     };
-    match &mut outcome {
-        // These are long by nature, so they are cleaned and not cut.
-        Outcome::Text { text } => *text = text::plain(text),
-        Outcome::Transcript { page } => {
-            page.messages.iter_mut().for_each(|message| message.text = text::plain(&message.text));
-            page.conversation = page.conversation.take().map(|id| text::line(&id, MAX_TEXT_CHARS));
+    for prompt in items.iter_mut().filter(|item| item.get("session_name").is_some()) {
+        for field in ["id", "session", "session_name"] {
+            prompt[field] =
+                format!("{machine}:{}", prompt[field].as_str().unwrap_or_default()).into();
         }
-        _ => outcome = cleaned(&outcome).ok_or_else(Failure::unexpected_reply)?.0,
     }
-    match &mut outcome {
-        Outcome::Queued { prompt, .. } => adopt(prompt),
-        Outcome::Queue { queue } => queue.iter_mut().for_each(adopt),
-        _ => {}
-    }
-    Ok(outcome)
+    reply
 }
 
 pub fn failure(failure: Failure) -> Failure {
     Failure { message: text::block(&failure.message, MAX_TEXT_CHARS), ..failure }
 }
 
-/// It goes through JSON so that no field, of today or to come, is missed.
-fn cleaned<T: Serialize + DeserializeOwned>(foreign: &T) -> Option<(T, usize)> {
-    let mut value = serde_json::to_value(foreign).ok()?;
-    clean(&mut value, false);
-    let size = value.to_string().len();
-    Some((serde_json::from_value(value).ok()?, size))
-}
-
-fn clean(value: &mut Value, is_block: bool) {
+/// Rows and replies go through JSON so that no field, of today or to come, is missed.
+fn clean(value: &mut Value, is_block: bool, max_block_chars: usize) {
     match value {
-        Value::String(words) if is_block => *words = text::block(words, MAX_TEXT_CHARS),
+        Value::String(words) if is_block && max_block_chars == usize::MAX => {
+            *words = text::plain(words)
+        }
+        Value::String(words) if is_block => *words = text::block(words, max_block_chars),
         Value::String(words) => *words = text::line(words, MAX_TEXT_CHARS),
-        Value::Array(items) => items.iter_mut().for_each(|item| clean(item, false)),
+        Value::Array(items) => {
+            items.iter_mut().for_each(|item| clean(item, false, max_block_chars))
+        }
         Value::Object(fields) => {
-            fields.iter_mut().for_each(|(key, field)| clean(field, BLOCKS.contains(&key.as_str())));
+            fields.iter_mut().for_each(|(key, field)| {
+                clean(field, BLOCKS.contains(&key.as_str()), max_block_chars)
+            });
         }
         Value::Null | Value::Bool(_) | Value::Number(_) => {}
     }

@@ -1,99 +1,93 @@
-//! Passing an action on to the session's watcher, and aborting typing whose caller has gone.
+//! Passing an operation on to the watcher that has its session, and aborting typing whose caller has gone.
 
 use std::pin::Pin;
 
-use holdfast_protocol::order::Order;
+use holdfast_protocol::operations::{
+    Abort, GetFeedback, MachineOperation, SessionOperation, Ticket, encode,
+};
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::{Failure, FailureKind};
 use holdfast_runtime::actor::Task;
 use holdfast_runtime::link::Responder;
-use holdfast_wire::publisher::{Action, MAX_TYPING_DELAY_MS, Outcome, Reply, Request, Typing};
+use holdfast_wire::publisher::{Reply, Request};
 use holdfast_wire::watcher;
+use serde_json::Value;
 
 use super::Publisher;
-use crate::machines;
 use crate::state::View;
+use crate::{feedback, machines};
 
 /// A call that is not made until it is awaited.
-type Call = Pin<Box<dyn Future<Output = Result<Outcome, Failure>> + Send>>;
+type Call = Pin<Box<dyn Future<Output = Result<Value, Failure>> + Send>>;
 
 impl Publisher {
-    pub(super) fn act(&self, query: &str, action: Action, responder: Responder<Request>) {
-        let types = matches!(action, Action::Type { .. } | Action::Queue { .. })
-            || Typing::of(&action).is_some();
+    pub(super) fn run(
+        &self,
+        query: &str,
+        operation: SessionOperation,
+        ticket: Option<Ticket>,
+        mut responder: Responder<Request>,
+    ) {
+        let types = ticket.is_some() || matches!(operation, SessionOperation::QueuePrompt(_));
         let session = match if types { self.find_target(query) } else { self.find(query) } {
             Ok(session) => Box::new(View::default().of(session)),
             Err(failure) => return responder.reply(Err(failure)),
         };
-        let (ticket, call) = match (&action, Typing::of(&action)) {
-            (&Action::Type { ticket, .. }, _) => (Some(ticket), self.call(&session.id, action)),
-            (_, Some(typing)) => {
-                let ticket = holdfast_wire::new_ticket();
-                (Some(ticket), self.call_with_ticket(&session.id, ticket, typing, action))
-            }
-            _ => (None, self.call(&session.id, action)),
-        };
-        let abort = ticket.map(|ticket| self.call(&session.id, Action::Abort { ticket }));
-        let acting = async move {
-            let outcome = match abort {
+        if matches!(operation, SessionOperation::SendPrompt(_)) {
+            responder.give_way();
+        }
+        let abort = ticket
+            .as_ref()
+            .map(|it| self.call(&session.id, Abort { ticket: it.number }.into(), None));
+        let call = self.call(&session.id, operation, ticket);
+        let running = async move {
+            let reply = match abort {
                 None => call.await,
                 Some(abort) => tokio::select! {
                     biased;
                     () = responder.closed() => return drop(abort.await),
-                    outcome = call => outcome,
+                    reply = call => reply,
                 },
             };
-            responder.reply(outcome.map(|outcome| Reply::Acted { session, outcome }));
+            responder.reply(reply.map(|reply| Reply::Ran { session: Some(session), reply }));
         };
-        Task::spawn(acting).detach();
+        Task::spawn(running).detach();
     }
 
-    /// Gives a ticket to typing that came without one. An older watcher gets the `plain` action.
-    fn call_with_ticket(&self, id: &SessionId, ticket: u64, typing: Typing, plain: Action) -> Call {
-        let call = self.call(id, Action::Type { ticket, within_ms: MAX_TYPING_DELAY_MS, typing });
-        let plain = self.call(id, plain);
-        Box::pin(async move {
-            match call.await {
-                Err(failure) if failure == Failure::unknown_request() => plain.await,
-                outcome => outcome,
-            }
-        })
-    }
-
-    pub(super) fn order(
+    pub(super) fn run_on(
         &self,
         machine: Option<String>,
-        order: Order,
+        operation: Box<MachineOperation>,
         responder: Responder<Request>,
     ) {
-        let call: Call = match (machine, order) {
-            (Some(name), order) => {
-                self.call_machine(&name, Request::Order { machine: None, order })
-            }
-            (None, Order::Feedback { reference, send }) => {
+        let call: Call = match (machine, *operation) {
+            (Some(name), operation) => self
+                .call_machine(&name, Request::RunOn { machine: None, operation: operation.into() }),
+            (None, MachineOperation::GetFeedback(asked)) => {
                 let actor = self.feedback.clone();
+                let restarted =
+                    || Failure::failed("a part of the publisher has just restarted; try again");
                 Box::pin(async move {
-                    actor
-                        .ask(|reply| crate::feedback::Message::Asked(reference, send, reply))
-                        .await
-                        .ok_or_else(|| {
-                            Failure::failed("a part of the publisher has just restarted; try again")
-                        })?
+                    let sent = actor.ask(|reply| feedback::Message::Asked(asked, reply)).await;
+                    encode::<GetFeedback>(sent.ok_or_else(restarted)??)
                 })
             }
-            (None, order) => self.call_watcher(watcher::Request::Order { order }),
+            (None, operation) => {
+                self.call_watcher(watcher::Request::RunHere { operation: operation.into() })
+            }
         };
-        let ordering =
-            async { responder.reply(call.await.map(|outcome| Reply::Ordered { outcome })) };
-        Task::spawn(ordering).detach();
+        let running =
+            async { responder.reply(call.await.map(|reply| Reply::Ran { session: None, reply })) };
+        Task::spawn(running).detach();
     }
 
-    fn call(&self, id: &SessionId, action: Action) -> Call {
+    fn call(&self, id: &SessionId, operation: SessionOperation, ticket: Option<Ticket>) -> Call {
         match id.machine() {
-            Some(name) => {
-                self.call_machine(name, Request::Act { session: id.at_home().to_owned(), action })
-            }
-            None => self.call_watcher(watcher::Request::Act { id: id.clone(), action }),
+            Some(name) => self.call_machine(
+                name,
+                Request::Run { session: id.at_home().to_owned(), operation, ticket },
+            ),
+            None => self.call_watcher(watcher::Request::Run { id: id.clone(), operation, ticket }),
         }
     }
 
@@ -103,19 +97,13 @@ impl Publisher {
     }
 
     fn call_watcher(&self, request: watcher::Request) -> Call {
-        if self.state.is_stale() {
-            let message = "the watcher is not up; see `holdfast service status`";
-            return Box::pin(std::future::ready(Err(Failure::new(
-                FailureKind::Unavailable,
-                message,
-            ))));
-        }
-        let call = self.watcher.call(request);
-        Box::pin(async {
-            match call.await? {
-                watcher::Reply::Acted { outcome } => Ok(outcome),
-                _ => Err(Failure::unexpected_reply()),
+        let (is_stale, call) = (self.state.is_stale(), self.watcher.call(request));
+        Box::pin(async move {
+            if is_stale {
+                let message = "the watcher is not up; see `holdfast service status`";
+                return Err(Failure::new(FailureKind::Unavailable, message));
             }
+            call.await?.into_ran()
         })
     }
 }

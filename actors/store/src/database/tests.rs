@@ -14,7 +14,18 @@ fn write(database: &mut Database, entries: &[Entry]) {
 }
 
 fn page(database: &mut Database, after: Option<&str>) -> anyhow::Result<Vec<Entry>> {
-    database.read(|transaction| tables::page(transaction, after))
+    database.read(|transaction| first_pages(transaction, after))
+}
+
+/// The first page of each table, in key order.
+fn first_pages(from: &redb::ReadTransaction, after: Option<&str>) -> anyhow::Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for &table in Table::ALL {
+        let range = Range { table, prefixes: [String::new()].into(), after: after.map(Into::into) };
+        entries.extend(tables::scan(from, &range)?.0);
+    }
+    entries.sort_by(|a, b| a.key.cmp(&b.key));
+    Ok(entries)
 }
 
 /// A database of 300 entries, each of which has its key in its value.
@@ -165,6 +176,6 @@ fn the_first_format_is_migrated_into_tables_after_a_copy_is_kept() {
 
     let copy = OpenFile::create(&database.paths.first_format_copy).unwrap();
     assert_eq!(copy.read(tables::version).unwrap(), Some(1));
-    let before = copy.read(|from| tables::page(from, None)).unwrap();
+    let before = copy.read(|from| first_pages(from, None)).unwrap();
     assert_eq!(page(&mut database, None).unwrap(), before);
 }

@@ -13,15 +13,14 @@ use holdfast_board::forgetting::{Forgetting, LiveRows, Need, Records, Subject};
 use holdfast_board::observation::Observation;
 use holdfast_git::made::Made;
 use holdfast_protocol::session::SessionId;
-use holdfast_protocol::{Failure, FailureKind, crash, text};
+use holdfast_protocol::{Failure, FailureKind, crash, operations, text};
 use holdfast_runtime::task;
-use holdfast_wire::publisher::Outcome;
 use holdfast_wire::store::{Entry, Request, Table};
 use holdfast_wire::terminal;
 use jiff::Timestamp;
 
 use super::Finder;
-use crate::messages::{ToBoard, ToHistory, answered, interrupted};
+use crate::messages::{ToBoard, ToHistory, call, interrupted};
 use crate::store_link;
 
 /// What is still needed, with the sentences that tell the user of it.
@@ -36,7 +35,7 @@ const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_
 const STORE_PATIENCE: Duration = Duration::from_secs(2);
 
 impl Finder {
-    pub(super) async fn forget(&mut self, query: &str) -> Result<Outcome, Failure> {
+    pub(super) async fn forget(&mut self, query: &str) -> Result<operations::Forgotten, Failure> {
         let (entry, board) = self.find(query).await?;
         let (id, rows) = (entry.id().to_owned(), self.rows().await?);
         if let Some((session, false)) = board.live.get(&id) {
@@ -64,10 +63,7 @@ impl Finder {
         };
         let plan = self.records(&Records::TABLES).await?.plan_forget(&subject, &rows);
         let kept: Vec<_> = self.begin(plan).await?.into_values().flatten().collect();
-        Ok(match kept.is_empty() {
-            true => Outcome::Text { text: id },
-            false => Outcome::PartlyForgotten { conversation: id, kept },
-        })
+        Ok(operations::Forgotten { conversation: id, kept })
     }
 
     /// Forgets what is older than `[history] keep`.
@@ -168,12 +164,15 @@ impl Finder {
         let (rows, records) = (self.rows().await?, self.records(&Records::TABLES).await?);
         let mut needs = names_in_use(&plan, &rows);
 
-        let deletion = records.deletion(&plan).into();
-        let stored = answered(&self.actors.board, |answer| ToBoard::Forget(deletion, answer)).await;
+        let deletion = records.deletion(&plan);
+        let stored = call(&self.actors.board, |to| {
+            ToBoard::Request(holdfast_board::Request::forget(deletion, to))
+        })
+        .await;
         if let Some((catalog, _)) = &mut self.catalog {
             plan.conversations.iter().for_each(|id| drop(catalog.kept.remove(id)));
         }
-        if stored? != (Outcome::Stored { durable: true }) {
+        if !stored?.durable {
             return Err(Failure::failed("the store is failing"));
         }
         crash::point("forget-records-deleted");

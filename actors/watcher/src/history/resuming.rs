@@ -12,11 +12,11 @@ use holdfast_os::ProcessId;
 use holdfast_panes::account::Account;
 use holdfast_panes::launch::{self, Launch};
 use holdfast_protocol::history::Placement;
+use holdfast_protocol::operations::Resume;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::{Failure, FailureKind, crash, text};
 use holdfast_runtime::actor::Task;
 use holdfast_runtime::task;
-use holdfast_wire::publisher::Outcome;
 
 use super::Finder;
 use crate::messages::{Actors, ToBoard, ToHistory, ToWork, interrupted};
@@ -105,12 +105,9 @@ impl Finder {
     /// A conversation that is live, asleep or being resumed gets no new pane. Its row is given instead.
     pub(super) async fn resume(
         &mut self,
-        query: &str,
-        placement: Placement,
-        allow_torn: bool,
-        make_worktree: bool,
-    ) -> Result<Outcome, Failure> {
-        let (entry, board) = self.find(query).await?;
+        Resume { conversation, placement, allow_torn, make_worktree }: Resume,
+    ) -> Result<SessionId, Failure> {
+        let (entry, board) = self.find(&conversation).await?;
         let is_starting = |(session, at): &(SessionId, Instant)| {
             let is_verified = board.live.values().any(|(live, _)| live == session);
             !is_verified && (board.agents.contains(session) || at.elapsed() < ROW_DELAY)
@@ -125,7 +122,7 @@ impl Finder {
             _ => opener(&self.actors.fresh_rows().await?, entry.id()),
         };
         Ok(match known {
-            Some(session) => Outcome::Opened { session, is_new: false },
+            Some(session) => session,
             None => {
                 let making = self.actors.work.ask(|reply| ToWork::MakeAgain {
                     folder: entry.cwd().to_owned(),
@@ -140,7 +137,7 @@ impl Finder {
                     .send(ToBoard::Input(Input::Launched(session.clone(), entry.name())))
                     .await;
                 self.launched.insert(entry.id().to_owned(), (session.clone(), Instant::now()));
-                Outcome::Opened { session, is_new: true }
+                session
             }
         })
     }

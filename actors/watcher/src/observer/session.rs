@@ -9,10 +9,10 @@ use holdfast_board::observation::{Observation, ObservedAgent};
 use holdfast_board::published;
 use holdfast_git::Checkout;
 use holdfast_panes::Pane;
+use holdfast_protocol::operations::Signal;
 use holdfast_protocol::session::{PaneKind, Status};
 use holdfast_tracking::command_line::without_secrets;
 use holdfast_transcript::Timeline;
-use holdfast_wire::publisher::Signal;
 use holdfast_wire::terminal::{Note, Signs};
 use jiff::Timestamp;
 

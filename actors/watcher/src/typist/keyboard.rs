@@ -15,8 +15,8 @@ use tokio::time::{sleep, timeout_at};
 
 use super::guards::Look;
 use super::route::Route;
-use super::tickets::{self, Ticket};
 use crate::messages::{Actors, AskPermit, ToBoard, ToObserver, interrupted};
+use crate::tickets::{self, Ticket};
 
 pub const POLL_PERIOD: Duration = Duration::from_millis(40);
 /// How long an agent has to settle, to redraw, to show a paste, and to record a prompt or close a dialog.

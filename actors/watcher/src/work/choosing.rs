@@ -8,13 +8,11 @@ use holdfast_agents::rules::Rules;
 use holdfast_agents::starting::{self, Environment};
 use holdfast_os::ProcessId;
 use holdfast_protocol::history::Query;
-use holdfast_protocol::order::Order;
 use holdfast_protocol::work::Start;
 use holdfast_protocol::{Failure, FailureKind};
-use holdfast_wire::publisher::Outcome;
 
 use super::shared::Shared;
-use crate::messages::{ToHistory, answered};
+use crate::messages::{ToHistory, call};
 
 /// Counts the assistants' starts that led to a process.
 pub const DEPTH_VARIABLE: &str = "HOLDFAST_START_DEPTH";
@@ -60,19 +58,11 @@ pub async fn choose_agent(
 }
 
 async fn last_agent(shared: &Shared, folder: &Path) -> Option<String> {
-    let mut query = Query::default();
-    query.project =
+    let project =
         Some(holdfast_git::Checkout::of(folder).project_path.to_string_lossy().into_owned());
-    (query.limit, query.only_stored) = (1, true);
-    match answered(&shared.actors.history, |answer| {
-        ToHistory::Order(Order::History { query }, answer)
-    })
-    .await
-    .ok()?
-    {
-        Outcome::History { mut conversations, .. } => conversations.pop().map(|last| last.agent),
-        _ => None,
-    }
+    let query = Query { project, limit: 1, only_stored: true, ..Query::default() };
+    let mut found = call(&shared.actors.history, |to| ToHistory::Search(query, to)).await.ok()?;
+    found.conversations.pop().map(|last| last.agent)
 }
 
 fn depth_of(pid: u32) -> Option<u32> {

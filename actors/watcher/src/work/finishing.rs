@@ -8,17 +8,14 @@ use holdfast_git::layout::Layout;
 use holdfast_git::made::{Made, Operation};
 use holdfast_git::refusing::{listed, refusal};
 use holdfast_git::removing::Removal;
-use holdfast_protocol::order::Order;
+use holdfast_protocol::operations::{DismissCutOff, Finish, RemoveSleeper};
 use holdfast_protocol::session::{Session, SessionId, Status};
-use holdfast_protocol::work::Finished;
+use holdfast_protocol::work::{Diff, Finished};
 use holdfast_protocol::{Failure, FailureKind, crash};
-use holdfast_wire::publisher::{Action, Outcome};
 
 use super::shared::{POLL_PERIOD, Seen, Shared};
 use super::{clearing, launching, upkeep};
-use crate::messages::{
-    Subject, ToBoard, ToCheckouts, ToObserver, answered, interrupted, session_ended,
-};
+use crate::messages::{Subject, ToBoard, ToCheckouts, ToObserver, interrupted, session_ended};
 
 /// How long an agent has to exit once its pane is closed.
 const EXIT_PATIENCE: Duration = Duration::from_secs(10);
@@ -29,7 +26,7 @@ fn own<'a>(rows: &'a [Seen], id: &SessionId) -> Result<&'a Observation, Failure>
     rows.iter().find(|(one, ..)| one == id).map(|(.., seen)| seen).ok_or_else(session_ended)
 }
 
-pub async fn diff(shared: &Shared, id: &SessionId) -> Result<Outcome, Failure> {
+pub async fn diff(shared: &Shared, id: &SessionId) -> Result<Diff, Failure> {
     let rows = shared.actors.board.ask(ToBoard::Observations).await.ok_or_else(interrupted)?;
     let folder = &own(&rows, id)?.folder;
     let root = Layout::of(folder).map_or_else(|| folder.clone(), |layout| layout.root);
@@ -39,7 +36,7 @@ pub async fn diff(shared: &Shared, id: &SessionId) -> Result<Outcome, Failure> {
         .ask(|reply| ToCheckouts::Look(root, Some(reply)))
         .await
         .ok_or_else(interrupted)??;
-    Ok(Outcome::Diff { diff: snapshot.diff().await?.into() })
+    snapshot.diff().await
 }
 
 /// The record of the worktree that `folder` is in, or was in before that was moved or replaced.
@@ -121,9 +118,8 @@ async fn check_at_rest(shared: &Shared, (id, name, _): &Seen) -> Result<(), Fail
 pub async fn finish(
     shared: &Shared,
     subject: &Subject,
-    keep_branch: bool,
-    dry_run: bool,
-) -> Result<Outcome, Failure> {
+    Finish { keep_branch, dry_run }: Finish,
+) -> Result<Finished, Failure> {
     let (rows, all) = (shared.actors.fresh_rows().await?, shared.worktrees().await?);
     let (session, made) = match subject {
         Subject::Session(id) => {
@@ -139,7 +135,7 @@ pub async fn finish(
         if let Some(session) = session.filter(|_| !dry_run) {
             end(shared, session).await?;
         }
-        return Ok(Outcome::Finished { finished: Finished::default() });
+        return Ok(Finished::default());
     };
     let busy = clearing::work_on(shared, &made)?;
     // If the user removed the worktree, a branch of its name may since be one of their own.
@@ -153,7 +149,7 @@ pub async fn finish(
     clearing::check_unused(&made, &clearing::users(shared, &made, &rows, own_id))?;
     let removal = Removal::check(&made, &clearing::options(shared, &made, keep_branch)).await?;
     if dry_run {
-        return Ok(Outcome::Finished { finished: removal.plan() });
+        return Ok(removal.plan());
     }
 
     crash::point("finish-checked");
@@ -165,7 +161,7 @@ pub async fn finish(
     // The warning about this worktree goes before the reply does.
     let _ = upkeep::review_worktrees(shared).await;
     shared.upkeep_due.notify_one();
-    Ok(Outcome::Finished { finished: removed? })
+    removed
 }
 
 async fn end_and_remove(
@@ -196,11 +192,8 @@ async fn end_and_remove(
 }
 
 async fn end(shared: &Shared, (id, _, seen): &Seen) -> Result<(), Failure> {
-    let board = &shared.actors.board;
     if shared.actors.pane_of(id) == SessionId::default() {
-        return answered(board, |answer| ToBoard::Act(id.clone(), Action::Remove, answer))
-            .await
-            .map(drop);
+        return shared.actors.change(id, |it| it.remove_sleeper(RemoveSleeper)).await.map(drop);
     }
     holdfast_panes::close(&seen.pane, &shared.terminal).await?;
     let process = seen.agent.as_ref().map_or(seen.pane.process, |agent| agent.process);
@@ -209,6 +202,6 @@ async fn end(shared: &Shared, (id, _, seen): &Seen) -> Result<(), Failure> {
         .map_err(|_| refusal("its pane was closed, but its agent has not exited"))?;
     shared.actors.fresh_rows().await?;
     // tmux exits with its last pane, which is no death of a server.
-    let order = Order::DismissCutOff { session: Some(id.to_string()) };
-    answered(board, |answer| ToBoard::Order(order, answer)).await.map(drop)
+    let dismiss = DismissCutOff { session: Some(id.to_string()) };
+    shared.actors.change(id, |it| it.dismiss_cut_off(dismiss)).await.map(drop)
 }

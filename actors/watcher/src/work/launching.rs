@@ -8,11 +8,10 @@ use holdfast_os::ProcessId;
 use holdfast_protocol::queue::PromptState;
 use holdfast_protocol::session::{SessionId, Status, short_hash};
 use holdfast_protocol::{Failure, FailureKind, crash, text};
-use holdfast_wire::publisher::Outcome;
 
 use super::journal::Journal;
 use super::shared::{POLL_PERIOD, Shared, with_store};
-use crate::messages::{ToBoard, ToObserver, answered};
+use crate::messages::{ToBoard, ToObserver};
 use crate::reading;
 
 /// An agent that has shown nothing for this long is left to go on starting.
@@ -55,11 +54,11 @@ pub async fn queue_prompt(
             state,
             reason,
         };
-        let message = |answer| ToBoard::FirstPrompt(session.clone(), prompt, answer);
-        match answered(&shared.actors.board, message).await? {
-            Outcome::Queued { durable: true, .. } => Ok(()),
-            _ => Err(Failure::failed("the store has not recorded the prompt")),
-        }
+        let stored = shared.actors.change(session, |it| it.queue_first_prompt(prompt)).await?;
+        stored
+            .durable
+            .then_some(())
+            .ok_or_else(|| Failure::failed("the store has not recorded the prompt"))
     })
     .await
 }

@@ -44,9 +44,13 @@ pub async fn make_again(
         return Ok(());
     }
     if !is_asked {
-        return Err(Failure::failed(format!(
+        let failure = Failure::failed(format!(
             "its worktree {path} was finished; `resume --worktree` makes it again"
-        )));
+        ));
+        return Err(Failure {
+            obstacle: Some(holdfast_protocol::Obstacle::FinishedWorktree),
+            ..failure
+        });
     }
     let branch = made.ended_on.clone().unwrap_or_else(|| made.branch.clone());
     let is_anothers = others().any(|other| {

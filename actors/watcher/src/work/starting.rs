@@ -11,13 +11,13 @@ use holdfast_os::ProcessId;
 use holdfast_panes::account::Account;
 use holdfast_panes::launch::Launch;
 use holdfast_protocol::history::Placement;
+use holdfast_protocol::operations::Started;
 use holdfast_protocol::prs::Reference;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::work::Start;
 use holdfast_protocol::{Failure, crash};
 use holdfast_tracking::secrets;
 use holdfast_wire::new_ticket;
-use holdfast_wire::publisher::Outcome;
 
 use super::choosing::{DEPTH_VARIABLE, choose_agent, next_depth, usage};
 use super::journal::Journal;
@@ -27,7 +27,7 @@ use super::shared::Shared;
 use super::worktrees::Worktree;
 use crate::messages::interrupted;
 
-pub async fn start(shared: &Shared, mut start: Start) -> Result<Outcome, Failure> {
+pub async fn start(shared: &Shared, mut start: Start) -> Result<Started, Failure> {
     let clean = |text| holdfast_agents::prompt::cleaned(text, false);
     start.prompt = start.prompt.as_deref().map(clean).transpose()?;
     start.name.as_deref().map(holdfast_board::names::check).transpose()?;
@@ -109,7 +109,7 @@ async fn carry_out(
     journal: &mut Journal,
     mut launch: Launch,
     last_argument: &str,
-) -> Result<Outcome, Failure> {
+) -> Result<Started, Failure> {
     let process = start.requester.and_then(ProcessId::of);
     let requester = Requester { environment: &start.environment, process };
     journal.note.name = start.name.clone().unwrap_or_else(|| launch.name.clone());
@@ -122,7 +122,7 @@ async fn carry_out(
             None => None,
         };
         let cwd = start.folder.to_string_lossy().into_owned();
-        return Ok(Outcome::Started { session, cwd, branch });
+        return Ok(Started { session, cwd, branch });
     }
 
     let mut worktree = Worktree::make(shared, start, requester, journal.id, &launch.name).await?;
@@ -144,7 +144,7 @@ async fn carry_out(
             if let Err(failure) = worktree.record_as_started(shared).await {
                 tracing::warn!("the end of a start was not stored: {failure}");
             }
-            Ok(Outcome::Started { session, cwd, branch: Some(worktree.made.branch) })
+            Ok(Started { session, cwd, branch: Some(worktree.made.branch) })
         }
         Err(failure) => {
             worktree.made.pane = journal.revoke().map(ProcessId::of_or_gone);

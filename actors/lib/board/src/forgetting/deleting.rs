@@ -23,7 +23,7 @@ impl Deletion {
         queue: &Queueing,
     ) -> Result<bool, Failure> {
         self.heirs.iter().for_each(|key| storage.want(Table::Conversations, key));
-        let is_loaded = queue.is_loaded()
+        let is_loaded = queue.is_loaded
             && storage.is_loaded(Table::Sessions, "")
             && self.heirs.iter().all(|key| storage.is_loaded(Table::Conversations, key));
         if !is_loaded && storage.is_failing() {

@@ -5,16 +5,53 @@
 //! as an argument, so it is never typed, and the queue only watches for it to arrive.
 
 use holdfast_agents::prompt::is_recorded_as;
+use holdfast_protocol::Failure;
 use holdfast_protocol::queue::PromptState;
 use holdfast_protocol::session::{SessionId, Status};
 
 use super::progress::{Progress, SETTLING_TIME, Stage, stage_of};
-use super::{Queueing, sight};
+use super::{LastAttempt, Queueing, readiness};
 use crate::interface::Now;
-use crate::queue::{Prompt, Target};
+use crate::queue::{Mode, Origin, Prompt, Target};
 use crate::row::Row;
 
+pub struct FirstPrompt {
+    pub id: String,
+    pub session_name: String,
+    pub text: String,
+    /// `Typing` if the agent has been given it as an argument.
+    pub state: PromptState,
+    pub reason: Option<&'static str>,
+}
+
 impl Queueing {
+    /// Gives the prompt's number. Adding it again can only cancel it.
+    pub fn add_first(
+        &mut self,
+        session: SessionId,
+        first: FirstPrompt,
+        now: Now,
+    ) -> Result<u64, Failure> {
+        self.check_loaded()?;
+        let FirstPrompt { id, session_name, text, state, reason } = first;
+        match self.find(&id) {
+            Some(&Prompt { number, state: known, .. }) => {
+                if state == PromptState::Cancelled && !known.is_finished() {
+                    self.queue.set(number, state, reason);
+                }
+                Ok(number)
+            }
+            None => {
+                let (number, origin) = (self.next_number(now), Some(Origin::Start));
+                let prompt =
+                    Prompt { number, id, session, session_name, text, origin, ..Prompt::default() };
+                self.queue.put(prompt);
+                self.queue.set(number, state, reason);
+                Ok(number)
+            }
+        }
+    }
+
     /// Whether the session's queue must still wait for its first prompt's agent.
     pub(super) fn awaits_first_agent(
         &mut self,
@@ -22,8 +59,10 @@ impl Queueing {
         row: Option<&Row>,
         now: Now,
     ) -> bool {
-        let Some(queue) = &mut self.queue else { return false };
-        let is_unbound = |one: &&Prompt| one.target == Target::default() && !one.state.needs_user();
+        let queue = &mut self.queue;
+        let is_unbound = |one: &&Prompt| {
+            one.target == Target::default() && one.mode == Mode::Durable && !one.state.needs_user()
+        };
         let Some(first) = queue.first(session).filter(is_unbound) else { return false };
         let (stage, since) = (stage_of(row), now.instant);
         let new = Progress { stage, since, has_had_turn: false, is_at_dialog: false };
@@ -41,14 +80,17 @@ impl Queueing {
             let is_recorded = request.is_some_and(|request| is_recorded_as(&first.text, request));
             let delivered = is_recorded.then_some((PromptState::Delivered, None));
             let Some((state, reason)) = delivered.or(progress.verdict(now)) else { return true };
-            let (target, reason) = (row.and_then(sight::target), reason.map(str::to_owned));
+            let (target, reason) = (row.and_then(readiness::target), reason.map(str::to_owned));
             queue.put(Prompt {
                 state,
                 reason,
                 target: target.unwrap_or_default(),
                 ..first.clone()
             });
-            self.last_attempts.insert(session.clone(), (now.instant, false));
+            self.last_attempts.insert(
+                session.clone(),
+                LastAttempt { at: now.instant, must_pause: false, refusal: None },
+            );
         } else if !progress.has_been(Stage::Idle, SETTLING_TIME, now) {
             return !progress.has_no_agent_coming(now);
         }

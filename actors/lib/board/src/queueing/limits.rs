@@ -1,26 +1,26 @@
 //! Waiting out a usage limit, and going on afterwards.
 
+use holdfast_protocol::Obstacle;
 use holdfast_protocol::queue::PromptState;
-use holdfast_protocol::session::{SessionId, short_hash};
+use holdfast_protocol::session::short_hash;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{FINISHED_KEPT_FOR, Queueing, sight};
+use super::{FINISHED_KEPT_FOR, Queueing, readiness};
 use crate::interface::Now;
-use crate::queue::{Phase, Prompt, Sight};
+use crate::queue::{Origin, Phase, Prompt, QueueReadiness};
 use crate::row::{Row, Rows};
 
 /// The provider's clock may be behind ours.
 const AFTER_RESET: SignedDuration = SignedDuration::from_secs(5);
 /// So that the agents that share a limit do not all start at once.
 const BETWEEN_CONTINUATIONS: SignedDuration = SignedDuration::from_secs(3);
-const ID_PREFIX: &str = "limit-";
 
 /// When the row's limit resets, and the id of the prompt that goes on after it.
 fn reset(row: &Row) -> Option<(Timestamp, String)> {
     let resets_at = row.agent()?.limit?.resets_at?;
     Some((
         resets_at + AFTER_RESET,
-        format!("{ID_PREFIX}{}", short_hash(&format!("{}/{resets_at}", row.id))),
+        format!("limit-{}", short_hash(&format!("{}/{resets_at}", row.id))),
     ))
 }
 
@@ -29,32 +29,31 @@ impl Queueing {
     /// for a day, so an older limit could be answered twice.
     fn owed(&self, row: &Row, now: Now) -> Option<(Timestamp, String)> {
         self.continuation.as_ref()?;
-        let is_new = |id: &str| {
-            self.queue.as_ref().is_some_and(|queue| queue.all().all(|prompt| prompt.id != id))
-        };
+        let is_new = |id: &str| self.is_loaded && self.find(id).is_none();
         reset(row).filter(|(at, id)| now.wall.duration_since(*at) < FINISHED_KEPT_FOR && is_new(id))
     }
 
     /// Changes what the queue sees of a row with a limit. Says whether its prompts must wait.
-    pub(super) fn mind_limit(
+    pub(super) fn wait_out_limit(
         &mut self,
-        session: &SessionId,
         row: Option<&Row>,
-        sight: &mut Sight,
+        readiness: &mut QueueReadiness,
         now: Now,
     ) -> bool {
-        let (Some(row), Sight::Agent { phase, .. }) = (row, sight) else { return false };
+        let (Some(row), QueueReadiness::Agent { phase, .. }) = (row, readiness) else {
+            return false;
+        };
         if self.owed(row, now).is_some() {
-            *phase = Phase::Busy("it waits for its usage limit to reset");
+            *phase = Phase::Busy(Obstacle::UsageLimit);
         }
-        let (reset, Some(queue)) = (reset(row), &mut self.queue) else { return false };
+        let (reset, queue) = (reset(row), &mut self.queue);
         // Claude Code may go on by itself, and so may the user.
         let is_needless = |prompt: &&Prompt| {
-            prompt.id.starts_with(ID_PREFIX)
+            prompt.origin == Some(Origin::Limit)
                 && prompt.state == PromptState::Queued
                 && reset.as_ref().is_none_or(|(_, id)| *id != prompt.id)
         };
-        let needless = queue.open(session).find(is_needless).map(|prompt| prompt.number);
+        let needless = queue.open(&row.id).find(is_needless).map(|prompt| prompt.number);
         if let Some(number) = needless {
             queue.set(number, PromptState::Cancelled, Some("its agent has gone on without it"));
         }
@@ -73,35 +72,21 @@ impl Queueing {
             .values()
             .filter(|row| !row.observation.is_settling)
             .find_map(|row| Some((row, self.owed(row, now).filter(|(at, _)| *at <= now.wall)?.1)));
-        let Some((row, id)) = due else { return };
-        let next = self.next_number(now);
-        let (Some(queue), Some(target), Some(text)) =
-            (&mut self.queue, sight::target(row), self.continuation.clone())
-        else {
-            return;
-        };
-        let (known_turn, waiting) = (
-            sight::ended_turn(row),
-            queue
-                .open(&row.id)
-                .filter(|one| one.state == PromptState::Queued)
-                .cloned()
-                .collect::<Vec<_>>(),
-        );
-        let number = waiting
-            .first()
-            .and_then(|first| (0..first.number).rev().find(|number| queue.get(*number).is_none()))
-            .unwrap_or(next);
-        waiting.into_iter().for_each(|prompt| queue.put(Prompt { known_turn, ..prompt }));
-        queue.put(Prompt {
+        let Some(((row, id), text)) = due.zip(self.continuation.clone()) else { return };
+        let (known_turn, waiting) = (readiness::ended_turn(row), self.waiting(&row.id));
+        let is_free = |number: &u64| self.queue.get(*number).is_none();
+        let before_first = waiting.first().and_then(|first| (0..first.number).rev().find(is_free));
+        let number = before_first.unwrap_or_else(|| self.next_number(now));
+        waiting.into_iter().for_each(|prompt| self.queue.put(Prompt { known_turn, ..prompt }));
+        self.queue.put(Prompt {
             number,
             id,
             session: row.id.clone(),
             session_name: row.naming.name.clone(),
-            target,
+            target: readiness::target(row).unwrap_or_default(),
             text,
-            state: PromptState::Queued,
             known_turn,
+            origin: Some(Origin::Limit),
             ..Prompt::default()
         });
         self.last_continued = Some(now.wall);

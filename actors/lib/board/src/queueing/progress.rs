@@ -62,7 +62,7 @@ impl Progress {
     pub fn verdict(&self, now: Now) -> Option<(PromptState, Option<&'static str>)> {
         let is_over = self.has_been(Stage::Idle, SETTLING_TIME, now) || self.stage == Stage::NoPane;
         if self.has_had_turn && is_over {
-            Some((PromptState::Unconfirmed, None))
+            Some((PromptState::Delivered, None))
         } else if self.is_at_dialog && self.has_no_agent_coming(now) {
             Some((
                 PromptState::Held,

@@ -31,7 +31,7 @@ pub enum Event<Reply> {
     Down,
 }
 
-type Answered<R> = oneshot::Sender<Result<<R as Request>::Reply, Failure>>;
+type Answered<R> = oneshot::Sender<Answer<<R as Request>::Reply>>;
 
 struct Connection<R: Request> {
     writes: mpsc::Sender<Vec<u8>>,
@@ -107,7 +107,7 @@ impl<R: Request> Link<R> {
     pub fn call(&self, request: R) -> impl Future<Output = Result<R::Reply, Failure>> + use<R> {
         let (peer, shared) = (self.peer.clone(), self.connection.clone());
         async move {
-            let (answered, answer) = oneshot::channel();
+            let ((answered, answer), needed) = (oneshot::channel(), request.protocol());
             let (writes, bytes) = {
                 let mut connection = locked(&shared);
                 let connection = connection.as_mut().ok_or_else(|| {
@@ -115,15 +115,20 @@ impl<R: Request> Link<R> {
                     Failure::new(FailureKind::Unavailable, message)
                 })?;
                 connection.last_id += 1;
-                let call = Call { id: connection.last_id, request };
+                let call = Call::new(connection.last_id, request);
                 let bytes = frame::encode(&call).map_err(Failure::failed)?;
                 connection.waiting.insert(call.id, answered);
                 (connection.writes.clone(), bytes)
             };
             drop(shared);
             let _ = writes.send(bytes).await;
-            let lost = |_| Failure::failed(format!("{peer} went away before it answered"));
-            answer.await.map_err(lost)?
+            let lost = |_| {
+                Failure::new(
+                    FailureKind::Disconnected,
+                    format!("{peer} went away before it answered"),
+                )
+            };
+            answer.await.map_err(lost)?.into_result(needed)
         }
     }
 }
@@ -135,7 +140,7 @@ async fn converse<R: Request, F: Future<Output = ()>>(
     tell: impl Fn(Event<R::Reply>) -> F,
 ) -> Result<std::convert::Infallible, FrameError> {
     if let Some(request) = subscription {
-        stream::write(&mut stream, &Call { id: SUBSCRIPTION_ID, request }).await?;
+        stream::write(&mut stream, &Call::new(SUBSCRIPTION_ID, request)).await?;
     }
     let (writes, mut queued) = mpsc::channel::<Vec<u8>>(MAX_QUEUED_CALLS);
     *locked(shared) =
@@ -154,11 +159,11 @@ async fn converse<R: Request, F: Future<Output = ()>>(
                 stream::read(&mut reader, frame::MAX_REPLY_BYTES).await?;
             if answer.id == SUBSCRIPTION_ID {
                 let refused = |failure: Failure| FrameError::Malformed(failure.message);
-                tell(Event::Pushed(answer.into_result().map_err(refused)?)).await;
+                tell(Event::Pushed(answer.into_result(1).map_err(refused)?)).await;
             } else if let Some(connection) = locked(shared).as_mut()
                 && let Some(answered) = connection.waiting.remove(&answer.id)
             {
-                let _ = answered.send(answer.into_result());
+                let _ = answered.send(answer);
             }
         }
     };

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use holdfast_protocol::frame::FrameError;
-use holdfast_protocol::hello::Channel;
+use holdfast_protocol::hello::{self, Channel};
 use holdfast_protocol::{Failure, frame};
 use holdfast_wire::{Answer, Call, Request};
 use tokio::net::UnixStream;
@@ -28,7 +28,11 @@ pub struct Incoming<R: Request> {
 pub struct Responder<R: Request> {
     id: u64,
     outbox: Arc<Outbox>,
-    unanswered: Option<OwnedSemaphorePermit>,
+    /// The caller's version of the protocol.
+    protocol: u32,
+    is_answered: bool,
+    /// Its place among the connection's calls in flight.
+    permit: Option<OwnedSemaphorePermit>,
     subscribed: bool,
     request: PhantomData<fn(R)>,
 }
@@ -41,6 +45,20 @@ impl<R: Request> Responder<R> {
     /// Gives the one answer.
     pub fn reply(mut self, outcome: Result<R::Reply, Failure>) {
         self.answer(outcome);
+    }
+
+    /// Answers a request of a kind that this build does not know.
+    pub fn refuse_unknown(self) {
+        let failure = match self.protocol {
+            hello::VERSION => Failure::unknown_request(),
+            other => Failure::incompatible(other, hello::VERSION),
+        };
+        self.reply(Err(failure));
+    }
+
+    /// Lets the connection's other calls go on, for a call that may wait for hours and has a limit of its own.
+    pub fn give_way(&mut self) {
+        self.permit = None;
     }
 
     /// Sends replies to a subscriber, and says whether it is still there.
@@ -64,7 +82,8 @@ impl<R: Request> Responder<R> {
         if frames.is_empty() {
             return self.is_connected();
         }
-        self.outbox.queue(frames, self.unanswered.take())
+        self.is_answered = true;
+        self.outbox.queue(frames, self.permit.take())
     }
 
     pub fn is_connected(&self) -> bool {
@@ -82,17 +101,18 @@ impl<R: Request> Responder<R> {
     }
 
     fn answer(&mut self, outcome: Result<R::Reply, Failure>) {
-        self.outbox.queue(&Frames::reply(self.encode(outcome)), self.unanswered.take());
+        self.is_answered = true;
+        self.outbox.queue(&Frames::reply(self.encode(outcome)), self.permit.take());
     }
 }
 
 impl<R: Request> Drop for Responder<R> {
     fn drop(&mut self) {
-        match self.unanswered {
-            Some(_) => self.answer(Err(Failure::failed("the request was dropped"))),
+        if !self.is_answered {
+            self.answer(Err(Failure::failed("the request was dropped")));
+        } else if self.subscribed {
             // A subscription that ends must not look like one with nothing to tell.
-            None if self.subscribed => self.outbox.close(),
-            None => {}
+            self.outbox.close();
         }
     }
 }
@@ -117,11 +137,14 @@ pub async fn serve<R: Request, F: Future<Output = ()>>(
     let in_flight = Arc::new(Semaphore::new(MAX_CALLS_IN_FLIGHT));
     let reading = async {
         while let Ok(permit) = in_flight.clone().acquire_owned().await {
-            let Call { id, request } = stream::read(&mut reader, frame::MAX_REQUEST_BYTES).await?;
+            let Call { id, request, protocol } =
+                stream::read(&mut reader, frame::MAX_REQUEST_BYTES).await?;
             let responder = Responder {
                 id,
                 outbox: outbox.clone(),
-                unanswered: Some(permit),
+                protocol,
+                is_answered: false,
+                permit: Some(permit),
                 subscribed: false,
                 request: PhantomData,
             };

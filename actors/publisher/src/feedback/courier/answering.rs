@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use holdfast_forge::details;
+use holdfast_protocol::operations::FeedbackSent;
 use holdfast_protocol::prs::{PrKey, Reference};
 use holdfast_protocol::{Failure, FailureKind};
-use holdfast_wire::publisher::Outcome;
 
 use super::Courier;
 
 impl Courier {
-    pub async fn answer(&mut self, text: &str, send: bool) -> Result<Outcome, Failure> {
+    pub async fn answer(&mut self, text: &str, send: bool) -> Result<FeedbackSent, Failure> {
         let reference: Reference = text
             .parse()
             .map_err(|error| Failure::new(FailureKind::Usage, format!("{text:?}: {error}")))?;
@@ -36,7 +36,7 @@ impl Courier {
                     .await?;
             }
         }
-        Ok(Outcome::Feedback { feedback: feedback.into(), prompt })
+        Ok(FeedbackSent { feedback, prompt })
     }
 
     fn resolve(&self, reference: &Reference) -> Result<PrKey, Failure> {

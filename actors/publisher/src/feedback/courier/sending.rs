@@ -1,14 +1,13 @@
 //! Queuing feedback as a prompt, and following that prompt until it is sent or withdrawn.
 
 use holdfast_forge::details::{self, Details, Item};
-use holdfast_protocol::order::Order;
+use holdfast_protocol::operations::{CancelPrompt, QueuePrompt, decode};
 use holdfast_protocol::prs::{PrKey, Reference};
 use holdfast_protocol::queue::{PromptState, QueuedPrompt};
 use holdfast_protocol::session::{Session, short_hash};
 use holdfast_protocol::{Failure, FailureKind};
 use holdfast_wire::new_ticket;
-use holdfast_wire::publisher::Outcome;
-use holdfast_wire::watcher::{Duty, PrNews, Request};
+use holdfast_wire::watcher::{Duty, Request};
 
 use super::{Courier, now};
 use crate::feedback::ledger::{Account, Outgoing};
@@ -63,26 +62,25 @@ impl Courier {
         let queued = if is_mended {
             None
         } else {
-            Some(
-                self.call(Request::Tell {
-                    id: session,
-                    news: PrNews::Queue { id: id.clone(), text, duty },
-                })
-                .await,
-            )
+            let prompt = QueuePrompt { id: id.clone(), text };
+            let queued = self.call(Request::QueueFeedback { id: session, prompt, duty }).await;
+            Some(queued.and_then(decode::<QueuePrompt>).map(|stored| stored.value))
         };
         let (is_sent, result) = match queued {
-            Some(Ok(Outcome::Queued { prompt, .. })) if !prompt.state.is_finished() => {
+            Some(Ok(prompt)) if !prompt.state.is_finished() => {
                 return Ok(Some(prompt));
             }
             // One that the user has cancelled has no reason, and is not offered again.
-            Some(Ok(Outcome::Queued { prompt, .. })) => (
+            Some(Ok(prompt)) => (
                 prompt.state != PromptState::Cancelled || prompt.reason.is_none(),
                 Ok(Some(prompt)),
             ),
             Some(Err(failure)) if !is_final(&failure) => return Err(failure),
             refusal => {
-                match self.call(Request::Order { order: Order::CancelPrompt { id } }).await {
+                match self
+                    .call(Request::RunHere { operation: Box::new(CancelPrompt { id }.into()) })
+                    .await
+                {
                     Err(failure) if !is_final(&failure) => return Err(failure),
                     cancelled => (
                         cancelled.is_err_and(|failure| failure.kind == FailureKind::Refused),

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use holdfast_agents::prompt;
+use holdfast_protocol::Obstacle;
 use holdfast_protocol::queue::PromptState;
-use holdfast_protocol::session::{JobKind, SessionId, Status};
+use holdfast_protocol::session::{SessionId, Status};
 use holdfast_wire::watcher::Duty;
 use jiff::Timestamp;
 
 use crate::interface::Now;
-use crate::queue::{Phase, Queue, Sight, Target};
+use crate::queue::{Phase, Queue, QueueReadiness, Target};
 use crate::row::{Row, Rows};
 
 pub const INTERRUPTED: &str = "the turn before it was interrupted";
@@ -28,27 +29,27 @@ pub fn ended_turn(row: &Row) -> Option<Timestamp> {
     agent.turn_began.or(Some(row.marks.as_ref()?.since))
 }
 
-pub fn of(row: Option<&mut Row>, now: Now) -> Sight {
-    let Some(row) = row else { return Sight::Gone("its session has ended") };
+pub fn of(row: Option<&mut Row>, now: Now) -> QueueReadiness {
+    let Some(row) = row else { return QueueReadiness::Gone("its session has ended") };
     if row.observation.is_unreachable || row.agent().is_some_and(|agent| agent.stale.is_some()) {
-        return Sight::Unclear("its state is stale");
+        return QueueReadiness::Unclear(Obstacle::Stale.sentence());
     }
     if row.sleep.is_some() {
-        return Sight::Unclear("it is asleep, and is being woken");
+        return QueueReadiness::Unclear("it is asleep, and is being woken");
     }
     if row.observation.is_settling {
-        return Sight::Unclear("its state is changing");
+        return QueueReadiness::Unclear("its state is changing");
     }
     match target(row) {
-        Some(target) => Sight::Agent { target, phase: phase(row, now) },
-        None => Sight::Gone("its agent has exited"),
+        Some(target) => QueueReadiness::Agent { target, phase: phase(row, now) },
+        None => QueueReadiness::Gone("its agent has exited"),
     }
 }
 
 fn phase(row: &mut Row, now: Now) -> Phase {
     let turn = ended_turn(row).unwrap_or_default();
     let Some(agent) = row.observation.agent.as_ref().map(|agent| &agent.state) else {
-        return Phase::Busy("its agent has exited");
+        return Phase::Busy(Obstacle::NoAgent);
     };
     let open_turn = agent.timeline.as_ref().filter(|timeline| timeline.in_turn);
     let is_unrecorded = agent.status == Status::Idle && open_turn.is_some();
@@ -57,28 +58,21 @@ fn phase(row: &mut Row, now: Now) -> Phase {
     // An agent may record nothing of a turn that is stopped before its first word.
     let is_bare = open_turn.is_some_and(|timeline| timeline.ends_with_request())
         && !agent.request.as_deref().is_some_and(prompt::may_be_command);
-    match agent.status {
-        Status::Working => Phase::Busy("it is working"),
-        Status::Waiting => Phase::Busy("a dialog is open"),
-        Status::Unknown => Phase::Busy("its agent's status is unknown"),
-        Status::Idle if agent.was_interrupted => Phase::Stopped(turn, INTERRUPTED),
-        Status::Idle if agent.error.is_some() => {
-            Phase::Stopped(turn, "the turn before it ended in an error")
+    match Obstacle::of_agent(agent.status, &agent.jobs) {
+        Some(obstacle) if agent.status != Status::Idle => Phase::Busy(obstacle),
+        _ if agent.was_interrupted => Phase::Stopped(turn, INTERRUPTED),
+        _ if agent.error.is_some() => Phase::Stopped(turn, "the turn before it ended in an error"),
+        _ if row.unrecorded_end.is_some_and(|(_, at)| now.instant - at < RECORD_LAG) => {
+            Phase::Busy(Obstacle::Working)
         }
-        Status::Idle if row.unrecorded_end.is_some_and(|(_, at)| now.instant - at < RECORD_LAG) => {
-            Phase::Busy("it is working")
-        }
-        Status::Idle if is_bare => Phase::Stopped(turn, INTERRUPTED),
-        Status::Idle if agent.jobs.iter().any(|job| job.kind != JobKind::Shell) => {
-            Phase::Busy("its background agents are running")
-        }
-        Status::Idle => Phase::Ready,
+        _ if is_bare => Phase::Stopped(turn, INTERRUPTED),
+        obstacle => obstacle.map_or(Phase::Ready, Phase::Busy),
     }
 }
 
 /// An uncertain prompt has arrived after all if the transcript has since recorded it, as when the
 /// user presses Enter on it.
-pub fn settle_doubts(queue: &mut Queue, row: Option<&Row>) {
+pub fn resolve_uncertain_prompts(queue: &mut Queue, row: Option<&Row>) {
     let Some((row, agent)) = row.and_then(|row| Some((row, row.agent()?))) else { return };
     let Some((timeline, request)) = agent.timeline.as_ref().zip(agent.request.as_ref()) else {
         return;
@@ -104,7 +98,7 @@ pub fn cancel_lapsed(queue: &mut Queue, session: &SessionId, rows: &Rows) {
         // After a restart, a row's records and its branch are not known at once.
         let is_known = activity(own).is_some();
         let has_moved =
-            branch.is_some() && own.git.0.is_some() && own.branch() != branch.as_deref();
+            branch.is_some() && own.checkout.git.is_some() && own.branch() != branch.as_deref();
         has_moved || is_known && !rows.values().filter(is_active).map(|row| &row.id).eq([session])
     };
     let waiting = queue

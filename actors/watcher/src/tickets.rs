@@ -1,0 +1,145 @@
+//! Whether a request to type is still wanted, and how far it has come.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use holdfast_protocol::{Failure, FailureKind, Progress, operations};
+use tokio::sync::watch;
+
+/// The oldest tickets that no request holds are forgotten beyond this many.
+const MAX_TICKETS: usize = 1024;
+/// How long typing may take to begin once it is due, unless the caller allows less.
+const MAX_TYPING_DELAY: Duration = Duration::from_secs(12);
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Stage {
+    #[default]
+    Open,
+    Aborted,
+    /// The first key is on its way to the pane, or the pane did not acknowledge it.
+    Begun,
+    Typed,
+    /// Aborted before this watcher had heard of it, so an earlier watcher may have typed it.
+    Unheard,
+}
+
+/// What is known of one ticket.
+#[derive(Default)]
+struct State {
+    number: u64,
+    callers_deadline: Option<Instant>,
+    stage: watch::Sender<Stage>,
+}
+
+/// One request's permission to type.
+#[derive(Clone)]
+pub struct Ticket {
+    /// When the first key must have been pressed.
+    pub deadline: Instant,
+    state: Arc<State>,
+}
+
+/// The latest tickets.
+#[derive(Clone, Default)]
+pub struct Tickets(Arc<Mutex<VecDeque<Arc<State>>>>);
+
+impl Tickets {
+    /// The ticket for typing that is due now. One that was opened before keeps its caller's deadline.
+    pub fn open(&self, ticket: &operations::Ticket) -> Ticket {
+        let within = |ms| Instant::now().checked_add(Duration::from_millis(ms));
+        self.get_or_add(ticket.number, ticket.within_ms.and_then(within), Stage::Open)
+    }
+
+    /// The same for a queued prompt. One whose caller does not wait has no number, and cannot be aborted.
+    pub fn for_attempt(&self, number: Option<u64>) -> Ticket {
+        number
+            .map_or_else(Ticket::unnumbered, |number| self.get_or_add(number, None, Stage::Unheard))
+    }
+
+    /// Keeps the typing from beginning, even if its request has yet to arrive.
+    pub fn abort(&self, number: u64) -> Progress {
+        let ticket = self.get_or_add(number, None, Stage::Unheard);
+        ticket.abort();
+        match *ticket.state.stage.borrow() {
+            Stage::Open | Stage::Aborted => Progress::NotTyped,
+            Stage::Typed => Progress::Typed,
+            Stage::Begun | Stage::Unheard => Progress::NotKnown,
+        }
+    }
+
+    fn get_or_add(&self, number: u64, callers_deadline: Option<Instant>, stage: Stage) -> Ticket {
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = all.iter().find(|known| known.number == number) {
+            return Ticket::due_now(known.clone());
+        }
+        let unused = all.iter().position(|one| Arc::strong_count(one) == 1);
+        if let Some(oldest) = unused.filter(|_| all.len() >= MAX_TICKETS) {
+            all.remove(oldest);
+        }
+        let state = Arc::new(State { number, callers_deadline, stage: watch::Sender::new(stage) });
+        all.push_back(state.clone());
+        Ticket::due_now(state)
+    }
+}
+
+impl Ticket {
+    fn due_now(state: Arc<State>) -> Ticket {
+        let latest = Instant::now() + MAX_TYPING_DELAY;
+        Ticket { deadline: state.callers_deadline.map_or(latest, |at| at.min(latest)), state }
+    }
+
+    pub fn unnumbered() -> Ticket {
+        Ticket::due_now(Arc::default())
+    }
+
+    pub fn number(&self) -> u64 {
+        self.state.number
+    }
+
+    /// Moves on from `Open`, and says whether it was still there.
+    fn close(&self, next: Stage) -> bool {
+        self.state.stage.send_if_modified(|stage| {
+            *stage == Stage::Open && std::mem::replace(stage, next) != next
+        })
+    }
+
+    /// Has no effect once typing has begun, since stopping halfway would strand a draft.
+    pub fn abort(&self) {
+        self.close(Stage::Aborted);
+    }
+
+    /// Resolves once it is certain that nothing will be typed.
+    pub async fn aborted(&self) -> Failure {
+        let _ = self
+            .state
+            .stage
+            .subscribe()
+            .wait_for(|it| matches!(it, Stage::Aborted | Stage::Unheard))
+            .await;
+        given_up()
+    }
+
+    /// Sends the first keys, if the request is still wanted.
+    pub async fn begin(
+        &self,
+        keys: impl Future<Output = Result<(), Failure>>,
+    ) -> Result<(), Failure> {
+        if Instant::now() >= self.deadline {
+            return Err(expired());
+        }
+        self.close(Stage::Begun).then_some(()).ok_or_else(given_up)?;
+        keys.await?;
+        self.state.stage.send_replace(Stage::Typed);
+        Ok(())
+    }
+}
+
+fn given_up() -> Failure {
+    Failure::not_typed("the request was given up")
+}
+
+pub fn expired() -> Failure {
+    Failure::new(FailureKind::TimedOut, "timed out before it was safe to type")
+        .at(Progress::NotTyped)
+}
