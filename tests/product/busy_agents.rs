@@ -11,9 +11,9 @@ fn start(sandbox: &Sandbox) {
     wait_row(sandbox, "api", "an idle toy", |row| row["status"] == "idle");
 }
 
-/// A toy that draws its own input box, and takes one prompt out of it. It runs one command before it
-/// shows the first key, and another before it acts on Enter.
-fn echoing_script(at_first_key: &str, at_enter: &str) -> String {
+/// A toy that draws its own input box, and takes one prompt out of it. It runs a command before it
+/// shows the first key.
+fn echoing_script(at_first_key: &str) -> String {
     format!(
         r#"#!/bin/bash
 stty -icanon -echo
@@ -22,7 +22,6 @@ while IFS= read -rn1 key && [ -n "$key" ]; do
     [ -n "$line" ] || {at_first_key}
     line+=$key; printf %s "$key"
 done
-{at_enter}
 printf '\r\033[K%s\ntoy> ' "$line"; read -r
 "#
     )
@@ -31,35 +30,13 @@ printf '\r\033[K%s\ntoy> ' "$line"; read -r
 #[test]
 fn a_prompt_is_submitted_when_its_conversation_is_verified_between_the_paste_and_enter() {
     let report = format!("'{}' report --conversation first", holdfast_binary().display());
-    let script = echoing_script(&report, "");
+    let script = echoing_script(&report);
     let sandbox = toy::sandbox_with(&script, "");
     start(&sandbox);
     wait_row(&sandbox, "api", "no conversation", |row| row["identity"]["verified"] == false);
     let sent = sandbox.holdfast().run(&["send", "api", "Say hello", "--json"]).exits(0).json();
     assert_eq!(sent["outcome"], "delivered");
     wait_row(&sandbox, "api", "the conversation", |row| row["identity"]["conversation"] == "first");
-}
-
-#[test]
-fn two_keys_that_interrupt_are_pressed_again_when_the_agent_took_them_for_one() {
-    let script = r#"#!/bin/bash
-read -rp 'toy> '; stty -icanon -echo; echo thinking
-read -rN2; read -rN2
-printf 'toy> '; read -rN1; touch stray-key
-"#;
-    let sandbox = toy::sandbox_with(script, "[keys]\ninterrupt = ['Escape', 'Escape']\n");
-    start(&sandbox);
-    sandbox.holdfast().run(&["send", "api", "Take for ever"]).exits(0);
-    sandbox.holdfast().run(&["interrupt", "api"]).exits(0);
-    wait_row(&sandbox, "api", "the turn's end", |row| row["status"] == "idle");
-    assert!(!sandbox.project().join("stray-key").exists());
-}
-
-#[test]
-fn a_prompt_that_the_agent_takes_fourteen_seconds_after_enter_is_delivered() {
-    let sandbox = toy::sandbox_with(&echoing_script("true", "sleep 14"), "");
-    start(&sandbox);
-    assert_eq!(sandbox.holdfast().json(&["send", "api", "Say hello"])["outcome"], "delivered");
 }
 
 #[test]

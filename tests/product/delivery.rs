@@ -1,6 +1,31 @@
 //! `send` types only what is still wanted, and says truly what became of it.
 
-use holdfast_testkit::{Claude, Sandbox, Signal, Terminal, Tmux, Turn, wait_until};
+use holdfast_testkit::matrix::Player;
+use holdfast_testkit::{Agent, Claude, Sandbox, Signal, Terminal, Tmux, Turn, wait_until};
+
+use crate::chat::Chat;
+
+#[test]
+fn a_command_that_opens_a_menu_or_starts_a_conversation_is_delivered() {
+    let sandbox = Sandbox::new();
+    let chat = Chat::start(&sandbox, Player::Claude);
+    for command in ["/usage", "/model", "/clear"] {
+        let sent = chat.run(&["send", "api", command, "--wait", "--json"]).json();
+        assert_eq!(sent["outcome"], "delivered", "{command}");
+        if command != "/clear" {
+            chat.run(&["answer", "api", "--cancel", "--ask", &chat.wait_ask("dialog")]);
+        }
+    }
+}
+
+#[test]
+fn a_prompt_that_is_recorded_with_the_file_that_it_names_is_delivered() {
+    let sandbox = Agent::Qwen.sandbox();
+    std::fs::write(sandbox.project().join("notes.txt"), "Buy pears.\n").unwrap();
+    let chat = Chat::start(&sandbox, Player::Other(Agent::Qwen));
+    let sent = chat.run(&["send", "api", "Read @notes.txt for me", "--wait", "--json"]).json();
+    assert_eq!(sent["outcome"], "delivered");
+}
 
 #[test]
 fn invisible_characters_do_not_hide_a_shell_command_and_a_path_is_no_command() {

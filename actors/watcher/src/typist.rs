@@ -1,15 +1,9 @@
 //! The actor that types into sessions, one request at a time in each.
 
-mod answering;
 mod exiting;
-mod guards;
 mod keyboard;
-mod proof;
-mod queued;
-mod race;
 mod route;
-mod sending;
-mod steering;
+mod rows;
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -5,8 +5,10 @@ use holdfast_protocol::{Failure, FailureKind, Obstacle, text};
 use holdfast_wire::prompt::{is_invisible, visible_start};
 use unicode_normalization::UnicodeNormalization;
 
-/// How much of a prompt is compared with the one that the agent recorded.
-const COMPARED_CHARS: usize = 200;
+/// A row cuts a request to this length, and the reader of transcripts shortens only longer ones.
+const SHORTENED_CHARS: usize = 4000;
+/// An agent may record the files that a prompt names with `@` after the prompt, under this heading.
+const ATTACHMENTS: &str = "--- Content from referenced files ---";
 
 /// `text` as it is pasted: no control character can end the paste or press a key.
 pub fn cleaned(text: &str, raw: bool) -> Result<String, Failure> {
@@ -58,9 +60,26 @@ pub fn may_be_command(text: &str) -> bool {
     first_word.strip_prefix('/').is_some_and(|name| !name.contains('/'))
 }
 
-/// Whether `request`, from a transcript, is the prompt `text`.
+/// Whether the whole text is one pair of square brackets and what is between them.
+pub fn is_bracketed(text: &str) -> bool {
+    text.starts_with('[') && text.find(']') == Some(text.len() - 1)
+}
+
+/// Whether `request`, from a transcript or a row, is the whole prompt `text` and nothing more. Of a
+/// long request that has lost its end or its middle, all that is left must agree.
 pub fn is_recorded_as(text: &str, request: &str) -> bool {
-    letters(request).contains(&letters(text).chars().take(COMPARED_CHARS).collect::<String>())
+    let whole = letters(text);
+    // A cut can fall inside a character or a run of emoji, so the letter beside the cut does not count.
+    let has_ends = |start: &str, end: &str| {
+        whole.starts_with(&letters(start.trim_end_matches('\u{fffd}')))
+            && whole.ends_with(&letters(end).chars().skip(1).collect::<String>())
+    };
+    let mut gaps = request.match_indices(" […] ");
+    whole == letters(request)
+        || request.split_once(ATTACHMENTS).is_some_and(|(typed, _)| whole == letters(typed))
+        || request.chars().count() >= SHORTENED_CHARS
+            && (request.strip_suffix('…').is_some_and(|start| has_ends(start, ""))
+                || gaps.any(|(at, gap)| has_ends(&request[..at], &request[at + gap.len()..])))
 }
 
 #[cfg(test)]
@@ -75,5 +94,26 @@ mod tests {
             [" !rm x", "\x1b"].map(|text| cleaned(text, false).unwrap_err().exit_code()),
             [5, 2]
         );
+    }
+
+    #[test]
+    fn a_receipt_is_the_whole_prompt() {
+        assert!(is_recorded_as("see\t@a.rs ", "see    @a.rs"));
+        assert!(is_recorded_as("see @a.rs", &format!("see @a.rs\n\n{ATTACHMENTS}\nfn a() {{}}")));
+        for other in ["do not continue", "continue later", "cont", "cont…", "c […] e", ""] {
+            assert!(!is_recorded_as("continue", other), "{other}");
+        }
+        let start = "word ".repeat(60);
+        assert!(!is_recorded_as(&format!("{start}yes"), &format!("{start}no")));
+    }
+
+    #[test]
+    fn a_long_receipt_may_have_been_shortened() {
+        let text: String = (0..9000).map(|number| format!("é{number} ")).collect();
+        let (start, end) = (&text[..text.find("é5000").unwrap()], "é8998 é8999");
+        assert!(is_recorded_as(&text, &text::block(&text, SHORTENED_CHARS)));
+        assert!(is_recorded_as(&text, &format!("{start}\u{fffd} […] {end}")));
+        assert!(!is_recorded_as(&text, &format!("{start} […] {end} and more")));
+        assert!(!is_recorded_as(&text, start));
     }
 }

@@ -5,11 +5,12 @@
 
 use std::time::Duration;
 
-use holdfast_agents::{Input, builtin};
+use holdfast_agents::builtin;
 use holdfast_board::sleeping::cannot_sleep;
 use holdfast_protocol::{Failure, FailureKind, crash};
+use holdfast_typist::CheckIdle;
 
-use super::keyboard::{Keyboard, REDRAW_PATIENCE};
+use super::keyboard::Keyboard;
 
 /// How long an agent has to run its hooks and exit.
 const EXIT_PATIENCE: Duration = Duration::from_secs(15);
@@ -18,8 +19,7 @@ impl Keyboard {
     /// Ends an idle agent, and gives the memory that it held. The failure is `TimedOut` if it has
     /// been told to end and may yet do so.
     pub async fn exit(&self) -> Result<u64, Failure> {
-        let before = self.first_look(REDRAW_PATIENCE, |look| look.input == Input::Empty).await?;
-        before.is_unoccupied(false, false).map_err(|why| cannot_sleep(why.message))?;
+        let before = self.run(CheckIdle, None).await.map_err(|why| cannot_sleep(why.message))?;
         let Some((process, agent)) = before.agent.zip(before.session.agent.as_ref()) else {
             return Err(cannot_sleep("no agent runs there"));
         };

@@ -1,5 +1,7 @@
 //! The keys of an agent's rule file.
 
+use std::time::Duration;
+
 use holdfast_protocol::session::{AskKind, Status};
 use holdfast_wire::key::Key;
 use serde::de::{DeserializeOwned, Error, IntoDeserializer};
@@ -8,6 +10,7 @@ use serde::{Deserialize, Deserializer};
 use super::files::{History, Proof, Start, UsageFormat};
 use super::pattern::Pattern;
 use super::sections::{Permission, Refusal, Startup, SubmitSetting, Vim};
+use crate::prompt::{is_bracketed, letters};
 
 /// One agent's file.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -35,6 +38,7 @@ pub struct Rules {
     /// Matches the screen of an idle agent whose last turn the user stopped.
     pub(super) interrupted: Option<Pattern>,
     pub(super) keys: Option<Keys>,
+    pub typing: Typing,
     pub(super) vim: Option<Vim>,
     pub(super) refusal: Option<Refusal>,
     pub(crate) submit_setting: Option<SubmitSetting>,
@@ -257,4 +261,63 @@ pub struct Keys {
     pub cancel: Vec<Key>,
     /// Not used. Rule files from when sleep typed this command are still read.
     pub exit: String,
+}
+
+/// The delays that an agent needs between keys, and the hints that it shows while it reads them.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Typing {
+    /// Some agents take an Enter that follows a paste at once for part of it. This counts from when
+    /// the paste shows, since a busy agent reads it late.
+    #[serde(rename = "after_paste_ms", deserialize_with = "milliseconds")]
+    pub after_paste: Duration,
+    #[serde(rename = "between_keys_ms", deserialize_with = "milliseconds")]
+    pub between_keys: Duration,
+    /// How long a new dialog ignores keys.
+    #[serde(rename = "dialog_delay_ms", deserialize_with = "milliseconds")]
+    pub dialog_delay: Duration,
+    /// What shows once the first of the keys that interrupt has been read.
+    pub again_hint: String,
+    /// What shows in place of a long paste: how it starts, and a pattern for a draft that is only that.
+    pub paste_label: String,
+    paste_placeholder: Option<Pattern>,
+}
+
+impl Default for Typing {
+    fn default() -> Typing {
+        Typing {
+            after_paste: Duration::from_millis(300),
+            between_keys: Duration::from_millis(150),
+            dialog_delay: Duration::from_secs(1),
+            again_hint: "again".to_owned(),
+            paste_label: "[Pasted".to_owned(),
+            paste_placeholder: None,
+        }
+    }
+}
+
+impl Typing {
+    /// Whether a draft stands for a long paste. That is usually a few words in square brackets.
+    pub fn is_placeholder(&self, draft: &str) -> bool {
+        let is_usual = || is_bracketed(&letters(draft));
+        self.paste_placeholder.as_ref().map_or_else(is_usual, |it| it.0.is_match(draft))
+    }
+}
+
+fn milliseconds<'de, D: Deserializer<'de>>(reader: D) -> Result<Duration, D::Error> {
+    u16::deserialize(reader).map(|count| Duration::from_millis(count.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rule_file_changes_only_the_delays_and_hints_that_it_names() {
+        let source = "[typing]\nafter_paste_ms = 900\npaste_placeholder = '^<\\d+ lines>$'";
+        let (own, usual) = (Rules::parse("a", source).unwrap().typing, Typing::default());
+        assert_eq!((own.after_paste.as_millis(), own.dialog_delay), (900, usual.dialog_delay));
+        assert!(own.is_placeholder("<40 lines>") && !own.is_placeholder("[Pasted text #1]"));
+        assert!(usual.is_placeholder("[Pasted text #1]") && !usual.is_placeholder("[a] b"));
+    }
 }

@@ -1,11 +1,11 @@
-//! Whether a prompt has arrived, decided from the looks before and after it was typed.
+//! Whether a text has arrived, decided from the snapshots before and after it was typed.
 
 use holdfast_agents::Input;
 use holdfast_agents::prompt::{is_frame, is_recorded_as, letters, may_be_command};
 use holdfast_protocol::session::{AskKind, Status};
 use holdfast_protocol::text;
 
-use super::guards::Look;
+use crate::snapshot::Snapshot;
 
 /// How much of a prompt is looked for on the screen. It fits on one line of a narrow pane.
 const ECHOED_CHARS: usize = 20;
@@ -41,10 +41,21 @@ fn endings(styled: &str, prompt: &str) -> usize {
     text::plain(styled).lines().filter(ends_prompt).count()
 }
 
-impl Look {
+/// Whether the lowest difference between two screens is one more empty line.
+pub fn has_gained_a_line(before: &str, after: &str) -> bool {
+    let upwards = |screen: &str| -> Vec<String> {
+        let plain = text::plain(screen);
+        plain.trim_end().lines().rev().map(|line| line.trim_end().to_owned()).collect()
+    };
+    let (before, after) = (upwards(before), upwards(after));
+    let lowest = before.iter().zip(&after).position(|(old, new)| old != new);
+    lowest.is_some_and(|at| after[at].is_empty() && after.get(at + 1) == before.get(at))
+}
+
+impl Snapshot {
     /// Whether `text` has appeared in an input box that was empty `before`, and that the rules no
     /// longer find whole. A text can push the box's frame off the screen, or resemble that frame.
-    pub fn shows_in_misread_box(&self, before: &Look, text: &str) -> bool {
+    pub(crate) fn shows_in_misread_box(&self, before: &Snapshot, text: &str) -> bool {
         let has_no_other_text = match &self.input {
             Input::Absent => true,
             Input::Draft(draft) => letters(text).contains(&letters(draft)),
@@ -61,7 +72,7 @@ impl Look {
     }
 
     /// Whether the end of `pasted`, or a placeholder for it, has appeared since `before`.
-    pub fn shows_pasted(&self, before: &Look, pasted: &str) -> bool {
+    pub(crate) fn shows_pasted(&self, before: &Snapshot, pasted: &str) -> bool {
         let squeezed = |text: &str| -> String {
             text::plain(text).chars().filter(|c| !c.is_whitespace() && !"│┃".contains(*c)).collect()
         };
@@ -70,11 +81,11 @@ impl Look {
         let (now, before) = (squeezed(&self.styled), squeezed(&before.styled));
         // Short words may also be in the hint that they replace.
         let is_new = |sign: &str| now.contains(sign) && now != before;
-        is_new(&whole[start..]) || is_new("[Pasted")
+        is_new(&whole[start..]) || is_new(&squeezed(&self.rules().typing.paste_label))
     }
 
-    pub fn has_recorded(&self, before: &Look, text: &str) -> bool {
-        let requests = |look: &Look| look.transcript.as_ref().map_or(0, |all| all.last_request);
+    pub(crate) fn has_recorded(&self, before: &Snapshot, text: &str) -> bool {
+        let requests = |seen: &Snapshot| seen.transcript.as_ref().map_or(0, |all| all.last_request);
         let request = &self.session.request;
         (requests(self) > requests(before) || *request != before.session.request)
             && request.as_ref().is_some_and(|request| is_recorded_as(text, request))
@@ -82,16 +93,33 @@ impl Look {
 
     /// Whether the screen shows that the same agent took the text out of its input box: the text
     /// has appeared in its conversation, or a turn has begun.
-    pub fn shows_taken(&self, before: &Look, text: &str) -> bool {
+    pub(crate) fn shows_taken(&self, before: &Snapshot, text: &str) -> bool {
         let was_idle = before.session.status == Status::Idle;
         let is_working = was_idle && self.session.status == Status::Working;
-        let is_echoed = echoes(&self.styled, text) > echoes(&before.styled, text);
-        // A quick turn reaches its first ask between two looks. A menu or a notice needs no turn.
+        // A text that was found in the box moves out of it, and so shows no more often than before.
+        let moved = usize::from(before.has_draft(text));
+        let is_echoed = echoes(&self.styled, text) + moved > echoes(&before.styled, text);
+        // A quick turn reaches its first ask between two snapshots. A menu or a notice needs no turn.
         let is_asking = was_idle
             && !may_be_command(text)
             && self.session.ask.as_ref().is_some_and(|ask| ask.kind != AskKind::Dialog);
         self.agent == before.agent
             && (is_asking || self.input == Input::Empty && (is_working || is_echoed))
+    }
+
+    /// Whether a command has changed the conversation, opened its menu, or been out of the box for
+    /// long enough that it `has_rested`.
+    pub(crate) fn shows_command_ran(
+        &self,
+        before: &Snapshot,
+        text: &str,
+        has_rested: bool,
+    ) -> bool {
+        let has_menu = self.session.ask.as_ref().is_some_and(|ask| ask.kind == AskKind::Dialog);
+        // A menu may be read as a draft.
+        let is_in_box = matches!(&self.input, Input::Draft(draft) if draft.contains(text.trim()));
+        let has_left = has_menu && !is_in_box || has_rested && self.input == Input::Empty;
+        self.agent == before.agent && (has_left || !self.is_same_conversation(before))
     }
 }
 
@@ -104,14 +132,15 @@ mod tests {
     #[test]
     fn a_text_that_hides_its_box_is_known_by_its_end() {
         let text = "Rename the module, and then run every test again.";
-        let look = |input, status, styled: &str| {
-            let mut look = Look { input, styled: styled.into(), ..Look::default() };
-            look.session.status = status;
-            look
+        let shown = |input, status, styled: &str| {
+            let mut seen = Snapshot { input, styled: styled.into(), ..Snapshot::default() };
+            seen.session.status = status;
+            seen
         };
-        let before = look(Input::Empty, Status::Idle, "> ");
-        let shows =
-            |input, status, styled| look(input, status, styled).shows_in_misread_box(&before, text);
+        let before = shown(Input::Empty, Status::Idle, "> ");
+        let shows = |input, status, styled| {
+            shown(input, status, styled).shows_in_misread_box(&before, text)
+        };
         let end = "│ and then run ev ↑\n│ ery test again.\nfooter";
         assert!(shows(Input::Absent, Status::Unknown, end));
         assert!(!shows(Input::Absent, Status::Waiting, end));
@@ -120,18 +149,30 @@ mod tests {
     }
 
     #[test]
-    fn an_idle_agent_that_asks_leave_has_taken_the_prompt_and_one_that_shows_a_menu_may_not_have() {
-        let look = |status, kind: Option<AskKind>| {
-            let mut look = Look { input: Input::Absent, ..Look::default() };
-            look.session.status = status;
-            look.session.ask = kind.map(|kind| Ask { kind, ..Ask::default() });
-            look
+    fn an_idle_agent_that_asks_permission_has_taken_the_prompt_and_one_that_shows_a_menu_may_not_have()
+     {
+        let shown = |status, kind: Option<AskKind>| {
+            let mut seen = Snapshot { input: Input::Absent, ..Snapshot::default() };
+            seen.session.status = status;
+            seen.session.ask = kind.map(|kind| Ask { kind, ..Ask::default() });
+            seen
         };
-        let (idle, working) = (look(Status::Idle, None), look(Status::Working, None));
-        let permission = look(Status::Waiting, Some(AskKind::Permission));
+        let (idle, working) = (shown(Status::Idle, None), shown(Status::Working, None));
+        let permission = shown(Status::Waiting, Some(AskKind::Permission));
         assert!(permission.shows_taken(&idle, "Clean up"));
         assert!(!permission.shows_taken(&working, "Clean up"));
         assert!(!permission.shows_taken(&idle, "/model"));
-        assert!(!look(Status::Waiting, Some(AskKind::Dialog)).shows_taken(&idle, "Clean up"));
+        assert!(!shown(Status::Waiting, Some(AskKind::Dialog)).shows_taken(&idle, "Clean up"));
+    }
+
+    #[test]
+    fn a_line_break_in_the_draft_is_told_from_other_redraws() {
+        let before = "tips\n > Make it\n\n workspace\n\n";
+        assert!(has_gained_a_line(before, " > Make it\n  \n\n \x1b[2mworkspace\n"));
+        for after in
+            [before, "more tips\n > Make it\n\n workspace", " > Make it\nhint\n\n workspace"]
+        {
+            assert!(!has_gained_a_line(before, after), "{after}");
+        }
     }
 }

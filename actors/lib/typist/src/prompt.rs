@@ -1,0 +1,127 @@
+//! Typing a prompt, and finding out what became of one whose typing was cut off.
+
+use std::time::Duration;
+
+use holdfast_agents::Input;
+use holdfast_agents::prompt::is_recorded_as;
+use holdfast_board::queue::{Attempt, Report};
+use holdfast_protocol::Failure;
+use holdfast_protocol::session::Status;
+use holdfast_protocol::steering::Delivery;
+use holdfast_transcript::Entry;
+
+use crate::snapshot::Snapshot;
+use crate::step::{
+    Action, CONFIRM_PATIENCE, Progress, REDRAW_PATIENCE, RowsWanted, Sequence, Timer, act,
+};
+use crate::submission::Submission;
+
+/// An Enter that was pressed just before a crash has been read by then.
+const ENTER_READ_BY: Duration = Duration::from_secs(1);
+
+/// One attempt at a prompt. A failure that is not marked `NotTyped` means that it was cut off.
+pub struct Prompt {
+    attempt: Attempt,
+    stage: Stage,
+}
+
+enum Stage {
+    Checking,
+    Permitted,
+    Submitting(Box<Submission>),
+    /// Looking for a prompt that was cut off, in the transcript and in the input box.
+    Searching,
+    /// The same, after Enter was tried on the text in the box.
+    SearchingAgain,
+}
+
+impl Prompt {
+    pub fn new(attempt: &Attempt) -> Prompt {
+        Prompt { attempt: attempt.clone(), stage: Stage::Checking }
+    }
+
+    /// Whether the box holds the text from an earlier try, so that only Enter is missing.
+    fn is_in_box(&self, seen: &Snapshot) -> bool {
+        self.attempt.may_be_in_box && seen.has_draft(&self.attempt.text)
+    }
+
+    fn check(&self, seen: &Snapshot) -> Result<(), Failure> {
+        let Attempt { target, mid_turn, raw, .. } = &self.attempt;
+        if !seen.is_of(target) {
+            return Err(Failure::not_typed("its conversation is not the one on the screen"));
+        }
+        let input = if self.is_in_box(seen) { Input::Empty } else { seen.input.clone() };
+        Snapshot { input, ..seen.clone() }.allows_paste(*mid_turn, *raw)
+    }
+
+    fn submitting(&self, before: &Snapshot) -> Stage {
+        Stage::Submitting(Box::new(Submission::new(&self.attempt.text, before)))
+    }
+
+    fn search(&mut self, may_submit: bool, seen: &Snapshot, timer: &mut Timer) -> Progress<Report> {
+        let Attempt { target, text, .. } = &self.attempt;
+        let is_receipt = |entry: &Entry| match entry {
+            Entry::Request(said) | Entry::Interjection(said) => is_recorded_as(text, said),
+            _ => false,
+        };
+        if seen.is_of(target) && seen.rows.iter().flat_map(|row| &row.entries).any(is_receipt) {
+            return Ok(Report::Typed(Delivery::Delivered));
+        }
+        seen.reaches_pane().map_err(Failure::not_typed)?;
+        let is_in_box = seen.is_of(target) && seen.has_draft(text);
+        if may_submit && is_in_box && timer.has_passed(ENTER_READ_BY) {
+            let submitting = self.submitting(seen);
+            return timer.enter(&mut self.stage, submitting);
+        }
+        timer.wait_for(!may_submit, CONFIRM_PATIENCE)?;
+        Ok(Report::Uncertain(String::from(match seen.input {
+            Input::Draft(_) => "typing was cut off, and a draft is in the input box",
+            _ => "typing was cut off, and no transcript has recorded it",
+        })))
+    }
+}
+
+impl Sequence for Prompt {
+    type Outcome = Report;
+
+    fn next(&mut self, seen: &Snapshot, timer: &mut Timer) -> Progress<Report> {
+        match &mut self.stage {
+            Stage::Checking if let Some(position) = self.attempt.look_from => {
+                self.stage = Stage::Searching;
+                act(Action::ReadRows(RowsWanted::RequestsAfter(position)))
+            }
+            Stage::Checking => {
+                // A prompt that was just submitted stays in the box until the next redraw, and a
+                // screen that is half drawn has no box.
+                let is_drawn = match seen.input {
+                    Input::Draft(_) => false,
+                    Input::Absent => seen.agent.is_none() || seen.session.status == Status::Waiting,
+                    Input::Empty | Input::Unknown => true,
+                };
+                timer.wait_for(is_drawn, REDRAW_PATIENCE)?;
+                self.check(seen)?;
+                self.stage = Stage::Permitted;
+                let position = seen.transcript.as_ref().map_or(0, |it| it.end.offset);
+                act(Action::AskPermit(position))
+            }
+            Stage::Permitted => {
+                self.check(seen)?;
+                self.stage = self.submitting(seen);
+                if self.is_in_box(seen) {
+                    return self.next(seen, timer);
+                }
+                act(Action::Paste(self.attempt.text.clone()))
+            }
+            Stage::Submitting(submission) => match submission.next(seen, timer)? {
+                Delivery::Unconfirmed | Delivery::LeftInDraft
+                    if self.attempt.look_from.is_some() =>
+                {
+                    timer.enter(&mut self.stage, Stage::SearchingAgain)
+                }
+                delivery => Ok(Report::Typed(delivery)),
+            },
+            Stage::Searching => self.search(true, seen, timer),
+            Stage::SearchingAgain => self.search(false, seen, timer),
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Single replays of what the faults do not bring about.
+
+use std::time::{Duration, Instant};
+
+use holdfast_board::queue::{Attempt, Report};
+use holdfast_protocol::steering::Delivery;
+use holdfast_protocol::{FailureKind, Obstacle, Progress};
+use holdfast_transcript::Entry;
+use holdfast_typist::{Action, Answer, Interrupt, NamedKeys, Prompt, Step, Typist};
+use holdfast_wire::key::Key;
+
+use crate::agent::Agent;
+use crate::recordings::{PROMPT, Recordings, Scene};
+use crate::replay::{Fault, Replay};
+use crate::scenarios::{attempt, choose};
+
+const DELIVERED: Report = Report::Typed(Delivery::Delivered);
+
+fn replay<'a>(recordings: &'a Recordings, scene: Scene, draft: &str) -> Replay<'a> {
+    Replay::new(Agent::new(recordings, scene, draft), None)
+}
+
+fn send(replay: &mut Replay, attempt: Attempt) -> Report {
+    replay.run(Prompt::new(&attempt)).unwrap().unwrap_or_else(Report::NotTyped)
+}
+
+#[test]
+fn only_the_whole_prompt_is_a_receipt_for_one_that_was_cut_off() {
+    let claude = Recordings::of("claude");
+    for said in ["do not continue", "continue later", "continue"] {
+        let mut replay = replay(&claude, Scene::Idle, "");
+        replay.agent.record(Entry::Request("continue".into()));
+        replay.agent.record(Entry::Request(said.into()));
+        let report = send(&mut replay, Attempt { look_from: Some(1), ..attempt("continue") });
+        assert_eq!(report == DELIVERED, said == "continue", "{said}: {report:?}");
+    }
+}
+
+#[test]
+fn a_draft_is_submitted_only_by_a_retry_of_that_very_text() {
+    let claude = Recordings::of("claude");
+    for (text, may_be_in_box) in [(PROMPT, false), ("and more", true), ("half a thought", true)] {
+        let mut replay = replay(&claude, Scene::Draft, PROMPT);
+        let report = send(&mut replay, Attempt { may_be_in_box, ..attempt(text) });
+        assert!(matches!(report, Report::NotTyped(why) if why.obstacle == Some(Obstacle::Draft)));
+        assert_eq!(replay.typed, []);
+    }
+}
+
+#[test]
+fn nothing_is_typed_without_the_permit() {
+    let claude = Recordings::of("claude");
+    let mut replay = replay(&claude, Scene::Idle, "");
+    replay.grants_permit = false;
+    let report = send(&mut replay, attempt(PROMPT));
+    assert!(matches!(report, Report::NotTyped(why) if why.progress == Some(Progress::NotTyped)));
+    assert_eq!(replay.typed, []);
+}
+
+#[test]
+fn nothing_is_typed_once_it_is_too_late_to_begin() {
+    let claude = Recordings::of("claude");
+    let (seen, now) =
+        (Agent::new(&claude, Scene::Working, "").snapshot(Duration::ZERO), Instant::now());
+    let late = now + Duration::from_secs(3);
+    let (mut typist, _) = Typist::start(Interrupt::default(), now, late, now);
+    let step = typist.handle(Ok(seen), late);
+    assert!(matches!(step, Step::Done(Err(why)) if why.kind == FailureKind::TimedOut));
+}
+
+#[test]
+fn a_command_that_worked_is_delivered_promptly_and_text_in_a_shell_is_unchecked() {
+    let claude = Recordings::of("claude");
+    for command in ["/usage", "/model", "/clear"] {
+        let mut replay = replay(&claude, Scene::Idle, "");
+        assert_eq!(send(&mut replay, attempt(command)), DELIVERED);
+        assert!(replay.now - replay.last_typed < Duration::from_secs(2), "{command}");
+    }
+    for text in ["ls", "/clear"] {
+        let mut shell = replay(&claude, Scene::Idle, "");
+        (shell.agent.scene, shell.is_raw) = (None, true);
+        let raw = Attempt { target: None, raw: true, ..attempt(text) };
+        assert_eq!(send(&mut shell, raw), Report::Typed(Delivery::Unchecked));
+    }
+}
+
+#[test]
+fn a_prompt_that_the_agent_takes_fourteen_seconds_after_enter_is_delivered() {
+    let aider = Recordings::of("aider");
+    let mut clean = replay(&aider, Scene::Idle, "");
+    send(&mut clean, attempt(PROMPT));
+    let stall = (clean.snapshots - 1, Fault::Frozen(Duration::from_secs(14)));
+    let mut replay = Replay::new(Agent::new(&aider, Scene::Idle, ""), Some(stall));
+    assert_eq!(send(&mut replay, attempt(PROMPT)), DELIVERED);
+    assert_eq!(replay.typed, clean.typed);
+    assert!(replay.now - replay.started > Duration::from_secs(14));
+}
+
+#[test]
+fn enter_is_pressed_again_after_a_line_break_but_not_for_ever() {
+    let codex = Recordings::of("codex");
+    for (breaks, enters, delivery) in [(1, 2, Delivery::Delivered), (9, 4, Delivery::LeftInDraft)] {
+        let mut replay = replay(&codex, Scene::Idle, "");
+        replay.agent.breaks_lines = breaks;
+        assert_eq!(send(&mut replay, attempt(PROMPT)), Report::Typed(delivery));
+        assert_eq!(replay.typed.len(), 1 + enters);
+    }
+}
+
+#[test]
+fn two_keys_that_interrupt_are_pressed_again_when_the_agent_took_them_for_one() {
+    let opencode = Recordings::of("opencode");
+    let mut replay = replay(&opencode, Scene::Working, "");
+    replay.agent.drops_keys = 2;
+    assert_eq!(replay.run(Interrupt::default()), Some(Ok(true)));
+    assert_eq!(replay.typed.len(), 4);
+}
+
+#[test]
+fn a_refusal_that_comes_second_says_so_and_takes_its_key_back() {
+    for kind in ["claude", "codex"] {
+        let recordings = Recordings::of(kind);
+        let mut replay = replay(&recordings, Scene::Permission, "");
+        replay.agent.is_answered = true;
+        let why = replay.run(Answer::new("1", &choose("no"))).unwrap().unwrap_err();
+        assert!(why.message.contains("answered elsewhere first"), "{kind}: {why}");
+        assert_eq!(replay.typed.last(), Some(&Action::TryPress(Key::Backspace)));
+        assert_eq!(replay.agent.draft, "");
+    }
+}
+
+#[test]
+fn named_keys_stop_when_the_agent_exits() {
+    let pi = Recordings::of("pi");
+    let mut replay = Replay::new(Agent::new(&pi, Scene::Idle, ""), Some((1, Fault::ExitToShell)));
+    assert!(replay.run(NamedKeys::new(&[Key::Tab, Key::Enter])).unwrap().is_err());
+    assert_eq!(replay.typed, [Action::Press(vec![Key::Tab])]);
+}
