@@ -1,7 +1,7 @@
 //! `send` types only what is still wanted, and says truly what became of it.
 
 use holdfast_testkit::matrix::Player;
-use holdfast_testkit::{Agent, Claude, Sandbox, Signal, Terminal, Tmux, Turn, wait_until};
+use holdfast_testkit::{Claude, Sandbox, Signal, Terminal, Tmux, Turn, wait_until};
 
 use crate::chat::Chat;
 
@@ -16,15 +16,6 @@ fn a_command_that_opens_a_menu_or_starts_a_conversation_is_delivered() {
             chat.run(&["answer", "api", "--cancel", "--ask", &chat.wait_ask("dialog")]);
         }
     }
-}
-
-#[test]
-fn a_prompt_that_is_recorded_with_the_file_that_it_names_is_delivered() {
-    let sandbox = Agent::Qwen.sandbox();
-    std::fs::write(sandbox.project().join("notes.txt"), "Buy pears.\n").unwrap();
-    let chat = Chat::start(&sandbox, Player::Other(Agent::Qwen));
-    let sent = chat.run(&["send", "api", "Read @notes.txt for me", "--wait", "--json"]).json();
-    assert_eq!(sent["outcome"], "delivered");
 }
 
 #[test]

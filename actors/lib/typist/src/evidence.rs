@@ -118,7 +118,12 @@ impl Snapshot {
         let has_menu = self.session.ask.as_ref().is_some_and(|ask| ask.kind == AskKind::Dialog);
         // A menu may be read as a draft.
         let is_in_box = matches!(&self.input, Input::Draft(draft) if draft.contains(text.trim()));
-        let has_left = has_menu && !is_in_box || has_rested && self.input == Input::Empty;
+        // A menu that the rules do not know hides the box, and the command with it.
+        let shown = |seen: &Snapshot| text::plain(&seen.styled).matches(text.trim()).count();
+        let is_hidden = || self.is_same_place(before) && shown(self) <= shown(before);
+        let has_left = has_menu && !is_in_box
+            || has_rested
+                && (self.input == Input::Empty || self.input == Input::Absent && is_hidden());
         self.agent == before.agent && (has_left || !self.is_same_conversation(before))
     }
 }

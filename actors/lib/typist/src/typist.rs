@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use holdfast_protocol::{Failure, FailureKind, Progress};
 
 use crate::snapshot::Snapshot;
-use crate::step::{Action, POLL_PERIOD, Pending, Sequence, Step, Timer, halfway};
+use crate::step::{POLL_PERIOD, Pending, Sequence, Step, Timer, halfway};
 
 /// How long a request may take in all. A link to another machine gives up a second later.
 pub const REQUEST_TIME: Duration = Duration::from_secs(24);
