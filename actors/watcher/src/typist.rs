@@ -69,13 +69,13 @@ impl Worker for Typist {
         };
         let turn = self.turns.entry(id.clone()).or_default();
         let turn = (Arc::strong_count(turn) <= 1 + may_wait_for).then(|| turn.clone());
-        let actors = self.actors.clone();
+        let opening = Keyboard::open(id, self.actors.clone(), ticket);
         self.tasks.push(Task::spawn(async move {
             let Some(turn) = turn else {
                 return carry_out(message, Err(Failure::refused(Obstacle::Busy))).await;
             };
             let _turn = turn.lock_owned().await;
-            carry_out(message, Keyboard::open(id, actors, ticket).await).await;
+            carry_out(message, opening.await).await;
         }));
         Ok(())
     }
