@@ -4,13 +4,14 @@ mod finding;
 
 use std::cmp::Ordering;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::finding::{find, find_target};
 use crate::failure::Failure;
 use crate::prs::{BranchPr, Reference};
 use crate::session::{Session, SessionId, Status, Warning};
-use crate::words;
+use crate::word_enums::words;
 
 /// The version of the published JSON.
 pub const VERSION: u32 = 1;
@@ -44,7 +45,7 @@ words! {
 }
 
 /// Calls and tokens in the last hour.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ModelUsage {
     /// Which provider is in use.
@@ -60,7 +61,7 @@ pub struct ModelUsage {
 }
 
 /// How the service itself is doing.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Health {
     /// The store.
@@ -199,7 +200,7 @@ mod tests {
     use jiff::Timestamp;
 
     use super::*;
-    use crate::FailureKind;
+    use crate::failure::FailureKind;
 
     fn row(name: &str, status: Status, second: i64) -> Session {
         let since = Timestamp::from_second(second).unwrap();

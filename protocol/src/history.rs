@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::prs::Pr;
@@ -11,7 +12,7 @@ use crate::session::SessionId;
 use crate::terminal::Caller;
 
 /// One conversation that an agent has on disk, or that Holdfast has seen.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Conversation {
     /// The agent's id for it.
@@ -27,6 +28,7 @@ pub struct Conversation {
     /// The git branch that it was on, if that is recorded.
     pub branch: Option<String>,
     /// When something was last said in it.
+    #[schemars(with = "String")]
     pub last_active: Timestamp,
     /// How the last reply begins.
     pub reply: Option<String>,

@@ -1,7 +1,7 @@
 //! Why nothing can be typed into a session, and the one decision of whether it is ready.
 
 use crate::session::{Job, JobKind, PaneKind, Session, Status};
-use crate::words;
+use crate::word_enums::words;
 
 words! {
     /// What keeps something from being typed or done. Each client words its own remedy for it.

@@ -16,13 +16,13 @@ pub use self::reading::*;
 pub use self::rows::*;
 pub use self::steering::*;
 pub use self::tasks::*;
+use crate::failure::{Failure, Progress};
 use crate::history::{Query, Unreadable};
 use crate::queue::QueuedPrompt;
 use crate::steering::{Answered, Delivery};
 use crate::transcript::Page;
 use crate::usage::Total;
 use crate::work::{Diff, Finished, Start};
-use crate::{Failure, Progress};
 
 /// Something for the service to do or to tell.
 pub trait Operation: Serialize + DeserializeOwned {

@@ -1,9 +1,10 @@
 //! Prompts that the service keeps until their agent can take them.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::session::SessionId;
-use crate::words;
+use crate::word_enums::words;
 
 /// How many unfinished prompts one session may have.
 pub const MAX_PROMPTS: usize = 100;
@@ -46,7 +47,7 @@ impl PromptState {
 }
 
 /// One entry of the queue.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct QueuedPrompt {
     /// The key that it was queued under.

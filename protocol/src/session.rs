@@ -4,11 +4,12 @@ use std::fmt;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::obstacle::Obstacle;
 use crate::prs::{BranchPr, Pr};
-use crate::words;
+use crate::word_enums::words;
 
 words! {
     /// What an agent is doing.
@@ -85,7 +86,9 @@ words! {
 }
 
 /// A session's id: opaque, and the same after any restart.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(transparent)]
 pub struct SessionId(String);
 
@@ -133,7 +136,7 @@ pub fn short_hash(key: &str) -> String {
 }
 
 /// Where a session runs.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Pane {
     /// The sort of terminal.
@@ -148,7 +151,7 @@ pub struct Pane {
 }
 
 /// The agent in a session.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Agent {
     /// Which program it is, such as `claude`.
@@ -158,7 +161,7 @@ pub struct Agent {
 }
 
 /// Which conversation a session holds, if that can be proved.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Identity {
     /// Whether a chain leads from the pane's process to the agent's own record.
@@ -182,7 +185,7 @@ impl Identity {
 }
 
 /// What a dialog wants from the user.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Ask {
     /// Names this one appearance of the dialog; never reused.
@@ -212,7 +215,7 @@ impl Ask {
 }
 
 /// One choice in a dialog.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct AskOption {
     /// The choice as the agent words it.
@@ -229,7 +232,7 @@ impl<T: Into<String>> From<T> for AskOption {
 }
 
 /// An item of the agent's own task list.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Task {
     /// What is to be done.
@@ -239,7 +242,7 @@ pub struct Task {
 }
 
 /// Work that the agent left running in the background.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Job {
     /// The sort of work.
@@ -249,7 +252,7 @@ pub struct Job {
 }
 
 /// A model's account of where a session stands.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Summary {
     /// The last thing finished.
@@ -272,7 +275,7 @@ impl Summary {
 }
 
 /// An open piece of work.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Pending {
     /// The work.
@@ -282,7 +285,7 @@ pub struct Pending {
 }
 
 /// Something that the user should know, which stops nothing.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Warning {
     /// A fixed word for scripts.
@@ -299,7 +302,7 @@ impl Warning {
 }
 
 /// One row of the board. Its text is free of control characters, but for line feeds and tabs.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Session {
     /// Opaque, and the same after any restart.
@@ -323,6 +326,7 @@ pub struct Session {
     /// What the agent is doing.
     pub status: Status,
     /// When that began.
+    #[schemars(with = "String")]
     pub since: Timestamp,
     /// Whether the latest look failed, so that this row shows an earlier one.
     pub stale: bool,

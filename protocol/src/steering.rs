@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::failure::Failure;
 use crate::session::Ask;
-use crate::words;
+use crate::word_enums::words;
 
 /// Which of an ask's options are meant.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,9 +1,10 @@
 //! A conversation as it is read: messages, a page at a time.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::words;
+use crate::word_enums::words;
 
 words! {
     /// Who wrote a message.
@@ -20,7 +21,7 @@ words! {
 }
 
 /// One message. Its text has no control characters, but for line feeds and tabs.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Message {
     /// Who wrote it.
@@ -28,6 +29,7 @@ pub struct Message {
     /// What was written. An agent's text is Markdown.
     pub text: String,
     /// When, if the transcript says.
+    #[schemars(with = "Option<String>")]
     pub at: Option<Timestamp>,
 }
 
@@ -58,7 +60,7 @@ pub enum Part {
 }
 
 /// Some messages of a conversation, oldest first.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Page {
     /// The messages.

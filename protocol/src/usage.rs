@@ -1,12 +1,13 @@
 //! What agents spend, and the limits that stop them.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::words;
+use crate::word_enums::words;
 
 /// Tokens and cost. A part that the agent does not record is `None`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Spent {
@@ -20,6 +21,7 @@ pub struct Spent {
     pub cache_write: Option<u64>,
     /// The cost that the agent itself recorded, in billionths of a dollar. JSON has `cost_usd`.
     #[serde(rename = "cost_usd", with = "dollars")]
+    #[schemars(with = "Option<f64>")]
     pub nanodollars: Option<u64>,
 }
 
@@ -64,7 +66,7 @@ mod dollars {
 }
 
 /// What one conversation has spent, with its subagents.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Usage {
@@ -108,11 +110,12 @@ words! {
 }
 
 /// A usage limit that has ended a turn.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Limit {
     /// When it resets, if the agent says.
+    #[schemars(with = "Option<String>")]
     pub resets_at: Option<Timestamp>,
 }
 

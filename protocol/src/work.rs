@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::history::Placement;
@@ -11,7 +12,7 @@ use crate::history::Placement;
 pub const KEPT_DAYS: u64 = 7;
 
 /// What git says of a session's checkout.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Git {
     /// Its branch, unless `HEAD` is detached.

@@ -1,7 +1,7 @@
 //! Which row a user's word names.
 
+use crate::failure::{Failure, FailureKind};
 use crate::session::Session;
-use crate::{Failure, FailureKind};
 
 /// The one row that `query` names: by id, name, position, pane id, tmux session, or label.
 pub fn find<'a>(

@@ -1,13 +1,14 @@
 //! One session's record of one pull request.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::invalid::InvalidPr;
 use super::key::{Context, PrKey, PrNumber};
 use super::repo::Repo;
 use super::standing::Standing;
-use crate::words;
+use crate::word_enums::words;
 
 words! {
     /// How a session relates to a pull request. GitHub's own state never changes it.
@@ -33,21 +34,26 @@ impl std::str::FromStr for PrStatus {
 }
 
 /// One record, as it is published.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self")]
+#[schemars(rename = "Pr")]
 pub struct Pr {
     /// Its repository.
     #[serde(deserialize_with = "Repo::deserialize_nested")]
+    #[schemars(with = "String")]
     pub repo: Repo,
     /// Its number.
+    #[schemars(with = "u64")]
     pub number: PrNumber,
     /// How the session relates to it.
     #[serde(default)]
     pub status: PrStatus,
     /// One sentence on why.
+    #[schemars(with = "String")]
     pub context: Context,
     /// When the status or context last changed; for display only.
     #[serde(default)]
+    #[schemars(with = "String")]
     pub updated_at: Timestamp,
     /// GitHub's title, never the model's.
     pub title: Option<String>,

@@ -1,10 +1,11 @@
 //! What the host says of a pull request's checks, reviews and conflicts.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::key::{PrKey, PrNumber};
 use super::repo::Repo;
-use crate::words;
+use crate::word_enums::words;
 
 words! {
     /// The checks of a pull request's last commit.
@@ -32,7 +33,7 @@ words! {
 }
 
 /// Each part is `None` where there is none, or it is not known. No part changes a record.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Standing {
@@ -57,7 +58,7 @@ impl Standing {
 }
 
 /// The open pull request whose head is a checkout's branch. It is no record.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct BranchPr {

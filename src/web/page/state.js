@@ -11,7 +11,7 @@ export const BANDS = {
 };
 
 /** The browser's storage, which the user may have turned off or filled. @param {() => Storage} storage */
-function shelf(storage) {
+function safeStorage(storage) {
   return {
     /** @param {string} name */
     get(name) {
@@ -33,8 +33,8 @@ function shelf(storage) {
   };
 }
 
-export const lasting = shelf(() => localStorage);
-export const thisTab = shelf(() => sessionStorage);
+export const lasting = safeStorage(() => localStorage);
+export const thisTab = safeStorage(() => sessionStorage);
 
 export const state = {
   /** @type {"connecting" | "live" | "disconnected" | "locked"} */
