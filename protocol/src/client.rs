@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::failure::Failure;
 use crate::frame::FrameError;
-use crate::hello::{Channel, Hello, Incompatible};
+use crate::hello::{Channel, Hello};
 use crate::home::Home;
 use crate::messages::{Answer, Call, Request};
 use crate::role::Role;
@@ -29,9 +29,6 @@ pub enum ClientError {
     /// The connection broke. The request may or may not have been carried out.
     #[error("lost the {0}: {1}")]
     Lost(Role, FrameError),
-    /// The role is of a build that this one cannot talk to.
-    #[error(transparent)]
-    Incompatible(#[from] Incompatible),
     /// The role answered that it did not carry out the request.
     #[error(transparent)]
     Failed(#[from] Failure),

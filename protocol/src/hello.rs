@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::text;
+use crate::failure::Failure;
 
 /// The protocol that this build speaks. Adding a field or a kind does not raise it; removing one does.
 pub const VERSION: u32 = 2;
@@ -47,18 +47,6 @@ pub struct Hello {
     pub channel: Channel,
 }
 
-/// Two builds with no protocol version in common.
-#[derive(Debug, thiserror::Error)]
-#[error(
-    "the peer ({build}) speaks protocol {oldest} to {newest}, and this build \
-     {OLDEST_VERSION} to {VERSION}; upgrade the older one, then run `holdfast service restart`"
-)]
-pub struct Incompatible {
-    build: String,
-    oldest: u32,
-    newest: u32,
-}
-
 impl Hello {
     /// This build's hello.
     pub fn new(channel: Channel) -> Hello {
@@ -75,12 +63,9 @@ impl Hello {
     }
 
     /// Checks that this build can talk to the sender.
-    pub fn check(&self) -> Result<(), Incompatible> {
-        if self.holdfast >= OLDEST_VERSION && self.oldest <= VERSION {
-            return Ok(());
-        }
-        let build = text::line(&self.build, 40);
-        Err(Incompatible { build, oldest: self.oldest, newest: self.holdfast })
+    pub fn check(&self) -> Result<(), Failure> {
+        let is_shared = self.holdfast >= OLDEST_VERSION && self.oldest <= VERSION;
+        is_shared.then_some(()).ok_or_else(|| Failure::incompatible(VERSION, self.holdfast))
     }
 }
 

@@ -49,6 +49,7 @@ mod mcp;
 mod model_input;
 mod names;
 mod notifications;
+mod one_queue;
 mod own_accounts;
 mod pr_commands;
 mod providers;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use holdfast_protocol::{Failure, FailureKind, Progress, operations};
+use holdfast_protocol::{Failure, Progress, operations};
 use tokio::sync::watch;
 
 /// The oldest tickets that no request holds are forgotten beyond this many.
@@ -126,7 +126,7 @@ impl Ticket {
         keys: impl Future<Output = Result<(), Failure>>,
     ) -> Result<(), Failure> {
         if Instant::now() >= self.deadline {
-            return Err(expired());
+            return Err(holdfast_typist::expired());
         }
         self.close(Stage::Begun).then_some(()).ok_or_else(given_up)?;
         keys.await?;
@@ -137,9 +137,4 @@ impl Ticket {
 
 fn given_up() -> Failure {
     Failure::not_typed("the request was given up")
-}
-
-pub fn expired() -> Failure {
-    Failure::new(FailureKind::TimedOut, "timed out before it was safe to type")
-        .at(Progress::NotTyped)
 }

@@ -9,7 +9,7 @@ use holdfast_protocol::{Failure, FailureKind};
 use holdfast_wire::store::session_key;
 use holdfast_wire::watcher::{Duty, PrNews};
 
-use crate::queueing::FirstPrompt;
+use crate::interface::FirstPrompt;
 use crate::requests::{Parts, ended};
 use crate::row::Row;
 

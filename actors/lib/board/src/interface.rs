@@ -47,6 +47,15 @@ pub struct Conversations {
     pub agents: HashSet<SessionId>,
 }
 
+pub struct FirstPrompt {
+    pub id: String,
+    pub session_name: String,
+    pub text: String,
+    /// `Typing` if the agent has been given it as an argument.
+    pub state: holdfast_protocol::queue::PromptState,
+    pub reason: Option<&'static str>,
+}
+
 pub enum Input {
     /// About a second has passed.
     Tick,

@@ -29,6 +29,7 @@ mod storage;
 mod stored_session;
 
 pub use self::board::Board;
-pub use self::interface::{CheckoutState, Conversations, Effect, Gone, Input, Now, ReplyTo};
-pub use self::queueing::FirstPrompt;
+pub use self::interface::{
+    CheckoutState, Conversations, Effect, FirstPrompt, Gone, Input, Now, ReplyTo,
+};
 pub use self::requests::{Parts, Request};

@@ -16,14 +16,12 @@ use std::time::{Duration, Instant};
 use holdfast_protocol::queue::PromptState;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::steering::Delivery;
-use holdfast_protocol::{Failure, Obstacle, text};
+use holdfast_protocol::{Failure, text};
 use holdfast_wire::made_names::MadeNames;
 use holdfast_wire::store::Table;
 use jiff::SignedDuration;
 
-pub use self::first::FirstPrompt;
-use self::owners::Owner;
-use crate::interface::{Effect, Now};
+use crate::interface::{Effect, Now, ReplyTo};
 use crate::queue::{Mode, Origin, Prompt, Queue, Report};
 use crate::record::Record;
 use crate::row::{Row, Rows};
@@ -51,6 +49,23 @@ impl Record for Prompt {
 
 pub fn key(number: u64) -> String {
     format!("queue/{number:020}")
+}
+
+/// The caller that waits for a prompt.
+#[derive(Default)]
+struct Owner {
+    /// There is none after a restart, until the caller asks again.
+    reply: Option<ReplyTo<Delivery>>,
+    ticket: u64,
+    mid_turn: bool,
+    raw: bool,
+    deadline: Option<Instant>,
+}
+
+impl Owner {
+    fn is_there(&self) -> bool {
+        self.reply.as_ref().is_some_and(|reply| !reply.is_closed())
+    }
 }
 
 /// How a session's last attempt ended.
@@ -250,10 +265,4 @@ fn origin_in_version_1(prompt: &Prompt) -> Origin {
         Some(hash) if hash.len() == 8 && prompt.known_turn.is_some() => Origin::Limit,
         _ => Origin::User,
     }
-}
-
-/// Whether a prompt that waits for its turn goes on waiting after this refusal. A screen that is
-/// half drawn, as a woken agent's is, has no input box.
-fn passes_by_itself(refusal: &Failure) -> bool {
-    refusal.obstacle.is_some_and(|it| it.is_worth_waiting_out() || it == Obstacle::NoInputBox)
 }

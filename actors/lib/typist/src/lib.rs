@@ -28,4 +28,4 @@ pub use self::named_keys::NamedKeys;
 pub use self::prompt::Prompt;
 pub use self::snapshot::{KeyBindings, Snapshot};
 pub use self::step::{Action, RowsWanted, Sequence, Step};
-pub use self::typist::{REQUEST_TIME, Typist};
+pub use self::typist::{REQUEST_TIME, Typist, expired};

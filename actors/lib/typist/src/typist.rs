@@ -113,7 +113,8 @@ impl<S: Sequence> Typist<S> {
     }
 }
 
-fn expired() -> Failure {
+/// The failure of a request whose first key could not be pressed in time.
+pub fn expired() -> Failure {
     Failure::new(FailureKind::TimedOut, "timed out before it was safe to type")
         .at(Progress::NotTyped)
 }

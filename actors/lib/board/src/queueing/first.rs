@@ -11,18 +11,9 @@ use holdfast_protocol::session::{SessionId, Status};
 
 use super::progress::{Progress, SETTLING_TIME, Stage, stage_of};
 use super::{LastAttempt, Queueing, readiness};
-use crate::interface::Now;
+use crate::interface::{FirstPrompt, Now};
 use crate::queue::{Mode, Origin, Prompt, Target};
 use crate::row::Row;
-
-pub struct FirstPrompt {
-    pub id: String,
-    pub session_name: String,
-    pub text: String,
-    /// `Typing` if the agent has been given it as an argument.
-    pub state: PromptState,
-    pub reason: Option<&'static str>,
-}
 
 impl Queueing {
     /// Gives the prompt's number. Adding it again can only cancel it.

@@ -1,14 +1,14 @@
 //! Prompts whose callers wait for them. Such a prompt is never typed once its caller has gone.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use holdfast_protocol::operations::SendPrompt;
 use holdfast_protocol::queue::PromptState;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::steering::Delivery;
-use holdfast_protocol::{Failure, FailureKind, Progress};
+use holdfast_protocol::{Failure, FailureKind, Obstacle, Progress};
 
-use super::{Queueing, passes_by_itself};
+use super::{Owner, Queueing};
 use crate::interface::{Effect, Now, ReplyTo};
 use crate::queue::{Attempt, Mode, Prompt, QueueReadiness, Report};
 use crate::row::Rows;
@@ -17,23 +17,6 @@ use crate::row::Rows;
 const RETURN_PATIENCE: Duration = Duration::from_secs(3);
 /// How long a prompt that is to be typed at once waits for other typing to end.
 const NOW_PATIENCE: Duration = Duration::from_secs(12);
-
-/// The caller that waits for a prompt.
-#[derive(Default)]
-pub struct Owner {
-    /// There is none after a restart, until the caller asks again.
-    reply: Option<ReplyTo<Delivery>>,
-    ticket: u64,
-    mid_turn: bool,
-    raw: bool,
-    deadline: Option<Instant>,
-}
-
-impl Owner {
-    pub fn is_there(&self) -> bool {
-        self.reply.as_ref().is_some_and(|reply| !reply.is_closed())
-    }
-}
 
 impl Queueing {
     /// Takes up a stored prompt.
@@ -168,6 +151,12 @@ impl Queueing {
             self.answer(number, outcome);
         }
     }
+}
+
+/// Whether a prompt that waits for its turn goes on waiting after this refusal. A screen that is
+/// half drawn, as a woken agent's is, has no input box.
+fn passes_by_itself(refusal: &Failure) -> bool {
+    refusal.obstacle.is_some_and(|it| it.is_worth_waiting_out() || it == Obstacle::NoInputBox)
 }
 
 pub fn lost_track() -> Failure {
