@@ -19,30 +19,43 @@ pub fn block(text: &str, max_chars: usize) -> String {
     cut(plain(text).trim().to_owned(), max_chars)
 }
 
-/// `text` without escape sequences or control characters, other than line feeds and tabs.
+/// `text` without escape sequences, direction overrides or control characters, other than line feeds and tabs.
+///
+/// A sequence that is not terminated ends at the next control character, and so within its line.
 pub fn plain(text: &str) -> String {
-    let mut kept = String::with_capacity(text.len());
-    let mut characters = text.chars().peekable();
-    while let Some(character) = characters.next() {
-        match character {
-            '\x1b' if characters.next_if_eq(&'[').is_some() => {
-                while characters.next_if(|next| (' '..='?').contains(next)).is_some() {}
-                characters.next_if(|next| ('@'..='~').contains(next));
-            }
-            '\x1b' if characters.next_if_eq(&']').is_some() => {
-                while characters.next_if(|next| !next.is_control()).is_some() {}
-            }
-            '\x1b' => {
-                characters.next_if_eq(&'\\');
-            }
-            '\r' if characters.peek() != Some(&'\n') => kept.push('\n'),
-            '\n' | '\t' => kept.push(character),
-            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {}
-            _ if character.is_control() => {}
-            _ => kept.push(character),
+    let mut kept = Printed(String::with_capacity(text.len()));
+    let mut last_control = "";
+    for piece in text.split_inclusive(char::is_control) {
+        let body = piece.strip_suffix(char::is_control).unwrap_or(piece);
+        // No sequence starts with a character beyond ASCII, but the parser would skip them all.
+        if last_control == "\x1b" && body.starts_with(|first: char| first.is_ascii()) {
+            let mut parser = vte::Parser::new();
+            parser.advance(&mut kept, b"\x1b");
+            parser.advance(&mut kept, body.as_bytes());
+        } else {
+            kept.0.push_str(body);
         }
+        let control = &piece[body.len()..];
+        match control {
+            "\n" if last_control == "\r" && body.is_empty() => {}
+            "\n" | "\r" => kept.0.push('\n'),
+            "\t" => kept.0.push('\t'),
+            _ => {}
+        }
+        last_control = control;
     }
-    kept
+    if !text.is_ascii() {
+        kept.0.retain(|one| !matches!(one, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'));
+    }
+    kept.0
+}
+
+struct Printed(String);
+
+impl vte::Perform for Printed {
+    fn print(&mut self, character: char) {
+        self.0.push(character);
+    }
 }
 
 /// `text` with each letter and its accents as one character, where Unicode has one.
@@ -77,6 +90,20 @@ mod tests {
     #[test]
     fn sequences_that_would_drive_a_terminal_are_removed_whole() {
         assert_eq!(plain("a\x1b]52;c;Zm9v\x07b\x1b]0;t\x1b\\c\u{9b}d\u{202e}e\x00"), "abcde");
+    }
+
+    #[test]
+    fn every_family_of_escape_sequence_is_removed() {
+        assert_eq!(plain("ok\x1b(B\x1b[m done"), "ok done");
+        assert_eq!(plain("\x1b7a\x1b=b\x1bP1$r0m\x1b\\c\x1b_Gf=1;é\x1b\\d\x1b#8é\x1b8"), "abcdé");
+    }
+
+    #[test]
+    fn an_unfinished_sequence_takes_nothing_from_the_next_line() {
+        for start in ["\x1b", "\x1b(", "\x1b[1;", "\x1b]0;title", "\x1bPq", "\x1b_G", "\x1bX"] {
+            assert_eq!(plain(&format!("a{start}\r\nb\tc")), "a\nb\tc", "{start:?}");
+        }
+        assert_eq!(plain("\x1b日本語"), "日本語");
     }
 
     #[test]
