@@ -1,6 +1,32 @@
-//! Making outside text safe to draw, with no escape sequences, controls or direction overrides, and fit to compare.
+//! Decoding outside text, and making it safe to draw and fit to compare.
 
+use std::borrow::Cow;
+use std::io;
+
+use encoding_rs::UTF_8;
 use unicode_normalization::UnicodeNormalization;
+
+/// `bytes` as UTF-8, or as UTF-16 if a byte order mark says so. The mark is dropped, and invalid bytes become U+FFFD.
+///
+/// ```
+/// use holdfast_protocol::text;
+///
+/// assert_eq!(text::decode(b"\xef\xbb\xbfcaf\xe9"), "caf\u{fffd}");
+/// assert_eq!(text::decode(b"\xff\xfeo\0k\0"), "ok");
+/// ```
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    UTF_8.decode(bytes).0
+}
+
+/// The same as [`decode`], but invalid bytes are an error that names their line.
+pub fn decode_strictly(bytes: &[u8]) -> io::Result<Cow<'_, str>> {
+    let (text, encoding, is_invalid) = UTF_8.decode(bytes);
+    if is_invalid {
+        let line = text.lines().take_while(|line| !line.contains('\u{fffd}')).count() + 1;
+        return Err(io::Error::other(format!("line {line} is not {}", encoding.name())));
+    }
+    Ok(text)
+}
 
 /// `text` on one line of at most `max_chars`, with its white space collapsed.
 ///

@@ -79,7 +79,7 @@ impl From<AttemptError> for Unanswered {
 /// The JSON object that `text` is. Servers that do not enforce a schema leave a model's thinking
 /// or a code fence around it. An object in the midst of prose is not taken: it may be a quotation.
 pub fn object_in(text: &str) -> Result<String, AttemptError> {
-    let mut text = text.trim_start_matches('\u{feff}').trim();
+    let mut text = text.trim();
     if let Some(thinking) = text.strip_prefix("<think>") {
         text = thinking.split_once("</think>").ok_or_else(AttemptError::cut_off)?.1.trim();
     }

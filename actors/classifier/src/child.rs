@@ -121,7 +121,7 @@ pub async fn run(
     let late = |_| AttemptError::passing(format!("{name} did not answer in {timeout:?}"));
     let status = tokio::time::timeout(timeout, ending).await.map_err(late)??;
     group.kill();
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    let text = |bytes: &[u8]| holdfast_protocol::text::decode(bytes).into_owned();
     Ok(Output { status, stdout: text(&printed), stderr: text(&complained) })
 }
 

@@ -21,6 +21,7 @@ use std::{fs, io};
 use serde_json::Value;
 
 use super::ids::EscrowId;
+use crate::text;
 
 /// Room for an app that keeps scrollback in its snapshots.
 pub const MAX_SNAPSHOT_BYTES: u64 = 64 << 20;
@@ -84,7 +85,7 @@ pub fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// A snapshot's bytes, without any byte order mark.
+/// A snapshot's text as UTF-8, without any byte order mark. A file that is not text is given as it is.
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() || metadata.len() > MAX_SNAPSHOT_BYTES {
@@ -92,10 +93,7 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     }
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_SNAPSHOT_BYTES).read_to_end(&mut bytes)?;
-    if bytes.starts_with("\u{feff}".as_bytes()) {
-        bytes.drain(..3);
-    }
-    Ok(bytes)
+    Ok(text::decode_strictly(&bytes).map(|text| text.as_bytes().to_vec()).unwrap_or(bytes))
 }
 
 /// The ids that one snapshot names. An id that is no UUID cannot be a session, and is passed over.

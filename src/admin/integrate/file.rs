@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use holdfast_agents::integration::jsonc;
+use holdfast_protocol::text;
 use similar::TextDiff;
 
 use super::originals::{Original, Originals};
@@ -17,7 +18,6 @@ use crate::output;
 const MAX_BYTES: u64 = 16 << 20;
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
-const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 pub struct Change {
     /// The file as the agent names it.
@@ -79,8 +79,9 @@ impl Change {
             let target = follow_links(&path)?;
             let before = read(&target)?;
             let whole = before.as_deref().unwrap_or_default();
-            let text = whole.strip_prefix(BYTE_ORDER_MARK).unwrap_or(whole);
-            let after = whole[..whole.len() - text.len()].to_owned() + &edit(text)?;
+            let text = text::decode(whole.as_bytes());
+            let byte_order_mark = &whole[..whole.len() - text.len()];
+            let after = byte_order_mark.to_owned() + &edit(&text)?;
             if after == whole {
                 return Ok(None);
             }

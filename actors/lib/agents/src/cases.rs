@@ -32,7 +32,7 @@ pub struct Case {
 
 impl Case {
     pub fn parse(file: &str) -> Option<Case> {
-        let file = file.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let file = file.replace("\r\n", "\n");
         let last_label = file.find("\ninput:")? + 1;
         let (head, screen) = file.split_at(last_label + file[last_label..].find('\n')? + 1);
         Some(Case { head: head.to_owned(), screen: screen.to_owned() })

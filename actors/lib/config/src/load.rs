@@ -69,39 +69,20 @@ fn last_good_file(home: &Home) -> PathBuf {
     home.state().join("last-good-config.toml")
 }
 
-/// The file's text, from UTF-8 or from the UTF-16 that Windows editors mark with a BOM.
+/// The file's text, with a line feed at each line's end.
 fn read_text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_CONFIG_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_CONFIG_BYTES {
         return Err(io::Error::other(format!("longer than {MAX_CONFIG_BYTES} bytes")));
     }
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, []) = bytes.as_chunks() else {
-            return Err(io::Error::other("its UTF-16 is cut short"));
-        };
-        String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>())
-            .map_err(io::Error::other)
-    };
-    let text = match &bytes[..] {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
-        _ => String::from_utf8(bytes).map_err(|error| {
-            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-            io::Error::other(format!("line {} is not UTF-8", line_after(valid)))
-        })?,
-    };
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
-}
-
-fn line_after(bytes: &[u8]) -> usize {
-    1 + bytes.iter().filter(|&&byte| byte == b'\n').count()
+    Ok(text::decode_strictly(&bytes)?.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 fn parse(path: &Path, source: String) -> Result<Settings, ConfigError> {
     let located = |error: &toml::de::Error, key: Option<String>| {
-        let offset = error.span().map_or(0, |span| span.start).min(source.len());
-        let line = line_after(&source.as_bytes()[..offset]);
+        let offset = error.span().map_or(0, |span| span.start);
+        let line = 1 + source.bytes().take(offset).filter(|&byte| byte == b'\n').count();
         let key = key.unwrap_or_else(|| key_meant(source.lines().nth(line - 1).unwrap_or("")));
         ConfigError(format!("{}:{line}: `{key}`: {}", path.display(), error.message()))
     };

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use holdfast_protocol::text;
 use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
@@ -37,9 +38,8 @@ impl Picker {
     /// `None` if the line is not whole JSON.
     pub fn pick<const N: usize>(&self, line: &[u8]) -> Option<[Value; N]> {
         let mut values = [const { Value::Null }; N];
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
         Picking(self, &mut values)
-            .deserialize(&mut serde_json::Deserializer::from_slice(line))
+            .deserialize(&mut serde_json::Deserializer::from_str(&text::decode(line)))
             .ok()?;
         Some(values)
     }

@@ -17,12 +17,13 @@ const MAX_REPORTED: usize = 100;
 pub fn check_file(path: &Path) -> io::Result<()> {
     let mut has_text = false;
     for line in BufReader::new(small_file::open(path)?.take(MAX_CHECKED_BYTES)).split(b'\n') {
-        let line = line?;
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-        if line.starts_with(b"{\"")
-            || line.starts_with(b"{") && line.ends_with(b"}")
-            || line == b"{"
-        {
+        let bytes = line?;
+        let line = text::decode(&bytes);
+        let line = line.trim_ascii();
+        let is_object =
+            line.starts_with("{\"") || line.starts_with('{') && line.ends_with('}') || line == "{";
+        // JSON in UTF-8 has no zero bytes. UTF-16 has, and cannot be read line by line.
+        if is_object && !bytes.contains(&0) {
             return Ok(());
         }
         has_text |= !line.is_empty();

@@ -5,6 +5,7 @@ use std::io;
 use std::io::Read;
 use std::path::Path;
 
+use holdfast_protocol::text;
 use rustix::fs::{Mode, OFlags};
 
 /// Registry entries, tasks and git's pointers are all far smaller.
@@ -21,5 +22,5 @@ pub fn open(path: &Path) -> io::Result<File> {
 pub fn read(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::with_capacity(2048);
     open(path)?.take(MAX_BYTES).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+    Ok(text::decode(&bytes).into_owned())
 }

@@ -6,6 +6,8 @@
 
 use std::borrow::Cow;
 
+use holdfast_protocol::text;
+
 /// What is kept of each string's start: more than is ever shown or sent to a model.
 const MAX_STRING_BYTES: usize = 32 << 10;
 /// What is kept of a longer string's end, where a reply has its question and a log its outcome.
@@ -109,15 +111,13 @@ impl LineBuffer {
     /// Ends the line, and gives it to `parse` as text that a JSON parser will take.
     pub fn finish<T>(&mut self, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
         let line = std::mem::replace(self, LineBuffer::new(self.keeps_whole));
-        let text = String::from_utf8_lossy(&line.kept);
-        let text = without_lone_surrogates(text.trim_start_matches('\u{feff}'));
-        line.is_within_limit().then(|| parse(&text))?
+        line.is_within_limit().then(|| parse_line(&line.kept, parse))?
     }
 }
 
 /// Gives one whole line to `parse`, as `LineBuffer::finish` does, but with no string cut.
 pub fn parse_line<T>(line: &[u8], parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
-    parse(&without_lone_surrogates(String::from_utf8_lossy(line).trim_start_matches('\u{feff}')))
+    parse(&without_lone_surrogates(&text::decode(line)))
 }
 
 /// JavaScript writes half of an emoji that it has cut as an escape, which JSON parsers refuse.

@@ -63,7 +63,7 @@ pub(crate) fn append(text: &str, template: &str, reporter: &Reporter) -> anyhow:
         .replace('\n', lines::ending(text));
     let added = if text.contains(&block) { text.to_owned() } else { without_block(text) + &block };
     ensure!(
-        added.trim_start_matches('\u{feff}').parse::<toml::Table>().is_ok(),
+        added.parse::<toml::Table>().is_ok(),
         "it is not valid TOML, or has its hooks in another form"
     );
     Ok(added)
