@@ -163,8 +163,7 @@ fn record(
 fn check(book: &Rulebook, folder: &Path, output: Output) -> anyhow::Result<()> {
     let mut files: Vec<_> = ["*.screen", "*/*.screen", "*/*/*.screen"]
         .iter()
-        .flat_map(|pattern| glob::files(folder, pattern))
-        .map(|file| file.path())
+        .flat_map(|pattern| glob::search(folder, pattern).files)
         .collect();
     anyhow::ensure!(!files.is_empty(), "{} has no .screen file", folder.display());
     files.sort();

@@ -1,27 +1,21 @@
-//! Paths in which each part may have one `*`, and a part `**` stands for any folders, or none.
+//! Finding files by a path in which `*` stands for any text in a name, and `**` for any folders, or none.
+//!
+//! The `glob` crate's own search is not used: it follows links under `**`, even in a circle, and
+//! says nothing of a closed folder whose contents the pattern names in full.
 
-use std::fs::DirEntry;
-use std::io::ErrorKind;
+use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::{Path, PathBuf};
 
-pub fn fits(part: &str, name: &str) -> bool {
-    part.split_once('*')
-        .map_or(name == part, |(start, end)| name.starts_with(start) && name.ends_with(end))
-}
+pub use glob::Pattern;
+use walkdir::WalkDir;
 
 #[derive(Default)]
 pub struct Found {
-    pub files: Vec<DirEntry>,
+    pub files: Vec<PathBuf>,
     /// The folders that exist and could not be listed.
     pub unreadable: Vec<PathBuf>,
 }
 
-/// The files under `folder` that fit `pattern`.
-pub fn files(folder: &Path, pattern: &str) -> Vec<DirEntry> {
-    search(folder, pattern).files
-}
-
-/// The same, with the folders that may hold more.
 pub fn search(folder: &Path, pattern: &str) -> Found {
     let mut found = Found::default();
     walk(folder, &pattern.split('/').collect::<Vec<_>>(), &mut found);
@@ -29,29 +23,39 @@ pub fn search(folder: &Path, pattern: &str) -> Found {
 }
 
 fn walk(folder: &Path, parts: &[&str], found: &mut Found) {
-    let Some((part, rest)) = parts.split_first() else { return };
+    let Some((&part, rest)) = parts.split_first() else { return found.files.push(folder.into()) };
     if !part.contains('*') && !rest.is_empty() {
         return walk(&folder.join(part), rest, found);
     }
-    let entries = match std::fs::read_dir(folder) {
-        Ok(entries) => entries.flatten(),
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            return;
+    let Ok(name) = Pattern::new(part) else { return };
+    let (min_depth, max_depth) = if part == "**" { (0, usize::MAX) } else { (1, 1) };
+    for entry in WalkDir::new(folder).min_depth(min_depth).max_depth(max_depth) {
+        match entry {
+            Ok(entry) if part == "**" && entry.depth() > 0 && !entry.file_type().is_dir() => {}
+            Ok(entry) if !name.matches(&entry.file_name().to_string_lossy()) => {}
+            Ok(entry) => walk(entry.path(), rest, found),
+            Err(error) => match error.io_error().map(std::io::Error::kind) {
+                Some(NotFound | NotADirectory) => {}
+                _ => found.unreadable.extend(error.path().map(PathBuf::from)),
+            },
         }
-        Err(_) => return found.unreadable.push(folder.to_owned()),
-    };
-    if *part == "**" {
-        // Links are not followed here, since one could lead round in a circle.
-        for entry in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())) {
-            walk(&entry.path(), parts, found);
-        }
-        return walk(folder, rest, found);
     }
-    for entry in entries {
-        match rest {
-            _ if !entry.file_name().to_str().is_some_and(|name| fits(part, name)) => {}
-            [] => found.files.push(entry),
-            _ => walk(&entry.path(), rest, found),
-        }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_link_is_followed_by_one_star_but_not_by_two() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().join("[odd]");
+        std::fs::create_dir_all(root.join("a/b")).unwrap();
+        std::fs::write(root.join("a/b/.one.jsonl"), "").unwrap();
+        std::os::unix::fs::symlink(&root, root.join("a/circle")).unwrap();
+        std::os::unix::fs::symlink(root.join("a/b"), root.join("link")).unwrap();
+        assert_eq!(search(&root, "**/*.jsonl").files, [root.join("a/b/.one.jsonl")]);
+        assert_eq!(search(&root, "*/*.jsonl").files, [root.join("link/.one.jsonl")]);
+        assert!(search(&root, "missing/**/*").unreadable.is_empty());
     }
 }

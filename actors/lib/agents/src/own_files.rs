@@ -9,7 +9,7 @@ use holdfast_os::{ProcessId, small_file};
 use crate::rules::Rules;
 use crate::{glob, variables};
 
-/// How much of a log is read at first sight, and at each later look.
+/// The most that is read from a log at one time.
 const MAX_LOG_BYTES: u64 = 8 << 20;
 
 pub struct OwnFiles {
@@ -50,13 +50,14 @@ impl OwnFiles {
         }
         if self.log.is_none() {
             let (folder, name) = (file.parent()?.canonicalize().ok()?, file.file_name()?.to_str()?);
-            let is_it = |path: &PathBuf| {
+            let name = glob::Pattern::new(name).ok()?;
+            let is_log = |path: &PathBuf| {
                 path.parent() == Some(&folder)
-                    && glob::fits(name, &path.file_name().unwrap_or_default().to_string_lossy())
+                    && name.matches(&path.file_name().unwrap_or_default().to_string_lossy())
             };
             self.log = holdfast_os::open_files(self.process.pid)
                 .into_iter()
-                .find(is_it)
+                .find(is_log)
                 .map(|path| (path, 0, None));
         }
         let (path, offset, named) = self.log.as_mut()?;
@@ -81,11 +82,12 @@ impl OwnFiles {
             .as_ref()?
             .replace("{conversation}", conversation);
         if self.transcript.as_ref().is_none_or(|(known, _)| known != conversation)
-            && !conversation.contains(['/', '*'])
+            && !conversation.contains(['/', '*', '?', '['])
         {
-            self.transcript = glob::files(self.folder.as_ref()?, &pattern)
+            self.transcript = glob::search(self.folder.as_ref()?, &pattern)
+                .files
                 .pop()
-                .map(|file| (conversation.to_owned(), file.path()));
+                .map(|file| (conversation.to_owned(), file));
         }
         Some(self.transcript.as_ref().map(|(_, path)| path.clone()).unwrap_or_default())
     }

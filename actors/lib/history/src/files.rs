@@ -77,7 +77,7 @@ impl Source {
         let archived = self.layout.archived.iter().map(|pattern| (pattern, true));
         for (pattern, is_archived) in archived.chain([(&self.layout.files, false)]) {
             let found = glob::search(&self.folder, pattern);
-            files.extend(found.files.iter().map(|file| Listed { path: file.path(), is_archived }));
+            files.extend(found.files.into_iter().map(|path| Listed { path, is_archived }));
             failed.folders.extend(found.unreadable);
         }
         files

@@ -70,7 +70,7 @@ pub(crate) fn subagents(rules: &Rules, path: &Path, failed: &mut Failed) -> Vec<
     };
     let found = find().unwrap_or_default();
     failed.folders.extend(found.unreadable);
-    found.files.iter().map(|file| file.path()).filter(|other| other != path).collect()
+    found.files.into_iter().filter(|other| other != path).collect()
 }
 
 impl Meter {
