@@ -46,12 +46,12 @@ pub fn stop(service: &Service, all: bool) -> anyhow::Result<()> {
 /// Replaces each process with one of this program, one at a time, and stops at the first that
 /// does not come up. The holder or the supervisor has every session all the while.
 pub fn restart(service: &Service) -> anyhow::Result<()> {
-    // Settings that would keep it from starting must not stop it.
+    // The settings are checked first, so that a service which could not start again is not stopped.
     Settings::load(service.home.config_file())?;
     secure_spares(service)?;
     let running = |role| Some((role, lock::holder(&service.home, role)?));
     let old: Vec<_> = kept_roles().filter_map(running).collect();
-    // Asked to stop, it would stop the roles too. Killed, it leaves them to its successor.
+    // The supervisor is killed, which leaves the roles to its successor. A request to stop would stop them too.
     if let Some(supervisor) = lock::holder(&service.home, Role::Supervisor)
         && !end(supervisor, Signal::KILL)
     {

@@ -7,7 +7,7 @@ use holdfast_protocol::Home;
 
 use crate::client::manager::Manager;
 
-/// In the order in which logind reads them, so that the last word counts.
+/// In the order in which logind reads them, so that the last setting wins.
 const LOGIND_FOLDERS: [&str; 3] = ["usr/lib/systemd", "run/systemd", "etc/systemd"];
 
 #[derive(Debug, PartialEq, Eq)]

@@ -17,7 +17,7 @@ pub struct Status {
 }
 
 impl Status {
-    /// What the supervisor says or, if it cannot, what the roles' locks do.
+    /// Asks the supervisor or, if it does not answer, reads the roles' locks.
     pub fn of(service: &Service) -> Status {
         let by_lock = |&role: &Role| {
             let pid = lock::holder(&service.home, role).map(|process| process.pid);

@@ -1,4 +1,4 @@
-//! What one attempt comes to, and finding the JSON object in what a model said.
+//! The result of one attempt, and finding the JSON object in what a model said.
 
 use holdfast_wire::classifier::{Cause, Unanswered};
 use serde::de::IgnoredAny;
@@ -46,8 +46,8 @@ impl AttemptError {
         AttemptError::new(Cause::Failed, message)
     }
 
-    /// A failure that may pass.
-    pub fn passing(message: impl Into<String>) -> AttemptError {
+    /// A failure that is worth a retry.
+    pub fn transient(message: impl Into<String>) -> AttemptError {
         AttemptError { retry: Retry::Soon, ..AttemptError::failed(message) }
     }
 
@@ -101,7 +101,7 @@ pub fn object_in(text: &str) -> Result<String, AttemptError> {
 pub enum Retry {
     Never,
     Soon,
-    /// When the provider says.
+    /// At the time that the provider has named.
     At(Instant),
 }
 

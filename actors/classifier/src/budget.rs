@@ -21,7 +21,8 @@ pub struct Budget(Vec<Group>);
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 struct Group {
-    /// Its latest call. All of it counts until an hour after that, so the cap is never passed.
+    /// The time of the group's latest call. The whole group counts until an hour after that, so the
+    /// cap is never passed.
     at: i64,
     calls: u32,
     input_tokens: u64,
@@ -66,7 +67,7 @@ impl Budget {
         self.0.iter().map(|group| group.at + WINDOW_SECONDS).min()
     }
 
-    /// The counts alone.
+    /// The number of calls and tokens in the last hour.
     pub fn usage(&self) -> ModelUsage {
         self.0.iter().fold(ModelUsage::default(), |sum, group| ModelUsage {
             calls: sum.calls.saturating_add(group.calls),

@@ -25,7 +25,7 @@ pub struct Call {
     pub prompt: Prompt,
     /// The session whose text this is.
     pub origin: Option<Origin>,
-    /// Whether the provider was `auto` when the call came. No other looks at a session's account.
+    /// Whether the provider was `auto` when the call came. Only `auto` uses a session's account.
     pub reads_account: bool,
     /// The folder in which sessions' first settings are noted.
     pub account_notes: PathBuf,
@@ -41,14 +41,14 @@ impl Call {
         let outcome = tokio::select! {
             biased;
             () = caller_gone => return,
-            outcome = retry::persist(|| self.attempt(&responder)) => outcome,
+            outcome = retry::with_retries(|| self.attempt(&responder)) => outcome,
         };
         responder.reply(Ok(outcome.map_or_else(Reply::Unanswered, Reply::Answered)));
     }
 
     async fn attempt(&self, caller: &Responder<Request>) -> Attempt {
         let _turn = self.room.acquire().await;
-        // The turn may have come from another call of the same caller, abandoned a moment ago.
+        // The caller may have gone already: this turn can come from its other call being abandoned.
         if !caller.is_connected() {
             return AttemptError::failed("the caller has gone").into();
         }

@@ -12,9 +12,9 @@ use tokio::process::{Child, Command};
 use crate::answer::AttemptError;
 use crate::environment::Environment;
 
-/// A hundred times an answer.
+/// A hundred times the size of a usual answer.
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
-/// Only the last words of standard error are shown.
+/// Only the end of standard error is shown.
 const KEPT_ERROR_BYTES: usize = 4096;
 /// How long output is awaited after the exit, since a helper may hold the pipe open for good.
 const LINGER: Duration = Duration::from_secs(1);
@@ -29,7 +29,7 @@ pub struct Output {
 }
 
 impl Output {
-    /// How it ended, and its last words.
+    /// The exit status, and the end of standard error.
     pub fn complaint(&self, name: &str) -> String {
         match self.stderr.lines().rfind(|line| !line.trim().is_empty()) {
             Some(words) => format!("{name} failed ({}): {words}", self.status),
@@ -75,7 +75,7 @@ pub async fn run(
 ) -> Result<Output, AttemptError> {
     let name = program.display();
     let cannot_run = |error: io::Error| AttemptError::failed(format!("cannot run {name}: {error}"));
-    // Not with its parents: a state folder that was deleted must stay so.
+    // Parent folders are not made, because a state folder that was deleted must stay deleted.
     let _ = std::fs::create_dir(&environment.folder);
     let group = Group::new().map_err(cannot_run)?;
     let mut command = Command::new(program);
@@ -118,7 +118,7 @@ pub async fn run(
         }
         child.wait().await.map_err(cannot_run)
     };
-    let late = |_| AttemptError::passing(format!("{name} did not answer in {timeout:?}"));
+    let late = |_| AttemptError::transient(format!("{name} did not answer in {timeout:?}"));
     let status = tokio::time::timeout(timeout, ending).await.map_err(late)??;
     group.kill();
     let text = |bytes: &[u8]| holdfast_protocol::text::decode(bytes).into_owned();

@@ -26,7 +26,7 @@ use crate::providers::{Backend, api};
 /// Each `claude` takes a few hundred megabytes, and a local server answers one call at a time.
 const MAX_ATTEMPTS_AT_ONCE: usize = 3;
 /// How soon a program that was installed or removed is noticed.
-const LOOK_PERIOD: Duration = Duration::from_secs(10);
+const REFRESH_PERIOD: Duration = Duration::from_secs(10);
 const MAX_NOTE_CHARS: usize = 400;
 
 pub struct Classifier {
@@ -79,28 +79,28 @@ impl Classifier {
             next_look: None,
             _reloads: reloads,
         };
-        classifier.look();
+        classifier.refresh();
         classifier.tell();
         classifier
     }
 
     /// Notices what time alone changes: room in the budget, programs that come and go, and a key
     /// that the user has approved.
-    fn look(&mut self) {
+    fn refresh(&mut self) {
         let now = Timestamp::now().as_second();
         self.budget.advance(now);
         let found = Backend::new(&self.model, &self.environment).map(Arc::new);
-        // One that stays keeps its connections, and what it has learnt of its server.
+        // An unchanged backend is kept, with its connections and what it has learnt about its server.
         let is_same = matches!((&self.backend, &found), (Ok(old), Ok(new))
             if old.program() == new.program() && old.destination() == new.destination());
         if !is_same {
             (self.backend, self.failure) = (found, None);
         }
         let release = self.budget.next_release().map(|at| Duration::from_secs(at.abs_diff(now)));
-        let pause = release.map_or(LOOK_PERIOD, |release| release.min(LOOK_PERIOD));
+        let pause = release.map_or(REFRESH_PERIOD, |release| release.min(REFRESH_PERIOD));
         self.next_look = Some(self.address.send_when(async move {
             tokio::time::sleep(pause).await;
-            Message::Look
+            Message::Refresh
         }));
     }
 
@@ -152,7 +152,7 @@ impl Classifier {
         }
     }
 
-    /// A provider that asks for a pause asks it of every call, whatever becomes of those under way.
+    /// A pause that the provider asks for holds for all calls, even if one that is under way succeeds.
     fn pause(&self) -> Option<&AttemptError> {
         self.failure
             .as_ref()
@@ -191,7 +191,7 @@ impl Classifier {
         }
         let is_current = self.backend.as_ref().is_ok_and(|current| Arc::ptr_eq(current, backend));
         if is_current && self.pause().is_none() {
-            // A refusal or a long prompt is that session's trouble: the provider works.
+            // A refusal or a long prompt concerns one session, and does not mean that the provider has failed.
             self.failure = error.filter(|error| error.cause == Cause::Failed);
         }
     }
@@ -235,12 +235,12 @@ impl Worker for Classifier {
     async fn handle(&mut self, message: Message) -> anyhow::Result<()> {
         match message {
             Message::Client(incoming) => self.answer(incoming),
-            Message::Reloaded(model) if model == self.model => self.look(),
+            Message::Reloaded(model) if model == self.model => self.refresh(),
             Message::Reloaded(model) => {
                 self.backend = Backend::new(&model, &self.environment).map(Arc::new);
                 (self.model, self.failure) = (model, None);
             }
-            Message::Look => self.look(),
+            Message::Refresh => self.refresh(),
             Message::Admit { agent, account, verdict } => {
                 drop(verdict.send(self.admit(&agent, account)))
             }

@@ -10,7 +10,7 @@ use holdfast_os::ProcessId;
 use holdfast_protocol::session::short_hash;
 
 /// Whether these are the process's first settings. If that cannot be noted, they count as changed.
-pub fn is_same(folder: &Path, process: ProcessId, settings: &str) -> bool {
+pub fn is_unchanged(folder: &Path, process: ProcessId, settings: &str) -> bool {
     let (file, hash) =
         (folder.join(format!("{}-{}", process.pid, process.start)), short_hash(settings));
     if let Ok(first) = fs::read_to_string(&file) {

@@ -39,7 +39,7 @@ pub async fn ask(model: &holdfast_config::Model, prompt: &Prompt) -> Result<Answ
         |error| AttemptError::failed(format!("cannot make a temporary folder: {error}"));
     let folder = tempfile::tempdir().map_err(no_folder)?;
     let backend = Backend::new(model, &Environment::of_this_process(folder.path().into()))?;
-    retry::persist(|| backend.attempt(prompt)).await
+    retry::with_retries(|| backend.attempt(prompt)).await
 }
 
 pub use self::providers::claude_cli::AUTO_AGENT;

@@ -13,7 +13,7 @@ use crate::providers::Backend;
 pub enum Message {
     Client(Incoming<Request>),
     Reloaded(Model),
-    Look,
+    Refresh,
     /// Asked before every attempt, so that a retry obeys the settings and budget of its own time.
     Admit {
         agent: String,

@@ -77,7 +77,7 @@ impl Backend {
 
     /// Where sessions' text goes.
     pub fn destination(&self) -> String {
-        self.fit_to_show(
+        self.redacted(
             &[],
             &match &self.kind {
                 Kind::ClaudeCli(claude) => claude.destination(),
@@ -118,13 +118,13 @@ impl Backend {
         let mut attempt = made.unwrap_or_else(Attempt::from);
         if let Err(error) = &mut attempt.json {
             let secrets = session.map_or(&[][..], |account| &account.secrets);
-            error.message = self.fit_to_show(secrets, &error.message);
+            error.message = self.redacted(secrets, &error.message);
         }
         attempt
     }
 
     /// Servers and programs quote what they were sent, the key included.
-    fn fit_to_show(&self, secrets: &[String], message: &str) -> String {
+    fn redacted(&self, secrets: &[String], message: &str) -> String {
         let mask = |message: String, key: &String| message.replace(key, "[key]");
         let masked = self.key.iter().chain(secrets).fold(text::plain(message), mask);
         text::line(&masked, MAX_MESSAGE_CHARS)

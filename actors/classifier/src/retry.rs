@@ -1,4 +1,4 @@
-//! Trying again after a failure that may pass.
+//! Trying again after a transient failure.
 
 use std::time::Duration;
 
@@ -25,7 +25,7 @@ impl Retry {
 }
 
 /// Makes attempts until one is answered, or no more are due.
-pub async fn persist<F: Future<Output = Attempt>>(
+pub async fn with_retries<F: Future<Output = Attempt>>(
     attempt: impl Fn() -> F,
 ) -> Result<Answered, Unanswered> {
     let mut retries = 0;

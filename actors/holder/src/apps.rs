@@ -20,14 +20,14 @@ use crate::escrow::Escrow;
 use crate::spares::Spares;
 use crate::table::{ConnectionId, Input, Pty};
 
-/// Answers that may wait for one app. Past that its frames wait, and nobody else's.
+/// Answers that may wait for one app. Past that, reading stops for this app only.
 const MAX_QUEUED_ANSWERS: usize = 16_384;
 /// Keeps a panic that repeats from taking all of the holder's time.
 const PAUSE_AFTER_PANIC: Duration = Duration::from_millis(100);
 
 /// Accepts apps for as long as the holder runs.
 pub async fn listen(mut listener: Listener, escrow: Escrow, spares: Spares) {
-    spares.reach(0).await;
+    spares.wait_for_version(0).await;
     let mut connections = JoinSet::new();
     for connection in 0.. {
         let accept = async {
@@ -82,7 +82,7 @@ async fn serve(connection: ConnectionId, stream: UnixStream, escrow: Escrow, spa
     };
     let writing = async {
         while let Some((id, mut response, version)) = queued.recv().await {
-            spares.reach(version).await;
+            spares.wait_for_version(version).await;
             let mut master = None;
             if response == Response::Granted {
                 holdfast_protocol::crash::point("holder-before-grant");

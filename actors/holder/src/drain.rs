@@ -18,7 +18,7 @@ use tokio::time::{Sleep, sleep};
 struct Reader {
     master: AsyncFd<Arc<OwnedFd>>,
     log: LogWriter,
-    /// Runs while the disk would not take the log.
+    /// The timer for the next try, after a write to the log has failed.
     next_flush: Option<Pin<Box<Sleep>>>,
 }
 
@@ -81,7 +81,7 @@ impl Reader {
                 return Poll::Pending;
             };
             // Every copy of the descriptor shares its blocking mode, so that is the app's to set,
-            // and each read is preceded by a look.
+            // and the PTY is polled before each read.
             if !poll_now(&self.master).is_empty() {
                 match self.log.read_from(&self.master) {
                     Ok([]) => return Poll::Ready(false),

@@ -43,7 +43,7 @@ struct Contents {
     changed: BTreeSet<EscrowId>,
 }
 
-/// What came of one input.
+/// The result of one input.
 #[derive(Default)]
 pub struct Outcome {
     pub answer: Option<Response>,

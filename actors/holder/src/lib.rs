@@ -53,7 +53,7 @@ struct Holder {
 impl Service for Holder {
     async fn serve(self, channel: Channel, stream: UnixStream) {
         if channel != Channel::Spares {
-            self.spares.reach(0).await;
+            self.spares.wait_for_version(0).await;
             self.actor.serve(channel, stream).await;
         } else if let Err(error) = self.spares.serve(&stream).await {
             tracing::info!("lost the supervisor: {error}");
@@ -74,7 +74,7 @@ impl Served for Message {
     }
 }
 
-/// Answers the user's commands, and keeps the one clock.
+/// Answers the user's commands, and sends the table its ticks.
 struct Requests {
     escrow: Escrow,
     _ticking: Task,

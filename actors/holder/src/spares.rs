@@ -31,7 +31,7 @@ impl Spares {
 
     /// Returns once the supervisor has `version` or there is no supervisor. For version 0, that is
     /// once this holder has whatever its predecessor had.
-    pub async fn reach(&self, version: u64) {
+    pub async fn wait_for_version(&self, version: u64) {
         let mut confirmed = self.confirmed.subscribe();
         while *confirmed.borrow_and_update() < Some(version)
             && lock::holder(&self.escrow.context.home, Role::Supervisor).is_some()
@@ -42,12 +42,12 @@ impl Spares {
 
     /// Serves one supervisor until it goes.
     pub async fn serve(&self, stream: &UnixStream) -> Result<(), FrameError> {
-        // Later offers could only bring back what this holder has let go.
+        // Only the first offer is taken. A later one could bring back sessions that this holder has released.
         let inherits = self.confirmed.borrow().is_none();
         loop {
             match descriptors::read(stream).await? {
                 (Transfer::Put { spare }, attached) if inherits => {
-                    // Giving up here leaves the supervisor with every spare, for a holder that can.
+                    // If this holder fails here, the supervisor keeps every spare for the next holder.
                     self.escrow.apply(Input::Inherit(spare), Some(attached.into_descriptor()?));
                     holdfast_protocol::crash::point("holder-mid-handover");
                 }

@@ -13,7 +13,7 @@ const MAX_SESSIONS: usize = 10_000;
 
 pub type ConnectionId = u64;
 
-/// What rode on a frame.
+/// The descriptor that was sent with a frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pty {
     /// Nothing that can be held, for this reason.
@@ -189,7 +189,7 @@ impl Step<'_> {
                 self.orphan(|_, tied_to| tied_to == Some(connection));
             }
             Input::AppExited { app } => self.orphan(|reader, _| reader == app),
-            // Its last words may yet be asked for, so the log waits for the owner's next commit.
+            // The session's last output may still be asked for, so the log waits for the owner's next commit.
             Input::Finished { id } => self.end(id, false),
             Input::Evict { id } => self.end(id, true),
             Input::Inherit(spare) => self.inherit(spare),

@@ -15,7 +15,7 @@ use holdfast_runtime::role::Context;
 use holdfast_wire::supervisor::{Request, RoleStatus};
 
 use self::keeper::Keeper;
-use self::requests::{Kept, Requests};
+use self::requests::{Requests, SupervisedRole};
 
 /// Runs the supervisor until it is told to stop.
 pub fn run(home: &Home) -> anyhow::Result<()> {
@@ -23,9 +23,9 @@ pub fn run(home: &Home) -> anyhow::Result<()> {
 }
 
 async fn start(context: Context) -> anyhow::Result<Address<Incoming<Request>>> {
-    // Outside every actor, so that no panic closes them.
+    // The spares live outside every actor, so that no panic closes them.
     let spares = spares::Spares::default();
-    Task::spawn(spares.clone().keep_in_step(context.home.clone())).detach();
+    Task::spawn(spares.clone().keep_in_sync(context.home.clone())).detach();
     let mut kept = Vec::new();
     // The tree stops its actors in reverse, so each role stops before those that it relies on.
     for &role in Role::SUPERVISED.iter().chain(Role::OPTIONAL) {
@@ -37,7 +37,7 @@ async fn start(context: Context) -> anyhow::Result<Address<Incoming<Request>>> {
         let build =
             move |address| Ok(Keeper::new(&shared, role, spares.clone(), status.clone(), address));
         let keeper = context.tree.spawn(role.name(), build).await?;
-        kept.push(Kept { role, keeper, status: reader });
+        kept.push(SupervisedRole { role, keeper, status: reader });
     }
     let shared = context.clone();
     let build = move |_| {

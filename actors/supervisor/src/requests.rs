@@ -14,7 +14,7 @@ use crate::spares::Spares;
 
 /// One role, and the actor that keeps it running.
 #[derive(Clone)]
-pub struct Kept {
+pub struct SupervisedRole {
     pub role: Role,
     pub keeper: Address<crate::watch::Message>,
     pub status: watch::Receiver<RoleStatus>,
@@ -22,7 +22,7 @@ pub struct Kept {
 
 pub struct Requests {
     pub settings: watch::Receiver<Arc<Settings>>,
-    pub kept: Vec<Kept>,
+    pub kept: Vec<SupervisedRole>,
     pub spares: Spares,
     pub _remembering: Task,
 }
@@ -36,7 +36,7 @@ impl Requests {
             ..RoleStatus::default()
         };
         let settings = self.settings.borrow();
-        let is_listed = |kept: &&Kept| {
+        let is_listed = |kept: &&SupervisedRole| {
             is_wanted(kept.role, &settings.config) || kept.status.borrow().pid.is_some()
         };
         let roles = self.kept.iter().filter(is_listed).map(|kept| kept.status.borrow().clone());
@@ -47,7 +47,7 @@ impl Requests {
     async fn renew(&self, name: &str) -> Result<Reply, Failure> {
         let kept = self.kept.iter().find(|kept| kept.role.name() == name);
         let kept = kept.ok_or_else(|| Failure::failed(format!("there is no role {name:?}")))?;
-        if kept.role == Role::Holder && !self.spares.are_in_step() {
+        if kept.role == Role::Holder && !self.spares.are_in_sync() {
             let why = "the holder has not given the supervisor its spares";
             return Err(Failure::new(FailureKind::Unavailable, why));
         }

@@ -19,8 +19,8 @@ const RECONNECT_PERIOD: Duration = Duration::from_millis(10);
 #[derive(Default)]
 struct ScopeStore {
     spares: BTreeMap<EscrowId, (Spare, Arc<OwnedFd>)>,
-    /// Whether they are known to be all that the holder has.
-    in_step: bool,
+    /// Whether the spares are known to cover every session that the holder has.
+    in_sync: bool,
 }
 
 #[derive(Clone, Default)]
@@ -33,20 +33,20 @@ impl Spares {
 
     pub fn holder_is_empty(&self) -> bool {
         let store = self.store();
-        store.in_step && store.spares.is_empty()
+        store.in_sync && store.spares.is_empty()
     }
 
-    pub fn are_in_step(&self) -> bool {
-        self.store().in_step
+    pub fn are_in_sync(&self) -> bool {
+        self.store().in_sync
     }
 
     /// How many sessions might end with this process.
     pub fn sole_copies(&self) -> usize {
         let store = self.store();
-        if store.in_step { 0 } else { store.spares.len() }
+        if store.in_sync { 0 } else { store.spares.len() }
     }
 
-    pub async fn keep_in_step(self, home: Home) {
+    pub async fn keep_in_sync(self, home: Home) {
         loop {
             if let Ok(stream) = link::connect(&home, Role::Holder, Channel::Spares).await {
                 let Err(error) = self.transfer(&stream).await;
@@ -54,7 +54,7 @@ impl Spares {
                     "keeps {} spares for the next holder: {error}",
                     self.store().spares.len()
                 );
-                self.store().in_step = false;
+                self.store().in_sync = false;
             }
             tokio::time::sleep(RECONNECT_PERIOD).await;
         }
@@ -87,7 +87,7 @@ impl Spares {
                     std::mem::take(&mut unconfirmed)
                         .iter()
                         .for_each(|id| drop(store.spares.remove(id)));
-                    store.in_step = true;
+                    store.in_sync = true;
                 }
                 (Transfer::Confirmed | Transfer::Unknown, _) => {}
             }

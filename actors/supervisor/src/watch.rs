@@ -20,11 +20,11 @@ use tokio::time::sleep;
 
 const PING_PERIOD: Duration = Duration::from_secs(3);
 /// How many seconds a role may be silent before it counts as hung.
-const PATIENCE_SECONDS: u32 = 8;
+const HUNG_AFTER_SECONDS: u32 = 8;
 /// How often to look while a process starts or exits, which takes milliseconds.
 const POLL_PERIOD: Duration = Duration::from_millis(3);
 
-/// How a run ended, and the words for it.
+/// How a run ended, with a description for the log.
 pub struct Death {
     pub ending: Ending,
     pub cause: String,
@@ -47,7 +47,7 @@ impl Run {
         let hung = self.follow().await.is_err();
         if hung {
             self.process.signal(Signal::KILL);
-            wait_until_gone(self.process, Duration::from_secs(PATIENCE_SECONDS.into())).await;
+            wait_until_gone(self.process, Duration::from_secs(HUNG_AFTER_SECONDS.into())).await;
         }
         let status = match &mut self.child {
             Some((child, _)) => child.wait().await.ok(),
@@ -56,7 +56,7 @@ impl Run {
         let last_words = launch::take_last_words(&self.context.home, self.role)
             .or_else(|| self.child.as_ref()?.1.last_words());
         let (ending, cause) = match (last_words, status) {
-            _ if hung => (Ending::Failed, format!("hung: no answer for {PATIENCE_SECONDS} s")),
+            _ if hung => (Ending::Failed, format!("hung: no answer for {HUNG_AFTER_SECONDS} s")),
             (Some(words), _) => (Ending::Failed, words),
             (None, Some(status)) if status.signal() == Some(Signal::KILL.as_raw()) => {
                 (Ending::Killed, "killed by SIGKILL".to_owned())
@@ -68,10 +68,10 @@ impl Run {
     }
 
     async fn follow(&mut self) -> Result<(), Hung> {
-        while let Some(mut stream) = patiently(self.connect()).await? {
+        while let Some(mut stream) = unless_hung(self.connect()).await? {
             let mut request = Request::Ping;
             let mut announced = false;
-            while patiently(call(&mut stream, request)).await?.is_ok() {
+            while unless_hung(call(&mut stream, request)).await?.is_ok() {
                 if !std::mem::replace(&mut announced, true) {
                     self.keeper.send(Message::Up).await;
                 }
@@ -104,11 +104,11 @@ async fn call(stream: &mut UnixStream, request: Request) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Patience is counted in seconds that we were awake for: after the machine sleeps or the whole
+/// The timeout counts only the seconds for which this process ran: after the machine sleeps or the whole
 /// service is stopped, a deadline would have passed before the role could answer.
-async fn patiently<T>(work: impl Future<Output = T>) -> Result<T, Hung> {
+async fn unless_hung<T>(work: impl Future<Output = T>) -> Result<T, Hung> {
     let mut work = std::pin::pin!(work);
-    for _ in 0..PATIENCE_SECONDS {
+    for _ in 0..HUNG_AFTER_SECONDS {
         if let Ok(done) = tokio::time::timeout(Duration::from_secs(1), &mut work).await {
             return Ok(done);
         }

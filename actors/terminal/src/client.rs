@@ -27,7 +27,7 @@ use crate::message::{Attaching, Message};
 use crate::session::Session;
 
 /// How long a client may take over the last output of a session that has ended.
-const LAST_OUTPUT_PATIENCE: Duration = Duration::from_secs(30);
+const LAST_OUTPUT_TIMEOUT: Duration = Duration::from_secs(30);
 /// The largest size that the emulator keeps.
 const MAX_SIZE: u16 = 1000;
 
@@ -57,7 +57,7 @@ pub async fn serve(mut stream: UnixStream, sessions: Address<Message>) -> anyhow
         let (reply, found) = oneshot::channel();
         sessions.send(Message::Attaching(Attaching { id, device, process, reply })).await;
         let session = found.await.map_err(Failure::failed)??;
-        // Attaching took a key, but reconnecting did not.
+        // A fresh attach counts as a key press by the user. A reconnection does not.
         let last_key = offset.is_none().then(Instant::now);
         let id = session.audience().join(device, usable(size), last_key);
         let id = id.ok_or_else(|| Failure::failed("it has as many clients as it takes"))?;
@@ -80,7 +80,7 @@ pub async fn serve(mut stream: UnixStream, sessions: Address<Message>) -> anyhow
     let mut progress = client.session.progress.subscribe();
     let overdue = async {
         drop(progress.wait_for(|progress| progress.exit.is_some()).await);
-        tokio::time::sleep(LAST_OUTPUT_PATIENCE).await;
+        tokio::time::sleep(LAST_OUTPUT_TIMEOUT).await;
     };
     tokio::select! {
         biased;

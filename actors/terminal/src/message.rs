@@ -29,7 +29,7 @@ pub enum Message {
     RemoveEnded,
     /// No session has ended for a while, so the machine was not shutting down.
     ForgetEndings,
-    /// Save, claim and look again at whatever is still owed.
+    /// Retry a pending save or claim, and count the draining sessions again.
     Upkeep,
 }
 

@@ -14,7 +14,7 @@ use holdfast_protocol::text;
 use tokio::process::{Child, Command};
 
 /// How long a program's start may wait for the manager. It normally takes a few milliseconds.
-const MANAGER_PATIENCE: Duration = Duration::from_secs(1);
+const MANAGER_TIMEOUT: Duration = Duration::from_secs(1);
 const MANAGER_POLL: Duration = Duration::from_millis(2);
 /// How long the manager is left alone after a failure, so that it does not delay every session.
 const REST_AFTER_FAILURE: Duration = Duration::from_secs(60);
@@ -37,7 +37,7 @@ impl Scopes {
         }
         let (mut ours, mut theirs) = UnixStream::pair()?;
         // The child has a copy of our end, so only this frees it if we are killed.
-        theirs.set_read_timeout(Some(MANAGER_PATIENCE * 3))?;
+        theirs.set_read_timeout(Some(MANAGER_TIMEOUT * 3))?;
         // SAFETY: these are plain system calls, which allocate nothing and take no lock.
         unsafe {
             command.pre_exec(move || {
@@ -75,7 +75,7 @@ fn has_user_manager() -> bool {
 }
 
 fn move_to_scope(id: EscrowId, pid: u32) -> anyhow::Result<()> {
-    let deadline = Instant::now() + MANAGER_PATIENCE;
+    let deadline = Instant::now() + MANAGER_TIMEOUT;
     // A respawned session has its old id, and a daemon may have kept its old scope alive.
     let unit = format!("holdfast-session-{id}-{pid}.scope");
     let (description, pid) = (format!("Holdfast session {}", id.session_id()), pid.to_string());

@@ -29,7 +29,7 @@ use crate::{display, spawn};
 const INLINE_BYTES: u64 = 8 << 10;
 
 /// How long a program may leave typed text unread.
-const TYPING_PATIENCE: Duration = Duration::from_secs(3);
+const TYPING_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// How far the output has come.
 #[derive(Clone, Copy, Debug)]
@@ -58,11 +58,11 @@ pub struct Session {
     audience: Mutex<Audience>,
     /// Told whenever a client has taken more output.
     shown: Notify,
-    /// Told when the disk would not take the log.
+    /// Told when a write to the log has failed.
     log_unsaved: Notify,
     display: Arc<tokio::sync::Mutex<Display>>,
     displayed: Arc<AtomicU64>,
-    /// Whether anyone has used the screen since the session last looked for a chance to rest.
+    /// Whether anyone has used the screen since the session last considered unloading it.
     was_read: AtomicBool,
     /// Told when the screen may have been loaded, or a client that kept it loaded has left.
     pub may_have_grown: Notify,
@@ -216,7 +216,7 @@ impl Session {
         }
         let mut rest = text.as_bytes();
         while !rest.is_empty() {
-            let written = tokio::time::timeout(TYPING_PATIENCE, self.write(rest)).await;
+            let written = tokio::time::timeout(TYPING_TIMEOUT, self.write(rest)).await;
             rest = &rest
                 [written.map_err(|_| io::Error::other("the program has stopped reading"))??..];
         }

@@ -271,10 +271,10 @@ impl Worker for Sessions {
             Message::Killed(id, exit, responder) => self.killed(id, exit, responder).await,
             Message::ForgetEndings => {
                 self.forget_endings();
-                self.keep_up().await;
+                self.save_and_claim().await;
             }
             Message::RemoveEnded => self.remove_ended().await,
-            Message::Upkeep => drop(self.keep_up().await),
+            Message::Upkeep => drop(self.save_and_claim().await),
         }
         Ok(())
     }

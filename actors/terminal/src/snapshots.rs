@@ -220,7 +220,8 @@ impl Snapshots {
             Ok(snapshot) if snapshot.panels.is_empty() => return Ok(()),
             Ok(snapshot) => snapshot,
             Err(_) if !self.current.try_exists()? => return Ok(()),
-            // It may name live sessions. In the history it stops every commit until it is deleted.
+            // An unreadable snapshot may name live sessions. Kept in the history, it blocks every
+            // commit until it is deleted.
             Err(_) => {
                 return fs::rename(&self.current, &fresh).context("cannot set the snapshot aside");
             }

@@ -94,7 +94,7 @@ pub fn spawn(
             rustix::process::setsid()?;
             rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
             rustix::process::umask(umask);
-            // Whoever started the service may have been ignoring some, and that is inherited.
+            // Whoever started the service may have been ignoring some signals, which the program would inherit.
             (1..32).for_each(|signal| _ = libc::signal(signal, libc::SIG_DFL));
             holdfast_os::keep_only_standard_streams();
             let limit = Rlimit { current: files, ..rustix::process::getrlimit(Resource::Nofile) };

@@ -17,7 +17,7 @@ pub struct Finding {
     pub area: &'static str,
     pub level: Level,
     pub message: String,
-    /// There is one unless all is well.
+    /// Every warning and problem has a remedy.
     pub remedy: Option<String>,
 }
 

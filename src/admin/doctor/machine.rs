@@ -13,7 +13,7 @@ use crate::admin::logout;
 
 /// Room for the output logs of some thirty busy sessions.
 const AMPLE_FREE_BYTES: u64 = 256 << 20;
-/// The terminal role's need, with a client attached.
+/// The descriptors that the terminal role needs for a session with a client attached.
 const FILES_PER_SESSION: u64 = 4;
 const AMPLE_SESSIONS: u64 = 500;
 

@@ -10,7 +10,7 @@ use super::api::Api;
 use crate::answer;
 use crate::answer::{Attempt, AttemptError, Tokens};
 
-/// The one that Claude Code sends, so every gateway knows it.
+/// Claude Code sends this version, so every gateway knows it.
 const API_VERSION: &str = "2023-06-01";
 
 pub struct Anthropic(pub Api);
@@ -61,7 +61,7 @@ pub fn early_stop(stop_reason: Option<&str>) -> Option<AttemptError> {
         "refusal" => Some(AttemptError::refused()),
         "max_tokens" | "model_context_window_exceeded" => Some(AttemptError::cut_off()),
         "schema_enforcement_failed" => {
-            Some(AttemptError::passing("the answer did not fit the schema"))
+            Some(AttemptError::transient("the answer did not fit the schema"))
         }
         _ => None,
     }

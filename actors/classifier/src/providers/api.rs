@@ -78,7 +78,7 @@ impl Api {
     ) -> Result<Value, AttemptError> {
         let sent = self.server.request(path, headers, Some(body)).await;
         let response = sent.map_err(|error| match error {
-            holdfast_http::Error::Unreachable(message) => AttemptError::passing(message),
+            holdfast_http::Error::Unreachable(message) => AttemptError::transient(message),
             other => AttemptError::failed(other.to_string()),
         })?;
         match serde_json::from_slice::<Value>(&response.body) {
@@ -111,12 +111,12 @@ impl Api {
             200 | 404 | 405 => words.unwrap_or("not this provider's API; check `model.base_url`"),
             _ => words.unwrap_or("it gave no reason"),
         };
-        let may_pass = match response.header("x-should-retry") {
+        let is_transient = match response.header("x-should-retry") {
             Some(advice) => advice == "true",
-            None => may_pass(status.into()) && code != "insufficient_quota",
+            None => is_transient(status.into()) && code != "insufficient_quota",
         };
         let retry = match response.retry_after(Timestamp::now()) {
-            _ if !may_pass => Retry::Never,
+            _ if !is_transient => Retry::Never,
             Some(wait) => Retry::At(Instant::now() + wait.min(MAX_RETRY_AFTER)),
             None => Retry::Soon,
         };
@@ -129,7 +129,7 @@ impl Api {
 }
 
 /// The statuses that both official SDKs retry.
-pub fn may_pass(status: u64) -> bool {
+pub fn is_transient(status: u64) -> bool {
     matches!(status, 408 | 409 | 429 | 500..)
 }
 

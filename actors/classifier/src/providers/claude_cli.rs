@@ -14,7 +14,7 @@ use crate::environment::Environment;
 use crate::{answer, child};
 
 const DEFAULT_MODEL: &str = "haiku";
-/// Its own ten retries would outlast our timeout, and hide the cause. One lets it renew a login.
+/// `claude`'s usual ten retries would outlast our timeout and hide the cause. It needs one to renew a login.
 const OWN_RETRIES: (&str, &str) = ("CLAUDE_CODE_MAX_RETRIES", "1");
 
 pub struct ClaudeCli {
@@ -112,7 +112,7 @@ impl ClaudeCli {
                 Err(AttemptError::failed("claude printed no result"))
             }
             None if output.status.code().is_none() => {
-                Err(AttemptError::passing(output.complaint("claude")))
+                Err(AttemptError::transient(output.complaint("claude")))
             }
             None => Err(AttemptError::failed(output.complaint("claude"))),
         }
@@ -146,12 +146,12 @@ fn read(result: &Value) -> Result<String, AttemptError> {
         Some(413) => AttemptError::too_long(),
         _ if api::says_too_long(words) => AttemptError::too_long(),
         _ if words.contains("output token maximum") => AttemptError::cut_off(),
-        Some(status) if api::may_pass(status) => AttemptError::passing(message),
+        Some(status) if api::is_transient(status) => AttemptError::transient(message),
         // An error of the API with no status is one of the connection.
-        None if words.starts_with("API Error") => AttemptError::passing(message),
+        None if words.starts_with("API Error") => AttemptError::transient(message),
         _ => AttemptError::failed(message),
     })
 }
 
-/// The agent whose text goes nowhere new through `claude`.
+/// The only agent that `auto` serves: its text already goes wherever `claude` sends it.
 pub const AUTO_AGENT: &str = "claude";

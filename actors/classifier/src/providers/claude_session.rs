@@ -13,7 +13,9 @@ use holdfast_os::{ProcessId, small_file};
 use holdfast_wire::classifier::{Cause, Origin};
 use serde_json::{Map, Value};
 
-use super::claude_variables::{chooses_account, follows_session, is_out_of_reach, secrets_in};
+use super::claude_variables::{
+    chooses_account, is_process_specific, is_taken_from_session, secrets_in,
+};
 use crate::answer::AttemptError;
 use crate::environment::Environment;
 use crate::first_seen;
@@ -41,7 +43,7 @@ impl Account {
     /// Fails with the reason that the session's text must go nowhere.
     pub fn of(origin: &Origin, notes: &Path) -> Result<Account, AttemptError> {
         let process = ProcessId::from(origin.process);
-        let is_wanted = |name: &str| follows_session(name) || name == "PWD";
+        let is_wanted = |name: &str| is_taken_from_session(name) || name == "PWD";
         let variables = holdfast_os::variables_where(process.pid, is_wanted);
         let arguments = holdfast_os::arguments(process.pid);
         let cwd = holdfast_os::working_folder(process.pid);
@@ -57,7 +59,9 @@ impl Account {
 
         let pairs =
             own.variables.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
-        if let Some((name, _)) = pairs.clone().find(|(name, value)| is_out_of_reach(name, value)) {
+        if let Some((name, _)) =
+            pairs.clone().find(|(name, value)| is_process_specific(name, value))
+        {
             return Err(unsent(format!("this session's account depends on its {name}")));
         }
         let home = own.text("HOME").map(Path::new);
@@ -75,7 +79,7 @@ impl Account {
             chosen.extend(account_settings(&settings));
             checked = checked.and(check_settings(&settings, file.display()));
         }
-        let is_unchanged = first_seen::is_same(notes, process, &format!("{chosen:?}"));
+        let is_unchanged = first_seen::is_unchanged(notes, process, &format!("{chosen:?}"));
         check_flags(&arguments, &folders, &user_settings).and(checked)?;
         if !is_unchanged {
             return Err(unsent(
@@ -91,7 +95,7 @@ impl Account {
     /// The service's environment, with nothing left of the service's account.
     pub fn applied_to(&self, service: &Environment) -> Environment {
         let mut environment = service.clone();
-        environment.variables.retain(|name, _| !name.to_str().is_some_and(follows_session));
+        environment.variables.retain(|name, _| !name.to_str().is_some_and(is_taken_from_session));
         environment.variables.extend(self.variables.clone());
         environment
     }
@@ -158,7 +162,7 @@ fn check_flags(
             }
             "--setting-sources" if value.split(',').any(|source| source.trim() == "user") => {}
             "--setting-sources" | "--restricted" => check_ignored()?,
-            // With this it uses no login, and any key.
+            // With this flag, Claude Code ignores the login and uses any API key that it finds.
             "--bare" => return Err(unsent("--bare chooses this session's account")),
             // A process that was started in advance is given its variables and flags later.
             "--bg-spare" => return Err(unsent("this background session's account cannot be read")),

@@ -43,7 +43,7 @@ const ACCOUNT_WORDS: [&str; 15] = [
     "URL",
     "USE",
 ];
-/// And one of these shows that it is about something else after all.
+/// A variable with one of these words is not about the account, whatever other words it has.
 const OTHER_WORDS: [&str; 5] = ["MCP", "MESSAGING", "SHELL", "TOOL", "PLUGINS"];
 /// A shorter value is a switch, and masking it would spoil a message.
 const MIN_SECRET_BYTES: usize = 6;
@@ -62,14 +62,14 @@ pub fn chooses_account(name: &str) -> bool {
 
 /// Whether a call for a session gets the session's value, or lacks it as the session does. Besides
 /// the account, that goes for its names of models, and for telemetry, which can carry prompts.
-pub fn follows_session(name: &str) -> bool {
+pub fn is_taken_from_session(name: &str) -> bool {
     chooses_account(name)
         || ["ANTHROPIC_", "OTEL_"].iter().any(|family| name.starts_with(family))
         || name == "CLAUDE_CODE_ENABLE_TELEMETRY"
 }
 
 /// Whether the value would mean something else, or nothing, to another process in another folder.
-pub fn is_out_of_reach(name: &str, value: &str) -> bool {
+pub fn is_process_specific(name: &str, value: &str) -> bool {
     let is_path = ["HOME", "_DIR", "_FILE", "_PATH", "_CREDENTIALS", "CLOUDSDK_CONFIG"]
         .iter()
         .any(|ending| name.ends_with(ending));

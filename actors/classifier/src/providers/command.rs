@@ -58,7 +58,7 @@ impl Command {
             Some(EX_DATAERR) => Err(AttemptError::too_long()),
             Some(EX_NOPERM) => Err(AttemptError::refused()),
             Some(EX_TEMPFAIL) | None => {
-                Err(AttemptError::passing(output.complaint(&self.destination())))
+                Err(AttemptError::transient(output.complaint(&self.destination())))
             }
             Some(_) => Err(AttemptError::failed(output.complaint(&self.destination()))),
         };

@@ -13,7 +13,7 @@ pub struct Binding {
     pub title: Option<String>,
 }
 
-/// What a binder may go by.
+/// What a binder can see of the agent's pane.
 pub struct Pane<'a> {
     pub screen: &'a str,
     pub signs: &'a Signs,

@@ -25,7 +25,7 @@ pub struct Edit {
 
 impl Edit {
     /// Whether the file already has the change.
-    pub fn is_made(&self, reporter: &Reporter) -> bool {
+    pub fn is_applied(&self, reporter: &Reporter) -> bool {
         let text = holdfast_os::small_file::read(&self.path).unwrap_or_default();
         (self.add)(&text, reporter).is_ok_and(|added| added == text)
     }

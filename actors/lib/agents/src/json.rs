@@ -1,4 +1,4 @@
-//! Reading loosely typed JSON, where a field that has changed costs only itself.
+//! Reading loosely typed JSON, so that a field whose format has changed does not spoil the others.
 
 use holdfast_protocol::session::Task;
 use holdfast_transcript::{Entry, Row};

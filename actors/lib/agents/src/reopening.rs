@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use holdfast_os::{ProcessId, small_file};
 
 use crate::direnv;
-use crate::rules::{Rules, Seen};
+use crate::rules::{Rules, SeenModes};
 use crate::variables::Variables;
 
 /// The most that is read of a transcript's first line.
@@ -14,7 +14,7 @@ const MAX_HEADER_BYTES: u64 = 1 << 20;
 
 pub struct Reopening {
     process: ProcessId,
-    modes: Vec<Seen>,
+    modes: Vec<SeenModes>,
     /// Read when the first command is made, by when any wrapper has started the agent.
     direnv_folder: Option<Option<String>>,
     recorded_folder: Option<(PathBuf, PathBuf)>,

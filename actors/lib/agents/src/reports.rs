@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::foreground;
 use crate::rulebook::Rulebook;
-use crate::rules::Use;
+use crate::rules::ProcessKind;
 
 const FORMAT_VERSION: u32 = 1;
 /// How long a report waits for others to be written, each of which takes under a millisecond.
@@ -36,9 +36,9 @@ static UNSAVED: Mutex<BTreeMap<PathBuf, Unsaved>> = Mutex::new(BTreeMap::new());
 
 struct Unsaved {
     process: ProcessId,
-    filed: Filed,
-    /// What the file held. If that changes, a later report was written without the watcher.
-    on_disk: Option<Filed>,
+    filed: ReportFile,
+    /// The file's contents when the report was kept. If they change, a later report was written directly.
+    on_disk: Option<ReportFile>,
 }
 
 fn unsaved() -> MutexGuard<'static, BTreeMap<PathBuf, Unsaved>> {
@@ -62,7 +62,7 @@ pub struct Report {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Filed {
+pub(super) struct ReportFile {
     version: u32,
     boot_id: String,
     /// Whether no rule file knows the program, so that only this file gives it a row.
@@ -106,15 +106,15 @@ fn unsaved_marker(path: &Path) -> PathBuf {
     path.with_extension("unsaved")
 }
 
-pub(super) fn read(path: &Path) -> Option<Filed> {
+pub(super) fn read(path: &Path) -> Option<ReportFile> {
     let on_disk = read_file(path);
     let unsaved = unsaved();
     let newer = unsaved.get(path).filter(|unsaved| unsaved.on_disk == on_disk);
     newer.map(|unsaved| unsaved.filed.clone()).or(on_disk)
 }
 
-fn read_file(path: &Path) -> Option<Filed> {
-    let filed: Filed = serde_json::from_str(&small_file::read(path).ok()?).ok()?;
+fn read_file(path: &Path) -> Option<ReportFile> {
+    let filed: ReportFile = serde_json::from_str(&small_file::read(path).ok()?).ok()?;
     // Start times repeat from one boot to the next.
     (filed.version <= FORMAT_VERSION
         && holdfast_os::boot_id().is_ok_and(|now| now == filed.boot_id))
@@ -177,9 +177,9 @@ fn subject(home: &Home, caller: u32) -> Result<(ProcessId, bool), ReportError> {
     let job = job(&ancestors, foreground::is_prompt).ok_or(ReportError::Orphaned)?;
     let book = Rulebook::load(&Rulebook::folder(home));
     for process in &ancestors {
-        match book.agents.iter().find_map(|rules| Some((rules.use_of(process)?, &rules.kind))) {
-            Some((Use::Chat, _)) => return Ok((process.id, false)),
-            Some((Use::Headless, kind)) => return Err(ReportError::Headless(kind.clone())),
+        match book.agents.iter().find_map(|rules| Some((rules.kind_of(process)?, &rules.kind))) {
+            Some((ProcessKind::Chat, _)) => return Ok((process.id, false)),
+            Some((ProcessKind::Headless, kind)) => return Err(ReportError::Headless(kind.clone())),
             None if process.id == job => break,
             None => {}
         }
@@ -249,9 +249,9 @@ fn lock(folder: &Path, patience: Duration) -> io::Result<File> {
     }
 }
 
-/// What stands once `new` has changed the fields that it names.
-fn merged(old: Option<Filed>, new: Report, announces: bool) -> io::Result<Filed> {
-    let Filed { report: old, status_changed, .. } = old.unwrap_or_default();
+/// The report after `new` has replaced the fields that it sets.
+fn merged(old: Option<ReportFile>, new: Report, announces: bool) -> io::Result<ReportFile> {
+    let ReportFile { report: old, status_changed, .. } = old.unwrap_or_default();
     // What was reported before the first conversation was named belongs to it.
     let is_same_chat = new.conversation.is_none()
         || old.conversation.is_none()
@@ -268,7 +268,7 @@ fn merged(old: Option<Filed>, new: Report, announces: bool) -> io::Result<Filed>
         request: new.request.or(chat.request),
     };
     let status_changed = if has_changed { Some(Timestamp::now()) } else { status_changed };
-    Ok(Filed {
+    Ok(ReportFile {
         version: FORMAT_VERSION,
         boot_id: holdfast_os::boot_id()?,
         announces,
@@ -277,7 +277,7 @@ fn merged(old: Option<Filed>, new: Report, announces: bool) -> io::Result<Filed>
     })
 }
 
-fn write(path: &Path, filed: &Filed) -> io::Result<()> {
+fn write(path: &Path, filed: &ReportFile) -> io::Result<()> {
     let draft = path.with_file_name(format!("{}-draft", std::process::id()));
     let mut file =
         OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
@@ -325,6 +325,6 @@ mod tests {
     #[test]
     fn a_report_of_the_first_format_is_read_whole() {
         let old = holdfast_golden::json(&holdfast_golden::path("stored/1/report.json"));
-        holdfast_golden::assert_kept(&old, &Filed::deserialize(&old).unwrap());
+        holdfast_golden::assert_kept(&old, &ReportFile::deserialize(&old).unwrap());
     }
 }

@@ -3,27 +3,27 @@
 
 use std::time::{Duration, Instant};
 
-/// How long the second of the two may take.
+/// How long the terminal's title and the transcript's may disagree during a change.
 const RETITLING_TIME: Duration = Duration::from_millis(1500);
 
 /// How a terminal's title has compared with the title of its agent's conversation.
 #[derive(Default)]
-pub enum Titles {
+pub enum TitleAgreement {
     #[default]
     NeverAgreed,
     Agree,
     DisagreeSince(Instant),
 }
 
-impl Titles {
+impl TitleAgreement {
     /// Notes one comparison, and says whether the titles have only just stopped agreeing.
     pub fn may_be_changing(&mut self, agree: bool, now: Instant) -> bool {
         match self {
-            _ if agree => *self = Titles::Agree,
-            Titles::Agree => *self = Titles::DisagreeSince(now),
+            _ if agree => *self = TitleAgreement::Agree,
+            TitleAgreement::Agree => *self = TitleAgreement::DisagreeSince(now),
             _ => {}
         }
-        matches!(self, Titles::DisagreeSince(since) if now - *since < RETITLING_TIME)
+        matches!(self, TitleAgreement::DisagreeSince(since) if now - *since < RETITLING_TIME)
     }
 }
 
@@ -33,7 +33,7 @@ mod tests {
 
     #[test]
     fn only_a_fresh_disagreement_after_an_agreement_is_waited_out() {
-        let (mut titles, start) = (Titles::default(), Instant::now());
+        let (mut titles, start) = (TitleAgreement::default(), Instant::now());
         for (millis, agree, expected) in [
             (0, false, false),
             (10, true, false),

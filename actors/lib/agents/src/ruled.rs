@@ -11,7 +11,7 @@ use self::follower::RuledFollower;
 use crate::adapter::{Adapter, Announced, Controls, Follower};
 use crate::definition::Definition;
 use crate::reports;
-use crate::rules::{Rules, Use};
+use crate::rules::{ProcessKind, Rules};
 
 pub struct Ruled {
     pub rules: Arc<Rules>,
@@ -40,7 +40,7 @@ impl Adapter for Ruled {
     }
 
     fn recognises(&self, process: &Process) -> bool {
-        self.rules.use_of(process) == Some(Use::Chat)
+        self.rules.kind_of(process) == Some(ProcessKind::Chat)
     }
 
     fn controls(&self) -> Arc<dyn Controls> {

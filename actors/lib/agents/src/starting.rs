@@ -21,7 +21,7 @@ const PROMPT: &str = "{prompt}";
 /// A longer prompt is typed. Linux lets one argument have 128 KiB.
 const MAX_ARGUMENT_BYTES: usize = 100 << 10;
 /// How long an input box may show with no sign that start-up is over. Settings can hide that sign.
-const STARTUP_PATIENCE: Duration = Duration::from_secs(20);
+const STARTUP_TIMEOUT: Duration = Duration::from_secs(20);
 /// An agent that is first seen at this age has finished starting.
 const STARTED_BY: Duration = Duration::from_secs(120);
 
@@ -49,7 +49,7 @@ pub fn prompt_arguments(rules: &Rules, given: &[String], prompt: &str) -> Option
     Some(PromptArguments { before: before.to_vec(), last })
 }
 
-/// Tells an agent that is idle from one that only looks so, and may yet open a start-up dialog.
+/// Tells an idle agent from one that only looks idle, and may still open a start-up dialog.
 pub(crate) struct StartupWatch {
     is_done: bool,
     idle_since: Option<Instant>,
@@ -61,7 +61,7 @@ impl StartupWatch {
         StartupWatch { is_done: age.is_some_and(|age| age > STARTED_BY), idle_since: None }
     }
 
-    /// The status to report for one that was read. `screen` is given while the input box shows.
+    /// The status to report, given the one that the rules read. `screen` is given while the input box shows.
     pub fn status(&mut self, rules: &Rules, read: Status, screen: Option<&str>) -> Status {
         let Some(done) = rules.startup.as_ref().and_then(|startup| startup.done.as_ref()) else {
             return read;
@@ -73,7 +73,7 @@ impl StartupWatch {
         }
         if screen.is_some() {
             let since = self.idle_since.get_or_insert_with(Instant::now);
-            self.is_done = since.elapsed() > STARTUP_PATIENCE;
+            self.is_done = since.elapsed() > STARTUP_TIMEOUT;
         }
         if self.is_done { read } else { Status::Unknown }
     }
@@ -110,7 +110,7 @@ pub fn prepare(
         return Ok((start.arguments, variables));
     };
     let (edits, reporter) = (edits()?, Reporter::from_env(home)?);
-    if edits.iter().all(|edit| edit.is_made(&reporter)) {
+    if edits.iter().all(|edit| edit.is_applied(&reporter)) {
         return Ok((Vec::new(), variables));
     }
     let is_free = |name: &String| !environment.contains_key(name);

@@ -83,7 +83,7 @@ fn parse(path: &Path, source: String) -> Result<Settings, ConfigError> {
     let located = |error: &toml::de::Error, key: Option<String>| {
         let offset = error.span().map_or(0, |span| span.start);
         let line = 1 + source.bytes().take(offset).filter(|&byte| byte == b'\n').count();
-        let key = key.unwrap_or_else(|| key_meant(source.lines().nth(line - 1).unwrap_or("")));
+        let key = key.unwrap_or_else(|| key_on_line(source.lines().nth(line - 1).unwrap_or("")));
         ConfigError(format!("{}:{line}: `{key}`: {}", path.display(), error.message()))
     };
     let document = toml::Deserializer::parse(&source).map_err(|error| located(&error, None))?;
@@ -97,7 +97,7 @@ fn parse(path: &Path, source: String) -> Result<Settings, ConfigError> {
 }
 
 /// A syntax error has no key yet. The rest of its line is left out: a webhook's address is a secret.
-fn key_meant(line: &str) -> String {
+fn key_on_line(line: &str) -> String {
     let is_of_key = |character: char| character.is_alphanumeric() || "_-.[]\"'".contains(character);
     text::line(line.trim().split(|character| !is_of_key(character)).next().unwrap_or(""), 60)
 }

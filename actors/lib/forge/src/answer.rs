@@ -40,7 +40,7 @@ pub fn why_hidden(message: &str) -> String {
     )
 }
 
-/// Whether GitHub stopped work on a query because it took too long, or too much.
+/// Whether GitHub stopped a query for exceeding its limits on time or resources.
 pub fn gave_up(response: &Response, body: &Value) -> bool {
     let is_it = |error: &Value| {
         let message = error["message"].as_str().unwrap_or_default().to_lowercase();

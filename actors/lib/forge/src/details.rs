@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::checks::{self, Runs};
 use crate::comments::{self, Comment, Place};
-use crate::github::{GitHub, Trouble};
+use crate::github::{GitHub, QueryError};
 
 /// The most pages that are read of each list: 500 threads, and 1,000 checks, reviews and comments.
 const MAX_PAGES: usize = 10;
@@ -74,18 +74,17 @@ impl Details {
         token: &str,
         key: &PrKey,
         bots: &[String],
-    ) -> Result<Details, Trouble> {
+    ) -> Result<Details, QueryError> {
         let mut details = Details::default();
         let pages = details.read_pages(github, token, key).await?;
         details.add_checks(&pages);
 
         let (open, mut writers) = (comments::open(&pages), comments::writers_in(&pages));
         let [associated, others] = comments::people(&open);
-        if let Err(trouble) = writers.look_up(github, token, &key.repo, &associated, &others).await
-        {
-            tracing::warn!("who can push to {} is not known: {}", key.repo, trouble.message);
-            if trouble.quiet_until.is_some() {
-                return Err(trouble);
+        if let Err(error) = writers.look_up(github, token, &key.repo, &associated, &others).await {
+            tracing::warn!("who can push to {} is not known: {}", key.repo, error.message);
+            if error.quiet_until.is_some() {
+                return Err(error);
             }
             details.is_incomplete = true;
         }
@@ -111,7 +110,7 @@ impl Details {
         github: &GitHub,
         token: &str,
         key: &PrKey,
-    ) -> Result<Vec<Value>, Trouble> {
+    ) -> Result<Vec<Value>, QueryError> {
         let (owner, name) = key.repo.parts();
         let mut variables = json!({"owner": owner, "name": name, "number": key.number});
         let (mut pages, mut has_more) = (Vec::new(), true);
@@ -120,11 +119,11 @@ impl Details {
             let pr = &answer.data["repository"]["pullRequest"];
             if !pr.is_object() {
                 let reason = answer.first_refusal().unwrap_or("it gave no reason");
-                return Err(Trouble::of(format!("GitHub does not show {key}: {reason}")));
+                return Err(QueryError::of(format!("GitHub does not show {key}: {reason}")));
             }
             let head = text::line(pr["headRefOid"].as_str().unwrap_or_default(), 64);
             if self.requests > 0 && head != self.head {
-                return Err(Trouble::of("it was pushed to while it was being read"));
+                return Err(QueryError::of("it was pushed to while it was being read"));
             }
             (self.head, self.requests) = (head, self.requests + 1);
             if pr["state"] != "OPEN" {

@@ -32,17 +32,17 @@ pub struct Rejected;
 
 /// Why a query gave nothing.
 #[derive(Debug)]
-pub struct Trouble {
+pub struct QueryError {
     pub message: String,
     /// Until when GitHub wants no request.
     pub quiet_until: Option<i64>,
-    /// Whether it ran out of time or room, so that a smaller one may work.
+    /// Whether the query exceeded GitHub's limits, so that a smaller query may work.
     pub is_too_large: bool,
 }
 
-impl Trouble {
-    pub fn of(message: impl ToString) -> Trouble {
-        Trouble { message: message.to_string(), quiet_until: None, is_too_large: false }
+impl QueryError {
+    pub fn of(message: impl ToString) -> QueryError {
+        QueryError { message: message.to_string(), quiet_until: None, is_too_large: false }
     }
 }
 
@@ -77,7 +77,7 @@ impl GitHub {
         query: &str,
         variables: &Value,
         token: &str,
-    ) -> Result<Answer, Trouble> {
+    ) -> Result<Answer, QueryError> {
         let headers = [("authorization", format!("Bearer {token}"))];
         let body = json!({"query": query, "variables": variables});
         let response = self.request(&self.graphql_path, &headers, Some(body.to_string())).await?;
@@ -96,7 +96,11 @@ impl GitHub {
         };
         if let Some(fault) = fault {
             let message = format!("{} answered {}: {}", self.host(), response.status, words(fault));
-            return Err(Trouble { message, quiet_until, is_too_large: gave_up(&response, &body) });
+            return Err(QueryError {
+                message,
+                quiet_until,
+                is_too_large: gave_up(&response, &body),
+            });
         }
         let refusals = errors.map(|error| (error["path"].clone(), words(error))).collect();
         Ok(Answer { data: body["data"].take(), refusals, quiet_until })
@@ -107,12 +111,12 @@ impl GitHub {
         path: &str,
         headers: &[(&'static str, String)],
         body: Option<String>,
-    ) -> Result<Response, Trouble> {
+    ) -> Result<Response, QueryError> {
         let began = Instant::now();
-        self.server.request(path, headers, body).await.map_err(|error| Trouble {
+        self.server.request(path, headers, body).await.map_err(|error| QueryError {
             is_too_large: began.elapsed() >= TIMEOUT
                 || matches!(error, holdfast_http::Error::TooLarge(_)),
-            ..Trouble::of(error)
+            ..QueryError::of(error)
         })
     }
 
@@ -133,7 +137,7 @@ impl GitHub {
         let response = match self.request(&path, &headers, body).await {
             Ok(response) if response.status == 401 && token.is_some() => return Err(Rejected),
             Ok(response) => response,
-            Err(Trouble { message, is_too_large, .. }) => {
+            Err(QueryError { message, is_too_large, .. }) => {
                 tracing::warn!("no titles: {message}");
                 return Ok(Outcome { is_too_large, ..Outcome::default() });
             }
@@ -148,7 +152,7 @@ impl GitHub {
             (None, 301 | 404 | 410 | 451) => Some(BTreeMap::new()),
             _ => None,
         };
-        let fit_to_show = |words: &str| {
+        let redacted = |words: &str| {
             let words = token.map_or_else(|| words.into(), |token| words.replace(token, "[token]"));
             text::line(&words, MAX_MESSAGE_CHARS)
         };
@@ -156,10 +160,10 @@ impl GitHub {
         let is_too_large = gave_up(&response, &body);
         let mut outcome = Outcome { found, quiet_until, is_too_large, ..Outcome::default() };
         let complaint = read_errors(batch, &body["errors"], &mut outcome);
-        outcome.refusal = outcome.refusal.as_deref().map(fit_to_show);
+        outcome.refusal = outcome.refusal.as_deref().map(redacted);
         if outcome.found.is_none() || complaint.is_some() {
             let words = body["message"].as_str().or(complaint).unwrap_or("no pull requests");
-            let (origin, words) = (self.server.origin(), fit_to_show(words));
+            let (origin, words) = (self.server.origin(), redacted(words));
             tracing::warn!(
                 "titles are missing: {origin}{path} answered {}: {words}",
                 response.status
@@ -189,7 +193,7 @@ fn read_errors<'a>(batch: &[Subject], errors: &'a Value, outcome: &mut Outcome) 
                 format!("GitHub does not show {what}: {message}")
             });
         } else {
-            // Part of an answer would read as checks or reviews that have gone.
+            // A partial answer is dropped, because the checks or reviews that it lacks would seem to be deleted.
             failed.extend(
                 named
                     .into_iter()
@@ -210,7 +214,7 @@ fn query(batch: &[Subject]) -> String {
     format!("query {{\n{}}}", batch.iter().enumerate().map(field).collect::<String>())
 }
 
-/// One that is missing is null, with an entry under `errors`, and the others are still there.
+/// A missing pull request is null, with an entry under `errors`, and the others are still there.
 fn from_graphql(batch: &[Subject], data: &Value) -> BTreeMap<Subject, Facts> {
     let found = |(index, subject): (usize, &Subject)| {
         Some((subject.clone(), subject.read(&data[format!("p{index}")])?))
@@ -218,7 +222,7 @@ fn from_graphql(batch: &[Subject], data: &Value) -> BTreeMap<Subject, Facts> {
     batch.iter().enumerate().filter_map(found).collect()
 }
 
-/// A success can spend the last of a limit, too.
+/// When the rate limit resets, if it is used up. A successful request can use it up too.
 fn quiet_until(response: &Response, now: Timestamp) -> Option<i64> {
     let is_spent = response.header("x-ratelimit-remaining") == Some("0");
     let reset = response.header("x-ratelimit-reset").and_then(|reset| reset.parse::<i64>().ok());

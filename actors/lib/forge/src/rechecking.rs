@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::checks::{self, Runs};
 use crate::facts::Subject;
-use crate::github::{GitHub, Rejected, Trouble};
+use crate::github::{GitHub, QueryError, Rejected};
 use crate::schedule::Outcome;
 
 const MAX_PRS_PER_REQUEST: usize = 25;
@@ -65,13 +65,13 @@ async fn recheck(github: &GitHub, token: &str, outcome: &mut Outcome) {
         size = size.min(waiting.len());
         let answer = match github.query(&query(&waiting[..size]), &json!({}), token).await {
             Ok(answer) => answer,
-            Err(Trouble { is_too_large: true, quiet_until: None, .. }) if size > 1 => {
+            Err(QueryError { is_too_large: true, quiet_until: None, .. }) if size > 1 => {
                 size = size.div_ceil(2);
                 continue;
             }
-            Err(trouble) => {
-                tracing::warn!("checks are missing: {}", trouble.message);
-                outcome.quiet_until = trouble.quiet_until;
+            Err(error) => {
+                tracing::warn!("checks are missing: {}", error.message);
+                outcome.quiet_until = error.quiet_until;
                 break;
             }
         };

@@ -9,13 +9,13 @@ use crate::facts::{Facts, Subject};
 
 /// How often an open pull request that is shown as a link is asked about.
 const OPEN_PERIOD: i64 = 120;
-/// How often any other is: it seldom changes, or is seldom seen.
+/// How often any other pull request is asked about. Those seldom change, or are seldom seen.
 const SETTLED_PERIOD: i64 = 1800;
-/// How long one that no session has is remembered, for a watcher that is yet to come back.
+/// How long a pull request that no session has is remembered, in case the watcher is restarting.
 const UNWANTED_LIFE: i64 = 24 * 3600;
 /// How far requests may run ahead of their steady pace.
 const BURST: i64 = 1200;
-/// How far refreshes may. The rest of the burst is kept for pull requests that are new.
+/// How far refreshes may run ahead. The rest of the burst is kept for pull requests that are new.
 const REFRESH_BURST: i64 = 300;
 /// The pause after a failure, which GitHub asks to be a minute at least and to grow.
 const FIRST_PAUSE: i64 = 60;
@@ -25,7 +25,7 @@ const MAX_PAUSE: i64 = 3660;
 /// How many batches of a halved size must be answered before a larger one is tried.
 const ANSWERS_BEFORE_GROWTH: u32 = 5;
 
-/// What one way of asking allows.
+/// The rate limits of one API: GraphQL, or REST without a token.
 #[derive(Clone, Copy)]
 pub struct Pace {
     batch: usize,
@@ -51,7 +51,7 @@ struct Entry {
     owed: bool,
 }
 
-/// What a request came to.
+/// The result of one request.
 #[derive(Debug, Default, PartialEq)]
 pub struct Outcome {
     /// What was found of the batch; nothing at all if the request failed.
@@ -62,7 +62,7 @@ pub struct Outcome {
     pub unchecked: Vec<Subject>,
     /// How many requests followed the first, to list checks.
     pub further_requests: u32,
-    /// Whether the batch ran out of time or room.
+    /// Whether the batch exceeded GitHub's limits on time or size.
     pub is_too_large: bool,
     /// Why GitHub keeps some of the batch from this token.
     pub refusal: Option<String>,
@@ -124,7 +124,8 @@ impl Schedule {
         Some(allowed.max(self.quiet_until))
     }
 
-    /// Pays for a request, and fills it: the new, then the due in turn, then the nearly due.
+    /// Counts a request against the rate limit, and chooses its pull requests: new ones, then those
+    /// that are due, then those that are nearly due.
     pub fn take(&mut self, wanted: &Wanted, pace: Pace, now: i64) -> Vec<Subject> {
         self.paid_until = self.paid_until.max(now) + pace.seconds_per_request;
         self.entries
@@ -155,7 +156,7 @@ impl Schedule {
             }
             let owed = outcome.found.is_none() || outcome.failed.contains(&key);
             let entry = self.entries.entry(key).or_default();
-            // One that has been deleted, or is now hidden, has only its title left.
+            // A pull request that has been deleted or hidden keeps only its title.
             let old = entry
                 .facts
                 .take()

@@ -43,7 +43,7 @@ pub async fn find(host: &str, is_configured: bool, rejected: &[String]) -> Optio
 async fn ask_gh(host: &str) -> Option<String> {
     let mut gh = Command::new("gh");
     gh.args(["auth", "token", "--hostname", host]).kill_on_drop(true);
-    // With one of these set, it would only repeat it.
+    // If one of these variables were set, `gh` would only print its value.
     for name in CLOUD_VARIABLES.iter().chain(&SERVER_VARIABLES) {
         gh.env_remove(name);
     }

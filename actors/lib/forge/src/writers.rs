@@ -9,14 +9,14 @@ use holdfast_protocol::prs::Repo;
 use serde_json::{Value, json};
 
 use crate::facts::nodes;
-use crate::github::{GitHub, Trouble};
+use crate::github::{GitHub, QueryError};
 
 /// The most people who are looked up for one pull request.
 const MAX_PEOPLE: usize = 30;
 
 #[derive(Default)]
 pub struct Writers {
-    /// Whether each login can push. One that is missing is not known to.
+    /// Whether each login can push. A missing login counts as unable to.
     pub known: BTreeMap<String, bool>,
     pub requests: u32,
 }
@@ -45,7 +45,7 @@ impl Writers {
         repo: &Repo,
         associated: &[&str],
         others: &[&str],
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), QueryError> {
         let (owner, name) = repo.parts();
         let collaborator = |login: &str| {
             format!(
@@ -82,7 +82,7 @@ impl Writers {
         logins: &[&str],
         field: impl Fn(&str) -> String,
         read: impl Fn(&str, &Value) -> Option<bool>,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), QueryError> {
         let logins = self.unknown(logins);
         if logins.is_empty() {
             return Ok(());

@@ -12,7 +12,7 @@ use tokio::sync::OnceCell;
 use crate::base;
 use crate::comparison::Comparison;
 use crate::layout::Layout;
-use crate::overlap::Footprint;
+use crate::overlap::TouchedPaths;
 use crate::private::PrivateGit;
 use crate::tree::{MANY_FILES, Readable, Tree};
 
@@ -36,7 +36,7 @@ pub struct Snapshot {
     comparison: Arc<Comparison>,
     /// The first of the changed paths that were not compared.
     unread: Vec<String>,
-    footprint: Arc<Footprint>,
+    touched_paths: Arc<TouchedPaths>,
     private: PrivateGit,
     /// How many earlier readings have used its private folder.
     reuses: u32,
@@ -120,7 +120,7 @@ impl Snapshot {
             (facts.base, facts.ahead, facts.behind) = (Some(base.name), base.ahead, base.behind);
         }
         let (compared, mut unread) = (comparison.clone(), tree.unread);
-        let (facts, unread, footprint) = blocking(move || {
+        let (facts, unread, touched_paths) = blocking(move || {
             let files = &compared.files;
             let mut known: HashSet<_> = files.iter().map(|file| file.path.clone()).collect();
             unread.extend_from_slice(&compared.unfetched);
@@ -130,7 +130,7 @@ impl Snapshot {
                 files.iter().fold(0, |sum, file| file.insertions.saturating_add(sum));
             facts.deletions = files.iter().fold(0, |sum, file| file.deletions.saturating_add(sum));
             unread.truncate(MAX_LISTED_FILES);
-            (facts, unread, Arc::new(Footprint::of(files)))
+            (facts, unread, Arc::new(TouchedPaths::of(files)))
         })
         .await;
         Ok(Snapshot {
@@ -141,7 +141,7 @@ impl Snapshot {
             commit: OnceCell::new(),
             comparison,
             unread,
-            footprint,
+            touched_paths,
             private,
             reuses: earlier.map_or(0, |earlier| earlier.reuses + 1),
         })
@@ -152,7 +152,7 @@ impl Snapshot {
         &self.private.layout.common
     }
 
-    /// Whether a merge with either of the two would come out the same.
+    /// Whether the two snapshots would give the same result in any merge.
     pub fn has_same_changes(&self, other: &Snapshot) -> bool {
         (&self.head, &self.tree, &self.facts) == (&other.head, &other.tree, &other.facts)
     }
@@ -186,7 +186,7 @@ impl Snapshot {
     /// The files in which a merge with another worktree of the repository would conflict. git is
     /// asked only if the two have changed the same paths.
     pub async fn conflicts(&self, other: &Snapshot) -> Option<Vec<String>> {
-        let (ours, theirs) = (self.footprint.clone(), other.footprint.clone());
+        let (ours, theirs) = (self.touched_paths.clone(), other.touched_paths.clone());
         if self.tree == other.tree || !blocking(move || ours.overlaps(&theirs)).await {
             return None;
         }

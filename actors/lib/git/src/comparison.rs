@@ -110,7 +110,8 @@ impl Comparison {
         .await)
     }
 
-    /// Gives `None` if so much is new that all may as well be counted.
+    /// Counts the lines of the files that have changed since the earlier comparison. Gives `None`
+    /// if there are so many that counting every file is as cheap.
     async fn count_what_is_new(
         &self,
         private: &PrivateGit,

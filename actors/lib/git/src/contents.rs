@@ -75,7 +75,7 @@ impl Contents {
                     contents.mounts.push(path);
                 } else if kind.is_dir() {
                     let is_rebuilt = is_in_rebuilt
-                        || !with_tracked.contains(&*path) && is_plainly_rebuilt(&entry.path());
+                        || !with_tracked.contains(&*path) && is_generated_folder(&entry.path());
                     folders.push((path, is_rebuilt));
                 } else if (kind.is_file() || kind.is_symlink())
                     && !is_in_rebuilt
@@ -95,7 +95,7 @@ fn is_git_folder_or_pointer(path: &Path) -> bool {
     path.join("HEAD").exists() || starts_with(path, b"gitdir:")
 }
 
-fn is_plainly_rebuilt(folder: &Path) -> bool {
+fn is_generated_folder(folder: &Path) -> bool {
     folder.file_name().is_some_and(|name| name == "node_modules" || name == "__pycache__")
         || starts_with(&folder.join("CACHEDIR.TAG"), CACHE_SIGNATURE) && !is_virtualenv(folder)
 }

@@ -88,7 +88,7 @@ impl Index {
                 .sort_by(|a, b| (a.entry.is_none(), &a.path).cmp(&(b.entry.is_none(), &b.path)));
             candidates.dedup_by(|a, b| a.path == b.path);
             for candidate in &mut candidates {
-                candidate.on_disk = look_at(&root, candidate);
+                candidate.on_disk = inspect_path(&root, candidate);
             }
             candidates
         })
@@ -169,7 +169,7 @@ fn parse_listing(printed: &[u8]) -> Vec<Candidate> {
     listed.into_iter().filter(|(tag, _)| !tag.is_ascii_lowercase()).map(|(_, one)| one).collect()
 }
 
-fn look_at(root: &Path, candidate: &Candidate) -> OnDisk {
+fn inspect_path(root: &Path, candidate: &Candidate) -> OnDisk {
     let path = root.join(OsStr::from_bytes(&candidate.path));
     let entry = candidate.entry.as_deref();
     let mut folders = path.ancestors().skip(1).take_while(|folder| *folder != root);

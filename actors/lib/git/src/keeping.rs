@@ -32,7 +32,7 @@ pub(crate) fn keep(root: &Path, files: &[PathBuf], kept: &Path) -> io::Result<Co
         })?;
         copied.extend(is_copy.then_some((source, before)));
     }
-    // The time for which they are kept counts from the folder's own.
+    // The files expire by the folder's modification time.
     let folder = File::open(kept)?;
     folder.set_modified(SystemTime::now())?;
     folder.sync_all().and(Ok(Copied(copied)))

@@ -18,9 +18,9 @@ pub mod private;
 pub mod pull_request;
 pub mod refusing;
 pub mod removing;
-mod stakes;
 mod status;
 mod tree;
+mod unsaved_work;
 pub mod version;
 
 use std::path::{Path, PathBuf};

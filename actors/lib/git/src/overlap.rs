@@ -7,30 +7,30 @@ use holdfast_protocol::work::FileDiff;
 
 /// The paths that a set of changes touches, as hashes.
 #[derive(Default)]
-pub struct Footprint {
+pub struct TouchedPaths {
     paths: HashSet<u64>,
     /// The folders above them, since a file conflicts with a folder of the same name.
     folders: HashSet<u64>,
 }
 
-impl Footprint {
-    pub fn of(files: &[FileDiff]) -> Footprint {
+impl TouchedPaths {
+    pub fn of(files: &[FileDiff]) -> TouchedPaths {
         let hash = |path: &str| BuildHasherDefault::<DefaultHasher>::new().hash_one(path);
-        let mut footprint = Footprint::default();
+        let mut touched_paths = TouchedPaths::default();
         for file in files {
             for path in file.old_path.iter().chain([&file.path]) {
-                footprint.paths.insert(hash(path));
-                footprint.folders.extend(folders_above(path).map(hash));
+                touched_paths.paths.insert(hash(path));
+                touched_paths.folders.extend(folders_above(path).map(hash));
             }
             // A folder that was renamed conflicts with a file that another branch adds to it.
             let left = file.old_path.iter().flat_map(|old| folders_above(old));
             let left = left.filter(|old| folders_above(&file.path).all(|new| new != *old));
-            footprint.paths.extend(left.map(hash));
+            touched_paths.paths.extend(left.map(hash));
         }
-        footprint
+        touched_paths
     }
 
-    pub fn overlaps(&self, other: &Footprint) -> bool {
+    pub fn overlaps(&self, other: &TouchedPaths) -> bool {
         !(self.paths.is_disjoint(&other.paths)
             && self.paths.is_disjoint(&other.folders)
             && self.folders.is_disjoint(&other.paths))
@@ -45,13 +45,13 @@ fn folders_above(path: &str) -> impl Iterator<Item = &str> {
 mod tests {
     use super::*;
 
-    fn footprint(change: &str) -> Footprint {
+    fn touched_paths(change: &str) -> TouchedPaths {
         let mut file = FileDiff::default();
         (file.old_path, file.path) = match change.split_once(" > ") {
             Some((old, new)) => (Some(old.to_owned()), new.to_owned()),
             None => (None, change.to_owned()),
         };
-        Footprint::of(&[file])
+        TouchedPaths::of(&[file])
     }
 
     #[test]
@@ -66,7 +66,7 @@ mod tests {
             ("src/a > src/b", "src/new", false),
         ] {
             let found = [(ours, theirs), (theirs, ours)]
-                .map(|(one, other)| footprint(one).overlaps(&footprint(other)));
+                .map(|(one, other)| touched_paths(one).overlaps(&touched_paths(other)));
             assert_eq!(found, [overlaps; 2], "{ours} and {theirs}");
         }
     }

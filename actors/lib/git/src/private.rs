@@ -70,14 +70,14 @@ pub struct PrivateGit {
     pub(crate) config: Config,
 }
 
-/// What came of a merge.
+/// The result of a merge.
 pub struct Merged {
     pub tree: String,
     pub conflicts: Vec<String>,
 }
 
 impl PrivateGit {
-    /// Makes one inside `parent`. It is deleted when it is dropped.
+    /// Makes a private git folder inside `parent`. It is deleted when it is dropped.
     pub async fn open(layout: &Layout, parent: &Path) -> Result<PrivateGit, Failure> {
         let config = read_config(layout).await?;
         let is_sha256 =

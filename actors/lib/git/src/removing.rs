@@ -14,8 +14,8 @@ use crate::keeping;
 use crate::made::Made;
 use crate::private::PrivateGit;
 use crate::refusing::refusal;
-use crate::stakes::{Ignored, Stakes, lone_commits};
 use crate::status::git_for_removal;
+use crate::unsaved_work::{Ignored, UnsavedWork, unreferenced_commits};
 
 const MAX_IGNORED: usize = 100;
 /// How often ignored files are looked for again, because something went on making them.
@@ -47,7 +47,7 @@ pub struct Removal {
 }
 
 impl Removal {
-    /// Refuses, naming all that is at stake, unless the worktree can go with no loss.
+    /// Fails, and lists the work that would be lost, unless the worktree can be removed safely.
     pub async fn check(made: &Made, options: &Options) -> Result<Removal, Failure> {
         let (path, layout) = (made.path.display(), made.layout());
         if layout.is_none() && !made.is_gone() {
@@ -56,7 +56,7 @@ impl Removal {
                  deleted without git. Put it back, or clear it away with `git worktree remove`"
             )));
         }
-        let (repository, mut stakes) = (made.repository().offline(), Stakes::default());
+        let (repository, mut unsaved_work) = (made.repository().offline(), UnsavedWork::default());
         let list = repository.bytes(&["worktree", "list", "--porcelain", "-z"], &[]).await?;
         let mut removal = Removal {
             made: made.clone(),
@@ -73,7 +73,7 @@ impl Removal {
                 return Err(refusal(format!("git no longer lists the worktree {path}")));
             }
             made.mark(layout).map_err(Failure::failed)?;
-            removal.ignored = stakes.add_files(made, layout, &options.scratch).await?;
+            removal.ignored = unsaved_work.add_files(made, layout, &options.scratch).await?;
             let git = Git::new(&made.path).offline();
             let head =
                 git.commit("HEAD").await.ok_or_else(|| refusal("its HEAD names no commit"))?;
@@ -95,11 +95,11 @@ impl Removal {
         tips.extend(removal.tip.clone());
         tips.dedup();
         let going = removal.tip.as_ref().map(|_| &*branch);
-        stakes.add_commits(made, &tips, going, &options.scratch).await?;
-        if stakes.0.is_empty() {
+        unsaved_work.add_commits(made, &tips, going, &options.scratch).await?;
+        if unsaved_work.0.is_empty() {
             Ok(removal)
         } else {
-            Err(refusal(format!("{path} has {}", stakes.0.join(", and "))))
+            Err(refusal(format!("{path} has {}", unsaved_work.0.join(", and "))))
         }
     }
 
@@ -194,7 +194,7 @@ async fn left_behind(git: &Git) -> Result<Vec<String>, Failure> {
     let mut commits = Vec::new();
     for commit in detached {
         if git.commit(commit).await.is_some()
-            && !lone_commits(git, commit, None, &commits).await?.is_empty()
+            && !unreferenced_commits(git, commit, None, &commits).await?.is_empty()
         {
             commits.push(commit.to_owned());
         }

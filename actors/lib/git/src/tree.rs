@@ -70,9 +70,9 @@ struct Plan {
 }
 
 /// The bytes that may still be read.
-struct Room(u64);
+struct ReadBudget(u64);
 
-impl Room {
+impl ReadBudget {
     fn take(&mut self, size: u64) -> bool {
         let fits = size <= MAX_FILE_BYTES.min(self.0);
         self.0 -= if fits { size } else { 0 };
@@ -85,7 +85,7 @@ impl Tree {
     pub async fn write(private: &PrivateGit, readable: &Readable) -> Result<Tree, Failure> {
         let index = Index::copy(private).await?;
         let candidates = index.candidates(readable.has_untracked, &readable.pathspecs).await?;
-        let mut room = Room(MAX_READ_BYTES);
+        let mut room = ReadBudget(MAX_READ_BYTES);
         let filtered = filters::apply(private, &index, &candidates, |size| room.take(size)).await?;
         let mut plan = blocking(move || plan(candidates, &filtered, room)).await;
 
@@ -107,7 +107,11 @@ impl Tree {
     }
 }
 
-fn plan(candidates: Vec<Candidate>, filtered: &HashMap<Vec<u8>, Filtered>, mut room: Room) -> Plan {
+fn plan(
+    candidates: Vec<Candidate>,
+    filtered: &HashMap<Vec<u8>, Filtered>,
+    mut room: ReadBudget,
+) -> Plan {
     let mut plan = Plan::default();
     for Candidate { path, entry, on_disk } in candidates {
         match &entry {

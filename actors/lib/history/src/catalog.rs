@@ -24,7 +24,7 @@ use crate::files::{Listed, Source};
 use crate::parallel;
 use crate::search::{Buffers, Search};
 use crate::summary::Summary;
-use crate::unreadable::{self, Failed};
+use crate::unreadable::{self, FailedPaths};
 
 /// A search answers with what it has after this long, and says where to go on.
 const SEARCH_SLICE: Duration = Duration::from_millis(700);
@@ -48,7 +48,7 @@ pub struct Catalog {
     /// Holdfast's own folder. A transcript there is a copy, which goes when its session ends.
     pub own_files: Option<PathBuf>,
     spending: crate::spending::Spending,
-    failed: Failed,
+    failed: FailedPaths,
     /// What the rules say of each agent that deletes old transcripts, by its kind.
     cleanups: HashMap<String, String>,
 }

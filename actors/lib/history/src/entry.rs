@@ -15,7 +15,7 @@ use jiff::Timestamp;
 use crate::summary::Summary;
 use crate::unreadable;
 
-/// At least one of the two is there.
+/// A conversation has a transcript, a record that Holdfast kept, or both.
 #[derive(Clone)]
 pub struct Entry {
     pub(crate) file: Option<Arc<Summary>>,
@@ -25,7 +25,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// A value from what was kept, which saw the conversation live, or else from its file.
+    /// A value from Holdfast's own record, which was made while the conversation ran, or else from its transcript.
     fn either<'a, T: Default>(&'a self, kept: fn(&'a Kept) -> T, file: fn(&'a Summary) -> T) -> T {
         self.kept.as_deref().map(kept).or(self.file.as_deref().map(file)).unwrap_or_default()
     }
@@ -108,7 +108,7 @@ impl Entry {
         listed
     }
 
-    /// Whether its transcript is known to be deleted. One that cannot be looked at is not.
+    /// Whether its transcript is known to be deleted. A transcript that cannot be checked does not count as deleted.
     pub(crate) fn has_lost_transcript(&self) -> bool {
         let is_deleted = |path: &Path| matches!(path.try_exists(), Ok(false));
         self.file.is_none() && self.path().is_some_and(is_deleted)

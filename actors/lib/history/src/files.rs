@@ -9,7 +9,7 @@ use holdfast_agents::{Rulebook, Variables, builtin, glob};
 use holdfast_board::conversation::Kept;
 use holdfast_config::Config;
 
-use crate::unreadable::Failed;
+use crate::unreadable::FailedPaths;
 
 /// One folder of one agent.
 pub struct Source {
@@ -72,7 +72,7 @@ impl Source {
     }
 
     /// Its transcripts, archived or not. The folders that cannot be listed are added to `failed`.
-    pub(crate) fn files(&self, failed: &mut Failed) -> Vec<Listed> {
+    pub(crate) fn files(&self, failed: &mut FailedPaths) -> Vec<Listed> {
         let mut files = Vec::new();
         let archived = self.layout.archived.iter().map(|pattern| (pattern, true));
         for (pattern, is_archived) in archived.chain([(&self.layout.files, false)]) {

@@ -15,7 +15,7 @@ use memchr::memmem::Finder;
 use serde_json::Value;
 
 use crate::picking::Picker;
-use crate::unreadable::{self, Failed};
+use crate::unreadable::{self, FailedPaths};
 
 /// A longer line is an image or a tool's output, and is passed over.
 const MAX_LINE_BYTES: u64 = 8 << 20;
@@ -55,7 +55,7 @@ fn conversation_in(path: &Path, rules: &Rules) -> Option<String> {
 }
 
 /// The transcripts of a conversation's subagents. The folders that cannot be listed are added to `failed`.
-pub(crate) fn subagents(rules: &Rules, path: &Path, failed: &mut Failed) -> Vec<PathBuf> {
+pub(crate) fn subagents(rules: &Rules, path: &Path, failed: &mut FailedPaths) -> Vec<PathBuf> {
     let find = || {
         let (pattern, folder) = (rules.usage.as_ref()?.subagents.as_ref()?, path.parent()?);
         let (folder, pattern) = pattern
@@ -75,7 +75,7 @@ pub(crate) fn subagents(rules: &Rules, path: &Path, failed: &mut Failed) -> Vec<
 
 impl Meter {
     /// After a failure it keeps what it had counted, and the next call goes on from there.
-    pub fn read_on(&mut self, path: &Path, rules: &Rules) -> io::Result<()> {
+    pub fn read_new(&mut self, path: &Path, rules: &Rules) -> io::Result<()> {
         let Some(format) = &rules.usage else { return Ok(()) };
         let metadata = path.metadata()?;
         if metadata.ino() != self.place.0 || metadata.len() < self.place.1 {
@@ -191,12 +191,12 @@ impl Meters {
         let (format, mut usage) = (rules.usage.as_ref()?, Usage::default());
         let mut charges = HashMap::new();
         for file in
-            subagents(rules, path, &mut Failed::default()).into_iter().chain([path.to_owned()])
+            subagents(rules, path, &mut FailedPaths::default()).into_iter().chain([path.to_owned()])
         {
             let meter = self.0.entry(file.clone()).or_default();
             // The next count tries an unreadable file again, and `holdfast usage` reports it.
-            let _ = meter.read_on(&file, rules);
-            // Running totals may come round again, and only neighbours with the same are one.
+            let _ = meter.read_new(&file, rules);
+            // A running total may recur later, so only consecutive lines with the same total are duplicates.
             let place = |at| format.totals.as_ref().map(|_| at);
             charges.extend(
                 meter

@@ -38,16 +38,16 @@ impl Picker {
     /// `None` if the line is not whole JSON.
     pub fn pick<const N: usize>(&self, line: &[u8]) -> Option<[Value; N]> {
         let mut values = [const { Value::Null }; N];
-        Picking(self, &mut values)
+        PickVisitor(self, &mut values)
             .deserialize(&mut serde_json::Deserializer::from_str(&text::decode(line)))
             .ok()?;
         Some(values)
     }
 }
 
-struct Picking<'a>(&'a Picker, &'a mut [Value]);
+struct PickVisitor<'a>(&'a Picker, &'a mut [Value]);
 
-impl<'de> DeserializeSeed<'de> for Picking<'_> {
+impl<'de> DeserializeSeed<'de> for PickVisitor<'_> {
     type Value = ();
 
     fn deserialize<D: serde::Deserializer<'de>>(self, from: D) -> Result<(), D::Error> {
@@ -61,7 +61,7 @@ impl<'de> DeserializeSeed<'de> for Picking<'_> {
 #[derive(serde::Deserialize)]
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
-impl<'de> Visitor<'de> for Picking<'_> {
+impl<'de> Visitor<'de> for PickVisitor<'_> {
     type Value = ();
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -71,7 +71,7 @@ impl<'de> Visitor<'de> for Picking<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
         while let Some(Key(key)) = map.next_key()? {
             match self.0.inner.iter().find(|(name, _)| *name == key) {
-                Some((_, inner)) => map.next_value_seed(Picking(inner, self.1))?,
+                Some((_, inner)) => map.next_value_seed(PickVisitor(inner, self.1))?,
                 None => map.next_value::<IgnoredAny>().map(drop)?,
             }
         }

@@ -16,7 +16,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::entry::Entry;
 
-/// It stays in the processor's cache while it is lowered and searched.
+/// A chunk of this size stays in the processor's cache while it is lower-cased and searched.
 const CHUNK_BYTES: usize = 128 << 10;
 /// A longer line is an image or a tool's output, and is passed over.
 const MAX_LINE_BYTES: usize = 4 << 20;

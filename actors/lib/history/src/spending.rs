@@ -12,7 +12,7 @@ use crate::entry::Entry;
 use crate::files::{Listed, Source};
 use crate::meter::{self, Charge, Meter};
 use crate::parallel;
-use crate::unreadable::Failed;
+use crate::unreadable::FailedPaths;
 
 /// The key of what belongs to no project or pull request.
 const NONE: &str = "none";
@@ -36,7 +36,7 @@ impl Spending {
         entries: &[Entry],
         by: By,
         since: Option<Timestamp>,
-        failed: &mut Failed,
+        failed: &mut FailedPaths,
     ) -> Vec<Total> {
         let (mut files, mut seen) = (Vec::new(), HashSet::new());
         for source in sources.iter().filter(|source| source.rules.usage.is_some()) {
@@ -70,7 +70,7 @@ impl Spending {
                 file.meter
                     .lock()
                     .unwrap_or_else(PoisonError::into_inner)
-                    .read_on(&file.path, &file.source.rules)
+                    .read_new(&file.path, &file.source.rules)
             },
         );
         let unread = files.iter().zip(results).filter(|(_, result)| result.is_err());
@@ -87,7 +87,7 @@ impl Spending {
     }
 }
 
-/// Each charge once, with the place of its file.
+/// Each charge once, with the index of its file.
 fn distinct(files: &[File], meters: &[Meter]) -> Vec<(usize, Charge)> {
     let by_id: HashMap<_, _> =
         meters.iter().filter_map(|meter| Some((meter.id.as_ref()?, meter))).collect();
@@ -103,7 +103,7 @@ fn distinct(files: &[File], meters: &[Meter]) -> Vec<(usize, Charge)> {
                 .filter(|charge| Some(charge.at) <= meter.began)
                 .map(|charge| charge.key)
                 .collect();
-            // A fork that copies nothing, and counts from zero, may meet the same totals later.
+            // A fork that copies nothing counts from zero, and may later reach the same totals as its parent.
             let is_copy = |charge: &&Charge| {
                 inherited.contains(&charge.key)
                     && meter

@@ -33,12 +33,12 @@ pub fn check_file(path: &Path) -> io::Result<()> {
 
 /// The paths that a scan or a count has failed on.
 #[derive(Default)]
-pub struct Failed {
+pub struct FailedPaths {
     pub files: BTreeSet<PathBuf>,
     pub folders: BTreeSet<PathBuf>,
 }
 
-impl Failed {
+impl FailedPaths {
     /// Tries each path again, forgets those that are mended or deleted, and describes the others.
     pub fn recheck(&mut self) -> Vec<Unreadable> {
         let mut report = Vec::new();

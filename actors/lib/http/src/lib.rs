@@ -9,7 +9,7 @@ use reqwest::header::{HeaderMap, HeaderValue};
 use reqwest::{Client, Method, Url, redirect};
 use tokio::sync::OnceCell;
 
-/// A host that has not answered by then is not there.
+/// A host that has not accepted the connection by then counts as unreachable.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A hundred times a model's answer, or a page of pull requests.
 const MAX_BODY_BYTES: usize = 2 << 20;
@@ -69,7 +69,7 @@ impl Server {
     }
 
     fn build(&self) -> reqwest::Result<Client> {
-        // It fails only when a provider is installed already.
+        // Installing the crypto provider fails only when one is installed already.
         #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds quickly")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let builder = Client::builder()

@@ -7,9 +7,9 @@ mod linux;
 #[cfg(target_os = "macos")]
 mod macos;
 pub mod note_file;
-mod one_look;
 mod probe;
 mod process;
+mod process_cache;
 pub mod shell;
 pub mod small_file;
 pub mod tcp_peer;
@@ -30,9 +30,9 @@ use tokio::io::unix::AsyncFd;
 pub use self::linux::*;
 #[cfg(target_os = "macos")]
 pub use self::macos::*;
-pub use self::one_look::{executable, in_one_look};
 pub use self::probe::Probe;
 pub use self::process::{Process, ProcessId};
+pub use self::process_cache::{executable, in_one_look};
 pub use self::variables::{variables, variables_where};
 
 /// The most parents followed from one process: far deeper than real wrappers nest.
@@ -78,7 +78,7 @@ impl ProcessId {
 
     /// Looks at this very process. `None` proves that it is gone; an error proves nothing.
     pub fn inspect(self) -> io::Result<Option<Process>> {
-        Ok(one_look::inspect(self.pid)?.filter(|process| process.id == self))
+        Ok(process_cache::inspect(self.pid)?.filter(|process| process.id == self))
     }
 
     /// Whether the process is proved gone.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// One process for good: a pid is reused, but not with the same start time.
+/// Identifies a process uniquely. A pid is reused, but not with the same start time.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]

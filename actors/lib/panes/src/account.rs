@@ -29,7 +29,7 @@ const FILE_LIFETIME: Duration = Duration::from_secs(30);
 pub struct Account {
     set: Vec<String>,
     unset: Vec<String>,
-    /// What `cksum` prints for the values. It lets the login shell's serve once `values` are lost.
+    /// What `cksum` prints for the values. Once `values` are lost, it shows whether the login shell has the same ones.
     checksum: String,
     #[serde(skip)]
     values: BTreeMap<String, String>,

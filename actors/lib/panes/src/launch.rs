@@ -62,7 +62,7 @@ pub fn resumes(pid: u32, conversation: &str) -> bool {
         _ if arguments.iter().any(|word| word == THROUGH_LOGIN_SHELL) => {
             arguments.last().is_some_and(|script| script.split('\'').any(is_id))
         }
-        // `holdfast resume ID` only asks for that.
+        // `holdfast resume ID` has the id among its arguments too, but only asks the service to resume it.
         Some(program) if Path::new(program).ends_with("holdfast") => false,
         _ => arguments.iter().any(|word| is_id(word)),
     }
@@ -113,7 +113,7 @@ impl Launch {
             .collect()
     }
 
-    /// It takes the terminal for its input again, of which the profile could not tell GnuPG. A login
+    /// The script reads from the terminal again and names it to GnuPG, which the profile could not do. A login
     /// shell may reset `PATH`, so the service's own goes before it.
     fn script(&self) -> String {
         let path = quoted(&std::env::var("PATH").unwrap_or_default());

@@ -16,7 +16,7 @@ use self::held::{HeldPane, Terminal};
 pub use self::pane::Pane;
 use self::tmux::access::TmuxPane;
 
-/// The way into a pane, or `None` for an agent in a terminal that Holdfast cannot see into.
+/// Access to a pane's screen and keyboard, or `None` if the agent runs in a terminal that Holdfast cannot reach.
 pub fn open(pane: &Pane, terminal: &Terminal) -> Option<Box<dyn PaneAccess>> {
     Some(match &pane.socket {
         Some(socket) => Box::new(TmuxPane { socket: socket.clone(), id: pane.id.clone() }),

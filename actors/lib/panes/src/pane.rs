@@ -31,7 +31,7 @@ impl Pane {
         Pane { kind: PaneKind::Process, id, process, generation, ..Pane::default() }
     }
 
-    /// Names this pane, with this first process, for good.
+    /// A key that is unique to this pane and its first process.
     pub fn key(&self) -> String {
         format!("{}/{}/{}", self.generation, self.id, self.process.start)
     }

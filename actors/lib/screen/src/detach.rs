@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 /// The longest key sequence waited for; kitty's longest is well under this.
 const MAX_SEQUENCE_BYTES: usize = 32;
 /// How long Esc and Alt-[ are held back, in case they start the detach key. Nobody notices this.
-const ESCAPE_PATIENCE: Duration = Duration::from_millis(10);
+const ESCAPE_TIMEOUT: Duration = Duration::from_millis(10);
 /// How long the rest of a longer sequence is waited for. No key ends there, so more should come.
-const SEQUENCE_PATIENCE: Duration = Duration::from_secs(1);
+const SEQUENCE_TIMEOUT: Duration = Duration::from_secs(1);
 /// A lone key after this much silence is typed, even if the end of a paste never came.
-const PASTE_PATIENCE: Duration = Duration::from_secs(5);
+const PASTE_TIMEOUT: Duration = Duration::from_secs(5);
 const ESCAPE: u8 = 0x1b;
 const BELL: u8 = 0x07;
 const CTRL_Z: u8 = 0x1a;
@@ -57,7 +57,7 @@ impl Detector {
 
     /// When bytes that are held back should be passed on, by a call of `filter` with an empty read.
     pub fn due(&self) -> Option<Instant> {
-        let patience = if self.sequence.len() <= 2 { ESCAPE_PATIENCE } else { SEQUENCE_PATIENCE };
+        let patience = if self.sequence.len() <= 2 { ESCAPE_TIMEOUT } else { SEQUENCE_TIMEOUT };
         self.last_read.filter(|_| self.passed < self.sequence.len()).map(|read| read + patience)
     }
 
@@ -72,8 +72,8 @@ impl Detector {
             return found;
         }
         let silence = self.last_read.replace(now).map_or(Duration::ZERO, |then| now - then);
-        self.in_string &= silence < SEQUENCE_PATIENCE;
-        self.in_paste &= silence < PASTE_PATIENCE || read.len() > MAX_SEQUENCE_BYTES;
+        self.in_string &= silence < SEQUENCE_TIMEOUT;
+        self.in_paste &= silence < PASTE_TIMEOUT || read.len() > MAX_SEQUENCE_BYTES;
         for &byte in read {
             self.take(byte, keys, &mut found);
             if found.detach {

@@ -91,7 +91,7 @@ fn new_term(size: Size) -> Term<VoidListener> {
     let config = Config { scrolling_history: 0, ..Config::default() };
     let shape = Grid::new(size.rows.into(), size.columns.into(), 0);
     let mut term = Term::new(config, &shape, VoidListener);
-    // Alacritty's inactive grid cannot be read, so it is given a token one to hold for good.
+    // Alacritty's inactive grid cannot be read, so it only ever holds a minimal placeholder.
     *term.grid_mut() = Grid::new(1, 1, 0);
     term.swap_alt();
     term

@@ -33,34 +33,34 @@ pub struct Modes {
 
 /// What a private mode is before a program touches it.
 #[derive(PartialEq)]
-enum Initially {
+enum InitialState {
     Is(bool),
     UsersChoice,
 }
 
 /// `None` for a mode that is not a plain switch known here.
-fn initially(mode: u16) -> Option<Initially> {
+fn initial_state(mode: u16) -> Option<InitialState> {
     match mode {
-        AUTOWRAP | CURSOR_VISIBLE => Some(Initially::Is(true)),
-        CURSOR_BLINK | ALTERNATE_SCROLL => Some(Initially::UsersChoice),
+        AUTOWRAP | CURSOR_VISIBLE => Some(InitialState::Is(true)),
+        CURSOR_BLINK | ALTERNATE_SCROLL => Some(InitialState::UsersChoice),
         APPLICATION_CURSOR
         | REVERSE_VIDEO
         | FOCUS_REPORTS
         | BRACKETED_PASTE
-        | COLOUR_SCHEME_REPORTS => Some(Initially::Is(false)),
+        | COLOUR_SCHEME_REPORTS => Some(InitialState::Is(false)),
         _ => (MOUSE_PROTOCOLS.contains(&mode) || MOUSE_ENCODINGS.contains(&mode))
-            .then_some(Initially::Is(false)),
+            .then_some(InitialState::Is(false)),
     }
 }
 
 impl Modes {
     pub fn switch(&mut self, mode: u16, on: bool) {
-        let Some(initially) = initially(mode) else { return };
+        let Some(initial_state) = initial_state(mode) else { return };
         if MOUSE_PROTOCOLS.contains(&mode) {
             self.private.retain(|(other, _)| !MOUSE_PROTOCOLS.contains(other));
         }
         self.forget(mode);
-        if initially != Initially::Is(on) {
+        if initial_state != InitialState::Is(on) {
             self.private.push((mode, on));
         }
     }
@@ -72,7 +72,7 @@ impl Modes {
     /// Whether a private mode is on, or `None` if it is unknown.
     pub fn get(&self, mode: u16) -> Option<bool> {
         let changed = self.private.iter().find(|(other, _)| *other == mode);
-        changed.map(|(_, on)| *on).or_else(|| Some(initially(mode)? == Initially::Is(true)))
+        changed.map(|(_, on)| *on).or_else(|| Some(initial_state(mode)? == InitialState::Is(true)))
     }
 
     pub fn is_set(&self, mode: u16) -> bool {

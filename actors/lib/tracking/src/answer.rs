@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::ledger::Update;
 
-/// More at once is a model listing what it saw, and not judging it. One that gives this many is
+/// A model that gives more updates is listing what it saw, not judging it. One that gives this many is
 /// asked again about the same evidence.
 pub const MAX_UPDATES: usize = 8;
 
@@ -31,13 +31,13 @@ fn update(item: &Value) -> Option<Update> {
     Some(Update { key: key(item)?, status, context, is_merge_request: false })
 }
 
-/// The valid updates. A bad item costs only itself, and updates that disagree cost their key.
+/// The valid updates. An invalid item is dropped, and so are all updates to a key if they disagree.
 pub fn updates(answer: &Value) -> Result<Vec<Update>, Unusable> {
     let items = answer["pr_updates"].as_array().ok_or(Unusable::Malformed)?;
     if items.len() > MAX_UPDATES {
         return Err(Unusable::TooMany);
     }
-    // A bad item with the same key disagrees too: it may have been the model's last word.
+    // An invalid item counts as disagreeing with others of its key, since it may be the model's final verdict.
     let is_agreed = |one: &Update| {
         let mut same_key = items.iter().filter(|item| key(item).as_ref() == Some(&one.key));
         same_key.all(|item| update(item).as_ref() == Some(one))

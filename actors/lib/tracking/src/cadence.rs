@@ -6,13 +6,13 @@ use crate::scope::Situation;
 
 /// How often a long turn that keeps writing is looked at.
 const LONG_TURN_PERIOD: Duration = Duration::from_secs(90);
-/// The rest after a failed call, which has had its retries. It doubles with each further failure.
+/// The pause after a failed call, which has had its retries. It doubles with each further failure.
 const FIRST_REST: Duration = Duration::from_secs(30);
 const MAX_REST: Duration = Duration::from_secs(900);
 
 /// What a scope has not been classified for yet.
 #[derive(Clone, Copy, Debug)]
-pub struct Owed {
+pub struct Unclassified {
     /// The offset up to which evidence has been answered for.
     pub cursor: u64,
     /// The offset of the last content that a summary took in.
@@ -27,12 +27,12 @@ pub struct Cadence {
     has_called: bool,
     /// The jobs, and the last request and turn end, when the last call was made.
     jobs: Vec<String>,
-    occasion: (u64, u64),
+    trigger: (u64, u64),
     failures: u32,
     resting_until: Option<Instant>,
 }
 
-fn occasion(situation: &Situation) -> (u64, u64) {
+fn trigger(situation: &Situation) -> (u64, u64) {
     let timeline = &situation.timeline;
     (timeline.last_request, if situation.turn_is_over() { timeline.last_content } else { 0 })
 }
@@ -44,35 +44,34 @@ impl Cadence {
             last_call: now,
             has_called: false,
             jobs,
-            occasion: (0, 0),
+            trigger: (0, 0),
             failures: 0,
             resting_until: None,
         }
     }
 
-    pub fn is_due(&self, situation: &Situation, owed: Owed, now: Instant) -> bool {
-        if self.resting_until.is_some_and(|until| now < until)
-            && occasion(situation) == self.occasion
+    pub fn is_due(&self, situation: &Situation, unclassified: Unclassified, now: Instant) -> bool {
+        if self.resting_until.is_some_and(|until| now < until) && trigger(situation) == self.trigger
         {
             return false;
         }
         let (timeline, is_over) = (&situation.timeline, situation.turn_is_over());
         let is_failing = self.failures > 0;
-        let for_evidence = timeline.last_content > owed.cursor
+        let for_evidence = timeline.last_content > unclassified.cursor
             && (is_over
                 || is_failing
-                || timeline.last_request > owed.cursor
+                || timeline.last_request > unclassified.cursor
                 || now - self.last_call >= LONG_TURN_PERIOD);
-        let lacks_summary =
-            timeline.last_content != owed.summarised && (is_over || is_failing || !self.has_called);
+        let lacks_summary = timeline.last_content != unclassified.summarised
+            && (is_over || is_failing || !self.has_called);
         let for_summary = lacks_summary || is_over && situation.jobs != self.jobs;
-        owed.is_catching_up
+        unclassified.is_catching_up
             || for_evidence
             || for_summary && situation.wants_summary && timeline.last_content > 0
     }
 
     pub fn called(&mut self, situation: &Situation, now: Instant) {
-        (self.last_call, self.has_called, self.occasion) = (now, true, occasion(situation));
+        (self.last_call, self.has_called, self.trigger) = (now, true, trigger(situation));
     }
 
     /// `jobs` are those that the answered call was told of.
@@ -85,7 +84,7 @@ impl Cadence {
         self.failures += 1;
     }
 
-    /// The provider is back, or has changed.
+    /// Ends the pause after a failure, because the provider works again or has changed.
     pub fn wake(&mut self) {
         self.resting_until = None;
     }

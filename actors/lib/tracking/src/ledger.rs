@@ -119,7 +119,7 @@ pub struct Full(pub PrKey);
 
 /// The evidence that one call was shown.
 #[derive(Clone, Copy, Debug)]
-pub struct Shown {
+pub struct SentEvidence {
     /// The end of its last new item, if it had any.
     pub newest: Option<Position>,
     pub end: Position,
@@ -144,7 +144,7 @@ impl Ledger {
                     let start = spans.pop().map_or(since, |(start, _)| start);
                     spans.push((start, Some(now)));
                 }
-                // The whole job was done within what one call saw.
+                // The pull request became active and was finished within the evidence of one call.
                 (None, PrStatus::Done) => spans.push((began, Some(now))),
                 _ => {}
             }
@@ -172,7 +172,12 @@ impl Ledger {
     ///
     /// That also refuses an update to a record which changed while the call was out: any change
     /// moves the boundary to the end of the timeline, and the call saw nothing later.
-    pub fn propose(&mut self, update: Update, shown: Shown, now: Timestamp) -> Result<(), Full> {
+    pub fn propose(
+        &mut self,
+        update: Update,
+        shown: SentEvidence,
+        now: Timestamp,
+    ) -> Result<(), Full> {
         let record = self.get(&update.key);
         let is_change = record.is_none_or(|record| record.said != update);
         if is_change && shown.newest > record.map(|record| record.boundary) {

@@ -21,7 +21,7 @@ impl Scope {
     }
 }
 
-/// A session as it is at one look.
+/// The state of a session at one moment.
 #[derive(Clone, Debug, Default)]
 pub struct Situation {
     pub status: Status,

@@ -15,7 +15,7 @@ use crate::evidence::{Gathering, Plan};
 use crate::ledger::{Record, Update};
 use crate::scope::{Scope, Situation};
 use crate::summary;
-use crate::tracker::{Stored, Ticket, Tracker};
+use crate::tracker::{PendingCall, Stored, Tracker};
 
 /// How many scopes a session keeps its place in. Returning to an older one takes a new baseline.
 const MAX_SCOPES: usize = 8;
@@ -57,7 +57,7 @@ enum Call {
         situation: Situation,
         epoch: u32,
     },
-    Out(Box<Ticket>),
+    Out(Box<PendingCall>),
     /// Still under way, for a scope that has since been left.
     Abandoned,
 }
@@ -74,7 +74,7 @@ pub struct SessionTracker {
 }
 
 impl SessionTracker {
-    /// Takes a look at the session: its scope and situation, or `None` while it is unverified.
+    /// Records the session's current scope and situation, or `None` while it is unverified.
     pub fn observe(
         &mut self,
         seen: Option<(Scope, Situation)>,
@@ -177,8 +177,8 @@ impl SessionTracker {
         if asked.is_none() {
             store.save(scope, &tracker.stored);
         }
-        let (prompt, ticket) = asked?;
-        self.call = Call::Out(ticket.into());
+        let (prompt, pending) = asked?;
+        self.call = Call::Out(pending.into());
         Some(prompt)
     }
 
@@ -190,10 +190,10 @@ impl SessionTracker {
         now: Instant,
         wall: Timestamp,
     ) {
-        if let Call::Out(ticket) = std::mem::take(&mut self.call)
+        if let Call::Out(pending) = std::mem::take(&mut self.call)
             && let Ok((scope, tracker, _)) = self.current()
         {
-            tracker.answered(*ticket, answer, now, wall);
+            tracker.answered(*pending, answer, now, wall);
             store.save(scope, &tracker.stored);
         }
     }
@@ -313,7 +313,7 @@ impl SessionTracker {
     }
 }
 
-/// The rules hold between calls too: a turn may end, or a job start, with the model away.
+/// The summary's rules are applied again here, because a turn may end or a job start between calls.
 fn shown_summary(stored: &Stored, situation: &Situation) -> Option<Summary> {
     let summary = stored.summary.clone().filter(|_| situation.wants_summary)?;
     Some(summary::enforce(

@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::answer::Unusable;
-use crate::cadence::{Cadence, Owed};
+use crate::cadence::{Cadence, Unclassified};
 use crate::evidence::transcript::Gathered;
 use crate::evidence::{CHUNK_CHARS, Plan, Position};
-use crate::ledger::{Full, Ledger, Record, Shown, Update};
+use crate::ledger::{Full, Ledger, Record, SentEvidence, Update};
 use crate::prompt::Question;
 use crate::scope::Situation;
 use crate::{answer, evidence, hosts, summary};
@@ -68,8 +68,8 @@ impl Stored {
 }
 
 /// What a call was shown and asked.
-pub struct Ticket {
-    shown: Shown,
+pub struct PendingCall {
+    shown: SentEvidence,
     gathered: Gathered,
     situation: Situation,
     asked_summary: bool,
@@ -80,7 +80,7 @@ pub struct Tracker {
     /// The records that are published, which wait for the store.
     pub published: Ledger,
     pub published_summary: Option<Summary>,
-    /// Until then, nothing is classified, changed or published.
+    /// Whether the scope has been read from the store. Until then, nothing is classified, changed or published.
     pub is_restored: bool,
     /// The records as a bootstrap has them so far.
     draft: Option<Ledger>,
@@ -100,7 +100,7 @@ pub struct Tracker {
 }
 
 impl Tracker {
-    /// A scope at first sight. All that its timeline holds by now is history.
+    /// A tracker for a scope that is seen for the first time. What its timeline already holds counts as history.
     pub fn new(situation: &Situation, now: Instant) -> Tracker {
         let timeline = &situation.timeline;
         Tracker {
@@ -160,13 +160,17 @@ impl Tracker {
         Position { epoch: self.epoch, offset }
     }
 
-    fn owed(&self) -> Owed {
+    fn unclassified(&self) -> Unclassified {
         let is_catching_up = self.has_backlog || self.draft.is_some();
-        Owed { cursor: self.cursor.offset, summarised: self.stored.summarised, is_catching_up }
+        Unclassified {
+            cursor: self.cursor.offset,
+            summarised: self.stored.summarised,
+            is_catching_up,
+        }
     }
 
     pub fn is_due(&self, situation: &Situation, now: Instant) -> bool {
-        self.cadence.is_due(situation, self.owed(), now)
+        self.cadence.is_due(situation, self.unclassified(), now)
     }
 
     /// A long backlog takes many calls, and the user should not wait for them all for a summary.
@@ -199,7 +203,7 @@ impl Tracker {
         situation: Situation,
         gathered: std::io::Result<Option<Gathered>>,
         now: Instant,
-    ) -> Option<(Prompt, Ticket)> {
+    ) -> Option<(Prompt, PendingCall)> {
         let gathered = match gathered {
             Ok(Some(gathered)) => gathered,
             Ok(None) => {
@@ -214,11 +218,11 @@ impl Tracker {
         let asked_summary =
             situation.wants_summary && gathered.is_all && situation.timeline.last_content > 0;
         let newest = gathered.fresh.last().map(|item| self.position(item.end));
-        let shown = Shown { newest, end: self.position(gathered.end.offset) };
-        let ticket = Ticket { shown, gathered, situation, asked_summary };
-        let Ticket { gathered: Gathered { history, fresh, .. }, situation, .. } = &ticket;
+        let shown = SentEvidence { newest, end: self.position(gathered.end.offset) };
+        let pending = PendingCall { shown, gathered, situation, asked_summary };
+        let PendingCall { gathered: Gathered { history, fresh, .. }, situation, .. } = &pending;
         if fresh.is_empty() && (!asked_summary || history.is_empty()) {
-            self.advance(ticket);
+            self.advance(pending);
             return None;
         }
         let old = |record: &Record| {
@@ -233,20 +237,20 @@ impl Tracker {
             previous: self.stored.summary.as_ref(),
             dismissed: &self.stored.dismissed,
             summary: asked_summary,
-            title: ticket.gathered.is_all && situation.wants_title && self.stored.title.is_none(),
+            title: pending.gathered.is_all && situation.wants_title && self.stored.title.is_none(),
         };
-        Some((question.prompt(), ticket))
+        Some((question.prompt(), pending))
     }
 
     /// Applies each half of an answer that is valid. The cursor moves only if the updates are.
     pub fn answered(
         &mut self,
-        ticket: Ticket,
+        pending: PendingCall,
         answer: Result<&str, &Unanswered>,
         now: Instant,
         wall: Timestamp,
     ) {
-        if ticket.shown.end.epoch != self.epoch {
+        if pending.shown.end.epoch != self.epoch {
             return;
         }
         let answer: Value = match answer.map(serde_json::from_str) {
@@ -255,42 +259,42 @@ impl Tracker {
                 return self.fail(format!("the model's answer is not JSON: {error}"), now);
             }
             Err(Unanswered { cause: Cause::Oversized | Cause::Refused, message }) => {
-                return self.shrink(ticket, message, now);
+                return self.shrink(pending, message, now);
             }
             Err(Unanswered { message, .. }) => return self.fail(message.clone(), now),
         };
-        let new = summary::parse(&answer).filter(|_| ticket.asked_summary);
-        let lacks_summary = ticket.asked_summary && new.is_none();
+        let new = summary::parse(&answer).filter(|_| pending.asked_summary);
+        let lacks_summary = pending.asked_summary && new.is_none();
         if let Some(new) = new {
-            let Situation { jobs, .. } = &ticket.situation;
+            let Situation { jobs, .. } = &pending.situation;
             self.stored.summary = Some(summary::enforce(
                 new,
                 &self.stored.dismissed,
                 jobs,
-                ticket.situation.turn_is_over(),
+                pending.situation.turn_is_over(),
             ));
         }
-        if ticket.situation.wants_title && self.stored.title.is_none() {
+        if pending.situation.wants_title && self.stored.title.is_none() {
             self.stored.title = summary::title(&answer);
         }
         match answer::updates(&answer) {
             Ok(updates) => {
                 let is_full = updates.len() == answer::MAX_UPDATES;
-                if self.apply(updates, &ticket, wall) && is_full {
-                    // The records that have changed are now past this evidence, so the rounds come to an end.
+                if self.apply(updates, &pending, wall) && is_full {
+                    // A changed record's boundary has moved past this evidence, so asking again cannot go on for ever.
                     self.has_backlog = true;
                 } else if lacks_summary && self.tries_of_summary + 1 < MAX_TRIES_OF_SUMMARY {
                     self.tries_of_summary += 1;
                     self.cadence.failed(now);
-                    self.move_cursor(ticket.gathered);
+                    self.move_cursor(pending.gathered);
                 } else {
-                    self.advance(ticket);
+                    self.advance(pending);
                 }
                 self.failure = lacks_summary.then(|| {
                     Warning::new("model_failed", "the model's answer has no valid summary")
                 });
             }
-            Err(cause @ Unusable::TooMany) => self.shrink(ticket, &cause.to_string(), now),
+            Err(cause @ Unusable::TooMany) => self.shrink(pending, &cause.to_string(), now),
             Err(cause @ Unusable::Malformed) => self.fail(cause.to_string(), now),
         }
     }
@@ -299,7 +303,7 @@ impl Tracker {
     fn apply(
         &mut self,
         updates: Vec<Update>,
-        Ticket { shown, gathered, situation, .. }: &Ticket,
+        PendingCall { shown, gathered, situation, .. }: &PendingCall,
         wall: Timestamp,
     ) -> bool {
         let [fresh, earlier] = [&gathered.fresh, &gathered.history].map(|items| {
@@ -323,7 +327,7 @@ impl Tracker {
         *ledger != before
     }
 
-    fn advance(&mut self, Ticket { gathered, situation, asked_summary, .. }: Ticket) {
+    fn advance(&mut self, PendingCall { gathered, situation, asked_summary, .. }: PendingCall) {
         self.tries_of_summary = 0;
         self.cadence.succeeded(situation.jobs);
         if asked_summary {
@@ -350,8 +354,8 @@ impl Tracker {
         }
     }
 
-    fn shrink(&mut self, ticket: Ticket, cause: &str, now: Instant) {
-        let fresh = &ticket.gathered.fresh;
+    fn shrink(&mut self, pending: PendingCall, cause: &str, now: Instant) {
+        let fresh = &pending.gathered.fresh;
         if fresh.first().map(|item| item.end) != fresh.last().map(|item| item.end) {
             (self.chunk_chars, self.has_backlog) =
                 (evidence::cost(fresh).min(self.chunk_chars) / 2, true);
@@ -364,7 +368,7 @@ impl Tracker {
         }
         self.refusal =
             Some(Warning::new("evidence_skipped", format!("one message was passed over: {cause}")));
-        self.advance(ticket);
+        self.advance(pending);
     }
 
     fn fail(&mut self, cause: String, now: Instant) {

@@ -12,9 +12,9 @@ use crate::entry::{Parser, Row};
 use crate::line::LineBuffer;
 
 const CHUNK_BYTES: usize = 64 << 10;
-/// The furthest that one look reaches back, or forwards: past a few lines of 20 MB.
+/// The furthest that one read goes, backwards or forwards. It is enough to pass a few lines of 20 MB.
 pub(super) const MAX_REACH_BYTES: u64 = 64 << 20;
-/// The most rows that one look back parses, which bounds its time and memory.
+/// The most rows that one backward read parses, which bounds its time and memory.
 const MAX_LINES_BACK: usize = 4000;
 /// How much of what was last read is compared, to notice a file rewritten in place.
 const FINGERPRINT_BYTES: u64 = 256;
@@ -58,11 +58,11 @@ impl Transcript {
 
     /// Gives `take` each row that ends in `range`, until it returns false.
     pub fn forwards(&self, range: Range<u64>, take: impl FnMut(Row) -> bool) -> io::Result<()> {
-        self.go_on(range, &mut LineBuffer::new(self.keeps_whole), take)
+        self.continue_forwards(range, &mut LineBuffer::new(self.keeps_whole), take)
     }
 
     /// The same, with a line that began before `range` and one that may not end in it.
-    pub(super) fn go_on(
+    pub(super) fn continue_forwards(
         &self,
         range: Range<u64>,
         line: &mut LineBuffer,

@@ -34,7 +34,7 @@ fn letters(text: &str) -> String {
 }
 
 impl ScreenLines {
-    /// Takes a capture of the screen and some scrollback. An empty one is no finding.
+    /// Takes a capture of the screen and some scrollback. An empty capture is ignored.
     pub fn take(&mut self, capture: &str) {
         let lines = capture.lines().map(|line| (line.trim(), letters(line)));
         let lines: Vec<_> = lines.filter(|(_, letters)| !letters.is_empty()).collect();

@@ -8,14 +8,14 @@ use crate::entry::{Entry, Parser, Row};
 use crate::file::{MAX_REACH_BYTES, Place, Transcript};
 use crate::line::LineBuffer;
 
-/// A first look goes back this many requests, and at least this far, for jobs and task lists.
+/// The first read goes back this many requests, and at least this far, for jobs and task lists.
 const REQUESTS_WANTED: usize = 4;
 const MIN_BYTES_BACK: u64 = 256 << 10;
 
-/// What a look at the file found.
+/// The rows that one read found.
 #[derive(Debug, Default, PartialEq)]
-pub struct News {
-    /// Whether `rows` are the file's last rows anew, and not what follows the previous look.
+pub struct NewRows {
+    /// Whether `rows` were read afresh from the file's end, and so do not continue the previous read.
     pub restarted: bool,
     pub rows: Vec<Row>,
 }
@@ -24,7 +24,7 @@ pub struct News {
 pub struct Tail {
     parse: Parser,
     place: Option<Place>,
-    /// The file's inode, length and change time at the last look.
+    /// The file's inode, length and change time at the last read.
     seen: Option<(u64, u64, i64, i64)>,
     torn_line: LineBuffer,
 }
@@ -44,19 +44,19 @@ impl Tail {
     }
 
     /// Reads what is new in the file at `path`.
-    pub fn look(&mut self, path: &Path) -> io::Result<News> {
+    pub fn read_new(&mut self, path: &Path) -> io::Result<NewRows> {
         let metadata = path.metadata()?;
         let length = metadata.len();
         let seen = Some((metadata.ino(), length, metadata.ctime(), metadata.ctime_nsec()));
         if seen == self.seen {
-            return Ok(News::default());
+            return Ok(NewRows::default());
         }
         let transcript = Transcript::open(path, self.parse)?;
         let continues = |place: &Place| {
             (place.offset..place.offset + MAX_REACH_BYTES).contains(&length)
                 && transcript.place(place.offset).is_ok_and(|now| now == *place)
         };
-        let mut news = News::default();
+        let mut news = NewRows::default();
         let start = match self.place.take().filter(continues) {
             Some(place) => place.offset,
             None => {
@@ -65,11 +65,11 @@ impl Tail {
                     requests += usize::from(matches!(row.entries[..], [Entry::Request(_), ..]));
                     requests >= REQUESTS_WANTED && distance >= MIN_BYTES_BACK
                 })?;
-                (news, self.torn_line) = (News { restarted: true, rows }, LineBuffer::default());
+                (news, self.torn_line) = (NewRows { restarted: true, rows }, LineBuffer::default());
                 end_of_lines
             }
         };
-        transcript.go_on(start..length, &mut self.torn_line, |row| {
+        transcript.continue_forwards(start..length, &mut self.torn_line, |row| {
             news.rows.push(row);
             true
         })?;
@@ -93,8 +93,8 @@ mod tests {
         })
     }
 
-    fn look(tail: &mut Tail, path: &Path) -> (bool, Vec<String>) {
-        let news = tail.look(path).unwrap();
+    fn read_new(tail: &mut Tail, path: &Path) -> (bool, Vec<String>) {
+        let news = tail.read_new(path).unwrap();
         let start = |row: Row| match &row.entries[..] {
             [Entry::Request(text)] => text.chars().take(5).collect(),
             other => panic!("{other:?}"),
@@ -113,11 +113,11 @@ mod tests {
         let (path, moved) = (folder.path().join("a"), folder.path().join("b"));
         let mut tail = Tail::new(parse);
         append(&path, "\"one\"\r\nnonsense\n\"tw");
-        assert_eq!(look(&mut tail, &path), (true, vec!["one".into()]));
+        assert_eq!(read_new(&mut tail, &path), (true, vec!["one".into()]));
         fs::rename(&path, &moved).unwrap();
         append(&moved, "o\"\n");
-        assert_eq!(look(&mut tail, &moved), (false, vec!["two".into()]));
-        assert_eq!(look(&mut tail, &moved), (false, vec![]));
+        assert_eq!(read_new(&mut tail, &moved), (false, vec!["two".into()]));
+        assert_eq!(read_new(&mut tail, &moved), (false, vec![]));
     }
 
     #[test]
@@ -126,7 +126,7 @@ mod tests {
         let mut tail = Tail::new(parse);
         for word in ["first", "cut", "grown"] {
             fs::write(file.path(), format!("\"{word}\"\n")).unwrap();
-            assert_eq!(look(&mut tail, file.path()), (true, vec![word.into()]));
+            assert_eq!(read_new(&mut tail, file.path()), (true, vec![word.into()]));
         }
     }
 
@@ -135,6 +135,6 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         file.as_file().set_len(1 << 40).unwrap();
         append(file.path(), &format!("\n\"early\"\n\"{}\"\n\"late\"\n", "x".repeat(20 << 20)));
-        assert_eq!(look(&mut Tail::new(parse), file.path()).1, ["early", "xxxxx", "late"]);
+        assert_eq!(read_new(&mut Tail::new(parse), file.path()).1, ["early", "xxxxx", "late"]);
     }
 }

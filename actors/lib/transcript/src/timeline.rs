@@ -109,7 +109,7 @@ impl Timeline {
     /// A saved transcript as it is now.
     pub fn of_transcript(path: &Path, parse: Parser) -> io::Result<Timeline> {
         let mut tail = Tail::new(parse);
-        let digest = Digest::of(tail.look(path)?.rows);
+        let digest = Digest::of(tail.read_new(path)?.rows);
         Ok(Timeline::following(path, &tail, &digest))
     }
 

@@ -13,7 +13,7 @@ use super::{Client, Ownership};
 
 /// Keys kept for a program that is not reading, so that the detach key behind them is still seen.
 const MAX_WAITING_KEY_BYTES: usize = 1 << 20;
-const ECHO_PATIENCE: Duration = Duration::from_micros(200);
+const ECHO_TIMEOUT: Duration = Duration::from_micros(200);
 
 /// Reads nothing for a client in the background: job control does not apply to this process, which
 /// would take keys meant for the shell.
@@ -24,7 +24,7 @@ async fn read_keys(
 ) -> std::io::Result<Option<usize>> {
     loop {
         let mut readiness = terminal.readable().await?;
-        // Far cheaper than asking about the client, which is spared when there is nothing to read.
+        // Checking for input first avoids the far costlier check of the client's process.
         if rustix::io::ioctl_fionread(terminal) == Ok(0) && !readiness.ready().is_read_closed() {
             readiness.clear_ready();
             continue;
@@ -43,7 +43,7 @@ impl Client {
     /// than a shell takes to echo. Other sessions are served meanwhile.
     async fn stay_awake_for_echo(&self) {
         let (began, end) = (Instant::now(), self.session.progress.borrow().end);
-        while self.session.progress.borrow().end == end && began.elapsed() < ECHO_PATIENCE {
+        while self.session.progress.borrow().end == end && began.elapsed() < ECHO_TIMEOUT {
             // The program may be waiting for this very core.
             std::thread::yield_now();
             tokio::task::yield_now().await;

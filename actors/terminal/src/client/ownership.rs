@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use holdfast_os::{Probe, Process, ProcessId};
 
-/// How long one look at the client does for writing: a key's echo, or a few pieces of a flood.
+/// How long one check of the client allows writing: enough for a key's echo, or a few pieces of a flood.
 const PROOF_LIFETIME: Duration = Duration::from_millis(1);
 
 pub struct Ownership {
@@ -19,7 +19,7 @@ fn is_in_background(client: &Process) -> bool {
     client.foreground_group.is_some_and(|group| group != client.group)
 }
 
-fn is_in_charge(client: &Process) -> bool {
+fn is_running_in_foreground(client: &Process) -> bool {
     !client.stopped && !is_in_background(client)
 }
 
@@ -32,21 +32,21 @@ impl Ownership {
         self.proved_at.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn look(&self) -> Option<Process> {
+    fn inspect_client(&self) -> Option<Process> {
         let now = Instant::now();
         let client = self.client.inspect().ok().flatten();
-        *self.proved_at() = client.as_ref().is_some_and(is_in_charge).then_some(now);
+        *self.proved_at() = client.as_ref().is_some_and(is_running_in_foreground).then_some(now);
         client
     }
 
     /// Whether the client's shell has taken the terminal back, as it does when the client is stopped.
     pub fn is_in_background(&self) -> bool {
-        self.look().as_ref().is_some_and(is_in_background)
+        self.inspect_client().as_ref().is_some_and(is_in_background)
     }
 
     /// Whether the client is proved to be running in the foreground.
     pub fn allows_writing(&self) -> bool {
         let is_proved = self.proved_at().is_some_and(|at| at.elapsed() < PROOF_LIFETIME);
-        is_proved || self.look().as_ref().is_some_and(is_in_charge)
+        is_proved || self.inspect_client().as_ref().is_some_and(is_running_in_foreground)
     }
 }

@@ -8,7 +8,7 @@ use holdfast_wire::terminal::Size;
 
 /// More than anyone attaches on purpose.
 const MAX_CLIENTS: usize = 64;
-/// How long after a key the user is taken to be looking still, without word of the focus.
+/// How long after a key the user counts as looking, if the terminal does not report its focus.
 const ATTENTION_SPAN: Duration = Duration::from_secs(60);
 
 struct Client {

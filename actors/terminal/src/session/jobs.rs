@@ -16,11 +16,11 @@ use super::Session;
 /// How long jobs have between their hang-up and SIGKILL.
 const KILL_GRACE: Duration = Duration::from_secs(2);
 /// How long SIGKILL is waited on. It cannot end another user's process, such as one under `sudo`.
-const KILL_PATIENCE: Duration = Duration::from_secs(5);
-/// The pauses between looks after a Ctrl-Z or an attach. A busy program can take seconds to suspend.
-const SUSPENSION_LOOKS_MS: [u64; 6] = [100, 200, 400, 800, 1600, 3200];
-/// The pauses between looks after a program's output, when its stops are not announced to us.
-const STOP_LOOK_DELAYS: [Duration; 3] =
+const KILL_TIMEOUT: Duration = Duration::from_secs(5);
+/// The pauses between checks after a Ctrl-Z or an attach. A busy program can take seconds to suspend.
+const SUSPENSION_CHECK_DELAYS_MS: [u64; 6] = [100, 200, 400, 800, 1600, 3200];
+/// The pauses between checks after a program's output, when its stops are not announced to us.
+const STOP_CHECK_DELAYS: [Duration; 3] =
     [Duration::from_millis(500), Duration::from_secs(2), Duration::from_secs(8)];
 
 impl Session {
@@ -51,15 +51,15 @@ impl Session {
         let members = self.members().await;
         self.signal(Signal::HUP, &members);
         self.signal(Signal::CONT, &members);
-        if timeout(KILL_GRACE, self.outlast_jobs(None)).await.is_err()
-            && timeout(KILL_PATIENCE, self.outlast_jobs(Some(Signal::KILL))).await.is_err()
+        if timeout(KILL_GRACE, self.wait_for_jobs(None)).await.is_err()
+            && timeout(KILL_TIMEOUT, self.wait_for_jobs(Some(Signal::KILL))).await.is_err()
         {
             tracing::warn!("a job of {} outlived SIGKILL", self.id);
         }
     }
 
     /// Returns once no job is left, counting those that start meanwhile. Each is sent `signal`.
-    async fn outlast_jobs(&self, signal: Option<Signal>) {
+    async fn wait_for_jobs(&self, signal: Option<Signal>) {
         loop {
             let members = self.members().await;
             if let Some(signal) = signal {
@@ -84,7 +84,7 @@ impl Session {
         }
     }
 
-    /// Has the next few seconds watched for a program that suspends itself with no shell to notice.
+    /// For the next few seconds, watches for a program that suspends itself with no shell to continue it.
     pub fn resume_if_suspended(&self) {
         self.may_be_suspended.notify_one();
     }
@@ -108,11 +108,11 @@ impl Session {
     pub(super) async fn resume_when_suspended(&self) -> Infallible {
         loop {
             self.may_be_suspended.notified().await;
-            let mut looks = SUSPENSION_LOOKS_MS.iter();
+            let mut looks = SUSPENSION_CHECK_DELAYS_MS.iter();
             while let Some(&pause) = looks.next() {
                 let asked_again = self.may_be_suspended.notified();
                 match timeout(Duration::from_millis(pause), asked_again).await {
-                    Ok(()) => looks = SUSPENSION_LOOKS_MS.iter(),
+                    Ok(()) => looks = SUSPENSION_CHECK_DELAYS_MS.iter(),
                     Err(_) => self.resume_own_job().await,
                 }
             }
@@ -123,7 +123,7 @@ impl Session {
     pub(super) async fn resume_after_output(&self) -> Infallible {
         let mut progress = self.progress.subscribe();
         loop {
-            let [first, later @ ..] = STOP_LOOK_DELAYS;
+            let [first, later @ ..] = STOP_CHECK_DELAYS;
             sleep(first).await;
             progress.mark_unchanged();
             self.resume_if_stopped();

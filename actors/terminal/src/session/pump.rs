@@ -17,9 +17,9 @@ use super::Session;
 use super::upkeep::CATCH_UP_BYTES;
 
 /// The program waits for a client that is this far behind, as it would for a real terminal, but
-/// only while the client takes a quarter of that within the patience.
+/// only while the client takes a quarter of that within `PACING_TIMEOUT`.
 const PACING_LAG_BYTES: u64 = 256 << 10;
-const PACING_PATIENCE: Duration = Duration::from_millis(100);
+const PACING_TIMEOUT: Duration = Duration::from_millis(100);
 /// How often a PTY that nothing has open is tried, while its program lives.
 const CLOSED_PTY_POLL: Duration = Duration::from_millis(200);
 /// More reads than empty a PTY, so that a job left in the background cannot keep the session open.
@@ -57,8 +57,8 @@ impl Session {
             never = self.read(&mut scanner, &behind) => match never {},
             never = self.keep_log_on_disk() => match never {},
             never = self.keep_checkpoint_recent() => match never {},
-            never = self.keep_screen_close(&behind) => match never {},
-            never = self.rest_when_quiet() => match never {},
+            never = self.keep_screen_current(&behind) => match never {},
+            never = self.unload_when_quiet() => match never {},
             never = self.resume_when_suspended() => match never {},
             never = self.resume_after_output(), if child.is_none() => match never {},
         };
@@ -161,7 +161,7 @@ impl Session {
                 self.shown.notified().await;
             }
         };
-        if lag() > PACING_LAG_BYTES && timeout(PACING_PATIENCE, catching_up).await.is_err() {
+        if lag() > PACING_LAG_BYTES && timeout(PACING_TIMEOUT, catching_up).await.is_err() {
             self.audience().stop_waiting();
         }
     }

@@ -50,7 +50,7 @@ impl Session {
     }
 
     /// Catches the screen up in large batches, or in a pause, so that an attach finds it ready.
-    pub(super) async fn keep_screen_close(&self, behind: &Notify) -> Infallible {
+    pub(super) async fn keep_screen_current(&self, behind: &Notify) -> Infallible {
         loop {
             behind.notified().await;
             let mut before = 0;
@@ -63,7 +63,7 @@ impl Session {
         }
     }
 
-    pub(super) async fn rest_when_quiet(&self) -> Infallible {
+    pub(super) async fn unload_when_quiet(&self) -> Infallible {
         let mut progress = self.progress.subscribe();
         loop {
             let was_read = self.was_read.swap(false, Ordering::Relaxed);

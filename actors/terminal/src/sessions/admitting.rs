@@ -15,7 +15,8 @@ impl Sessions {
             let mut lineage =
                 process.inspect().ok().flatten().into_iter().flat_map(holdfast_os::lineage);
             let is_inside = lineage.any(|ancestor| ancestor.id == open.session.process);
-            if is_inside || open.session.device.is_some_and(|own| self.shows_on(device, own)) {
+            if is_inside || open.session.device.is_some_and(|own| self.output_reaches(device, own))
+            {
                 let message = format!(
                     "this terminal is inside {}, which cannot show itself",
                     open.panel.name
@@ -28,7 +29,7 @@ impl Sessions {
     }
 
     /// Whether what is written to terminal `from` reaches terminal `to`, through any clients.
-    fn shows_on(&self, from: u64, to: u64) -> bool {
+    fn output_reaches(&self, from: u64, to: u64) -> bool {
         let (mut reached, mut unvisited) = (BTreeSet::new(), vec![from]);
         while let Some(device) = unvisited.pop() {
             if reached.insert(device) {

@@ -24,8 +24,8 @@ impl Ended {
         self.0.truncate(MAX_SESSIONS);
     }
 
-    /// Forgets those whose name or id has passed to a session that is opening.
-    pub fn make_way_for(&mut self, opening: &Panel) {
+    /// Forgets the ended sessions whose name or id has passed to a session that is opening.
+    pub fn forget_same_name_or_id(&mut self, opening: &Panel) {
         self.0.retain(|(panel, _)| panel.name != opening.name && panel.id != opening.id);
     }
 

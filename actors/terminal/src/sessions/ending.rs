@@ -34,7 +34,7 @@ impl Sessions {
     }
 
     pub async fn killed(&mut self, id: EscrowId, exit: Exit, responder: Responder<Request>) {
-        // The pump's own message may be behind this one.
+        // The pump's `Exited` message may still be queued behind this one.
         if self.open.get(&id).is_some_and(|open| open.killed) {
             self.exited(id, exit, String::new()).await;
         }
@@ -54,7 +54,7 @@ impl Sessions {
         if killed {
             self.open.remove(&id);
             self.unsaved = true;
-            self.keep_up().await;
+            self.save_and_claim().await;
             return;
         }
         self.ended.remember(panel.clone(), exit, last_output);
@@ -79,7 +79,7 @@ impl Sessions {
     pub async fn remove_ended(&mut self) {
         self.removing_ended = None;
         self.close_ended();
-        self.keep_up().await;
+        self.save_and_claim().await;
         if self.endings.look_like_shutdown(self.open.len())
             && self.archived_for_deaths.is_none_or(|then| then.elapsed() > ARCHIVE_REST)
         {
@@ -88,7 +88,7 @@ impl Sessions {
             if let Err(error) = blocking(move || snapshots.archive()).await {
                 tracing::error!("{error:#}");
             }
-            self.keep_up().await;
+            self.save_and_claim().await;
         }
     }
 }

@@ -47,7 +47,7 @@ impl Sessions {
         }
         // Subscribers hear nothing until they can be told everything.
         let mut subscribers = std::mem::take(&mut self.subscribers);
-        self.keep_up().await;
+        self.save_and_claim().await;
         subscribers.retain_mut(|subscriber| subscriber.push(self.state()));
         self.subscribers = subscribers;
     }
@@ -108,15 +108,16 @@ impl Sessions {
         Ok(())
     }
 
-    /// Does whatever is owed, claims, and returns how many orphans that dropped.
-    pub async fn keep_up(&mut self) -> u32 {
+    /// Takes back draining sessions, saves the snapshot if it has changed, and claims its sessions.
+    /// Returns how many orphans the claim dropped.
+    pub async fn save_and_claim(&mut self) -> u32 {
         let before = self.warnings();
         if !self.draining.is_empty() {
             self.take_back_draining().await;
         }
         let saved = if self.unsaved { self.save(None, false).await } else { Ok(()) };
         let (escrow, paths) = (self.escrow.clone(), self.context.home.snapshot_paths());
-        // A snapshot that could not be saved may lack a session, which must not go for that.
+        // Nothing is claimed after a failed save: the old snapshot may lack a session, and the claim would end it.
         let claimed = match escrow.filter(|_| saved.is_ok()) {
             Some(escrow) => blocking(move || escrow.claim(&paths)).await,
             None => Ok(0),
@@ -147,9 +148,9 @@ impl Sessions {
 
     /// The same, but among many sessions a moment later, since a claim lists every one. A session
     /// that is not claimed yet is safe: only a later claim drops any, and that reads the snapshot.
-    pub async fn keep_up_soon(&mut self) {
+    pub async fn save_and_claim_soon(&mut self) {
         if self.unsaved || self.open.len() <= FEW_SESSIONS {
-            self.keep_up().await;
+            self.save_and_claim().await;
         } else if self.upkeep.as_ref().is_none_or(Task::is_finished) {
             self.upkeep = Some(self.after(UPKEEP_DELAY, Message::Upkeep));
         }
@@ -183,7 +184,7 @@ impl Sessions {
         let snapshots = self.snapshots.clone();
         let id = blocking(move || snapshots.delete(&wanted)).await?;
         self.forget_endings();
-        let dropped = self.keep_up().await;
+        let dropped = self.save_and_claim().await;
         Ok(Reply::Deleted {
             id,
             dropped,

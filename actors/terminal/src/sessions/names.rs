@@ -21,7 +21,7 @@ pub fn check(name: &str) -> Result<(), Failure> {
 }
 
 /// The name for a session that was given none.
-pub fn after_folder(folder: &Path) -> String {
+pub fn from_folder(folder: &Path) -> String {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     text::line(&name, MAX_NAME_CHARS / 2)
 }

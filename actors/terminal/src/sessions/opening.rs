@@ -24,7 +24,7 @@ use crate::snapshots::Panel;
 use crate::{client, display, spawn};
 
 /// How long a new session waits for a holder that is restarting.
-const ESCROW_PATIENCE: Duration = Duration::from_secs(2);
+const ESCROW_TIMEOUT: Duration = Duration::from_secs(2);
 const ESCROW_RETRY: Duration = Duration::from_millis(10);
 /// Runs an agent, and then leaves the user in their shell. `$0` is that shell.
 const RESUME_SCRIPT: &str = r#"trap : INT; "$@"; exec "$0""#;
@@ -48,7 +48,7 @@ impl Sessions {
     ) -> Result<Reply, Failure> {
         name.as_deref().map(names::check).transpose()?;
         let name = name.unwrap_or_else(|| {
-            names::unused(&names::after_folder(&folder), |name| self.is_taken(name))
+            names::unused(&names::from_folder(&folder), |name| self.is_taken(name))
         });
         let create = async {
             if self.is_taken(&name) {
@@ -71,7 +71,7 @@ impl Sessions {
             let output = self.output(panel.id);
             let started = self.start(panel, &command, &folder, caller, output).await;
             self.unsaved |= started.is_err();
-            self.keep_up_soon().await;
+            self.save_and_claim_soon().await;
             started
         };
         let id = create.await.map_err(Failure::failed)?;
@@ -99,7 +99,7 @@ impl Sessions {
         let session = Session::open(&self.context.home, id, master, process, output)?;
         let master = session.master();
         let escrowed = blocking(move || {
-            let deadline = Instant::now() + ESCROW_PATIENCE;
+            let deadline = Instant::now() + ESCROW_TIMEOUT;
             loop {
                 match escrow.escrow(id, token, &master, process.pid) {
                     Err(EscrowError::Unreachable(_)) if Instant::now() < deadline => {
@@ -109,7 +109,7 @@ impl Sessions {
                 }
             }
         });
-        // A shell that could die with us is not what was asked for.
+        // A session that is not in escrow would die with this role, so it is not kept.
         escrowed
             .await
             .inspect_err(|_| session.signal(Signal::KILL, &[]))
@@ -122,8 +122,8 @@ impl Sessions {
     fn run(&mut self, panel: Panel, session: Session, child: Option<Child>) {
         let (id, session) = (panel.id, Arc::new(session));
         let _tasks = reporting::session(&session, child, &self.address);
-        self.ended.make_way_for(&panel);
-        // It may have stopped before it was among the open sessions.
+        self.ended.forget_same_name_or_id(&panel);
+        // The program may have stopped before it was added to the open sessions.
         session.resume_if_stopped();
         let open = Open { panel, session, exit: None, killed: false, _tasks };
         self.tell(Reply::Session { session: open.held() });
@@ -187,7 +187,7 @@ impl Sessions {
         let rows =
             if has_agents { blocking(move || resumed::rows(&home)).await } else { Vec::new() };
         for panel in dead {
-            let resumed_in = self.who_resumed(&panel.note, &rows);
+            let resumed_in = self.session_with_conversation(&panel.note, &rows);
             let respawned = match &saved {
                 Ok(()) => self.respawn(panel.clone(), caller.clone(), resumed_in).await,
                 Err(error) => Err(anyhow::anyhow!("{error:#}")),
@@ -198,7 +198,7 @@ impl Sessions {
             }
             self.unsaved = true;
         }
-        self.keep_up().await;
+        self.save_and_claim().await;
         Ok(Reply::Restored(restored))
     }
 

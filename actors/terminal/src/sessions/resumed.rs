@@ -12,12 +12,12 @@ use holdfast_wire::terminal::Note;
 use super::Sessions;
 
 /// How long a restore waits for the board. Without it, only held sessions are looked at.
-const BOARD_PATIENCE: Duration = Duration::from_secs(3);
+const BOARD_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// The rows of this machine that are awake. It blocks.
 pub fn rows(home: &Home) -> Vec<Session> {
     let listed = Client::connect(home, Role::Publisher).and_then(|mut board| {
-        let _ = board.set_timeout(Some(BOARD_PATIENCE));
+        let _ = board.set_timeout(Some(BOARD_TIMEOUT));
         board.call(&Request::List { all: true, history: false })
     });
     let Ok(Reply::State(board)) = listed else { return Vec::new() };
@@ -26,7 +26,11 @@ pub fn rows(home: &Home) -> Vec<Session> {
 
 impl Sessions {
     /// The name of the session that has the note's conversation, or is starting to resume it.
-    pub(super) fn who_resumed(&self, note: &Note, rows: &[Session]) -> Option<String> {
+    pub(super) fn session_with_conversation(
+        &self,
+        note: &Note,
+        rows: &[Session],
+    ) -> Option<String> {
         let command = note.resume.as_ref()?;
         let is_starting = |pid| note.conversation.as_ref().is_some_and(|id| resumes(pid, id));
         let has_it = |row: &&Session| match (&row.agent, &row.identity.conversation) {

@@ -8,7 +8,7 @@ use crate::snapshots::Panel;
 
 /// Endings this close together may be one shutdown. systemd waits 90 s for each step of one.
 pub const LONGEST_GAP: Duration = Duration::from_secs(120);
-/// A program that exits this soon after something was typed into it was told to.
+/// A program that exits this soon after input is taken to have been closed by the user.
 const TYPED_EXIT_TIME: Duration = Duration::from_secs(5);
 /// Bounds the snapshot. No layout is near it, and opening a session starts the count again.
 const MAX_ENDINGS: usize = 4096;

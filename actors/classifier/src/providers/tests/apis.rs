@@ -73,7 +73,7 @@ async fn a_server_that_asks_for_max_completion_tokens_gets_it_from_then_on() {
     });
     let (backend, prompt) = (backend(&api(Openai, &web.url())), prompt());
     for _ in 0..2 {
-        retry::persist(|| backend.attempt(&prompt)).await.unwrap();
+        retry::with_retries(|| backend.attempt(&prompt)).await.unwrap();
     }
     let visits = web.visits();
     let limits: Vec<_> =
@@ -138,7 +138,7 @@ async fn a_redirect_takes_the_key_nowhere() {
 async fn retry_after_spaces_the_two_retries() {
     let web = Web::start(|_| error(429, "", "Slow").header("retry-after", 0.2));
     let (backend, prompt, start) = (backend(&api(Openai, &web.url())), prompt(), Instant::now());
-    let unanswered = retry::persist(|| backend.attempt(&prompt)).await.unwrap_err();
+    let unanswered = retry::with_retries(|| backend.attempt(&prompt)).await.unwrap_err();
     assert_eq!((unanswered.cause, web.visits().len()), (Failed, 3));
     assert!(start.elapsed() >= Duration::from_millis(400));
 }

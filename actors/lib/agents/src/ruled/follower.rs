@@ -15,8 +15,8 @@ use crate::binding::{Binder, Binding, Pane};
 use crate::definition::Definition;
 use crate::own_files::OwnFiles;
 use crate::reopening::Reopening;
-use crate::reports::Filed;
-use crate::retitling::Titles;
+use crate::reports::ReportFile;
+use crate::retitling::TitleAgreement;
 use crate::rules::{Reading, Rules, Signs};
 use crate::starting::StartupWatch;
 use crate::variables::{self, Variables};
@@ -56,7 +56,7 @@ pub struct RuledFollower {
     /// Set while an ask shows that was read before its call was in the transcript. It has that call, once known.
     shown_early: Option<Option<String>>,
     conversation: Option<String>,
-    titles: Titles,
+    titles: TitleAgreement,
     tail: Tail,
     digest: Digest,
     lines: ScreenLines,
@@ -91,7 +91,7 @@ impl RuledFollower {
             ask_seen: None,
             shown_early: None,
             conversation: None,
-            titles: Titles::default(),
+            titles: TitleAgreement::default(),
             digest: Digest::default(),
             lines: ScreenLines::default(),
             lines_taken: None,
@@ -140,7 +140,12 @@ impl RuledFollower {
         (reading.clone(), *shows_input)
     }
 
-    fn bind(&mut self, view: &View, shows_input: bool, filed: &Filed) -> Result<Binding, String> {
+    fn bind(
+        &mut self,
+        view: &View,
+        shows_input: bool,
+        filed: &ReportFile,
+    ) -> Result<Binding, String> {
         let (screen, signs) =
             (view.screen.map_or("", |screen| &screen.text), &view.signs(self.started));
         if let Some(binder) = &mut self.binder {
@@ -183,7 +188,7 @@ impl RuledFollower {
             self.lines.start_conversation();
         }
         if let Some(path) = &binding.transcript {
-            if let Ok(news) = self.tail.look(path) {
+            if let Ok(news) = self.tail.read_new(path) {
                 if news.restarted {
                     self.digest = Digest::default();
                 }

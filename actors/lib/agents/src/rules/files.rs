@@ -20,7 +20,7 @@ pub struct History {
     /// The variable that names its folder, and that folder's place in the home otherwise.
     pub variable: Option<String>,
     pub folder: String,
-    /// The transcripts' paths in that folder. Each part may have one `*`, and `**` is any folders.
+    /// The transcripts' paths in that folder. `*` is any text in a name, and `**` is any folders.
     pub files: String,
     /// The same, for transcripts that the user has archived.
     pub archived: Option<String>,

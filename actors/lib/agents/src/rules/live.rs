@@ -13,7 +13,7 @@ pub const RULE: &str = "──";
 
 /// The bottom of a screen with what varies by width and theme taken out: blank lines, indents, side
 /// frames, a scrollbar and a sidebar go, a long gap is two spaces, and a horizontal rule of any kind is `──`.
-pub struct Live {
+pub struct ScreenBottom {
     pub lines: Vec<String>,
     /// The same lines with their indents and gaps.
     pub drawn: Vec<String>,
@@ -49,8 +49,8 @@ fn left_of(line: &str, column: usize) -> &str {
     line[..line.find(is_past).unwrap_or(line.len())].trim_end()
 }
 
-impl Live {
-    pub fn of(screen: &str, rules: &Rules) -> Live {
+impl ScreenBottom {
+    pub fn of(screen: &str, rules: &Rules) -> ScreenBottom {
         let mut filled = 0;
         let is_live = |line: &&str| {
             filled += usize::from(!line.trim_matches([' ', '│']).is_empty());
@@ -73,7 +73,7 @@ impl Live {
         }
         let (lines, drawn): (Vec<_>, _) =
             drawn.into_iter().filter_map(|line| Some((tidy(line)?, line.to_owned()))).unzip();
-        Live { text: lines.join("\n"), lines, drawn }
+        ScreenBottom { text: lines.join("\n"), lines, drawn }
     }
 
     pub fn last(&self, count: usize, as_drawn: bool) -> Cow<'_, str> {

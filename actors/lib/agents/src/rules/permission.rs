@@ -8,9 +8,9 @@ use super::sections::{Mode, Permission};
 /// How many of a screen's last lines that are not empty may name the mode.
 const FOOTER_LINES: usize = 8;
 
-/// What an agent's screen has shown of one permission, as places in its list of modes.
+/// The modes that an agent's screen has shown for one permission, as indexes into its list of modes.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Seen {
+pub struct SeenModes {
     first: Option<usize>,
     /// `None` before the first, and once the screen has stopped naming a mode.
     present: Option<usize>,
@@ -23,7 +23,7 @@ impl Permission {
         taken.flat_map(|flag| flag.0).collect()
     }
 
-    fn flags_for(&self, given: Vec<String>, seen: Seen, is_fresh: bool) -> Vec<String> {
+    fn flags_for(&self, given: Vec<String>, seen: SeenModes, is_fresh: bool) -> Vec<String> {
         let is_as_started = given.is_empty() && seen.present == seen.first;
         let needs_none = if is_fresh { is_as_started } else { self.restored };
         match seen.present.and_then(|place| self.mode.get(place)) {
@@ -42,16 +42,16 @@ impl Rules {
 
     /// Notes the modes that `screen` names. A dialog or a list of commands may hide them, so the
     /// last ones stand unless the agent `is_at_rest`, with an empty input box.
-    pub(crate) fn read_modes(&self, modes: &mut Vec<Seen>, screen: &str, is_at_rest: bool) {
+    pub(crate) fn read_modes(&self, modes: &mut Vec<SeenModes>, screen: &str, is_at_rest: bool) {
         let lines: Vec<_> = screen.lines().filter(|line| !line.trim().is_empty()).collect();
         let footer = lines[lines.len().saturating_sub(FOOTER_LINES)..].join("\n");
         // A hint such as "Press Ctrl-C again to exit" is drawn over the mode.
         let should_show = is_at_rest && !footer.contains(" again");
-        modes.resize(self.permissions().len(), Seen::default());
+        modes.resize(self.permissions().len(), SeenModes::default());
         for (permission, seen) in self.permissions().iter().zip(modes) {
             let shown = permission.mode.iter().position(|mode| mode.screen.0.is_match(&footer));
             if shown.is_some() || should_show {
-                *seen = Seen { first: seen.first.or(shown), present: shown };
+                *seen = SeenModes { first: seen.first.or(shown), present: shown };
             }
         }
     }
@@ -60,7 +60,7 @@ impl Rules {
     pub(super) fn take_permissions(
         &self,
         flags: &mut Vec<Argument>,
-        modes: &[Seen],
+        modes: &[SeenModes],
         is_fresh: bool,
     ) -> Vec<String> {
         let replace = |(place, permission): (usize, &Permission)| {

@@ -30,14 +30,14 @@ const MAX_LINKS: usize = 8;
 
 /// How a process relates to an agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Use {
+pub enum ProcessKind {
     Chat,
     /// A one-shot command, a server or a daemon.
     Headless,
 }
 
-/// Whether `name` is these parts put together, or as much of them as the system keeps.
-fn spells(name: &str, parts: [&str; 3]) -> bool {
+/// Whether `name` is these parts joined, allowing for the system's limit on a process name's length.
+fn is_process_name(name: &str, parts: [&str; 3]) -> bool {
     let whole = || parts.iter().flat_map(|part| part.bytes());
     let kept = if name.len() < KEPT_NAME_BYTES { usize::MAX } else { name.len() };
     whole().take(kept).eq(name.bytes())
@@ -65,12 +65,12 @@ impl Rules {
     /// The program whose wrapper has moved it to `name`.
     fn renamed_to(&self, name: &str) -> Option<&String> {
         self.programs.iter().flatten().find(|program| {
-            RENAMINGS.iter().any(|(before, after)| spells(name, [before, program, after]))
+            RENAMINGS.iter().any(|(before, after)| is_process_name(name, [before, program, after]))
         })
     }
 
     fn is_named(&self, name: &str) -> bool {
-        self.programs.iter().flatten().any(|program| spells(name, ["", program, ""]))
+        self.programs.iter().flatten().any(|program| is_process_name(name, ["", program, ""]))
             || self.renamed_to(name).is_some()
     }
 
@@ -98,7 +98,7 @@ impl Rules {
     }
 
     /// Whether `process` is this agent, and what for.
-    pub fn use_of(&self, process: &Process) -> Option<Use> {
+    pub fn kind_of(&self, process: &Process) -> Option<ProcessKind> {
         let is_named = self.is_named(&process.name);
         if !is_named && (self.programs.is_none() || holdfast_os::SHELLS.contains(&&*process.name)) {
             return None;
@@ -117,11 +117,11 @@ impl Rules {
         let arguments = holdfast_os::arguments(pid);
         let (program, rest) = Self::split_program(&arguments);
         let path = Path::new(program.last()?);
-        (is_named || self.is_behind(path)).then(|| self.use_with(rest))
+        (is_named || self.leads_to_program(path)).then(|| self.kind_with(rest))
     }
 
     /// Whether `path` is this agent's program or script, or leads to it through links.
-    fn is_behind(&self, path: &Path) -> bool {
+    fn leads_to_program(&self, path: &Path) -> bool {
         let follow = |link: &PathBuf| {
             let target = link.is_absolute().then(|| link.read_link().ok())??;
             Some(link.parent()?.join(target))
@@ -135,7 +135,7 @@ impl Rules {
         })
     }
 
-    pub(super) fn use_with(&self, arguments: &[String]) -> Use {
+    pub(super) fn kind_with(&self, arguments: &[String]) -> ProcessKind {
         let is_headless = |(at, argument): (usize, &String)| {
             // A word after a flag may be that flag's value, and then says nothing.
             let is_value =
@@ -145,12 +145,12 @@ impl Rules {
         };
         // What follows `--` is a prompt, whatever it spells.
         let mut options = arguments.iter().take_while(|argument| *argument != "--").enumerate();
-        if options.any(is_headless) { Use::Headless } else { Use::Chat }
+        if options.any(is_headless) { ProcessKind::Headless } else { ProcessKind::Chat }
     }
 
     /// Whether these arguments make it a plain command, and not a chat.
     pub fn is_headless_with(&self, arguments: &[String]) -> bool {
-        self.use_with(arguments) == Use::Headless
+        self.kind_with(arguments) == ProcessKind::Headless
     }
 }
 

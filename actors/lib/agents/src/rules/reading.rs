@@ -5,7 +5,7 @@ use holdfast_protocol::text;
 use holdfast_wire::key::Key;
 
 use super::file::{Labels, OwnWords, Reach, Rule, Rules};
-use super::live::{Live, RULE};
+use super::live::{RULE, ScreenBottom};
 use super::options::{cursor, described, numbered};
 use super::pattern::Pattern;
 use crate::adapter::{Controls, Input, Keys, Signs};
@@ -15,7 +15,7 @@ use crate::styled;
 /// What is asked, where a rule does not say: this many lines above the options.
 const DEFAULT_TEXT_LINES: usize = 3;
 
-/// What the rules make of one look. No match means `unknown`.
+/// What the rules make of one screen. No match means `unknown`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reading {
     pub rule: Option<String>,
@@ -41,7 +41,7 @@ fn unframed<'a>(lines: impl Iterator<Item = &'a str>) -> String {
 }
 
 impl Rule {
-    fn matches(&self, live: &Live, signs: &Signs, has_input: bool) -> bool {
+    fn matches(&self, live: &ScreenBottom, signs: &Signs, has_input: bool) -> bool {
         let holds = |pattern: &Option<Pattern>, text: Option<&str>| {
             pattern.as_ref().is_none_or(|pattern| text.is_some_and(|text| pattern.0.is_match(text)))
         };
@@ -52,7 +52,7 @@ impl Rule {
             && holds(&self.screen, Some(&live.last(self.lines.unwrap_or(1), self.indented)))
     }
 
-    fn ask(&self, live: &Live) -> Ask {
+    fn ask(&self, live: &ScreenBottom) -> Ask {
         let (first, numbered) =
             numbered(live, self.labels).unwrap_or((live.lines.len(), Vec::new()));
         let labels = self
@@ -86,12 +86,12 @@ impl Rule {
 }
 
 impl Rules {
-    fn deciding(&self, live: &Live, signs: &Signs) -> Option<&Rule> {
+    fn deciding(&self, live: &ScreenBottom, signs: &Signs) -> Option<&Rule> {
         let has_input = self.input.as_ref().is_some_and(|input| input.0.is_match(&live.text));
         self.rule.iter().find(|rule| rule.matches(live, signs, has_input))
     }
 
-    fn error(&self, live: &Live, status: Status) -> Option<String> {
+    fn error(&self, live: &ScreenBottom, status: Status) -> Option<String> {
         let said = |pattern| Some(unframed(group(pattern, &live.text)?.lines()).replace('\n', " "));
         match status {
             Status::Idle => said(&self.error).filter(|error| !error.is_empty()),
@@ -104,7 +104,7 @@ impl Rules {
     }
 
     pub fn read(&self, screen: &str, signs: &Signs) -> Reading {
-        let live = Live::of(screen, self);
+        let live = ScreenBottom::of(screen, self);
         let Some(rule) = self.deciding(&live, signs) else { return Reading::default() };
         Reading {
             rule: Some(rule.name.clone()),
@@ -125,7 +125,7 @@ impl Controls for Rules {
         }
         // Hints are blanked only inside the box: those around it may be what shows where it is.
         let (whole, typed) = (text::plain(styled), styled::without_hints(styled));
-        let live = Live::of(&whole, self);
+        let live = ScreenBottom::of(&whole, self);
         let Some(inside) = group(&self.input, &live.text).map(|inside| unframed(inside.lines()))
         else {
             return Input::Absent;
@@ -156,7 +156,7 @@ impl Controls for Rules {
     }
 
     fn own_words(&self, styled: &str, _: &Ask) -> Option<(Vec<Key>, Vec<Key>)> {
-        let live = Live::of(&text::plain(styled), self);
+        let live = ScreenBottom::of(&text::plain(styled), self);
         let rule = self.deciding(&live, &Signs::default())?;
         let OwnWords { reach, then } = rule.own_words.as_ref()?;
         let count = numbered(&live, rule.labels)?.1.len();
@@ -168,7 +168,9 @@ impl Controls for Rules {
     }
 
     fn choose(&self, styled: &str, ask: &Ask, places: &[usize]) -> Option<Vec<Key>> {
-        let (live, &[place]) = (Live::of(&text::plain(styled), self), places) else { return None };
+        let (live, &[place]) = (ScreenBottom::of(&text::plain(styled), self), places) else {
+            return None;
+        };
         let rule = self.deciding(&live, &Signs::default());
         if let Some(fixed) = rule.and_then(|rule| rule.options.as_ref()) {
             return Some(fixed.get(place)?.keys.clone());

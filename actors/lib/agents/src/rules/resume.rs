@@ -2,7 +2,7 @@
 
 use super::argument::{Argument, is_flag, name_of};
 use super::file::Rules;
-use super::permission::Seen;
+use super::permission::SeenModes;
 
 fn has(flags: &[String], flag: &str) -> bool {
     flags.iter().any(|one| one == flag)
@@ -66,7 +66,7 @@ impl Rules {
     /// The same, for an agent whose screen has shown these modes.
     pub(crate) fn resume_in(
         &self,
-        modes: &[Seen],
+        modes: &[SeenModes],
         arguments: &[String],
         conversation: Option<&str>,
     ) -> Option<Vec<String>> {

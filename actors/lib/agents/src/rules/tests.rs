@@ -109,8 +109,8 @@ fn a_users_rule_goes_first_and_a_bad_file_is_named_and_left_out() {
 fn a_command_is_headless_by_its_flags_or_subcommand_and_not_by_a_flags_value() {
     let (codex, _) = rules_with(&[], "codex");
     let uses = ["-m o3 exec go", "--profile review", "--no-daemon"]
-        .map(|line| codex.use_with(&words(line)));
-    assert_eq!(uses, [Use::Headless, Use::Chat, Use::Chat]);
+        .map(|line| codex.kind_with(&words(line)));
+    assert_eq!(uses, [ProcessKind::Headless, ProcessKind::Chat, ProcessKind::Chat]);
 }
 
 #[test]

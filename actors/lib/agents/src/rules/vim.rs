@@ -3,7 +3,7 @@
 use holdfast_protocol::text;
 
 use super::file::Rules;
-use super::live::Live;
+use super::live::ScreenBottom;
 use super::pattern::Pattern;
 
 impl Rules {
@@ -23,6 +23,6 @@ impl Rules {
     }
 
     pub(super) fn shows(&self, pattern: &Pattern, styled: &str) -> bool {
-        pattern.0.is_match(&Live::of(&text::plain(styled), self).text)
+        pattern.0.is_match(&ScreenBottom::of(&text::plain(styled), self).text)
     }
 }

@@ -25,7 +25,7 @@ pub enum TmuxError {
 }
 
 /// What a command printed, and whether it then failed.
-pub struct Ran {
+pub struct CommandOutput {
     pub output: String,
     pub complaint: Option<String>,
 }
@@ -34,7 +34,7 @@ pub(crate) async fn run_partly(
     socket: &Path,
     arguments: &[&str],
     input: &str,
-) -> Result<Ran, TmuxError> {
+) -> Result<CommandOutput, TmuxError> {
     let failed = |error: std::io::Error| match error.kind() {
         ErrorKind::NotFound => TmuxError::Missing,
         _ => TmuxError::Failed(error.to_string()),
@@ -60,7 +60,7 @@ pub(crate) async fn run_partly(
         let done = child.wait_with_output().await.map_err(failed)?;
         let complaint = holdfast_protocol::text::line(&String::from_utf8_lossy(&done.stderr), 200);
         let output = String::from_utf8_lossy(&output).into_owned();
-        Ok(Ran { output, complaint: (!done.status.success()).then_some(complaint) })
+        Ok(CommandOutput { output, complaint: (!done.status.success()).then_some(complaint) })
     };
     tokio::time::timeout(TIMEOUT, finish).await.unwrap_or(Err(TmuxError::TimedOut))
 }
@@ -74,6 +74,6 @@ pub(crate) async fn run_with_input(
     arguments: &[&str],
     input: &str,
 ) -> Result<String, TmuxError> {
-    let Ran { output, complaint } = run_partly(socket, arguments, input).await?;
+    let CommandOutput { output, complaint } = run_partly(socket, arguments, input).await?;
     complaint.map_or(Ok(output), |complaint| Err(TmuxError::Failed(complaint)))
 }

@@ -27,7 +27,7 @@ fn the_key_is_found_after_a_paste_that_holds_it_wherever_reads_split_them() {
         let before = format!("a\x1b[200~{key}\x1b]\x1b[\x1b[201~b");
         for reads in splits(&format!("{before}{key}c")) {
             assert_eq!(filter(&reads, Duration::ZERO), (before.clone(), true), "{reads:?}");
-            let (keys, detached) = filter(&reads, ESCAPE_PATIENCE);
+            let (keys, detached) = filter(&reads, ESCAPE_TIMEOUT);
             let leaked = keys.strip_prefix(&before).unwrap();
             assert!(detached && "\x1b[".starts_with(leaked), "{reads:?}");
         }
@@ -39,14 +39,14 @@ fn other_keys_releases_and_unfinished_sequences_pass_whole() {
     let long = format!("\x1b[{}u", "1;".repeat(20));
     for keys in ["\x1b", "\x1b\x1b[", "\x1b[9", "\x1b[92u", "\x1b[92;7u", "\x1b[92;5:3u", &long] {
         for reads in splits(keys) {
-            assert_eq!(filter(&reads, SEQUENCE_PATIENCE), (keys.into(), false), "{reads:?}");
+            assert_eq!(filter(&reads, SEQUENCE_TIMEOUT), (keys.into(), false), "{reads:?}");
         }
     }
 }
 
 #[test]
 fn a_paste_that_never_ends_does_not_trap_the_user() {
-    assert_eq!(filter(&["\x1b[200~a", "\x1c"], PASTE_PATIENCE), ("\x1b[200~a".into(), true));
+    assert_eq!(filter(&["\x1b[200~a", "\x1c"], PASTE_TIMEOUT), ("\x1b[200~a".into(), true));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 pub(super) const GAP: &str = "[…]";
 /// A longer line is taken a sentence at a time, and a longer sentence in pieces.
 const MAX_PIECE_CHARS: usize = 200;
-/// The share of the room that the start, and the end, are sure of.
+/// The share of the room that is reserved for the start of the text, and again for its end.
 const END_SHARE: usize = 6;
 
 struct Piece<'a> {
@@ -94,7 +94,7 @@ pub fn abridge(text: &str, max_chars: usize) -> String {
         ));
     }
     let prose = all.iter().filter(|(piece, _)| piece.worth > 0).count();
-    // In a text that is all prose, being prose sets no line apart.
+    // Prose is preferred only in a text that also has other lines.
     let least = if prose * 2 > all.len() { 2 } else { 1 };
 
     let (mut kept, mut room) = (vec![false; all.len()], max_chars);

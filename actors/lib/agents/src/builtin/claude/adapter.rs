@@ -8,7 +8,7 @@ use holdfast_config::Config;
 use holdfast_os::{Process, ProcessId};
 
 use crate::adapter::{Adapter, Announced, Controls, Follower};
-use crate::rules::{Rules, Use};
+use crate::rules::{ProcessKind, Rules};
 
 pub struct Claude {
     rules: Arc<Rules>,
@@ -47,7 +47,7 @@ impl Adapter for Claude {
     }
 
     fn recognises(&self, process: &Process) -> bool {
-        self.rules.use_of(process) == Some(Use::Chat)
+        self.rules.kind_of(process) == Some(ProcessKind::Chat)
     }
 
     fn controls(&self) -> Arc<dyn Controls> {

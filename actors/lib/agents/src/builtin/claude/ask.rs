@@ -13,7 +13,7 @@ const WRITING_TOOLS: &[&str] = &["Write", "Edit", "MultiEdit", "NotebookEdit"];
 /// A running subagent's own call stays open, and is never what a subagent's dialog is about.
 const AGENT_TOOLS: &[&str] = &["Agent", "Task"];
 
-/// An ask, and whether the transcript bore it out.
+/// An ask, and whether the transcript has its call.
 pub struct Found {
     pub ask: Ask,
     pub from_transcript: bool,
@@ -73,7 +73,7 @@ fn describe(kind: AskKind, dialog: &Dialog) -> Found {
     Found { ask: Ask { id: format!("/{}", shown.text), kind, ..shown }, from_transcript: false }
 }
 
-/// How well a dialog bears out that it is about `call`, if it does at all. More is better.
+/// How well a dialog matches `call`, if it matches at all. More is better.
 fn fit(call: &Call, dialog: &Dialog) -> Option<(usize, bool)> {
     let shows_detail = call.detail.as_ref().is_some_and(|detail| dialog.shows_a_line_of(detail));
     let length = if call.tool == PLAN_TOOL {

@@ -11,7 +11,7 @@ use holdfast_transcript::{Call, Digest, Tail, Timeline};
 use super::ask_id::AskIds;
 use super::homes::Homes;
 use super::jobs::Shells;
-use super::registry::{Absence, Entry};
+use super::registry::{Entry, NoEntry};
 use super::screen::{Dialog, Shown};
 use super::{ask, registry, rows, screen, status, tasks};
 use crate::adapter::{AgentState, Follower, Screen, View, signal};
@@ -69,7 +69,7 @@ impl ClaudeFollower {
         }
     }
 
-    fn read_entry(&mut self) -> Result<(), Absence> {
+    fn read_entry(&mut self) -> Result<(), NoEntry> {
         // Until it registers, the process may be a launcher that sets variables and calls `exec`.
         if self.registered.is_none() {
             self.arguments = holdfast_os::arguments(self.process.pid);
@@ -78,7 +78,7 @@ impl ClaudeFollower {
             let others = self.homes.all().into_iter().filter(|home| Some(home) != own.as_ref());
             self.searched = own.iter().cloned().chain(others).collect();
         }
-        let mut absence = Absence::Missing;
+        let mut absence = NoEntry::Missing;
         for home in &self.searched {
             match registry::read(&registry::file(home, self.process.pid), self.process) {
                 Ok(entry) => {
@@ -89,8 +89,8 @@ impl ClaudeFollower {
                     self.absent_since = None;
                     return Ok(());
                 }
-                Err(Absence::Unreadable) => absence = Absence::Unreadable,
-                Err(Absence::Missing) => {}
+                Err(NoEntry::Unreadable) => absence = NoEntry::Unreadable,
+                Err(NoEntry::Missing) => {}
             }
         }
         self.absent_since.get_or_insert_with(Instant::now);
@@ -133,7 +133,7 @@ impl Follower for ClaudeFollower {
             Some(known) if known.entry.status.is_none() && shows_dialog(&self.rules, view) => {
                 from_screen(&self.rules, view, "no conversation has been opened yet".to_owned())
             }
-            Some(known) if !(overdue && read == Err(Absence::Missing)) => {
+            Some(known) if !(overdue && read == Err(NoEntry::Missing)) => {
                 let stale =
                     overdue.then(|| "Claude Code's registry entry is unreadable".to_owned());
                 let seen = known.observe(self.process, view);
@@ -208,13 +208,13 @@ impl Registered {
     }
 
     fn read_transcript(&mut self) {
-        let mut news = self.tail.look(&self.transcript);
+        let mut news = self.tail.read_new(&self.transcript);
         // A worktree moves the file, and a long or resumed folder is not named as we expect.
         if news.is_err()
             && (self.entry_changed.elapsed() < SEARCH_TIME || self.digest.in_turn)
             && let Some(found) = find_transcript(&self.home, &self.entry.session_id)
         {
-            news = self.tail.look(&found);
+            news = self.tail.read_new(&found);
             self.transcript = found;
         }
         let Ok(news) = news else { return };

@@ -43,7 +43,7 @@ impl Shells {
         jobs
     }
 
-    /// Whether a job was running at the last look.
+    /// Whether a job was running at the last check.
     pub fn any(&self) -> bool {
         self.labels.values().any(Option::is_some)
     }

@@ -19,17 +19,17 @@ fn bindings_file(agent: ProcessId) -> Option<PathBuf> {
 
 pub fn submit_keys(agent: ProcessId) -> SubmitKeys {
     let Some(path) = bindings_file(agent) else { return Ok(vec![Key::Enter]) };
-    keys_given(&read_settings(&path).unwrap_or_default()).ok_or(path)
+    keys_from_bindings(&read_settings(&path).unwrap_or_default()).ok_or(path)
 }
 
 pub fn interrupt_rebinding(agent: ProcessId) -> Option<PathBuf> {
     let path = bindings_file(agent)?;
     let is_escape = |key: &str| matches!(key.trim().to_lowercase().as_str(), "escape" | "esc");
-    (!still_does(&read_settings(&path)?, is_escape, INTERRUPTING)).then_some(path)
+    (!is_default_or_bound_to(&read_settings(&path)?, is_escape, INTERRUPTING)).then_some(path)
 }
 
 /// Whether a key is left alone, or else bound to one of these actions.
-fn still_does(settings: &Value, is_key: fn(&str) -> bool, actions: &[&str]) -> bool {
+fn is_default_or_bound_to(settings: &Value, is_key: fn(&str) -> bool, actions: &[&str]) -> bool {
     let applies = |block: &&Value| block["context"] == "Chat" || block["context"] == "Global";
     let blocks = items(&settings["bindings"]).iter().filter(applies);
     let mut bindings = blocks.filter_map(|all| all["bindings"].as_object()).flatten();
@@ -38,8 +38,8 @@ fn still_does(settings: &Value, is_key: fn(&str) -> bool, actions: &[&str]) -> b
 }
 
 /// Enter, or else Ctrl-X and Enter, which also submit unless they are rebound.
-fn keys_given(settings: &Value) -> Option<Vec<Key>> {
-    let still_submits = |is_key| still_does(settings, is_key, SUBMITTING);
+fn keys_from_bindings(settings: &Value) -> Option<Vec<Key>> {
+    let still_submits = |is_key| is_default_or_bound_to(settings, is_key, SUBMITTING);
     let is_chord = |keys: &str| {
         let keys = keys.to_lowercase().replace("control+", "ctrl+");
         keys.trim().strip_prefix("ctrl+x").is_some_and(|rest| rest.is_empty() || is_enter(rest))

@@ -32,7 +32,7 @@ pub struct Entry {
 
 /// Why a file gives no entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Absence {
+pub enum NoEntry {
     /// There is none, or it was left by an earlier process with this pid.
     Missing,
     /// It is being rewritten, or is damaged.
@@ -56,18 +56,18 @@ pub fn files(home: &Path) -> impl Iterator<Item = (PathBuf, u32)> + use<> {
 }
 
 /// The entry at `path`, if it was written by this very process.
-pub fn read(path: &Path, process: ProcessId) -> Result<Entry, Absence> {
+pub fn read(path: &Path, process: ProcessId) -> Result<Entry, NoEntry> {
     let text = small_file::read(path).map_err(|error| match error.kind() {
-        ErrorKind::NotFound => Absence::Missing,
-        _ => Absence::Unreadable,
+        ErrorKind::NotFound => NoEntry::Missing,
+        _ => NoEntry::Unreadable,
     })?;
-    let entry: Entry = serde_json::from_str(&text).map_err(|_| Absence::Unreadable)?;
+    let entry: Entry = serde_json::from_str(&text).map_err(|_| NoEntry::Unreadable)?;
     // The id becomes part of several paths.
     let is_id_character = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
     if !(1..=128).contains(&entry.session_id.len())
         || !entry.session_id.bytes().all(is_id_character)
     {
-        return Err(Absence::Unreadable);
+        return Err(NoEntry::Unreadable);
     }
     let start =
         entry.proc_start.as_str().map_or(entry.proc_start.as_u64(), |text| text.parse().ok());
@@ -76,7 +76,7 @@ pub fn read(path: &Path, process: ProcessId) -> Result<Entry, Absence> {
         // Only Linux's `procStart` is known. An earlier owner of the pid wrote before this one began.
         false => entry.started_at.map(|at| at as u64 / 1000) >= holdfast_os::started_at(process),
     };
-    if entry.pid == process.pid && is_this_process { Ok(entry) } else { Err(Absence::Missing) }
+    if entry.pid == process.pid && is_this_process { Ok(entry) } else { Err(NoEntry::Missing) }
 }
 
 fn time(milliseconds: Option<i64>) -> Option<Timestamp> {

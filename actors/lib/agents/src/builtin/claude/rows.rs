@@ -37,7 +37,7 @@ const SUBJECT_KEYS: &[&str] = &[
     "name",
 ];
 
-/// The fields that matter, loosely typed so that a changed one costs only itself.
+/// The fields that matter, loosely typed so that a change to one does not spoil the others.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Line {
@@ -88,7 +88,7 @@ impl Line {
             "queue-operation" if self.operation == "enqueue" => queued(&text_of(&self.content)),
             "attachment" if self.attachment["type"] == "queued_command" => {
                 let mut entries = queued(&text_of(&self.attachment["prompt"]));
-                // It was the request from when it was queued, and a later one may be by now.
+                // This prompt became the request when it was queued, and a later prompt may have replaced it since.
                 entries.retain(|entry| !matches!(entry, Entry::Interjection(_)));
                 entries
             }

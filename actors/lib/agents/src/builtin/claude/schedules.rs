@@ -18,7 +18,7 @@ const CANCELLED: &str = "Cancelled job ";
 
 #[derive(Default)]
 struct Tasks {
-    /// When each can no longer run, in milliseconds since 1970.
+    /// The time after which each task can no longer run, in milliseconds since 1970.
     ends: HashMap<String, i64>,
     cancelled: HashSet<String>,
 }

@@ -1,4 +1,4 @@
-//! An ask as Claude Code's dialog alone tells it.
+//! Reading an ask from Claude Code's dialog, without the transcript.
 //!
 //! When the model's reply ends a moment after its last tool call, Claude Code writes that call to the
 //! transcript only once its dialog has been answered. The screen is then all there is.
@@ -32,7 +32,7 @@ pub fn read(kind: AskKind, dialog: &Dialog) -> Ask {
             ask.cut = plan.is_none();
             ask.text = plan.unwrap_or_else(|| dialog.body.join("\n"));
         }
-        // Such a title only leads up to what is asked, such as the folder that is to be trusted.
+        // A title of this kind only introduces the subject, such as the folder that is to be trusted.
         _ if dialog.title().ends_with(':') => ask.text = dialog.body.join("\n"),
         _ => ask.text = dialog.title().to_owned(),
     }

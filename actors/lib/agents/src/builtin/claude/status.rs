@@ -41,7 +41,7 @@ pub fn agents(entry: &Entry, digest: &Digest) -> Vec<Job> {
     let launches = digest.launches.iter().filter(|job| job.kind != JobKind::Shell && ours(job.at));
     let mut jobs: Vec<_> =
         launches.map(|job| Job { kind: job.kind, label: job.label.clone() }).collect();
-    // One that was resumed, or launched further back than we read, is known only by the count.
+    // An agent that was resumed, or launched before the part that was read, shows only in the count.
     if !digest.in_turn && ours(digest.last_activity) && jobs.len() < digest.agents_running {
         let unnamed = Job { kind: JobKind::Agent, label: "Background agent".into() };
         jobs.resize(digest.agents_running.min(MAX_AGENTS), unnamed);

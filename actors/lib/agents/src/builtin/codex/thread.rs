@@ -154,7 +154,7 @@ impl Binder for Codex {
         self.thread = Some((id.clone(), transcript.clone()));
         let rows = self
             .index
-            .look(&self.home.join("session_index.jsonl"))
+            .read_new(&self.home.join("session_index.jsonl"))
             .map(|news| news.rows)
             .unwrap_or_default();
         if let Some(Entry::Title { text, .. }) = rows

@@ -42,7 +42,7 @@ pub fn parse(line: &str) -> Option<Row> {
             vec![Entry::Title { text: row["$set"]["summary"].as_str()?.to_owned(), by_user: false }]
         }
     };
-    // The id is left out, since a row that comes again is not a replay if its words differ.
+    // The row gets no id, because a repeated id would be dropped as a replay even when its text has changed.
     json::row(&Value::Null, &row["timestamp"], entries)
 }
 

@@ -22,7 +22,7 @@ const CLONED_SUBMODULES: &str = "clones of submodules, which may have commits of
 
 /// Each thing that stands in the way of a removal, in words.
 #[derive(Default)]
-pub struct Stakes(pub Vec<String>);
+pub struct UnsavedWork(pub Vec<String>);
 
 /// The files that no commit holds, and that are no reason to refuse.
 #[derive(Default)]
@@ -34,7 +34,7 @@ pub struct Ignored {
     pub read_only: Vec<PathBuf>,
 }
 
-impl Stakes {
+impl UnsavedWork {
     fn name(&mut self, what: &str, names: &[String]) {
         self.0.extend((!names.is_empty()).then(|| format!("{what} ({})", listed(names))));
     }
@@ -98,7 +98,7 @@ impl Stakes {
             elsewhere.extend(git.commit(head).await);
         }
         for tip in tips {
-            let lone = lone_commits(&git, tip, branch, &elsewhere).await?;
+            let lone = unreferenced_commits(&git, tip, branch, &elsewhere).await?;
             if lone.is_empty() {
                 continue;
             }
@@ -113,7 +113,7 @@ impl Stakes {
 }
 
 /// A line for each commit of `tip` that is in no lasting ref but `branch`, and not `elsewhere`.
-pub async fn lone_commits(
+pub async fn unreferenced_commits(
     git: &Git,
     tip: &str,
     branch: Option<&str>,

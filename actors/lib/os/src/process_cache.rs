@@ -1,4 +1,4 @@
-//! Asking the system about each process once, for work that comes back to the same ones.
+//! Caching what the system says about processes, for work that inspects the same ones repeatedly.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -12,11 +12,11 @@ use crate::macos as system;
 use crate::process::Process;
 
 thread_local! {
-    static SEEN: RefCell<Option<Seen>> = const { RefCell::new(None) };
+    static SEEN: RefCell<Option<Cache>> = const { RefCell::new(None) };
 }
 
 #[derive(Default)]
-struct Seen {
+struct Cache {
     processes: HashMap<u32, Option<Process>>,
     executables: HashMap<u32, Option<PathBuf>>,
 }
@@ -30,14 +30,14 @@ pub fn in_one_look<T>(work: impl FnOnce() -> T) -> T {
             SEEN.set(None);
         }
     }
-    SEEN.set(Some(Seen::default()));
+    SEEN.set(Some(Cache::default()));
     let _even_after_a_panic = Forget;
     work()
 }
 
 pub(super) fn inspect(pid: u32) -> io::Result<Option<Process>> {
     SEEN.with_borrow_mut(|seen| {
-        let Some(Seen { processes: seen, .. }) = seen else { return system::inspect(pid) };
+        let Some(Cache { processes: seen, .. }) = seen else { return system::inspect(pid) };
         if let Some(found) = seen.get(&pid) {
             return Ok(found.clone());
         }
