@@ -23,9 +23,7 @@ pub struct Rulebook {
 }
 
 fn read_sources(folder: &Path) -> Vec<(PathBuf, String)> {
-    let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path());
-    let mut paths: Vec<_> =
-        paths.filter(|path| path.extension().is_some_and(|ending| ending == "toml")).collect();
+    let mut paths = crate::glob::search(folder, "*.toml").files;
     paths.sort();
     paths
         .into_iter()

@@ -84,14 +84,7 @@ pub type Environment = BTreeMap<String, String>;
 
 /// The agent's program, if it is on this `PATH`.
 pub fn installed(rules: &Rules, path: &str) -> Option<PathBuf> {
-    let is_program = |file: &PathBuf| {
-        file.is_absolute()
-            && file.metadata().is_ok_and(|it| {
-                it.is_file() && std::os::unix::fs::MetadataExt::mode(&it) & 0o111 != 0
-            })
-    };
-    let name = rules.program()?;
-    std::env::split_paths(path).map(|folder| folder.join(name)).find(is_program)
+    which::which_in_global(rules.program()?, Some(path)).ok()?.find(|file| file.is_absolute())
 }
 
 /// The arguments to put before the user's own, and the variables to set.

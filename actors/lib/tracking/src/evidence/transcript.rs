@@ -1,7 +1,7 @@
 //! Evidence from a transcript: the rows after a place, less any that repeat earlier ones.
 
 use std::collections::HashSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::io;
 use std::path::Path;
 
@@ -40,9 +40,7 @@ fn items(row: &Row) -> impl Iterator<Item = Item> {
 /// A replayed row keeps its id, or else its time and its words.
 fn fingerprints(row: &Row) -> impl Iterator<Item = u64> + use<> {
     fn hash(value: impl Hash) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        value.hash(&mut hasher);
-        hasher.finish()
+        BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
     }
     let words = || items(row).map(|item| item.text).collect::<Vec<_>>();
     [row.id.as_ref().map(hash), row.at.map(|at| hash((at, words())))].into_iter().flatten()

@@ -17,7 +17,7 @@ use super::{ask, registry, rows, screen, status, tasks};
 use crate::adapter::{AgentState, Follower, Screen, View, signal};
 use crate::reopening::Reopening;
 use crate::rules::{Reading, Rules};
-use crate::variables;
+use crate::{glob, variables};
 
 /// How long the last entry stands in for one that is being rewritten, or removed at an exit.
 const ABSENCE_GRACE: Duration = Duration::from_millis(1500);
@@ -329,9 +329,8 @@ impl Registered {
     /// A subagent's open calls are only in its own transcript.
     fn subagents(&self) -> Vec<Digest> {
         let folder = self.transcript.with_extension("").join("subagents");
-        let mut files: Vec<_> = (std::fs::read_dir(folder).into_iter().flatten().flatten())
-            .filter(|file| file.path().extension().is_some_and(|extension| extension == "jsonl"))
-            .filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file.path())))
+        let mut files: Vec<_> = (glob::search(&folder, "*.jsonl").files.into_iter())
+            .filter_map(|path| Some((path.metadata().ok()?.modified().ok()?, path)))
             .collect();
         files.sort();
         let digest = |(_, path): &(_, PathBuf)| {
