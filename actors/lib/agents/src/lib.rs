@@ -4,6 +4,7 @@
 //! Holdfast has one folder under `builtin/`, and no code outside those folders names an agent.
 
 mod adapter;
+mod ask_id;
 mod binding;
 pub mod builtin;
 pub mod cases;

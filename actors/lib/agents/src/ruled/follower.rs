@@ -6,11 +6,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use holdfast_os::ProcessId;
-use holdfast_protocol::session::{Identity, Job, JobKind, Status};
+use holdfast_protocol::session::{Ask, AskKind, Identity, Job, JobKind, Status};
 use holdfast_transcript::{Digest, ScreenLines, Tail, Timeline};
 use jiff::Timestamp;
 
 use crate::adapter::{AgentState, Controls, Follower, Input, View, signal};
+use crate::ask_id::AskIds;
 use crate::binding::{Binder, Binding, Pane};
 use crate::definition::Definition;
 use crate::own_files::OwnFiles;
@@ -53,8 +54,7 @@ pub struct RuledFollower {
     error_seen: Option<(String, Timestamp)>,
     /// The ask on the screen, and when it was first read.
     ask_seen: Option<(String, Instant)>,
-    /// Set while an ask shows that was read before its call was in the transcript. It has that call, once known.
-    shown_early: Option<Option<String>>,
+    ask_ids: AskIds,
     conversation: Option<String>,
     titles: TitleAgreement,
     tail: Tail,
@@ -89,7 +89,7 @@ impl RuledFollower {
             error_seen: None,
             has_drawn: false,
             ask_seen: None,
-            shown_early: None,
+            ask_ids: AskIds::default(),
             conversation: None,
             titles: TitleAgreement::default(),
             digest: Digest::default(),
@@ -264,11 +264,7 @@ impl Follower for RuledFollower {
         if let Some(status) = filed.report.status {
             seen.error = seen.error.filter(|_| status == seen.status);
             let id = format!("{:?}", filed.status_changed);
-            let ask = filed
-                .report
-                .ask
-                .or(seen.ask)
-                .map(|ask| holdfast_protocol::session::Ask { id: id + &ask.id, ..ask });
+            let ask = filed.report.ask.or(seen.ask).map(|ask| Ask { id: id + &ask.id, ..ask });
             (seen.status, seen.since, seen.ask) =
                 (status, filed.status_changed, ask.filter(|_| status == Status::Waiting));
             seen.signals.insert(0, signal("report", status.name(), filed.status_changed));
@@ -329,23 +325,17 @@ impl RuledFollower {
         }
         let step =
             digest.open_calls.front().filter(|_| seen.status != Status::Idle).map(|(call, _)| call);
-        // A call tells two dialogs with the same text apart. One that reaches the transcript after
-        // its dialog was read is no new ask.
-        self.shown_early = match self.shown_early.take() {
-            _ if seen.ask.is_none() => None,
-            Some(late) => Some(late.or(step.map(|call| call.id.clone()))),
-            None => step.is_none().then_some(None),
-        };
-        if let Some((ask, call)) = seen.ask.as_mut().zip(step) {
-            if self.shown_early.as_ref().is_none_or(|late| late.as_ref() != Some(&call.id)) {
-                ask.id += &call.id;
-            }
-            let is_whole = self.rules.whole_calls.iter().flatten().any(|tool| *tool == call.tool);
-            if is_whole
-                && digest.open_calls.len() == 1
-                && ask.kind == holdfast_protocol::session::AskKind::Permission
-            {
-                (ask.text, ask.cut) = (call.with_tool(&call.subject), false);
+        match (&mut seen.ask, step) {
+            (None, _) => self.ask_ids = AskIds::default(),
+            (Some(ask), None) => self.ask_ids.note_shown(&ask.id, Duration::ZERO, digest),
+            (Some(ask), Some(call)) => {
+                // The call tells two dialogs with the same text apart.
+                let recorded = ask.id.clone() + &call.id;
+                ask.id = self.ask_ids.of_recorded(recorded, || Some(ask.id.clone()), digest);
+                let is_whole = self.rules.whole_calls.iter().flatten().any(|it| *it == call.tool);
+                if is_whole && digest.open_calls.len() == 1 && ask.kind == AskKind::Permission {
+                    (ask.text, ask.cut) = (call.with_tool(&call.subject), false);
+                }
             }
         }
         seen.step = step.map(|call| call.with_tool(call.label()));

@@ -8,13 +8,13 @@ use holdfast_os::ProcessId;
 use holdfast_protocol::session::{Ask, Identity, JobKind, Status};
 use holdfast_transcript::{Call, Digest, Tail, Timeline};
 
-use super::ask_id::AskIds;
 use super::homes::Homes;
 use super::jobs::Shells;
 use super::registry::{Entry, NoEntry};
 use super::screen::{Dialog, Shown};
 use super::{ask, registry, rows, screen, status, tasks};
 use crate::adapter::{AgentState, Follower, Screen, View, signal};
+use crate::ask_id::AskIds;
 use crate::reopening::Reopening;
 use crate::rules::{Reading, Rules};
 use crate::{glob, variables};
@@ -23,6 +23,9 @@ use crate::{glob, variables};
 const ABSENCE_GRACE: Duration = Duration::from_millis(1500);
 /// For how long after the entry changes a transcript is searched for in every project's folder.
 const SEARCH_TIME: Duration = Duration::from_secs(3);
+/// A little less than the time for which the watcher holds an unsettled row back. A call that trails
+/// its dialog by less is never shown without it, and so has the same id after a restart.
+const HELD_BACK_FOR: Duration = Duration::from_millis(180);
 /// How many subagents, the most recently active first, are searched for an open call.
 const MAX_SUBAGENTS_READ: usize = 16;
 const SUBAGENT_ROWS_READ: usize = 32;
@@ -321,7 +324,7 @@ impl Registered {
                 || Some(whole_id(&ask::find(waiting_for, &[], Some(dialog.as_ref()?)).ask));
             id = self.ask_ids.of_recorded(id, on_screen, &self.digest);
         } else {
-            self.ask_ids.note_shown(&id, &self.digest);
+            self.ask_ids.note_shown(&id, HELD_BACK_FOR, &self.digest);
         }
         seen.ask = Some(Ask { id, ..found.ask });
     }

@@ -2,7 +2,6 @@
 
 mod adapter;
 mod ask;
-mod ask_id;
 mod controls;
 mod detail;
 mod follower;

@@ -7,10 +7,6 @@ use std::time::{Duration, Instant};
 
 use holdfast_transcript::Digest;
 
-/// A little less than the time for which the watcher holds a row back. A call that trails its
-/// dialog by less is never shown without it, and so has the same id after a restart.
-const HELD_BACK_FOR: Duration = Duration::from_millis(180);
-
 /// Changes whenever a call is answered, after which a dialog that looks the same is another.
 type Progress = (Option<String>, usize);
 
@@ -24,14 +20,18 @@ pub struct AskIds {
     lacks_call_since: Option<Instant>,
     /// The id that the board may have shown.
     shown: Option<(String, Progress)>,
-    /// An id by the transcript, and the one that it stands for.
+    /// An id that names a call, and the shown id that is published in its place.
     kept: Option<(String, String)>,
 }
 
 impl AskIds {
-    /// Notes an ask that only the screen tells of.
-    pub fn note_shown(&mut self, id: &str, digest: &Digest) {
-        if self.lacks_call_since.get_or_insert_with(Instant::now).elapsed() >= HELD_BACK_FOR {
+    /// Notes an ask that has no call yet. The board shows it once it has been `held_back` that long.
+    pub fn note_shown(&mut self, id: &str, held_back: Duration, digest: &Digest) {
+        // An id stands for one call only, or an answer could reach a later dialog that looks the same.
+        let is_taken = self.kept.as_ref().is_some_and(|(_, shown)| shown == id);
+        if self.lacks_call_since.get_or_insert_with(Instant::now).elapsed() >= held_back
+            && !is_taken
+        {
             self.shown = Some((id.to_owned(), progress(digest)));
         }
     }
@@ -61,14 +61,19 @@ impl AskIds {
 mod tests {
     use super::*;
 
+    const HELD_BACK_FOR: Duration = Duration::from_millis(180);
+
     #[test]
     fn only_the_dialog_that_was_shown_takes_over_its_id() {
         let id_after = |lacked_for: Duration, on_screen: &str, later: &Digest| {
             let lacks_call_since = Some(Instant::now() - lacked_for);
             let mut ids = AskIds { lacks_call_since, ..AskIds::default() };
-            ids.note_shown("screen", &Digest::default());
+            ids.note_shown("screen", HELD_BACK_FOR, &Digest::default());
             let id = ids.of_recorded("call".into(), || Some(on_screen.into()), later);
             assert_eq!(ids.of_recorded("call".into(), || None, later), id);
+            if id == "screen" {
+                ids.note_shown("screen", Duration::ZERO, later);
+            }
             assert_eq!(ids.of_recorded("next".into(), || Some(on_screen.into()), later), "next");
             id
         };
