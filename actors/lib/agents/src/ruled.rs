@@ -1,6 +1,8 @@
 //! The adapter of an agent that has none of its own, and is known by its rule file or its reports.
 
+mod conversation;
 mod follower;
+mod screen;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -6,61 +6,57 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use holdfast_os::ProcessId;
-use holdfast_protocol::session::{Ask, AskKind, Identity, Job, JobKind, Status};
-use holdfast_transcript::{Digest, ScreenLines, Tail, Timeline};
+use holdfast_protocol::session::{Ask, AskKind, Identity, Status};
+use holdfast_transcript::Timeline;
 use jiff::Timestamp;
 
-use crate::adapter::{AgentState, Controls, Follower, Input, View, signal};
+use super::conversation::Conversation;
+use super::screen::ScreenReader;
+use crate::adapter::{AgentState, Follower, View, signal};
 use crate::ask_id::AskIds;
 use crate::binding::{Binder, Binding, Pane};
 use crate::definition::Definition;
 use crate::own_files::OwnFiles;
 use crate::reopening::Reopening;
-use crate::reports::ReportFile;
+use crate::reports::{Report, ReportFile};
 use crate::retitling::TitleAgreement;
-use crate::rules::{Reading, Rules, Signs};
+use crate::rules::Rules;
 use crate::starting::StartupWatch;
 use crate::variables::{self, Variables};
 use crate::{neutral, reports};
 
-/// More background shells than a screen can plausibly count.
-const MAX_SHELLS: usize = 64;
-/// An agent may lay a dialog that is too tall out several times, and hide other lines each time.
-const LAYOUT_TIME: Duration = Duration::from_millis(600);
-
-/// Text that streams changes the screen at least this often.
-const CHANGE_TIME: Duration = Duration::from_millis(2500);
 /// How long a recorded prompt counts as work, in an agent that starts quietly.
 const QUIET_START_TIME: Duration = Duration::from_secs(20);
+const OTHER_TITLE: &str =
+    "its title is not that of the conversation last prompted; the next prompt settles it";
 
 pub struct RuledFollower {
-    process: ProcessId,
     rules: Arc<Rules>,
     report_file: PathBuf,
+    invocation: Invocation,
+    startup: StartupWatch,
+    screen: ScreenReader,
+    identification: Identification,
+    conversation: Conversation,
+    reopening: Reopening,
+    /// The error that the agent shows while idle, and when it was first seen.
+    error_seen: Option<(String, Timestamp)>,
+}
+
+/// The agent's process, and how it was started.
+struct Invocation {
+    process: ProcessId,
     arguments: Vec<String>,
     variables: Variables,
-    has_integration: bool,
     started: Option<Timestamp>,
-    startup: StartupWatch,
+}
+
+/// The ways of proving which conversation the agent has.
+struct Identification {
     binder: Option<Box<dyn Binder>>,
-    /// The last screen and signs, what the rules made of them, and whether the input box showed.
-    read: Option<(String, Signs, Reading, bool)>,
-    has_drawn: bool,
     own_files: OwnFiles,
-    reopening: Reopening,
-    /// The upper half of the last screen, and when that last changed.
-    top: Option<(String, Option<Instant>)>,
-    /// The error of the last look, and when it was first seen.
-    error_seen: Option<(String, Timestamp)>,
-    /// The ask on the screen, and when it was first read.
-    ask_seen: Option<(String, Instant)>,
-    ask_ids: AskIds,
-    conversation: Option<String>,
+    has_integration: bool,
     titles: TitleAgreement,
-    tail: Tail,
-    digest: Digest,
-    lines: ScreenLines,
-    lines_taken: Option<Instant>,
 }
 
 impl RuledFollower {
@@ -73,179 +69,98 @@ impl RuledFollower {
         let started = holdfast_os::started_at(process)
             .and_then(|seconds| Timestamp::from_second(seconds as i64).ok());
         RuledFollower {
-            process,
             report_file,
-            arguments: holdfast_os::arguments(process.pid),
-            started,
+            invocation: Invocation {
+                process,
+                arguments: holdfast_os::arguments(process.pid),
+                variables: variables::of(rules.variables(), process),
+                started,
+            },
             startup: StartupWatch::new(started),
-            variables: variables::of(rules.variables(), process),
-            has_integration: definition.is_some_and(|agent| agent.integration.is_some()),
-            binder: definition.and_then(|agent| agent.binder).map(|make| make(process)),
-            tail: Tail::new(definition.map_or(neutral::parse, |agent| agent.transcript)),
-            read: None,
-            own_files: OwnFiles::new(rules.clone(), process),
+            screen: ScreenReader::default(),
+            identification: Identification {
+                binder: definition.and_then(|agent| agent.binder).map(|make| make(process)),
+                own_files: OwnFiles::new(rules.clone(), process),
+                has_integration: definition.is_some_and(|agent| agent.integration.is_some()),
+                titles: TitleAgreement::default(),
+            },
+            conversation: Conversation::new(definition.map_or(neutral::parse, |it| it.transcript)),
             reopening: Reopening::new(process),
-            top: None,
             error_seen: None,
-            has_drawn: false,
-            ask_seen: None,
-            ask_ids: AskIds::default(),
-            conversation: None,
-            titles: TitleAgreement::default(),
-            digest: Digest::default(),
-            lines: ScreenLines::default(),
-            lines_taken: None,
             rules,
         }
     }
+}
 
+impl Invocation {
     /// A wrapper script has the agent's name before it sets variables and calls `exec`. Later
     /// arguments are not read, because some agents write a title over them.
-    fn follow_exec(&mut self) {
+    fn follow_exec(&mut self, rules: &Rules) {
         if Rules::is_wrapper_script(&self.arguments) {
             self.arguments = holdfast_os::arguments(self.process.pid);
-            self.variables = variables::of(self.rules.variables(), self.process);
+            self.variables = variables::of(rules.variables(), self.process);
         }
     }
+}
 
-    fn read_screen(&mut self, view: &View) -> (Reading, bool) {
-        let Some(screen) = view.screen else { return Default::default() };
-        let lines: Vec<_> = screen.text.lines().collect();
-        let top = if self.rules.minds_change() {
-            lines[..lines.len() / 2].concat()
-        } else {
-            String::new()
-        };
-        let changed =
-            self.top.take().and_then(|(old, at)| if old == top { at } else { Some(screen.taken) });
-        self.top = Some((top, changed));
-        let signs = Signs {
-            is_changing: changed.is_some_and(|at| at.elapsed() < CHANGE_TIME),
-            ..view.signs(self.started)
-        };
-        let (_, _, reading, shows_input) = match self
-            .read
-            .take()
-            .filter(|(text, old, ..)| (text, old) == (&screen.text, &signs))
-        {
-            Some(same) => self.read.insert(same),
-            None => {
-                let (reading, input) =
-                    (self.rules.read(&screen.text, &signs), self.rules.input(&screen.text));
-                self.reopening.read_screen(&self.rules, &screen.text, input == Input::Empty);
-                self.read.insert((screen.text.clone(), signs, reading, input != Input::Absent))
-            }
-        };
-        self.has_drawn |= *shows_input || reading.ask.is_some();
-        (reading.clone(), *shows_input)
-    }
-
-    fn bind(
-        &mut self,
-        view: &View,
-        shows_input: bool,
-        filed: &ReportFile,
-    ) -> Result<Binding, String> {
-        let (screen, signs) =
-            (view.screen.map_or("", |screen| &screen.text), &view.signs(self.started));
+impl Identification {
+    fn bind(&mut self, rules: &Rules, pane: &Pane, report: Report) -> Result<Binding, String> {
         if let Some(binder) = &mut self.binder {
-            return binder.bind(&Pane { screen, signs, shows_input, has_drawn: self.has_drawn });
+            return binder.bind(pane);
         }
-        let report = filed.report.clone();
         let named = self.own_files.conversation().or(report.conversation);
-        let conversation = named.ok_or_else(|| self.why_unnamed())?;
+        let conversation = named.ok_or_else(|| self.why_unnamed(rules))?;
         let transcript = report.transcript.or_else(|| self.own_files.transcript(&conversation));
         Ok(Binding { conversation, transcript, title: report.title })
     }
 
-    fn why_unnamed(&self) -> String {
-        if self.rules.identity.is_some() {
+    fn why_unnamed(&self, rules: &Rules) -> String {
+        if rules.identity.is_some() {
             return "its own files name no conversation yet".to_owned();
         }
         let remedy = if self.has_integration {
-            format!("run `holdfast integrate {}` and restart it", self.rules.kind)
+            format!("run `holdfast integrate {}` and restart it", rules.kind)
         } else {
             "`holdfast report --conversation ID` does".to_owned()
         };
         format!("it has not named its conversation; {remedy}")
     }
-
-    fn check_title(&self, view: &View) -> Result<(), String> {
-        let title = view.signs(self.started).title;
-        let reason =
-            "its title is not that of the conversation last prompted; the next prompt settles it";
-        let agrees = self.rules.shows_conversation(&title, self.digest.agent_title.as_deref());
-        if agrees { Ok(()) } else { Err(reason.to_owned()) }
-    }
-
-    fn follow(&mut self, binding: &Binding, view: &View) -> Option<Timeline> {
-        if self
-            .conversation
-            .replace(binding.conversation.clone())
-            .is_some_and(|old| old != binding.conversation)
-        {
-            (self.tail, self.digest) = (Tail::new(self.tail.parser()), Digest::default());
-            self.lines.start_conversation();
-        }
-        if let Some(path) = &binding.transcript {
-            if let Ok(news) = self.tail.read_new(path) {
-                if news.restarted {
-                    self.digest = Digest::default();
-                }
-                news.rows.into_iter().for_each(|row| self.digest.take(row));
-            }
-            return Some(Timeline::following(path, &self.tail, &self.digest));
-        }
-        // Until the scrollback has been seen there is no baseline, and nothing may be classified.
-        if let Some(screen) =
-            view.screen.filter(|screen| screen.has_history && Some(screen.taken) > self.lines_taken)
-        {
-            self.lines.take(&screen.text);
-            self.lines_taken = Some(screen.taken);
-        }
-        (self.lines_taken.is_some() || !view.has_screen).then(|| self.lines.timeline())
-    }
-
-    fn jobs(&self, shells: usize, is_verified: bool) -> Vec<Job> {
-        let launches =
-            self.digest.launches.iter().filter(|launch| is_verified && launch.at >= self.started);
-        let (named, agents): (Vec<_>, Vec<_>) = launches
-            .map(|launch| Job { kind: launch.kind, label: launch.label.clone() })
-            .partition(|job| job.kind == JobKind::Shell);
-        // The screen counts the shells; the transcript names them, but does not always see them end.
-        let unnamed =
-            std::iter::repeat(Job { kind: JobKind::Shell, label: "Background command".into() });
-        named.into_iter().rev().chain(unnamed).take(shells.min(MAX_SHELLS)).chain(agents).collect()
-    }
 }
 
 impl Follower for RuledFollower {
     fn observe(&mut self, view: &View) -> Option<AgentState> {
-        self.follow_exec();
+        let (rules, started) = (&*self.rules, self.invocation.started);
+        self.invocation.follow_exec(rules);
         let filed = reports::read(&self.report_file);
-        if self.rules.kind.is_empty() && filed.is_none() {
+        if rules.kind.is_empty() && filed.is_none() {
             return None;
         }
-        let filed = filed.unwrap_or_default();
-        let (reading, shows_input) = self.read_screen(view);
-        let bound = self.bind(view, shows_input, &filed);
-        let timeline = bound.as_ref().ok().and_then(|binding| self.follow(binding, view));
-        let is_named = bound.is_ok();
-        let bound = bound.and_then(|binding| self.check_title(view).map(|()| binding));
-        let is_retitling = is_named && self.titles.may_be_changing(bound.is_ok(), Instant::now());
+        let ReportFile { report, status_changed, .. } = filed.unwrap_or_default();
+        let signs = &view.signs(started);
+        let read = |screen| self.screen.read(rules, screen, signs.clone(), &mut self.reopening);
+        let (reading, shows_input) = view.screen.map(read).unwrap_or_default();
+        let screen = view.screen.map_or("", |screen| &screen.text);
+        let pane = Pane { screen, signs, shows_input, has_drawn: self.screen.has_drawn };
+        let mut bound = self.identification.bind(rules, &pane, report.clone());
+        let (mut timeline, mut is_retitling) = (None, false);
+        if let Ok(binding) = &bound {
+            timeline = self.conversation.follow(binding, view);
+            let title = self.conversation.digest.agent_title.as_deref();
+            let agrees = rules.shows_conversation(&signs.title, title);
+            is_retitling = self.identification.titles.may_be_changing(agrees, Instant::now());
+            if !agrees {
+                bound = Err(OTHER_TITLE.to_owned());
+            }
+        }
 
-        let with_box = view.screen.filter(|_| shows_input).map(|screen| &*screen.text);
-        let status = self.startup.status(&self.rules, reading.status, with_box);
-
-        let rule = reading
-            .rule
-            .as_deref()
-            .map_or("none matched".to_owned(), |name| format!("{}.toml, {name}", self.rules.kind));
+        let status = self.startup.status(rules, reading.status, shows_input.then_some(screen));
+        let rule = reading.rule.map(|name| format!("{}.toml, {name}", rules.kind));
+        let rule = signal("rule", rule.unwrap_or("none matched".into()), None);
         let mut seen = AgentState {
-            kind: Some(self.rules.kind.clone())
-                .filter(|kind| !kind.is_empty())
-                .or(filed.report.agent)
-                .unwrap_or("program".into()),
+            kind: match &*rules.kind {
+                "" => report.agent.unwrap_or("program".into()),
+                kind => kind.into(),
+            },
             identity: bound.as_ref().map_or_else(Identity::unverified, |binding| {
                 Identity::verified(&binding.conversation)
             }),
@@ -253,39 +168,34 @@ impl Follower for RuledFollower {
             ask: reading.ask,
             error: reading.error,
             was_interrupted: reading.was_interrupted,
-            title: filed.report.title,
-            request: filed.report.request,
-            jobs: self.jobs(reading.shells, bound.is_ok()),
-            signals: Vec::from_iter(self.rules.reads_screen().then(|| signal("rule", rule, None))),
+            title: report.title,
+            request: report.request,
+            jobs: self.conversation.jobs(reading.shells, bound.is_ok(), started),
+            signals: Vec::from_iter(rules.reads_screen().then_some(rule)),
             files: vec![self.report_file.clone()],
-            wants_screen: self.rules.reads_screen(),
+            wants_screen: rules.reads_screen(),
             ..AgentState::default()
         };
-        if let Some(status) = filed.report.status {
+        if let Some(status) = report.status {
             seen.error = seen.error.filter(|_| status == seen.status);
-            let id = format!("{:?}", filed.status_changed);
-            let ask = filed.report.ask.or(seen.ask).map(|ask| Ask { id: id + &ask.id, ..ask });
+            let id = format!("{:?}", status_changed);
+            let ask = report.ask.or(seen.ask).map(|ask| Ask { id: id + &ask.id, ..ask });
             (seen.status, seen.since, seen.ask) =
-                (status, filed.status_changed, ask.filter(|_| status == Status::Waiting));
-            seen.signals.insert(0, signal("report", status.name(), filed.status_changed));
+                (status, status_changed, ask.filter(|_| status == Status::Waiting));
+            seen.signals.insert(0, signal("report", status.name(), status_changed));
         }
         if let Ok(binding) = bound {
             self.add_conversation(&mut seen, binding, timeline);
         }
         let error = seen.error.clone().filter(|_| seen.status == Status::Idle);
-        let since = self
-            .error_seen
-            .take()
-            .filter(|(old, _)| Some(old) == error.as_ref())
-            .map_or_else(Timestamp::now, |(_, at)| at);
+        let earlier = self.error_seen.take().filter(|(old, _)| Some(old) == error.as_ref());
+        let since = earlier.map_or_else(Timestamp::now, |(_, at)| at);
         seen.limit = error
             .as_ref()
             .and_then(|error| self.rules.limit_in(error, seen.since.unwrap_or(since)));
         self.error_seen = error.map(|error| (error, since));
         seen.unsettled = view.has_screen && seen.wants_screen && view.screen.is_none();
-        seen.is_redrawing = self.is_new_ask(&seen, view)
-            && seen.ask.as_ref().is_some_and(|ask| ask.cut)
-            || is_retitling;
+        seen.is_redrawing = self.screen.may_redraw(seen.ask.as_ref(), view.screen) || is_retitling;
         seen.unsettled |= seen.is_redrawing;
         Some(seen)
     }
@@ -299,21 +209,14 @@ fn is_starting_turn(timeline: Option<&Timeline>, began: Option<Timestamp>) -> bo
 }
 
 impl RuledFollower {
-    fn is_new_ask(&mut self, seen: &AgentState, view: &View) -> bool {
-        let earlier = self.ask_seen.take();
-        let Some((ask, screen)) = seen.ask.as_ref().zip(view.screen) else { return false };
-        let since = earlier.filter(|(id, _)| *id == ask.id).map_or(screen.taken, |(_, at)| at);
-        self.ask_seen = Some((ask.id.clone(), since));
-        screen.taken.saturating_duration_since(since) < LAYOUT_TIME
-    }
-
     fn add_conversation(
         &mut self,
         seen: &mut AgentState,
         binding: Binding,
         timeline: Option<Timeline>,
     ) {
-        let digest = &self.digest;
+        let Conversation { digest, ask_ids, .. } = &mut self.conversation;
+        let Invocation { arguments, variables, .. } = &self.invocation;
         let looks_idle =
             seen.status == Status::Idle && seen.error.is_none() && !seen.was_interrupted;
         if looks_idle
@@ -326,12 +229,12 @@ impl RuledFollower {
         let step =
             digest.open_calls.front().filter(|_| seen.status != Status::Idle).map(|(call, _)| call);
         match (&mut seen.ask, step) {
-            (None, _) => self.ask_ids = AskIds::default(),
-            (Some(ask), None) => self.ask_ids.note_shown(&ask.id, Duration::ZERO, digest),
+            (None, _) => *ask_ids = AskIds::default(),
+            (Some(ask), None) => ask_ids.note_shown(&ask.id, Duration::ZERO, digest),
             (Some(ask), Some(call)) => {
                 // The call tells two dialogs with the same text apart.
                 let recorded = ask.id.clone() + &call.id;
-                ask.id = self.ask_ids.of_recorded(recorded, || Some(ask.id.clone()), digest);
+                ask.id = ask_ids.of_recorded(recorded, || Some(ask.id.clone()), digest);
                 let is_whole = self.rules.whole_calls.iter().flatten().any(|it| *it == call.tool);
                 if is_whole && digest.open_calls.len() == 1 && ask.kind == AskKind::Permission {
                     (ask.text, ask.cut) = (call.with_tool(&call.subject), false);
@@ -358,10 +261,9 @@ impl RuledFollower {
         let was_prompted = binding.transcript.is_none() || digest.has_content();
         let (conversation, transcript) =
             (was_prompted.then_some(&*binding.conversation), binding.transcript.as_deref());
-        seen.resume =
-            self.reopening.command(&self.rules, &self.arguments, &self.variables, conversation);
-        seen.cwd = self.reopening.folder(&self.rules, &self.arguments, transcript);
-        (seen.timeline, seen.variables) = (timeline, self.variables.clone());
+        seen.resume = self.reopening.command(&self.rules, arguments, variables, conversation);
+        seen.cwd = self.reopening.folder(&self.rules, arguments, transcript);
+        (seen.timeline, seen.variables) = (timeline, variables.clone());
         seen.why_sleepless = self.rules.why_sleepless().map(str::to_owned);
         seen.wants_history = binding.transcript.is_none();
         seen.wants_screen |= seen.wants_history;
