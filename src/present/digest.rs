@@ -43,13 +43,8 @@ fn paragraph(session: &Session, now: Timestamp) -> String {
     ];
     let ask = session.ask.as_ref().zip(words::ask_line(session));
     fields.push(("asks", ask.map(|(ask, line)| format!("({}) {line}", ask.kind))));
-    fields.extend(
-        session
-            .summary
-            .iter()
-            .flat_map(words::summary_lines)
-            .map(|(label, text)| (label, Some(text.to_owned()))),
-    );
+    let summary = session.summary.iter().flat_map(words::summary_lines);
+    fields.extend(summary.map(|(label, text)| (label, Some(text.to_owned()))));
     fields.extend(session.jobs.iter().map(|job| ("job", Some(job.label.clone()))));
     for (label, value) in fields.into_iter().filter_map(|(label, value)| Some((label, value?))) {
         paragraph += &format!("  {label}: {}\n", text::line(&value, MAX_FIELD_CHARS));

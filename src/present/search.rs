@@ -38,17 +38,15 @@ impl Search {
     /// `None` unless the query finds the session or one of its pull requests.
     pub fn score(&mut self, session: &Session) -> Option<u32> {
         let found = prs::search([session], &self.query, self.history);
-        let base = if self.query.parse::<Reference>().is_ok() { NAMED_PR_SCORE } else { 0 };
+        let reference = self.query.parse::<Reference>().ok();
+        let base = if reference.is_some() { NAMED_PR_SCORE } else { 0 };
         let by_pr = found.first().map(|best| match best.pr.status {
             PrStatus::Active => base + 2,
             PrStatus::Done => base + 1,
             PrStatus::Removed => base,
         });
-        let is_on_branch = session
-            .branch_pr()
-            .and_then(prs::BranchPr::key)
-            .zip(self.query.parse::<Reference>().ok())
-            .is_some_and(|(key, reference)| reference.matches(&key));
+        let key = session.branch_pr().and_then(prs::BranchPr::key);
+        let is_on_branch = key.zip(reference).is_some_and(|(key, named)| named.matches(&key));
         by_pr.max(is_on_branch.then_some(base)).max(self.score_words(session))
     }
 

@@ -1,7 +1,7 @@
 //! The words that every view uses for a session.
 
 use holdfast_protocol::history::Conversation;
-use holdfast_protocol::prs::{BranchPr, Checks, Pr, Review, Standing};
+use holdfast_protocol::prs::{BranchPr, Checks, Pr, PrStatus, Review, Standing};
 use holdfast_protocol::session::{Session, Status, Summary};
 use holdfast_protocol::text;
 use holdfast_protocol::usage::{Spent, Usage};
@@ -48,11 +48,8 @@ pub fn dollars(spent: &Spent) -> Option<String> {
 
 /// The size of a session's context, as a row shows it.
 pub fn context(session: &Session) -> String {
-    session
-        .usage
-        .and_then(|usage| usage.context)
-        .map(|count| format!("{} ctx", tokens(count)))
-        .unwrap_or_default()
+    let count = session.usage.and_then(|usage| usage.context);
+    count.map(|count| format!("{} ctx", tokens(count))).unwrap_or_default()
 }
 
 pub fn usage(Usage { spent, context, .. }: &Usage) -> String {
@@ -151,8 +148,7 @@ pub fn reference(pr: &Pr) -> String {
 
 /// The pull request whose feedback a board's key sends: the first active one that needs work.
 pub fn pr_in_need(session: &Session) -> Option<&Pr> {
-    let active =
-        session.prs.iter().filter(|pr| pr.status == holdfast_protocol::prs::PrStatus::Active);
+    let active = session.prs.iter().filter(|pr| pr.status == PrStatus::Active);
     active.min_by_key(|pr| pr.standing.troubles().is_empty())
 }
 
@@ -160,11 +156,9 @@ pub fn pr_in_need(session: &Session) -> Option<&Pr> {
 pub fn checkout(git: &Git) -> String {
     let mut parts = vec![git.branch.clone().unwrap_or_else(|| "a detached HEAD".to_owned())];
     parts.extend(git.worktree.then(|| "worktree".to_owned()));
-    parts.extend(
-        git.base
-            .as_ref()
-            .map(|base| format!("{} ahead of {base}, {} behind", git.ahead, git.behind)),
-    );
+    if let Some(base) = &git.base {
+        parts.push(format!("{} ahead of {base}, {} behind", git.ahead, git.behind));
+    }
     parts.push(format!("{} changed", count(git.files as usize, "file")));
     parts.extend((git.insertions + git.deletions > 0).then(|| change(git)));
     parts.extend(git.pr.as_ref().map(|pr| {
@@ -304,12 +298,9 @@ pub fn summary_lines(summary: &Summary) -> Vec<(&'static str, &str)> {
     let mut lines =
         vec![("done", &summary.done), ("side", &summary.side), ("paused", &summary.paused)];
     lines.extend(summary.active.iter().map(|item| ("under way", item)));
-    lines.extend(
-        summary
-            .pending
-            .iter()
-            .map(|item| (if item.waits_on_you { "waits on you" } else { "pending" }, &item.text)),
-    );
+    for item in &summary.pending {
+        lines.push((if item.waits_on_you { "waits on you" } else { "pending" }, &item.text));
+    }
     lines
         .into_iter()
         .filter(|(_, text)| !text.is_empty())

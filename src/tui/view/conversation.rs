@@ -42,10 +42,7 @@ pub fn draw(model: &Model, reader: &Reader, buffer: &mut Buffer, area: Rect, dra
     }
     if let Some(ask) = row.and_then(|row| row.ask.as_ref()) {
         lines.push(Line::default());
-        lines.extend(paint::hang(
-            Span::styled("▲ ", CAUTION),
-            paint::wrap(&ask.text, STRONG, width.saturating_sub(2)),
-        ));
+        lines.extend(paint::labelled(Span::styled("▲ ", CAUTION), &ask.text, STRONG, width));
     }
     let [heading, body] =
         Layout::vertical([Constraint::Length(paint::cells(top.len())), Constraint::Fill(1)])
@@ -60,14 +57,11 @@ fn message_lines(
     is_unfolded: bool,
     width: usize,
 ) -> Vec<Line<'static>> {
-    let inner = width.saturating_sub(2);
     match role {
-        Author::User => {
-            paint::hang(Span::styled("❯ ", CAUTION.bold()), paint::wrap(text, STRONG, inner))
-        }
+        Author::User => paint::labelled(Span::styled("❯ ", CAUTION.bold()), text, STRONG, width),
         Author::Agent => markdown::lines(text, width),
         Author::Tool if is_unfolded => {
-            paint::hang(Span::styled("▾ ", FAINT), paint::wrap(text, FAINT, inner))
+            paint::labelled(Span::styled("▾ ", FAINT), text, FAINT, width)
         }
         Author::Tool => {
             let first = text.lines().next().unwrap_or_default();

@@ -32,16 +32,13 @@ pub fn draw(model: &Model, buffer: &mut Buffer, area: Rect, drawn: &mut Drawn) {
 
 fn entry_lines(review: &Review, at: usize, width: usize) -> Vec<Line<'static>> {
     let inner = width.saturating_sub(1);
+    let file = |title, style, size| {
+        paint::join([paint::span(title, style), paint::span(size, FAINT)], "  ")
+    };
     let mut lines = match &review.entries[at] {
         Entry::Note(text) => vec![paint::cut(paint::span(text, FAINT), inner)],
-        Entry::Listed(title, size) => vec![paint::cut(
-            paint::join([paint::span(title, PLAIN), paint::span(size, FAINT)], "  "),
-            inner,
-        )],
-        Entry::Heading(title, size) => vec![paint::rule(
-            paint::join([paint::span(title, STRONG), paint::span(size, FAINT)], "  "),
-            inner,
-        )],
+        Entry::Listed(title, size) => vec![paint::cut(file(title, PLAIN, size), inner)],
+        Entry::Heading(title, size) => vec![paint::rule(file(title, STRONG, size), inner)],
         Entry::Line(_, line) => {
             let (number, style) = match line.kind {
                 Kind::Hunk => (String::new(), PLAIN.cyan()),
@@ -50,20 +47,12 @@ fn entry_lines(review: &Review, at: usize, width: usize) -> Vec<Line<'static>> {
                 Kind::Removed => (line.number.to_string(), PLAIN.red()),
             };
             let text: String = line.text.chars().take(width * 8).collect();
-            let wrapped = paint::wrap(&text, style, inner.saturating_sub(5));
-            paint::hang(
-                Span::styled(format!("{number:>4} "), FAINT),
-                if wrapped.is_empty() { vec![Line::default()] } else { wrapped },
-            )
+            let mut wrapped = paint::wrap(&text, style, inner.saturating_sub(5));
+            wrapped.extend(wrapped.is_empty().then(Line::default));
+            paint::hang(Span::styled(format!("{number:>4} "), FAINT), wrapped)
         }
     };
     let comment = review.comment_at(at).map(|comment| comment.text).unwrap_or_default();
-    lines.extend(paint::hang(
-        Span::styled("   ❯ ", CAUTION),
-        paint::wrap(&comment, CAUTION, inner.saturating_sub(5)),
-    ));
-    lines.iter_mut().for_each(|line| {
-        line.spans.insert(0, Span::raw(if at == review.at { SELECTED } else { " " }))
-    });
-    lines
+    lines.extend(paint::labelled(Span::styled("   ❯ ", CAUTION), &comment, CAUTION, inner));
+    paint::bar(Span::raw(if at == review.at { SELECTED } else { " " }), lines)
 }

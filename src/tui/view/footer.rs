@@ -17,8 +17,8 @@ pub fn lines(model: &Model, screen: Rect) -> Vec<Line<'static>> {
             true => (bands::ERROR.mark, theme::FAILURE),
             false => ("·", PLAIN),
         };
-        let text = paint::wrap(&notice.text, style, width.saturating_sub(2));
-        let text = paint::hang(Span::styled(format!("{mark} "), style), text);
+        let text =
+            paint::labelled(Span::styled(format!("{mark} "), style), &notice.text, style, width);
         // A failure ends with what to do about it, so it may take all but the header.
         return paint::clip(text, screen.height.saturating_sub(1).max(1).into(), width);
     }

@@ -80,11 +80,8 @@ fn counts(model: &Model, last_with_word: Option<Urgency>) -> Line<'static> {
         }
     };
     let bands = bands::BANDS.map(|urgency| {
-        count(
-            urgency,
-            bands::band(urgency),
-            agents.iter().filter(|row| Urgency::of(row) == urgency).count(),
-        )
+        let number = agents.iter().filter(|row| Urgency::of(row) == urgency).count();
+        count(urgency, bands::band(urgency), number)
     });
     let shells = count(Urgency::Other, bands::SHELL.counted(shells.len()), shells.len());
     paint::join(bands.into_iter().chain([shells]), "  ")

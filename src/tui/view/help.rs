@@ -22,8 +22,7 @@ pub fn draw(model: &Model, buffer: &mut Buffer, area: Rect, drawn: &mut Drawn) {
     let width = usize::from(area.width.saturating_sub(2));
     let mut lines = Vec::new();
     for (text, style) in header::alerts(model) {
-        let text = paint::wrap(text, PLAIN, width.saturating_sub(2));
-        lines.extend(paint::hang(Span::styled("! ", style.bold()), text));
+        lines.extend(paint::labelled(Span::styled("! ", style.bold()), text, PLAIN, width));
     }
     if !lines.is_empty() {
         lines.insert(0, heading("Health", width));

@@ -42,28 +42,21 @@ pub fn status(pr: &Pr) -> Span<'static> {
     Span::styled(status, FAINT)
 }
 
+fn needs_work(pr: &Pr, host_says: Standing) -> bool {
+    pr.status == PrStatus::Active && !host_says.troubles().is_empty()
+}
+
 /// A mark for an active one that needs work.
-pub fn alarm(pr: &Pr, host_says: Standing) -> Span<'static> {
-    Span::styled(
-        if pr.status == PrStatus::Active && !host_says.troubles().is_empty() { "✗" } else { "" },
-        FAILURE,
-    )
+pub fn alarm(pr: &Pr) -> Span<'static> {
+    Span::styled(if needs_work(pr, pr.standing) { "✗" } else { "" }, FAILURE)
 }
 
 /// The relation, GitHub's state unless it is open, and the checks and reviews.
 pub fn standing(pr: &Pr, host_says: Standing) -> Line<'static> {
     let state = pr.state.as_deref().filter(|state| *state != "open").unwrap_or_default();
-    paint::join(
-        [
-            status(pr),
-            paint::span(state, FAINT),
-            Span::styled(
-                words::standing(host_says),
-                if alarm(pr, host_says).width() > 0 { FAILURE } else { FAINT },
-            ),
-        ],
-        " · ",
-    )
+    let style = if needs_work(pr, host_says) { FAILURE } else { FAINT };
+    let checks = Span::styled(words::standing(host_says), style);
+    paint::join([status(pr), paint::span(state, FAINT), checks], " · ")
 }
 
 /// All of it on one line.

@@ -33,17 +33,13 @@ pub fn lines(source: &str, width: usize) -> Vec<Line<'static>> {
             Kind::Rule => vec![Span::styled("─".repeat(room), FAINT).into()],
             Kind::TableHead | Kind::TableRow => table(group, room),
         };
-        lines.extend(
-            paint::hang(lead, body)
-                .into_iter()
-                .flat_map(|line| paint::hang(quotes.clone(), vec![line])),
-        );
+        lines.extend(paint::bar(quotes, paint::hang(lead, body)));
     }
     lines
 }
 
 /// The colour of one line of a diff.
-pub fn diff_style(line: &str) -> Style {
+fn diff_style(line: &str) -> Style {
     match line.chars().next() {
         Some('+') => PLAIN.green(),
         Some('-') => PLAIN.red(),
@@ -58,7 +54,7 @@ fn code(block: &Block, width: usize) -> Vec<Line<'static>> {
     let wrapped = text
         .lines()
         .flat_map(|line| paint::wrap(&format!("{line}\n"), style(line), width.saturating_sub(2)));
-    wrapped.flat_map(|line| paint::hang(Span::styled("│ ", FAINT), vec![line])).collect()
+    paint::bar(Span::styled("│ ", FAINT), wrapped.collect())
 }
 
 /// Columns share the width: a narrow one gets what it needs, and the others wrap.

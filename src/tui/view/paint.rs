@@ -112,6 +112,23 @@ pub fn hang(label: Span<'static>, mut lines: Vec<Line<'static>>) -> Vec<Line<'st
     lines
 }
 
+/// Outside text after `label`, wrapped so that both take at most `width` columns.
+pub fn labelled(
+    label: Span<'static>,
+    text: &str,
+    style: Style,
+    width: usize,
+) -> Vec<Line<'static>> {
+    let lines = wrap(text, style, width.saturating_sub(label.width()));
+    hang(label, lines)
+}
+
+/// `lines` with `mark` before each.
+pub fn bar(mark: Span<'static>, mut lines: Vec<Line<'static>>) -> Vec<Line<'static>> {
+    lines.iter_mut().for_each(|line| line.spans.insert(0, mark.clone()));
+    lines
+}
+
 /// The first `most` of `lines`, with an ellipsis if there were more.
 pub fn clip(mut lines: Vec<Line<'static>>, most: usize, width: usize) -> Vec<Line<'static>> {
     if lines.len() > most {

@@ -22,15 +22,8 @@ pub fn draw(model: &Model, past: &Past, buffer: &mut Buffer, area: Rect, drawn: 
     drawn.cursor = Some(Position::new(heading.x + paint::cells(column), heading.y))
         .filter(|_| !heading.is_empty());
     let state = Span::styled(if past.is_searching { "searching…" } else { "" }, FAINT);
-    paint::lines(
-        buffer,
-        heading,
-        &[paint::spread(
-            vec![prompt, Span::raw(past.query.text().to_owned())].into(),
-            state.into(),
-            width,
-        )],
-    );
+    let query = Line::from(vec![prompt, Span::raw(past.query.text().to_owned())]);
+    paint::lines(buffer, heading, &[paint::spread(query, state.into(), width)]);
 
     let mut lines = Vec::new();
     match &past.found {
@@ -53,11 +46,6 @@ pub fn draw(model: &Model, past: &Past, buffer: &mut Buffer, area: Rect, drawn: 
             }
         }
     }
-    paint::page(
-        buffer,
-        body,
-        &lines,
-        ((past.at + 1) * ENTRY_LINES).saturating_sub(body.height.into()),
-        drawn,
-    );
+    let top = ((past.at + 1) * ENTRY_LINES).saturating_sub(body.height.into());
+    paint::page(buffer, body, &lines, top, drawn);
 }

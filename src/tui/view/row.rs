@@ -52,13 +52,9 @@ impl Form {
 
     fn badges(self, model: &Model, session: &Session, prs: &[Pr]) -> Line<'static> {
         let link = prs.first().filter(|_| !self.links).map(|first| {
+            let others = more(prs.len() - 1);
             paint::join(
-                [
-                    links::short_name(first),
-                    links::status(first),
-                    links::alarm(first, first.standing),
-                    more(prs.len() - 1),
-                ],
+                [links::short_name(first), links::status(first), links::alarm(first), others],
                 " ",
             )
         });
@@ -153,10 +149,8 @@ fn more(hidden: usize) -> Span<'static> {
 }
 
 fn name(session: &Session) -> Span<'static> {
-    paint::span(
-        &words::name(session),
-        if Urgency::of(session) <= Urgency::Working { STRONG } else { PLAIN },
-    )
+    let style = if Urgency::of(session) <= Urgency::Working { STRONG } else { PLAIN };
+    paint::span(&words::name(session), style)
 }
 
 fn project(session: &Session) -> Span<'static> {

@@ -11,6 +11,7 @@ use crate::present::{bands, words};
 use crate::tui::editor::Editor;
 use crate::tui::model::{Drawn, Model};
 use crate::tui::sheet::{Field, Form, PrForm, STATUSES, Sheet};
+use crate::tui::task::LABELS;
 
 /// A longer reply scrolls, and leaves room for the pane that it replies to.
 const MAX_EDITOR_LINES: usize = 10;
@@ -41,16 +42,9 @@ pub fn draw(
     let (text, most) = match &sheet.form {
         Form::Answer { ask, .. } => {
             let mut text = paint::wrap(&ask.text, STRONG, width);
-            let detail = paint::wrap(
-                ask.detail.as_deref().unwrap_or_default(),
-                PLAIN,
-                width.saturating_sub(2),
-            );
-            text.extend(
-                detail
-                    .into_iter()
-                    .flat_map(|line| paint::hang(Span::styled("│ ", FAINT), vec![line])),
-            );
+            let detail = ask.detail.as_deref().unwrap_or_default();
+            let detail = paint::wrap(detail, PLAIN, width.saturating_sub(2));
+            text.extend(paint::bar(Span::styled("│ ", FAINT), detail));
             (text, usize::MAX)
         }
         Form::Confirm { .. } => {
@@ -101,11 +95,8 @@ pub fn draw(
             place.y + paint::cells(fields.focus - top),
         )
     });
-    paint::lines(
-        buffer,
-        next(message_height).inner(inset),
-        &paint::clip(message, message_height, width),
-    );
+    let message = paint::clip(message, message_height, width);
+    paint::lines(buffer, next(message_height).inner(inset), &message);
     Rect { height: paint::cells(room.saturating_sub(1)), ..area }
 }
 
@@ -188,21 +179,12 @@ fn heading(model: &Model, sheet: &Sheet, width: usize) -> Line<'static> {
 
 fn message(model: &Model, sheet: &Sheet, width: usize) -> Vec<Line<'static>> {
     if model.acting.is_busy(&sheet.session) && !matches!(sheet.form, Form::Keys { .. }) {
-        return vec![
-            Span::styled(
-                if matches!(sheet.form, Form::Start(_) | Form::Finish { .. }) {
-                    "Working…"
-                } else {
-                    "Sending…"
-                },
-                FAINT,
-            )
-            .into(),
-        ];
+        let is_slow = matches!(sheet.form, Form::Start(_) | Form::Finish { .. });
+        return vec![Span::styled(if is_slow { "Working…" } else { "Sending…" }, FAINT).into()];
     }
     let refusal = model.obstacle().or(sheet.refusal.as_deref()).unwrap_or_default();
     let mark = Span::styled(format!("{} ", bands::ERROR.mark), FAILURE);
-    paint::hang(mark, paint::wrap(refusal, FAILURE, width.saturating_sub(2)))
+    paint::labelled(mark, refusal, FAILURE, width)
 }
 
 fn fields(form: &Form, width: usize, drawn: &mut Drawn) -> Fields {
@@ -224,13 +206,10 @@ fn fields(form: &Form, width: usize, drawn: &mut Drawn) -> Fields {
                     (true, true) => "[x] ",
                 };
                 fields.choice(place, *at, width, |width| {
-                    let mut label =
-                        paint::wrap(&option.label, PLAIN, width.saturating_sub(tick.len()));
-                    label.extend(paint::wrap(
-                        ask.options[place].description.as_deref().unwrap_or_default(),
-                        FAINT,
-                        width.saturating_sub(tick.len()),
-                    ));
+                    let width = width.saturating_sub(tick.len());
+                    let description = option.description.as_deref().unwrap_or_default();
+                    let mut label = paint::wrap(&option.label, PLAIN, width);
+                    label.extend(paint::wrap(description, FAINT, width));
                     paint::hang(tick.into(), label)
                 });
             }
@@ -261,11 +240,8 @@ fn fields(form: &Form, width: usize, drawn: &mut Drawn) -> Fields {
             fields.lines = vec![paint::cut(paint::span(&pressed.join(" "), FAINT), width)]
         }
         Form::End => {
-            fields.lines = paint::wrap(
-                "This closes its pane, and ends all that runs there. End it?",
-                CAUTION.bold(),
-                width,
-            )
+            let question = "This closes its pane, and ends all that runs there. End it?";
+            fields.lines = paint::wrap(question, CAUTION.bold(), width);
         }
         Form::Queue { prompts: None, .. } => fields.lines = paint::wrap("Reading…", FAINT, width),
         Form::Queue { prompts: Some(prompts), .. } if prompts.is_empty() => {
@@ -290,9 +266,7 @@ fn fields(form: &Form, width: usize, drawn: &mut Drawn) -> Fields {
             fields.lines = paint::wrap(plan.as_deref().unwrap_or_default(), CAUTION.bold(), width)
         }
         Form::Start(form) => {
-            for (at, (label, editor)) in
-                crate::tui::task::LABELS.iter().zip(&form.fields).enumerate()
-            {
+            for (at, (label, editor)) in LABELS.iter().zip(&form.fields).enumerate() {
                 fields.editor(format!("{label:LABEL_WIDTH$}"), editor, at == form.at, width, drawn);
             }
             let tick = if form.worktree { "[x]" } else { "[ ]" };
