@@ -1,15 +1,18 @@
 //! The command line, and which front end carries out each command.
 
-use holdfast_protocol::Role;
 mod help;
 
 use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use holdfast_protocol::Role;
+use holdfast_protocol::operations::{Interrupt, Pin, PressKeys, Rename, Sleep};
 
 use crate::admin::{completions, doctor, integrate, relay, role, service};
 use crate::attach::{existing, new, resume, start};
 use crate::cli::*;
+use crate::client::ending;
 use crate::client::service::Service;
 use crate::output::Output;
 use crate::present::complaint;
@@ -46,38 +49,107 @@ enum Command {
     Capture(capture::Args),
     New(new::Args),
     Attach(existing::Args),
-    Kill(kill::Args),
+    /// End a session: hang up its jobs, and kill what stays longer than two seconds
+    #[command(after_help = "Example:\n  holdfast kill api")]
+    Kill {
+        /// An id, a name, or a tmux pane id
+        session: String,
+    },
     Start(start::Args),
     Diff(diff::Args),
     Finish(finish::Args),
     Send(send::Args),
     Queue(queue::Args),
     Answer(answer::Args),
-    Interrupt(interrupt::Args),
-    Keys(keys::Args),
+    /// End an agent's running turn with its own key; the agent stays
+    #[command(
+        after_help = "Exits 5 if it is idle. Its queued prompts are held.\n\nExample:\n  holdfast interrupt api"
+    )]
+    Interrupt {
+        /// An id, a name, or a tmux pane id
+        session: String,
+    },
+    /// Press named keys in a session, for what no other command covers
+    #[command(
+        after_help = "A key is a letter, a digit, C- and a letter, or Enter, Escape, Up, Down, Left, Right, Tab, S-Tab, Space, Backspace, Delete, Home, End, PageUp or PageDown. Enter approves a dialog.\n\nExample:\n  holdfast keys api Down Down Enter"
+    )]
+    Keys {
+        /// An id, a name, or a tmux pane id
+        session: String,
+        /// At most 32 keys
+        #[arg(required = true, value_name = "KEY")]
+        keys: Vec<String>,
+    },
     Pr(pr::Args),
     Dismiss(dismiss::Args),
-    Rename(rename::Args),
-    Pin(pin::Args),
-    MarkRead(mark_read::Args),
+    /// Give a session a name, which follows its pane
+    #[command(after_help = "Example:\n  holdfast rename main:1.0 login")]
+    Rename {
+        /// An id, a name, or a tmux pane id
+        session: String,
+        /// 1 to 64 characters, with no `:`
+        name: String,
+    },
+    /// Keep a session at the top of the boards
+    #[command(after_help = "Example:\n  holdfast pin api")]
+    Pin {
+        /// An id, a name, or a tmux pane id
+        session: String,
+        /// Unpin it
+        #[arg(long)]
+        off: bool,
+    },
+    /// Mark a session as read, or all of them
+    #[command(after_help = "Example:\n  holdfast mark-read --all")]
+    MarkRead {
+        /// An id, a name, or a tmux pane id
+        #[arg(required_unless_present = "all")]
+        session: Option<String>,
+        /// Every session
+        #[arg(long, conflicts_with = "session")]
+        all: bool,
+    },
     History(history::Args),
     Resume(resume::Args),
-    Sleep(sleep::Args),
+    /// End an idle agent to free its memory, and keep its row; a prompt wakes it
+    #[command(after_help = "Example:\n  holdfast sleep api")]
+    Sleep {
+        /// An id, a name, or a tmux pane id
+        session: String,
+    },
     Forget(forget::Args),
     Usage(usage::Args),
     Agents(agents::Args),
-    Digest(digest::Args),
+    /// Print the board as short text for an assistant
+    #[command(
+        after_help = "Example:\n  holdfast digest | claude -p 'Who should fix the login test?'"
+    )]
+    Digest,
     Web(web::Args),
-    Mcp(mcp::Args),
+    /// Serve the board to an assistant, as an MCP server on standard input and output
+    #[command(after_help = "Example:\n  claude mcp add --scope user holdfast -- holdfast mcp")]
+    Mcp,
     Integrate(integrate::Args),
     Replay(replay::Args),
     Report(report::Args),
     Snapshot(snapshot::Args),
     Escrow(escrow::Args),
     Service(service::Args),
-    Doctor(doctor::Args),
-    Completions(completions::Args),
-    Manual(completions::ManualArgs),
+    /// Check tmux, agents, the model, GitHub, storage and limits, and say how to mend what is wrong
+    #[command(after_help = "Example:\n  holdfast doctor")]
+    Doctor,
+    /// Print the completion script for a shell
+    #[command(
+        after_help = "Example:\n  holdfast completions fish > ~/.config/fish/completions/holdfast.fish"
+    )]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    /// Write a man page for each command into a folder
+    #[command(after_help = "Example:\n  holdfast manual ~/.local/share/man/man1")]
+    Manual {
+        folder: PathBuf,
+    },
 }
 
 /// The commands that only Holdfast itself runs. They are parsed apart, so that no help, completion
@@ -85,8 +157,10 @@ enum Command {
 #[derive(Parser)]
 #[command(name = "holdfast", about = None, long_about = None)]
 enum Internal {
-    Role(role::Args),
-    Relay(relay::Args),
+    /// Run one role of the service
+    Role { name: String },
+    /// Serve the board to another machine
+    Relay,
 }
 
 /// The most of one argument that a usage error repeats.
@@ -105,9 +179,9 @@ pub fn run() -> anyhow::Result<()> {
     }
     let service = &Service::from_env()?;
     match parse() {
-        Internal::Role(args) if args.name == Role::Web.name() => web::run_role(service),
-        Internal::Role(args) => args.run(service),
-        Internal::Relay(args) => args.run(service),
+        Internal::Role { name } if name == Role::Web.name() => web::run_role(service),
+        Internal::Role { name } => role::run(&service.home, &name),
+        Internal::Relay => relay::run(service),
     }
 }
 
@@ -135,50 +209,55 @@ fn parse<T: Parser>() -> T {
 impl Cli {
     fn run(self) -> anyhow::Result<()> {
         let (service, output) = (&Service::from_env()?, Output { json: self.json });
-        match self.command {
-            None if !self.json && std::io::stdout().is_terminal() => tui::run(service),
-            None => ls::Args::default().run(service, output),
-            Some(Command::Ls(args)) => args.run(service, output),
-            Some(Command::Show(args)) => args.run(service, output),
-            Some(Command::Count(args)) => args.run(service, output),
-            Some(Command::Events(args)) => args.run(service),
-            Some(Command::Wait(args)) => args.run(service, output),
-            Some(Command::Capture(args)) => args.run(service, output),
-            Some(Command::Attach(args)) => args.run(service),
-            Some(Command::New(args)) => args.run(service, output),
-            Some(Command::Kill(args)) => args.run(service, output),
-            Some(Command::Snapshot(args)) => args.run(service, output),
-            Some(Command::Escrow(args)) => args.run(service, output),
-            Some(Command::Pr(args)) => args.run(service, output),
-            Some(Command::Dismiss(args)) => args.run(service, output),
-            Some(Command::Digest(args)) => args.run(service, output),
-            Some(Command::Web(args)) => args.run(service, output),
-            Some(Command::Mcp(args)) => args.run(service),
-            Some(Command::Integrate(args)) => args.run(&service.home, output),
-            Some(Command::Replay(args)) => args.run(service, output),
-            Some(Command::Send(args)) => args.run(service, output),
-            Some(Command::Answer(args)) => args.run(service, output),
-            Some(Command::Report(args)) => args.run(service, output),
-            Some(Command::Service(args)) => args.run(service, output),
-            Some(Command::Transcript(args)) => args.run(service, output),
-            Some(Command::Queue(args)) => args.run(service, output),
-            Some(Command::Interrupt(args)) => args.run(service, output),
-            Some(Command::Keys(args)) => args.run(service, output),
-            Some(Command::Rename(args)) => args.run(service, output),
-            Some(Command::Pin(args)) => args.run(service, output),
-            Some(Command::MarkRead(args)) => args.run(service, output),
-            Some(Command::History(args)) => args.run(service, output),
-            Some(Command::Sleep(args)) => args.run(service, output),
-            Some(Command::Forget(args)) => args.run(service, output),
-            Some(Command::Resume(args)) => args.run(service, output),
-            Some(Command::Diff(args)) => args.run(service, output),
-            Some(Command::Finish(args)) => args.run(service, output),
-            Some(Command::Start(args)) => args.run(service, output),
-            Some(Command::Usage(args)) => args.run(service, output),
-            Some(Command::Agents(args)) => args.run(service, output),
-            Some(Command::Doctor(args)) => args.run(service, output),
-            Some(Command::Completions(args)) => args.run(Cli::command()),
-            Some(Command::Manual(args)) => args.run(Cli::command()),
+        let command = match self.command {
+            Some(command) => command,
+            None if !self.json && std::io::stdout().is_terminal() => return tui::run(service),
+            None => Command::Ls(ls::Args::default()),
+        };
+        match command {
+            Command::Ls(args) => args.run(service, output),
+            Command::Show(args) => args.run(service, output),
+            Command::Count(args) => args.run(service, output),
+            Command::Events(args) => args.run(service),
+            Command::Wait(args) => args.run(service, output),
+            Command::Capture(args) => args.run(service, output),
+            Command::Attach(args) => args.run(service),
+            Command::New(args) => args.run(service, output),
+            Command::Kill { session } => {
+                output.report(&ending::kill(service, &session)?, String::new)
+            }
+            Command::Snapshot(args) => args.run(service, output),
+            Command::Escrow(args) => args.run(service, output),
+            Command::Pr(args) => args.run(service, output),
+            Command::Dismiss(args) => args.run(service, output),
+            Command::Digest => digest(service, output),
+            Command::Web(args) => args.run(service, output),
+            Command::Mcp => mcp::run(service),
+            Command::Integrate(args) => args.run(&service.home, output),
+            Command::Replay(args) => args.run(service, output),
+            Command::Send(args) => args.run(service, output),
+            Command::Answer(args) => args.run(service, output),
+            Command::Report(args) => args.run(service, output),
+            Command::Service(args) => args.run(service, output),
+            Command::Transcript(args) => args.run(service, output),
+            Command::Queue(args) => args.run(service, output),
+            Command::Interrupt { session } => steer(service, output, &session, Interrupt),
+            Command::Keys { session, keys } => steer(service, output, &session, PressKeys { keys }),
+            Command::Rename { session, name } => steer(service, output, &session, Rename { name }),
+            Command::Pin { session, off } => steer(service, output, &session, Pin { pinned: !off }),
+            Command::MarkRead { session, .. } => mark_read(service, output, session.as_deref()),
+            Command::History(args) => args.run(service, output),
+            Command::Sleep { session } => steer(service, output, &session, Sleep),
+            Command::Forget(args) => args.run(service, output),
+            Command::Resume(args) => args.run(service, output),
+            Command::Diff(args) => args.run(service, output),
+            Command::Finish(args) => args.run(service, output),
+            Command::Start(args) => args.run(service, output),
+            Command::Usage(args) => args.run(service, output),
+            Command::Agents(args) => args.run(service, output),
+            Command::Doctor => doctor::run(service, output),
+            Command::Completions { shell } => completions::print(shell, Cli::command()),
+            Command::Manual { folder } => completions::write_manual(&folder, Cli::command()),
         }
     }
 }

@@ -19,14 +19,14 @@ mod sheet;
 mod task;
 mod view;
 
-use std::sync::mpsc::Receiver;
+use std::convert::Infallible;
+use std::sync::mpsc::{Receiver, SyncSender};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use holdfast_protocol::session::PaneKind;
 use jiff::Timestamp;
 
-use self::calls::Calls;
 use self::inbox::Message;
 use self::model::{Effect, Event, Model, Surroundings};
 use self::screen::Screen;
@@ -51,8 +51,8 @@ pub fn run(service: &Service) -> anyhow::Result<()> {
     let screen = Screen::take().context("cannot use this terminal; try `holdfast ls`")?;
     inbox::read_terminal(sender.clone());
     let model = Model::new(surroundings(), Timestamp::now());
-    let calls = Calls::new(service.clone(), sender);
-    match (Shell { model, screen, calls }).run(&inbox) {
+    let Err(ending) = Shell { model, screen, service: service.clone(), sender }.run(&inbox);
+    match ending {
         Ending::Quit => Ok(()),
         // The terminal is restored by now; whoever sent the signal sees its usual outcome.
         Ending::Signal(signal) => Ok(signal_hook::low_level::emulate_default_handler(signal)?),
@@ -67,23 +67,20 @@ fn surroundings() -> Surroundings {
 struct Shell {
     model: Model,
     screen: Screen,
-    calls: Calls,
+    service: Service,
+    sender: SyncSender<Message>,
 }
 
 impl Shell {
-    fn run(mut self, inbox: &Receiver<Message>) -> Ending {
+    fn run(mut self, inbox: &Receiver<Message>) -> Result<Infallible, Ending> {
         let mut next_tick = Instant::now() + TICK;
         loop {
             let first = inbox.recv_timeout(next_tick.saturating_duration_since(Instant::now()));
             // A burst of changes is drawn once.
             for message in first.into_iter().chain(inbox.try_iter().take(inbox::CAPACITY)) {
-                if let Err(ending) = self.receive(message) {
-                    return ending;
-                }
+                self.receive(message)?;
             }
-            if let Err(ending) = self.draw() {
-                return ending;
-            }
+            self.draw()?;
             if Instant::now() >= next_tick {
                 next_tick = Instant::now() + TICK;
             }
@@ -111,27 +108,30 @@ impl Shell {
             None => {}
             Some(Effect::Quit) => return Err(Ending::Quit),
             Some(Effect::Repaint) => self.screen.repaint().map_err(|_| Ending::Quit)?,
-            Some(Effect::Capture(id)) => self.calls.capture(id),
-            Some(Effect::Read(subject, part)) => self.calls.read(subject, part),
-            Some(Effect::SearchPast(words)) => self.calls.search_past(words),
-            Some(Effect::Measure(id)) => self.calls.measure(id),
-            Some(Effect::Diff(id)) => self.calls.diff(id),
-            Some(Effect::ListQueue) => self.calls.list_queue(),
-            Some(Effect::MarkRead(id)) => self.calls.mark_read(id),
-            Some(Effect::Act(id, action)) => self.calls.carry_out(id, action),
-            Some(Effect::New { folder }) => {
-                let started = self.screen.lend(|| self.calls.start_and_wait(folder.as_deref()));
-                return self.update(started.map_err(|_| Ending::Quit)?);
-            }
-            Some(Effect::Jump(session)) => {
-                if session.pane.kind == PaneKind::Process || !jump::takes_terminal(&session) {
-                    self.calls.jump(*session);
-                } else {
-                    let jumped = self.screen.lend(|| self.calls.jump_and_wait(&session));
-                    return self.update(jumped.map_err(|_| Ending::Quit)?);
+            Some(effect) if takes_terminal(&effect) => {
+                let answer = self.screen.lend(|| calls::carry_out(&self.service, effect));
+                if let Some(event) = answer.map_err(|_| Ending::Quit)? {
+                    return self.update(event);
                 }
+            }
+            Some(effect) => {
+                let (service, sender) = (self.service.clone(), self.sender.clone());
+                std::thread::spawn(move || {
+                    if let Some(event) = calls::carry_out(&service, effect) {
+                        let _ = sender.send(Message::Event(event));
+                    }
+                });
             }
         }
         Ok(())
+    }
+}
+
+/// Whether an effect needs the terminal to itself until it is done.
+fn takes_terminal(effect: &Effect) -> bool {
+    match effect {
+        Effect::New { .. } => true,
+        Effect::Jump(row) => row.pane.kind != PaneKind::Process && jump::takes_terminal(row),
+        _ => false,
     }
 }

@@ -16,7 +16,7 @@ use crate::client::service::{OLDER_SERVICE, Service};
 use crate::output::{BOLD, DIM, Output};
 
 /// Starts the service if it can, since most answers are the service's own.
-pub fn examine(service: &Service) -> Vec<Finding> {
+fn examine(service: &Service) -> Vec<Finding> {
     let home = &service.home;
     let file = home.config_file().display();
     let mut findings = vec![match Settings::load(home.config_file()) {
@@ -53,20 +53,13 @@ pub fn examine(service: &Service) -> Vec<Finding> {
     findings
 }
 
-/// Check tmux, agents, the model, GitHub, storage and limits, and say how to mend what is wrong
-#[derive(clap::Args)]
-#[command(after_help = "Example:\n  holdfast doctor")]
-pub struct Args {}
-
-impl Args {
-    pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
-        let findings = examine(service);
-        let problems = findings.iter().filter(|finding| finding.level == Level::Problem).count();
-        let report = json!({ "ok": problems == 0, "findings": findings });
-        output.report(&report, || findings.iter().map(lines).collect::<Vec<_>>().join("\n"))?;
-        anyhow::ensure!(problems == 0, "problems found: {problems}");
-        Ok(())
-    }
+pub fn run(service: &Service, output: Output) -> anyhow::Result<()> {
+    let findings = examine(service);
+    let problems = findings.iter().filter(|finding| finding.level == Level::Problem).count();
+    let report = json!({ "ok": problems == 0, "findings": findings });
+    output.report(&report, || findings.iter().map(lines).collect::<Vec<_>>().join("\n"))?;
+    anyhow::ensure!(problems == 0, "problems found: {problems}");
+    Ok(())
 }
 
 fn lines(Finding { area, level, message, remedy }: &Finding) -> String {

@@ -59,12 +59,10 @@ impl Args {
         }
         let change = |Edit { path, add, remove }| match self.remove {
             true => Change::removal(path, remove, &originals),
-            false => Change::addition(
-                path,
-                |text| add(text, &Reporter::from_env(home)?),
-                remove,
-                &originals,
-            ),
+            false => {
+                let add = |text: &str| add(text, &Reporter::from_env(home)?);
+                Change::addition(path, add, remove, &originals)
+            }
         };
         edits.into_iter().map(change).filter_map(Result::transpose).collect()
     }

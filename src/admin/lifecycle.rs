@@ -14,7 +14,7 @@ use holdfast_wire::{control, holder};
 use rustix::process::Signal;
 
 use super::status::Status;
-use crate::client::service::{RETRY_PERIOD, START_TIMEOUT, Service, kept_roles};
+use crate::client::service::{RETRY_PERIOD, START_TIMEOUT, Service, comes_true, kept_roles};
 use crate::output;
 
 /// How long a process has between SIGTERM and SIGKILL. The supervisor stops every role meanwhile.
@@ -108,10 +108,9 @@ fn wait_for_roles(service: &Service, is_late: impl Fn(&RoleStatus) -> bool) -> a
 /// While no holder runs, the supervisor's spares may be all that is left of the sessions. It may
 /// go only once a holder has them; ours may start where the supervisor's own does not.
 fn secure_spares(service: &Service) -> anyhow::Result<()> {
-    let sole_copies = || {
-        let status = Client::connect(&service.home, Role::Supervisor)
-            .and_then(|mut supervisor| supervisor.call(&Request::Status));
-        if let Ok(Reply::Status { sole_copies, .. }) = status { sole_copies } else { 0 }
+    let sole_copies = || match service.probe(Role::Supervisor, &Request::Status) {
+        Ok(Reply::Status { sole_copies, .. }) => sole_copies,
+        _ => 0,
     };
     if let Some(supervisor) = lock::holder(&service.home, Role::Supervisor) {
         supervisor.signal(Signal::CONT);
@@ -134,17 +133,12 @@ fn secure_spares(service: &Service) -> anyhow::Result<()> {
 }
 
 fn holds_nothing(service: &Service) -> bool {
-    let listed = Client::connect(&service.home, Role::Holder)
-        .and_then(|mut holder| holder.call(&holder::Request::List));
+    let listed = service.probe(Role::Holder, &holder::Request::List);
     matches!(listed, Ok(holder::Reply::Sessions { sessions }) if sessions.is_empty())
 }
 
 fn end(process: ProcessId, signal: Signal) -> bool {
     process.signal(signal);
     process.signal(Signal::CONT);
-    let deadline = Instant::now() + STOP_GRACE;
-    while !process.is_gone() && Instant::now() < deadline {
-        sleep(RETRY_PERIOD);
-    }
-    process.is_gone()
+    comes_true(STOP_GRACE, || process.is_gone())
 }

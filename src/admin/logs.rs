@@ -11,7 +11,6 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::client::service::all_roles;
-use crate::output;
 use crate::output::Output;
 
 const FOLLOW_PERIOD: Duration = Duration::from_millis(200);
@@ -75,10 +74,7 @@ pub fn print(
         let mut lines: Vec<_> = logs.iter_mut().flat_map(Log::new_lines).collect();
         lines.sort_by_key(|line| line.time);
         for line in &lines[lines.len().saturating_sub(count)..] {
-            output::print(&match output.json {
-                true => serde_json::to_string(line)?,
-                false => format!("{:.3} {:<10} {}", line.time, line.role, line.text),
-            })?;
+            output.report(line, || format!("{:.3} {:<10} {}", line.time, line.role, line.text))?;
         }
         if !follow {
             return Ok(());

@@ -9,25 +9,19 @@ use holdfast_protocol::{Role, relay, socket};
 
 use crate::client::service::Service;
 
-/// Serve the board to another machine
-#[derive(clap::Args)]
-pub struct Args {}
-
-impl Args {
-    pub fn run(self, service: &Service) -> anyhow::Result<()> {
-        // Starts the service, and waits for the publisher.
-        service.board(false, false)?;
-        let publisher = socket::connect(&service.home.socket(Role::Publisher))?;
-        // Standard output would hold a frame back until a line ended.
-        let mut output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-        output.write_all(relay::BANNER)?;
-        let upward = publisher.try_clone()?;
-        std::thread::spawn(move || {
-            let _ = pass(io::stdin(), &upward);
-            upward.shutdown(std::net::Shutdown::Both)
-        });
-        Ok(pass(&publisher, output)?)
-    }
+pub fn run(service: &Service) -> anyhow::Result<()> {
+    // Starts the service, and waits for the publisher.
+    service.board(false, false)?;
+    let publisher = socket::connect(&service.home.socket(Role::Publisher))?;
+    // Standard output would hold a frame back until a line ended.
+    let mut output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    output.write_all(relay::BANNER)?;
+    let upward = publisher.try_clone()?;
+    std::thread::spawn(move || {
+        let _ = pass(io::stdin(), &upward);
+        upward.shutdown(std::net::Shutdown::Both)
+    });
+    Ok(pass(&publisher, output)?)
 }
 
 /// `io::copy` may splice, which keeps a pipe locked against its reader while it waits.

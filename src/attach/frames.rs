@@ -34,10 +34,8 @@ pub struct Frames(BufReader<Socket>);
 
 impl Frames {
     pub fn from(stream: UnixStream) -> Frames {
-        Frames(BufReader::with_capacity(
-            BUFFER_BYTES,
-            Socket { stream, descriptors: VecDeque::new() },
-        ))
+        let socket = Socket { stream, descriptors: VecDeque::new() };
+        Frames(BufReader::with_capacity(BUFFER_BYTES, socket))
     }
 
     pub fn read<T: DeserializeOwned>(&mut self, max_bytes: usize) -> Result<T, FrameError> {

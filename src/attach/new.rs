@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use holdfast_protocol::session::Session;
-use holdfast_protocol::{Client, Failure, Role};
+use holdfast_protocol::{Failure, Role};
 use holdfast_wire::terminal::{Reply, Request};
 
+use super::existing;
 use super::tty::Tty;
-use crate::attach::existing;
 use crate::client::held;
 use crate::client::service::Service;
 use crate::output;
@@ -55,12 +55,8 @@ impl Args {
             return existing::hold(service, &row);
         }
         // A command that has already finished never gets a row.
-        let has_ended = || {
-            let request = Request::Find { session: row.pane.id.clone() };
-            Client::connect(&service.home, Role::Terminal)
-                .and_then(|mut client| client.call(&request))
-                .is_err()
-        };
+        let find = Request::Find { session: row.pane.id.clone() };
+        let has_ended = || service.probe(Role::Terminal, &find).is_err();
         let settled = |found: Option<&Session>| found.is_some() || has_ended();
         let row = held::await_row(service, &row.id, settled).unwrap_or(row);
         if let Some(ended) = held::find_ended(service, &row.pane.id) {

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::existing;
 use crate::client::history;
 use crate::client::service::Service;
-use crate::output::Output;
+use crate::output::{self, Output};
 
 /// Open a conversation again, in its folder and with its flags
 #[derive(clap::Args)]
@@ -58,19 +58,16 @@ impl Args {
         }
         let placement = history::placement(service, self.place, true);
         if let Some(conversation) = &self.conversation {
+            let plain = history::plain_resume(conversation, placement);
+            let wanted = Resume { allow_torn: self.allow_torn, ..plain };
             let resume = |make_worktree| {
-                let plain = history::plain_resume(conversation, placement.clone());
-                history::resume(
-                    service,
-                    Resume { allow_torn: self.allow_torn, make_worktree, ..plain },
-                )
+                history::resume(service, Resume { make_worktree, ..wanted.clone() })
             };
             let is_offered = |error: &anyhow::Error| {
-                error
-                    .downcast_ref()
-                    .is_some_and(|it: &Failure| it.obstacle == Some(Obstacle::FinishedWorktree))
+                let obstacle = error.downcast_ref().and_then(|failure: &Failure| failure.obstacle);
+                obstacle == Some(Obstacle::FinishedWorktree)
                     && can_go(self.detach, output)
-                    && crate::output::confirm("Its worktree was finished. Make it again?")
+                    && output::confirm("Its worktree was finished. Make it again?")
             };
             let row = match resume(self.worktree) {
                 Err(error) if is_offered(&error) => resume(true)?,

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use holdfast_config::Place;
+use holdfast_protocol::work::Start;
 
 use super::existing;
 use super::resume::{can_go, parse_place};
 use crate::client::service::Service;
-use crate::client::{history, work};
+use crate::client::{send, work};
 use crate::output::Output;
 
 /// Start an agent on a task, in a git worktree of its own if you like
@@ -55,17 +56,25 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
-        let mut start = work::request(service, &self.folder, true)?;
-        start.prompt = match self.prompt.as_deref() {
-            Some("-") => Some(crate::client::send::read_input()?),
-            _ => self.prompt,
+        let start = Start {
+            prompt: if self.prompt.as_deref() == Some("-") {
+                Some(send::read_input()?)
+            } else {
+                self.prompt
+            },
+            agent: self.agent,
+            arguments: self.arguments,
+            name: self.name,
+            folder: self.folder,
+            worktree: self.worktree,
+            branch: self.branch,
+            base: self.base,
+            pr: self.pr,
+            trust: self.trust,
+            requester: Some(std::process::id()),
+            ..Start::default()
         };
-        (start.agent, start.name, start.arguments) = (self.agent, self.name, self.arguments);
-        (start.worktree, start.branch, start.base) = (self.worktree, self.branch, self.base);
-        (start.pr, start.trust) = (self.pr, self.trust);
-        start.requester = Some(std::process::id());
-        start.placement = Some(history::placement(service, self.place, true));
-        let started = work::start(service, start)?;
+        let started = work::start(service, start, self.place, true)?;
         if can_go(self.detach, output) {
             return existing::attach(service, service.find(started.session.as_str())?);
         }

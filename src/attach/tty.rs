@@ -75,13 +75,8 @@ impl Tty {
     }
 
     pub fn notice(&self, message: &str) -> io::Result<()> {
-        self.draw(
-            &[
-                RESET,
-                format!("\r\n[{}]\r\n", holdfast_protocol::text::line(message, 300)).as_bytes(),
-            ]
-            .concat(),
-        )
+        let line = format!("\r\n[{}]\r\n", holdfast_protocol::text::line(message, 300));
+        self.draw(&[RESET, line.as_bytes()].concat())
     }
 
     /// What is typed within `timeout`.

@@ -9,7 +9,9 @@ use anyhow::Context;
 use holdfast_agents::cases::{self, Case};
 use holdfast_agents::rules::{Rules, Signs};
 use holdfast_agents::{Rulebook, glob, starting};
-use serde_json::json;
+use holdfast_protocol::operations::RecordCase;
+use holdfast_protocol::text::plain;
+use serde_json::{Value, json};
 
 use crate::client::service::Service;
 use crate::output::{self, BOLD, DIM, Output, PLAIN};
@@ -66,7 +68,7 @@ fn version_of(program: &Path) -> Option<String> {
     std::thread::spawn(move || sender.send(std::io::read_to_string(stdout.take(4096))));
     let printed = receiver.recv_timeout(VERSION_PATIENCE);
     let _ = (child.kill(), child.wait());
-    let printed = holdfast_protocol::text::plain(&printed.ok()?.ok()?);
+    let printed = plain(&printed.ok()?.ok()?);
     printed
         .split_whitespace()
         .map(|word| word.trim_start_matches('v').trim_end_matches('.'))
@@ -85,22 +87,15 @@ fn list(book: &Rulebook, output: Output) -> anyhow::Result<()> {
             book.agents.iter().map(|rules| scope.spawn(|| describe(rules))).collect();
         threads.into_iter().flat_map(|thread| thread.join()).collect()
     });
-    let row = |agent: &serde_json::Value| {
-        let cell = |value: &serde_json::Value| {
-            (
-                if agent["installed"] == true { PLAIN } else { DIM },
-                value.as_str().unwrap_or(if *value == true { "yes" } else { "no" }).to_owned(),
-            )
+    let row = |agent: &Value| {
+        let style = if agent["installed"] == true { PLAIN } else { DIM };
+        let cell = |value: &Value| {
+            (style, value.as_str().unwrap_or(if *value == true { "yes" } else { "no" }).to_owned())
         };
-        let (levels, installed) = (
-            &agent["levels"],
-            Some(&agent["version"])
-                .filter(|version| version.is_string())
-                .unwrap_or(&agent["installed"]),
-        );
+        let (levels, version) = (&agent["levels"], &agent["version"]);
         [
             (BOLD, cell(&agent["agent"]).1),
-            cell(installed),
+            cell(if version.is_string() { version } else { &agent["installed"] }),
             cell(&agent["tested"]),
             cell(&levels["status"]),
             cell(&levels["conversation"]),
@@ -122,7 +117,7 @@ fn record(
     folder: &Path,
     output: Output,
 ) -> anyhow::Result<()> {
-    let (row, text) = service.run(session, holdfast_protocol::operations::RecordCase)?;
+    let (row, text) = service.run(session, RecordCase)?;
     let rules = book
         .agents
         .iter()
@@ -137,18 +132,11 @@ fn record(
     };
     let notes: String =
         text.split_inclusive('\n').take_while(|line| line.starts_with('#')).collect();
-    let file = folder.join(format!(
-        "{}-{}.screen",
-        rules.kind,
-        jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f")
-    ));
-    let contents = format!(
-        "agent: {}\n# status: {}\n{notes}{}{}",
-        rules.kind,
-        row.status,
-        cases::labels(rules, &signs, &case.screen),
-        case.screen
-    );
+    let time = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f");
+    let file = folder.join(format!("{}-{time}.screen", rules.kind));
+    let labels = cases::labels(rules, &signs, &case.screen);
+    let contents =
+        format!("agent: {}\n# status: {}\n{notes}{labels}{}", rules.kind, row.status, case.screen);
     std::fs::create_dir_all(folder)
         .and_then(|()| std::fs::write(&file, contents))
         .with_context(|| format!("cannot write {}", file.display()))?;
@@ -185,10 +173,8 @@ fn check(book: &Rulebook, folder: &Path, output: Output) -> anyhow::Result<()> {
         case.misreading(rules)
             .map(|(wanted, read)| format!("it is labelled\n{wanted}and read as\n{read}"))
     };
-    let faults: Vec<_> = files
-        .iter()
-        .filter_map(|file| Some((file, holdfast_protocol::text::plain(&fault(file)?))))
-        .collect();
+    let faults: Vec<_> =
+        files.iter().filter_map(|file| Some((file, plain(&fault(file)?)))).collect();
     let listed: Vec<_> =
         faults.iter().map(|(file, fault)| json!({"path": file, "fault": fault})).collect();
     let text = || {

@@ -56,10 +56,8 @@ impl Args {
             Some(ask) => (ask, self.allow_cut),
             None => {
                 let words = self.text.as_deref().or(self.cancel.then_some("cancel"));
-                (
-                    confirm(service, &row, &choice, words)?,
-                    row.ask.as_ref().is_some_and(|ask| ask.cut),
-                )
+                let is_cut = row.ask.as_ref().is_some_and(|ask| ask.cut);
+                (confirm(service, &row, &choice, words)?, is_cut)
             }
         };
         let response = match self.text {

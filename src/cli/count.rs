@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use holdfast_protocol::Role;
 use holdfast_protocol::board::{Board, Urgency};
-use holdfast_protocol::{Client, Role};
 use holdfast_wire::publisher::{Reply, Request};
 use serde::Serialize;
 
@@ -87,13 +87,13 @@ impl Args {
             .collect();
         if parts.is_empty() {
             parts.push(self.part(band(Urgency::Idle), counts.idle));
-            parts.extend(
-                (counts.shells > 0).then(|| self.part(SHELL.counted(counts.shells), counts.shells)),
-            );
+            if counts.shells > 0 {
+                parts.push(self.part(SHELL.counted(counts.shells), counts.shells));
+            }
         }
-        parts.extend(
-            (counts.errors > 0).then(|| self.part(ERROR.counted(counts.errors), counts.errors)),
-        );
+        if counts.errors > 0 {
+            parts.push(self.part(ERROR.counted(counts.errors), counts.errors));
+        }
         match counts.service {
             State::Ok => {}
             State::Stale => parts.push("stale".to_owned()),
@@ -120,9 +120,8 @@ impl Args {
 
 /// Not [`Service::board`], which would start the service.
 fn board(service: &Service) -> Option<Board> {
-    let mut client = Client::connect(&service.home, Role::Publisher).ok()?;
-    client.set_timeout(Some(PATIENCE)).ok()?;
-    match client.call(&Request::List { all: false, history: false }).ok()? {
+    let request = Request::List { all: false, history: false };
+    match service.probe_within(Role::Publisher, &request, Some(PATIENCE)).ok()? {
         Reply::State(board) => Some(board),
         _ => None,
     }

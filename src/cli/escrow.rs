@@ -51,11 +51,16 @@ enum Command {
 
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
-        let is_listing = matches!(self.command, Command::Ls);
-        let reply = match self.command {
-            Command::Ls => service.ask(Role::Holder, &Request::List)?.1,
+        match self.command {
+            Command::Ls => {
+                let sessions = sessions(service.ask(Role::Holder, &Request::List)?.1)?;
+                output.report(&json!({"sessions": sessions}), || table(&sessions))
+            }
             Command::Release { id, owner } => {
-                service.ask_once(Role::Holder, &Request::Release { id, owner })?
+                let released =
+                    sessions(service.ask_once(Role::Holder, &Request::Release { id, owner })?)?;
+                let text = || format!("Released {}.", words::count(released.len(), "session"));
+                output.report(&json!({"released": released}), text)
             }
             Command::Claim { owner, snapshots } => {
                 let socket = service.home.escrow_socket();
@@ -64,24 +69,18 @@ impl Args {
                     service.ask(Role::Holder, &Request::List)?;
                     anyhow::Ok(EscrowClient::connect(&socket, owner)?)
                 })?;
-                let dropped =
-                    client.claim(&snapshots).map_err(|error| Failure::failed(error.to_string()))?;
+                let dropped = client.claim(&snapshots).map_err(Failure::failed)?;
                 let text =
                     || format!("Committed; {} dropped.", words::count(dropped as usize, "orphan"));
-                return output.report(&json!({"dropped": dropped}), text);
-            }
-        };
-        let Reply::Sessions { sessions } = reply else {
-            return Err(Failure::unexpected_reply().into());
-        };
-        match is_listing {
-            true => output.report(&json!({"sessions": sessions}), || table(&sessions)),
-            false => {
-                let text = || format!("Released {}.", words::count(sessions.len(), "session"));
-                output.report(&json!({"released": sessions}), text)
+                output.report(&json!({"dropped": dropped}), text)
             }
         }
     }
+}
+
+fn sessions(reply: Reply) -> Result<Vec<Escrowed>, Failure> {
+    let Reply::Sessions { sessions } = reply else { return Err(Failure::unexpected_reply()) };
+    Ok(sessions)
 }
 
 fn table(sessions: &[Escrowed]) -> String {

@@ -18,9 +18,9 @@ pub struct Args {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "state")]
-struct StateLine<'a> {
+struct StateLine {
     #[serde(flatten)]
-    board: &'a Board,
+    board: Board,
 }
 
 #[derive(Serialize)]
@@ -33,22 +33,20 @@ struct ChangeLine<'a> {
 
 impl Args {
     pub fn run(self, service: &Service) -> anyhow::Result<()> {
-        let mut lines = json_lines(Feed::open(service, self.all)?);
-        lines.try_for_each(|line| output::print_json(&line))
+        let mut epoch = String::new();
+        for update in Feed::open(service, self.all)? {
+            let line = match update {
+                Update::State(board) => {
+                    epoch.clone_from(&board.epoch);
+                    serde_json::to_value(StateLine { board })
+                }
+                Update::Changed { revision, change } => {
+                    serde_json::to_value(ChangeLine { change, epoch: &epoch, revision })
+                }
+                Update::Lost => continue,
+            };
+            line.map_or(Ok(()), |line| output::print_json(&line))?;
+        }
+        Ok(())
     }
-}
-
-/// What `events` prints for each update.
-pub fn json_lines(feed: Feed) -> impl Iterator<Item = serde_json::Value> {
-    let mut epoch = String::new();
-    feed.filter_map(move |update| match update {
-        Update::State(board) => {
-            epoch.clone_from(&board.epoch);
-            serde_json::to_value(StateLine { board: &board }).ok()
-        }
-        Update::Changed { revision, change } => {
-            serde_json::to_value(ChangeLine { change, epoch: &epoch, revision }).ok()
-        }
-        Update::Lost => None,
-    })
 }

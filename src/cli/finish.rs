@@ -2,10 +2,11 @@
 
 use std::io::IsTerminal;
 
+use holdfast_protocol::operations::Finish;
+
 use crate::client::service::Service;
 use crate::client::work;
-use crate::output;
-use crate::output::Output;
+use crate::output::{self, Output};
 
 /// End a session, and remove the worktree and branch that `start` made
 #[derive(clap::Args)]
@@ -25,16 +26,16 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
-        let mut query = self.session;
-        if !self.dry_run && !output.json && std::io::stdin().is_terminal() {
-            let plan = work::finish(service, &query, self.keep_branch, true)?;
+        let Args { session: mut query, keep_branch, dry_run } = self;
+        if !dry_run && !output.json && std::io::stdin().is_terminal() {
+            let plan = work::finish(service, &query, Finish { keep_branch, dry_run: true })?;
             let is_agreed = plan.finished.ignored.is_empty()
                 || output::confirm(&format!("{}. Go on?", plan.message));
             anyhow::ensure!(is_agreed, "nothing was changed");
             // The name may pass to another session while the question waits.
             query = plan.session.map_or(query, |id| id.to_string());
         }
-        let report = work::finish(service, &query, self.keep_branch, self.dry_run)?;
+        let report = work::finish(service, &query, Finish { keep_branch, dry_run })?;
         output.report(&report, || report.message.clone())
     }
 }

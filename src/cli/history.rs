@@ -70,10 +70,8 @@ struct Listed {
 }
 
 fn paragraph(one: &Conversation) -> String {
-    let (title, facts) = (
-        one.title.as_deref().unwrap_or("Untitled"),
-        words::conversation_facts(one, Timestamp::now()),
-    );
+    let title = one.title.as_deref().unwrap_or("Untitled");
+    let facts = words::conversation_facts(one, Timestamp::now());
     let line = words::conversation_line(one).map(|line| format!("  {line}\n")).unwrap_or_default();
     format!("{BOLD}{title}{BOLD:#}\n  {DIM}{}  {facts}{DIM:#}\n{line}", one.conversation)
 }

@@ -106,19 +106,13 @@ impl Args {
                 let board = service.board(false, history)?;
                 let rows =
                     board.sessions.iter().filter(|row| id.as_ref().is_none_or(|id| row.id == *id));
-                list(
-                    &board,
-                    prs::all(rows, history),
-                    ended_records(ended && id.is_none(), "", history)?,
-                )
+                let ended = ended_records(ended && id.is_none(), "", history)?;
+                list(&board, prs::all(rows, history), ended)
             }
             Command::Search { query, history, ended } => {
-                let board = service.board(false, history)?;
-                list(
-                    &board,
-                    prs::search(&board.sessions, &query.join(" "), history),
-                    ended_records(ended, &query.join(" "), history)?,
-                )
+                let (board, words) = (service.board(false, history)?, query.join(" "));
+                let found = prs::search(&board.sessions, &words, history);
+                list(&board, found, ended_records(ended, &words, history)?)
             }
             Command::Route { reference } => {
                 let text = reference.join(" ");

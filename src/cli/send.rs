@@ -93,20 +93,16 @@ impl Args {
         };
         let sent = send(service, &target, prompt, Caller { deadline, ..Caller::default() })?;
         if self.reply && sent.outcome != Delivery::LeftInDraft {
-            return report_reply(
-                output,
-                &sent,
-                reply::wait_for(service, sent.session.as_str(), &text, deadline)?,
-            );
+            let ending = reply::wait_for(service, sent.session.as_str(), &text, deadline)?;
+            return report_reply(output, &sent, ending);
         }
         output.report(&sent, || sent.sentence())?;
-        match sent.outcome {
-            Delivery::LeftInDraft => Err(Failure::failed(
-                "the agent has not taken the prompt; look before sending it again",
-            )
-            .into()),
-            _ => Ok(()),
-        }
+        let is_taken = sent.outcome != Delivery::LeftInDraft;
+        anyhow::ensure!(
+            is_taken,
+            "the agent has not taken the prompt; look before sending it again"
+        );
+        Ok(())
     }
 
     /// Nothing is queued unless every name is understood. After that each session fails alone.

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::cli::ls;
 use crate::client::held::{describe_ended, find_ended};
 use crate::client::report::Report;
-use crate::client::service::Service;
+use crate::client::service::{Service, is_missing};
 use crate::output::{DIM, Output};
 use crate::present::words;
 
@@ -57,6 +57,7 @@ fn fields(session: &Session, now: Timestamp) -> Vec<(&'static str, String)> {
     let (style, status) = ls::status(session);
     let (pane, identity) = (&session.pane, &session.identity);
     let ask = words::ask(session);
+    let queued = (session.queued > 0).then(|| words::count(session.queued as usize, "prompt"));
     let unverified = identity.reason.as_ref().map(|reason| format!("unverified: {reason}"));
     let summary = session.summary.as_ref().map(|summary| {
         let number =
@@ -74,14 +75,7 @@ fn fields(session: &Session, now: Timestamp) -> Vec<(&'static str, String)> {
         ("request", text(&session.request)),
         ("step", text(&session.step)),
         ("reply", text(&session.reply)),
-        (
-            "queued",
-            if session.queued > 0 {
-                words::count(session.queued as usize, "prompt")
-            } else {
-                String::new()
-            },
-        ),
+        ("queued", text(&queued)),
         ("label", text(&session.label)),
         ("memory", text(&session.memory.filter(|bytes| *bytes > 0).map(words::bytes))),
         ("summary", text(&summary)),
@@ -110,9 +104,7 @@ pub fn report_ended(
     lines: Option<u32>,
     error: anyhow::Error,
 ) -> anyhow::Result<()> {
-    let is_missing =
-        error.downcast_ref().is_some_and(|failure: &Failure| failure.kind == FailureKind::NotFound);
-    let Some(mut ended) = is_missing.then(|| find_ended(service, query)).flatten() else {
+    let Some(mut ended) = is_missing(&error).then(|| find_ended(service, query)).flatten() else {
         return Err(error);
     };
     let wanted = ended.text.split_inclusive('\n').rev().take(lines.unwrap_or(u32::MAX) as usize);

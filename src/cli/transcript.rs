@@ -48,12 +48,13 @@ impl Args {
                 .collect()
         };
         output.report(&page, || text(&page))?;
-        if self.follow && page.from_screen {
-            anyhow::bail!("a screen cannot be followed; `holdfast attach` shows it live");
-        }
         if !self.follow {
             return Ok(());
         }
+        anyhow::ensure!(
+            !page.from_screen,
+            "a screen cannot be followed; `holdfast attach` shows it live"
+        );
         loop {
             std::thread::sleep(FOLLOW_PERIOD);
             let mut next =
@@ -66,9 +67,7 @@ impl Args {
                 Ok(next) if next.from_screen && service.find(&id)?.agent.is_none() => break,
                 Ok(next) if next.from_screen => continue,
                 Ok(next) => page = next,
-                Err(error) if is_missing(&error) => {
-                    break;
-                }
+                Err(error) if is_missing(&error) => break,
                 Err(error) => return Err(error),
             }
             if !page.messages.is_empty() {

@@ -1,5 +1,6 @@
 //! `holdfast usage`: what the agents have spent.
 
+use holdfast_protocol::operations::CountUsage;
 use holdfast_protocol::usage::{By, Spent, Total};
 
 use crate::client::agents;
@@ -21,10 +22,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
-        let rows = service.run_on(
-            None,
-            holdfast_protocol::operations::CountUsage { by: self.by, since: self.since },
-        )?;
+        let rows = service.run_on(None, CountUsage { by: self.by, since: self.since })?;
         let unreadable = agents::unreadable(service);
         unreadable.iter().for_each(|file| output::note(&format!("not counted: {file}")));
         output.report(&serde_json::json!({"rows": rows, "unreadable": unreadable}), || {
@@ -44,19 +42,10 @@ impl Args {
                     (DIM, row.title.clone().unwrap_or_default()),
                 ]
             };
-            let headings = [
-                &*self.by.name().to_uppercase(),
-                "INPUT",
-                "OUTPUT",
-                "CACHE READ",
-                "CACHE WRITE",
-                "COST",
-                "",
-            ];
-            output::table(
-                headings,
-                rows.iter().map(|row| (row, PLAIN)).chain([(&all, BOLD)]).map(cells).collect(),
-            )
+            let key = self.by.name().to_uppercase();
+            let headings = [&key, "INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE", "COST", ""];
+            let styled = rows.iter().map(|row| (row, PLAIN)).chain([(&all, BOLD)]);
+            output::table(headings, styled.map(cells).collect())
         })
     }
 }

@@ -17,11 +17,11 @@ pub const FROM_SCREEN: &str = "Holdfast has no transcript of this session, so th
 pub fn page(service: &Service, subject: &str, part: Part) -> anyhow::Result<Page> {
     match service.run(subject, ReadTranscript { part }) {
         Err(error) if is_missing(&error) => {
-            let read =
-                service.run_on(None, ReadConversation { conversation: subject.to_owned(), part });
-            read.map_err(
-                |other| if is_missing(&other) { other.context(error.to_string()) } else { other },
-            )
+            let read = ReadConversation { conversation: subject.to_owned(), part };
+            match service.run_on(None, read) {
+                Err(other) if is_missing(&other) => Err(other.context(error.to_string())),
+                read => read,
+            }
         }
         read => Ok(read?.1),
     }

@@ -1,7 +1,7 @@
 //! Ending a session.
 
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use holdfast_protocol::operations::RemoveSleeper;
@@ -10,7 +10,7 @@ use holdfast_protocol::{FailureKind, Role};
 use holdfast_wire::terminal::{Exit, Reply, Request};
 use serde::Serialize;
 
-use super::service::{RETRY_PERIOD, Service, kind_of};
+use super::service::{Service, comes_true, kind_of};
 use super::{held, history, remote};
 
 /// How long `kill` waits for an agent to exit after its tmux pane has closed.
@@ -30,12 +30,11 @@ pub fn kill(service: &Service, query: &str) -> anyhow::Result<Ended> {
         }
         found => found?,
     };
-    let is_asleep = row.asleep;
-    let Session { id, name, pane, agent, .. } = row;
+    let Session { id, name, pane, agent, asleep, .. } = row;
     let ssh = remote::command(service, &["-T"], "kill --json", &id)?;
     let exit = match (pane.kind, &pane.socket) {
         _ if let Some(ssh) = ssh => kill_there(ssh)?,
-        _ if is_asleep => service.run(id.as_str(), RemoveSleeper).map(|_| Exit::Unknown)?,
+        _ if asleep => service.run(id.as_str(), RemoveSleeper).map(|_| Exit::Unknown)?,
         (PaneKind::Held, _) => {
             match service.ask(Role::Terminal, &Request::Kill { id: pane.id.parse()? })?.1 {
                 Reply::Ended { exit, .. } => exit,
@@ -54,7 +53,12 @@ pub fn kill(service: &Service, query: &str) -> anyhow::Result<Ended> {
                 "tmux: {}",
                 String::from_utf8_lossy(&done.stderr).trim()
             );
-            agent.into_iter().for_each(|agent| await_exit(agent.pid));
+            // An agent writes its last lines as it exits, and a resume must come after them.
+            if let Some(agent) = agent {
+                comes_true(EXIT_PATIENCE, || {
+                    !matches!(holdfast_os::inspect(agent.pid), Ok(Some(_)))
+                });
+            }
             Exit::Unknown
         }
         _ => bail!("{name} runs in a terminal that is not ours, as pid {}; end it there", pane.pid),
@@ -65,14 +69,6 @@ pub fn kill(service: &Service, query: &str) -> anyhow::Result<Ended> {
         let _ = history::dismiss_cut_off(service, Some(&id));
     }
     Ok(Ended { id, name, exit })
-}
-
-/// An agent writes its last lines as it exits, and a resume must come after them.
-fn await_exit(pid: u32) {
-    let deadline = Instant::now() + EXIT_PATIENCE;
-    while matches!(holdfast_os::inspect(pid), Ok(Some(_))) && Instant::now() < deadline {
-        std::thread::sleep(RETRY_PERIOD / 5);
-    }
 }
 
 fn kill_there(mut ssh: Command) -> anyhow::Result<Exit> {

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use holdfast_protocol::session::{Pane, PaneKind, Session, SessionId};
-use holdfast_protocol::{Client, ClientError, FailureKind, Role};
+use holdfast_protocol::{ClientError, Failure, FailureKind, Role};
 use holdfast_wire::publisher;
 use holdfast_wire::terminal::{Caller, EndedSession, Exit, Held, Reply, Request, Size};
 use rustix::fs::Mode;
@@ -47,24 +47,22 @@ pub fn find(service: &Service, query: &str) -> anyhow::Result<Session> {
 /// The held session that the terminal role knows by this name or id.
 pub fn find_in_terminal(service: &Service, query: &str) -> Option<Session> {
     let request = Request::Find { session: query.to_owned() };
-    let Ok(Reply::Session { session }) =
-        Client::connect(&service.home, Role::Terminal).ok()?.call(&request)
-    else {
+    let Ok(Reply::Session { session }) = service.probe(Role::Terminal, &request) else {
         return None;
     };
     let found = row(session);
     // The board may know it by another name, as it does the shell that a sleeping agent has left.
-    let is_disowned = || {
-        let mut board = Client::connect(&service.home, Role::Publisher).ok()?;
-        let _ = board.set_timeout(Some(BOARD_PATIENCE));
-        match board.call(&publisher::Request::Find { session: found.pane.id.clone() }).ok()? {
-            publisher::Reply::Session { session } => {
-                Some(session.id != found.id || session.guest && found.name == query)
-            }
-            _ => None,
-        }
-    };
-    (is_disowned() != Some(true)).then_some(found)
+    let is_disowned = find_on_board(service, &found.pane.id)
+        .is_ok_and(|row| row.id != found.id || row.guest && found.name == query);
+    (!is_disowned).then_some(found)
+}
+
+fn find_on_board(service: &Service, query: &str) -> Result<Session, ClientError> {
+    let request = publisher::Request::Find { session: query.to_owned() };
+    match service.probe_within(Role::Publisher, &request, Some(BOARD_PATIENCE))? {
+        publisher::Reply::Session { session } => Ok(*session),
+        _ => Err(Failure::unexpected_reply().into()),
+    }
 }
 
 /// Waits until the board's row for `id`, or its absence, is `settled`, so that the next command
@@ -75,16 +73,9 @@ pub fn await_row(
     settled: impl Fn(Option<&Session>) -> bool,
 ) -> Option<Session> {
     let deadline = Instant::now() + BOARD_PATIENCE;
-    let request = publisher::Request::Find { session: id.to_string() };
     while Instant::now() < deadline {
-        let found = Client::connect(&service.home, Role::Publisher).and_then(|mut client| {
-            let _ = client.set_timeout(Some(BOARD_PATIENCE));
-            client.call(&request)
-        });
-        match found {
-            Ok(publisher::Reply::Session { session }) if settled(Some(&session)) => {
-                return Some(*session);
-            }
+        match find_on_board(service, id.as_str()) {
+            Ok(row) if settled(Some(&row)) => return Some(row),
             Err(ClientError::Failed(failure))
                 if failure.kind == FailureKind::NotFound && settled(None) =>
             {
@@ -108,7 +99,7 @@ pub fn describe(exit: Exit) -> (String, u8) {
 /// The session called `query` that lately ended by itself, if there is one.
 pub fn find_ended(service: &Service, query: &str) -> Option<EndedSession> {
     let request = Request::FindEnded { session: query.to_owned() };
-    match Client::connect(&service.home, Role::Terminal).ok()?.call(&request) {
+    match service.probe(Role::Terminal, &request) {
         Ok(Reply::EndedSession { session }) => Some(session),
         _ => None,
     }

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use holdfast_config::{Place, Settings};
 use holdfast_protocol::history::{Conversation, Placement, Query};
 use holdfast_protocol::operations::{DismissCutOff, Found, Resume};
-use holdfast_protocol::prs::{Pr, Reference};
-use holdfast_protocol::session::{Session, SessionId, Status};
+use holdfast_protocol::prs::{self, Pr, Reference};
+use holdfast_protocol::session::{Identity, Session, SessionId, Status};
 use holdfast_protocol::{FailureKind, text};
 use serde::Serialize;
 
@@ -69,20 +69,18 @@ pub fn ended_records(
 ) -> anyhow::Result<Vec<EndedRecord>> {
     let mut records = Vec::new();
     for one in stored(service, with_removed)?.into_iter().filter(|one| one.session.is_none()) {
-        let identity = holdfast_protocol::session::Identity::verified(&one.conversation);
+        let identity = Identity::verified(&one.conversation);
         let row = Session { identity, prs: one.prs.clone(), ..Default::default() };
-        records.extend(
-            holdfast_protocol::prs::search([&row], words, with_removed).into_iter().map(|found| {
-                EndedRecord {
-                    pr: found.pr,
-                    session: None,
-                    conversation: one.conversation.clone(),
-                    conversation_title: one.title.clone(),
-                    project: one.project.clone(),
-                    last_active: one.last_active,
-                }
-            }),
-        );
+        records.extend(prs::search([&row], words, with_removed).into_iter().map(|found| {
+            EndedRecord {
+                pr: found.pr,
+                session: None,
+                conversation: one.conversation.clone(),
+                conversation_title: one.title.clone(),
+                project: one.project.clone(),
+                last_active: one.last_active,
+            }
+        }));
     }
     Ok(records)
 }
@@ -92,10 +90,6 @@ pub fn who_had(service: &Service, reference: &Reference) -> Vec<EndedRecord> {
     let mut records = ended_records(service, "", false).unwrap_or_default();
     records.retain(|record| reference.matches(&record.pr.key()));
     records
-}
-
-pub fn cut_off(service: &Service) -> anyhow::Result<Vec<Conversation>> {
-    Ok(stored(service, false)?.into_iter().filter(|one| one.cut_off).collect())
 }
 
 /// Where this command starts an agent. A board or a server has no environment to pass on.
@@ -128,12 +122,8 @@ pub fn wait_for_agent(service: &Service, id: &SessionId) -> anyhow::Result<Sessi
     let deadline = Instant::now() + START_PATIENCE;
     let has_started = |row: &Session| row.agent.is_some() && row.status != Status::Unknown;
     held::await_row(service, id, |row| row.is_some());
-    match wait::until(
-        service,
-        id.as_str(),
-        Some(deadline.saturating_duration_since(Instant::now())),
-        has_started,
-    ) {
+    let left = deadline.saturating_duration_since(Instant::now());
+    match wait::until(service, id.as_str(), Some(left), has_started) {
         Ok(row) if row.asleep => sleep::wake(service, &row),
         Err(error) if kind_of(&error) == FailureKind::TimedOut => service.find(id.as_str()),
         Err(error) if kind_of(&error) == FailureKind::NotFound => {
@@ -171,7 +161,8 @@ pub fn resume_all(
             Resume { allow_torn: true, ..plain_resume(&one.conversation, placement.clone()) };
         (service.run_on(None, resume), one)
     };
-    let opened: Vec<_> = cut_off(service)?.into_iter().rev().map(open).collect();
+    let cut_off = stored(service, false)?.into_iter().filter(|one| one.cut_off);
+    let opened: Vec<_> = cut_off.rev().map(open).collect();
     Ok(opened
         .into_iter()
         .map(|(id, one)| (one, id.and_then(|id| wait_for_agent(service, &id))))

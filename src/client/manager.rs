@@ -8,7 +8,7 @@ use anyhow::bail;
 use holdfast_protocol::{Home, text};
 
 /// Chooses the other system's manager, so that tests can run its code against a stand-in.
-pub(crate) const OVERRIDE_VARIABLE: &str = "HOLDFAST_SERVICE_MANAGER";
+const OVERRIDE_VARIABLE: &str = "HOLDFAST_SERVICE_MANAGER";
 
 /// The line without which launchd loads an agent only for a desktop login.
 pub const LAUNCHD_BACKGROUND_LINE: &str =

@@ -1,8 +1,8 @@
 //! Finding the session that a pull request leads to.
 
 use holdfast_protocol::operations::{FeedbackSent, GetFeedback};
-use holdfast_protocol::prs::{BranchPr, Decision, Feedback, Match, Reference, Route};
-use holdfast_protocol::session::{Session, SessionId};
+use holdfast_protocol::prs::{BranchPr, Decision, Feedback, Match, Pr, Reference, Route};
+use holdfast_protocol::session::SessionId;
 use holdfast_protocol::{Failure, FailureKind, prs};
 
 use super::history::{self, EndedRecord};
@@ -18,32 +18,6 @@ pub fn route(service: &Service, reference: &str) -> anyhow::Result<Route> {
     Ok(prs::route(&service.board(false, false)?, &reference))
 }
 
-/// The session that a route leads to, or the failure that says what the user must choose from.
-pub fn target(route: &Route, reference: &str) -> Result<String, Failure> {
-    let candidate = |Match { pr, session, session_name }: &Match| {
-        format!("\n  {session}  {session_name}  {} {}: {}", pr.key(), pr.status, pr.context)
-    };
-    match (&route.session, route.decision) {
-        (Some(session), _) => Ok(session.to_string()),
-        (None, Decision::Ask) => {
-            let candidates: String = route.candidates.iter().map(candidate).collect();
-            let doubt = match &route.stale_machines[..] {
-                [] => format!("no single session is known to be active on {reference}"),
-                stale => format!(
-                    "a session on {} may have {reference}, but cannot be seen",
-                    stale.join(" or ")
-                ),
-            };
-            let choice = if candidates.is_empty() { "" } else { "; name one of:" };
-            let message = format!("{doubt}{choice}{candidates}");
-            Err(Failure::new(FailureKind::Ambiguous, message))
-        }
-        (None, _) => {
-            Err(Failure::new(FailureKind::NotFound, format!("no session has {reference}")))
-        }
-    }
-}
-
 /// A route, and the ended conversations that had the pull request. None of those is routed to.
 #[derive(serde::Serialize)]
 pub struct Routed {
@@ -57,36 +31,57 @@ pub struct Routed {
 impl Routed {
     pub fn of(service: &Service, reference: &str) -> anyhow::Result<Routed> {
         let (reference, board) = (parse_reference(reference)?, service.board(false, false)?);
-        let on_branch = board.on_branch(&reference).map(OnBranch::of).collect();
-        Ok(Routed {
-            route: prs::route(&board, &reference),
-            ended: history::who_had(service, &reference),
-            on_branch,
-        })
+        let on_branch = board.on_branch(&reference).map(|row| OnBranch {
+            session: row.id.clone(),
+            session_name: row.name.clone(),
+            pr: row.branch_pr().cloned(),
+        });
+        let ended = history::who_had(service, &reference);
+        Ok(Routed { route: prs::route(&board, &reference), ended, on_branch: on_branch.collect() })
     }
 
-    /// As [`target`], whose failure also says what can be resumed.
+    /// The session that it leads to, or the failure that says what the user can choose from or resume.
     pub fn target(&self, reference: &str) -> Result<String, Failure> {
-        target(&self.route, reference).map_err(|mut failure| {
-            for OnBranch { session, session_name, .. } in &self.on_branch {
-                failure.message +=
-                    &format!("\n{session_name} ({session}) has its branch checked out.");
+        let Route { session, decision, candidates, stale_machines, .. } = &self.route;
+        let (kind, mut message) = match (session, decision) {
+            (Some(session), _) => return Ok(session.to_string()),
+            (None, Decision::Ask) => {
+                (FailureKind::Ambiguous, doubt(reference, candidates, stale_machines))
             }
-            if !self.ended.is_empty() {
-                failure.message +=
-                    "\nThese ended conversations had it; `holdfast resume ID` reopens one:";
-            }
-            for EndedRecord { pr, conversation, project, .. } in &self.ended {
-                failure.message += &format!(
-                    "\n  {conversation}  {project}  {} {}: {}",
-                    pr.key(),
-                    pr.status,
-                    pr.context
-                );
-            }
-            failure
-        })
+            (None, _) => (FailureKind::NotFound, format!("no session has {reference}")),
+        };
+        for OnBranch { session, session_name, .. } in &self.on_branch {
+            message += &format!("\n{session_name} ({session}) has its branch checked out.");
+        }
+        if !self.ended.is_empty() {
+            message += "\nThese ended conversations had it; `holdfast resume ID` reopens one:";
+        }
+        for EndedRecord { pr, conversation, project, .. } in &self.ended {
+            message += &format!("\n  {conversation}  {project}  {}", record(pr));
+        }
+        Err(Failure::new(kind, message))
     }
+}
+
+/// Why no single session can be chosen, and the candidates.
+fn doubt(reference: &str, candidates: &[Match], stale_machines: &[String]) -> String {
+    let mut message = match stale_machines {
+        [] => format!("no single session is known to be active on {reference}"),
+        stale => {
+            format!("a session on {} may have {reference}, but cannot be seen", stale.join(" or "))
+        }
+    };
+    if !candidates.is_empty() {
+        message += "; name one of:";
+    }
+    for Match { pr, session, session_name } in candidates {
+        message += &format!("\n  {session}  {session_name}  {}", record(pr));
+    }
+    message
+}
+
+fn record(pr: &Pr) -> String {
+    format!("{} {}: {}", pr.key(), pr.status, pr.context)
 }
 
 #[derive(serde::Serialize)]
@@ -94,16 +89,6 @@ pub struct OnBranch {
     pub session: SessionId,
     pub session_name: String,
     pub pr: Option<BranchPr>,
-}
-
-impl OnBranch {
-    pub fn of(row: &Session) -> OnBranch {
-        OnBranch {
-            session: row.id.clone(),
-            session_name: row.name.clone(),
-            pr: row.branch_pr().cloned(),
-        }
-    }
 }
 
 #[derive(serde::Serialize)]

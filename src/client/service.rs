@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use holdfast_config::{Provider, Settings};
+use holdfast_protocol::board::Board;
 use holdfast_protocol::hello::Channel;
 use holdfast_protocol::operations::{Kind, MachineOperation, Operation, SessionOperation, decode};
 use holdfast_protocol::session::Session;
@@ -75,9 +76,11 @@ impl Service {
             return Ok(());
         }
         self.prepare()?;
-        if Manager::here().is_installed(&self.home)
-            && Manager::here().start().is_ok()
-            && self.has_started()
+        let manager = Manager::here();
+        // launchd, unlike systemd, does not wait for what it starts.
+        if manager.is_installed(&self.home)
+            && manager.start().is_ok()
+            && comes_true(START_TIMEOUT, || self.is_running())
         {
             return Ok(());
         }
@@ -100,15 +103,6 @@ impl Service {
         Ok(())
     }
 
-    /// launchd, unlike systemd, does not wait for what it starts.
-    fn has_started(&self) -> bool {
-        let deadline = Instant::now() + START_TIMEOUT;
-        while !self.is_running() && Instant::now() < deadline {
-            sleep(RETRY_PERIOD);
-        }
-        self.is_running()
-    }
-
     /// Whether any role runs an older program than this. Starts nothing.
     pub fn has_older_roles(&self) -> bool {
         all_roles().any(|role| {
@@ -118,6 +112,23 @@ impl Service {
                 is_older(&client)
             })
         })
+    }
+
+    /// Asks a role once, if it runs. Starts nothing.
+    pub fn probe<R: Request>(&self, role: Role, request: &R) -> Result<R::Reply, ClientError> {
+        Client::connect(&self.home, role)?.call(request)
+    }
+
+    /// The same, with another timeout than the usual one. `None` waits for ever.
+    pub fn probe_within<R: Request>(
+        &self,
+        role: Role,
+        request: &R,
+        timeout: Option<Duration>,
+    ) -> Result<R::Reply, ClientError> {
+        let mut client = Client::connect(&self.home, role)?;
+        let _ = client.set_timeout(timeout);
+        client.call(request)
     }
 
     /// Makes a request that is safe to repeat, and returns its connection for further replies.
@@ -202,18 +213,14 @@ impl Service {
 
     /// What the supervisor says of each role. Starts nothing.
     pub fn roles(&self) -> Result<Vec<RoleStatus>, ClientError> {
-        match Client::connect(&self.home, Role::Supervisor)?.call(&supervisor::Request::Status)? {
+        match self.probe(Role::Supervisor, &supervisor::Request::Status)? {
             supervisor::Reply::Status { roles, .. } => Ok(roles),
             _ => Err(Failure::unexpected_reply().into()),
         }
     }
 
     /// The published state.
-    pub fn board(
-        &self,
-        all: bool,
-        history: bool,
-    ) -> anyhow::Result<holdfast_protocol::board::Board> {
+    pub fn board(&self, all: bool, history: bool) -> anyhow::Result<Board> {
         match self.ask(Role::Publisher, &publisher::Request::List { all, history })?.1 {
             Reply::State(board) => Ok(board),
             _ => Err(Failure::unexpected_reply().into()),
@@ -277,6 +284,15 @@ pub fn unpack<O: Operation>(reply: Reply) -> Result<(Session, O::Reply), Failure
         Reply::Ran { session, reply } => Ok((*session.unwrap_or_default(), decode::<O>(reply)?)),
         _ => Err(Failure::unexpected_reply()),
     }
+}
+
+/// Waits for at most `patience` until `condition` holds, and says whether it does.
+pub fn comes_true(patience: Duration, condition: impl Fn() -> bool) -> bool {
+    let deadline = Instant::now() + patience;
+    while !condition() && Instant::now() < deadline {
+        sleep(RETRY_PERIOD);
+    }
+    condition()
 }
 
 fn is_older(client: &Client) -> bool {

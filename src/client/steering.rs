@@ -107,11 +107,8 @@ impl Worded for Rename {
 
 impl Worded for Pin {
     fn sentence(&self, name: &str, reply: &Self::Reply) -> Result<String, String> {
-        Ok(format!(
-            "{} {name}{}",
-            if self.pinned { "pinned" } else { "unpinned" },
-            unsaved(reply.durable)
-        ))
+        let verb = if self.pinned { "pinned" } else { "unpinned" };
+        Ok(format!("{verb} {name}{}", unsaved(reply.durable)))
     }
 }
 

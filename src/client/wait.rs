@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use holdfast_protocol::board::Board;
 use holdfast_protocol::session::Session;
-use holdfast_protocol::{Client, ClientError, Failure, FailureKind, Role};
+use holdfast_protocol::{ClientError, Failure, FailureKind, Role};
 use holdfast_wire::publisher::Request;
 
 use super::feed::{Feed, Update};
@@ -23,13 +23,11 @@ pub fn until(
 ) -> anyhow::Result<Session> {
     let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
     // Asking for a pane that has only just opened is what makes its row appear.
-    if let Ok(mut client) = Client::connect(&service.home, Role::Publisher) {
-        let _ = client.set_timeout(timeout.map(|timeout| timeout.max(MIN_TIME_TO_ANSWER)));
-        if let Err(error @ ClientError::TimedOut(_)) =
-            client.call(&Request::Find { session: query.to_owned() })
-        {
-            return Err(Failure::new(FailureKind::TimedOut, format!("timed out; {error}")).into());
-        }
+    let find = Request::Find { session: query.to_owned() };
+    let patience = timeout.map(|timeout| timeout.max(MIN_TIME_TO_ANSWER));
+    let asked = service.probe_within(Role::Publisher, &find, patience);
+    if let Err(error @ ClientError::TimedOut(_)) = asked {
+        return Err(Failure::new(FailureKind::TimedOut, format!("timed out; {error}")).into());
     }
     let mut feed = Feed::open(service, true)?;
     let (mut board, mut last_seen) = (Board::default(), None::<Session>);

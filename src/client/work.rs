@@ -1,5 +1,6 @@
 //! Starting a task, reviewing its changes, and finishing it.
 
+use holdfast_config::Place;
 use holdfast_protocol::operations::{self, Finish, FinishWorktree};
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::work::{Finished, Start};
@@ -18,26 +19,24 @@ pub struct Started {
     pub message: String,
 }
 
-/// A start in `folder`. A board in a browser, or an assistant, has no environment to pass on.
-pub fn request(
+/// Starts an agent. A board in a browser, or an assistant, has no environment to pass on.
+pub fn start(
     service: &Service,
-    folder: &std::path::Path,
+    task: Start,
+    place: Option<Place>,
     is_from_shell: bool,
-) -> anyhow::Result<Start> {
-    let folder = match (folder.strip_prefix("~"), std::env::home_dir()) {
+) -> anyhow::Result<Started> {
+    let folder = match (task.folder.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
-        _ => std::path::absolute(folder)?,
+        _ => std::path::absolute(&task.folder)?,
     };
-    Ok(Start {
+    let start = Start {
         folder,
-        placement: Some(history::placement(service, None, is_from_shell)),
+        placement: Some(history::placement(service, place, is_from_shell)),
         environment: std::env::vars_os().filter(|_| is_from_shell).collect(),
         umask: is_from_shell.then(|| held::caller().umask),
-        ..Start::default()
-    })
-}
-
-pub fn start(service: &Service, start: Start) -> anyhow::Result<Started> {
+        ..task
+    };
     let operations::Started { session, cwd, branch } = service.run_on(None, start)?;
     held::await_row(service, &session, |row| row.is_some());
     let row = service.find(session.as_str())?;
@@ -60,12 +59,8 @@ pub struct Report {
 
 /// Finishes the session that `query` names, or else the worktree with that name or path.
 /// With `dry_run`, nothing is changed, and the message says what would be.
-pub fn finish(
-    service: &Service,
-    query: &str,
-    keep_branch: bool,
-    dry_run: bool,
-) -> anyhow::Result<Report> {
+pub fn finish(service: &Service, query: &str, finish: Finish) -> anyhow::Result<Report> {
+    let dry_run = finish.dry_run;
     let row = service.target(query);
     // A tmux session keeps the name of its first task, and may by now hold only another.
     let may_be_worktree = match &row {
@@ -79,9 +74,7 @@ pub fn finish(
         let path =
             std::fs::canonicalize(query).ok().filter(|_| query.contains('/') || query == ".");
         let worktree = path.map_or_else(|| query.to_owned(), |path| path.to_string_lossy().into());
-        match service
-            .run_on(None, FinishWorktree { worktree, finish: Finish { keep_branch, dry_run } })
-        {
+        match service.run_on(None, FinishWorktree { worktree, finish: finish.clone() }) {
             Ok(finished) => {
                 let message = words::finishing(None, &finished, dry_run);
                 return Ok(Report { session: None, name: query.to_owned(), finished, message });
@@ -91,7 +84,7 @@ pub fn finish(
         }
     }
     let row = row?;
-    let (_, finished) = service.run(row.id.as_str(), Finish { keep_branch, dry_run })?;
+    let (_, finished) = service.run(row.id.as_str(), finish)?;
     if !dry_run {
         held::await_row(service, &row.id, |row| row.is_none());
     }

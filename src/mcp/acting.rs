@@ -7,7 +7,6 @@ use holdfast_protocol::{Failure, FailureKind, operations, text};
 use holdfast_wire::prompt::visible_start;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::tool::{Call, Tool};
 use crate::client::send::Target;
@@ -15,7 +14,7 @@ use crate::client::{send, steering, typing};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct SendPrompt {
+struct SendPrompt {
     /// An id, a name, or a tmux pane id. Give this or `pr`.
     session: Option<String>,
     /// Send to the one session that is active on this pull request, such as acme/api#12.
@@ -32,35 +31,32 @@ pub struct SendPrompt {
     id: Option<String>,
 }
 
-impl Tool for SendPrompt {
-    const NAME: &str = "send";
-    const ABOUT: &str = "Types a prompt into an idle agent. It is refused, with nothing typed, \
+pub fn send() -> Tool {
+    let about = "Types a prompt into an idle agent. It is refused, with nothing typed, \
         if the agent is busy (set `queue`, or use `wait` first), shows a dialog, holds a draft of the user's or \
         has exited. If the outcome is `unconfirmed`, look with `show` before sending it again.";
-    const TYPES: bool = true;
-
-    fn run(self, call: &Call) -> anyhow::Result<Value> {
-        let target = match (self.session, self.pr) {
+    Tool::acting("send", about, |call, args: SendPrompt| {
+        let target = match (args.session, args.pr) {
             (Some(session), None) => Target::Session(session),
             (None, Some(reference)) => Target::Pr(reference),
             _ => return Err(Failure::new(FailureKind::Usage, "give `session` or `pr`").into()),
         };
-        let text = prompt(call, &self.text)?;
-        if self.queue {
-            return Ok(serde_json::to_value(target.queue(call.service, &text, self.id)?)?);
+        let text = prompt(call, &args.text)?;
+        if args.queue {
+            return Ok(serde_json::to_value(target.queue(call.service, &text, args.id)?)?);
         }
-        let prompt = operations::SendPrompt { text, mid_turn: self.now, ..Default::default() };
+        let prompt = operations::SendPrompt { text, mid_turn: args.now, ..Default::default() };
         let sent = send::send(call.service, &target, prompt, call.caller())?;
         match sent.outcome {
             Delivery::LeftInDraft => Err(Failure::failed(sent.sentence()).into()),
             _ => Ok(serde_json::to_value(sent)?),
         }
-    }
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Answer {
+struct Answer {
     /// An id, a name, or a tmux pane id.
     session: String,
     /// The ask's id, from `show` or `wait`.
@@ -77,17 +73,14 @@ pub struct Answer {
     cancel: bool,
 }
 
-impl Tool for Answer {
-    const NAME: &str = "answer";
-    const ABOUT: &str = "Answers the question that blocks an agent. Permissions, plans and other \
+pub fn answer() -> Tool {
+    let about = "Answers the question that blocks an agent. Permissions, plans and other \
         dialogs are refused unless the user's settings allow them. An ask with `cut` can only be declined.";
-    const TYPES: bool = true;
-
-    fn run(self, call: &Call) -> anyhow::Result<Value> {
-        let text = self.text.map(|text| prompt(call, &text)).transpose()?;
-        let response = steering::response(self.choice, self.positions, text, self.cancel, false)?;
-        let row = typing::target(call.service, &self.session)?;
-        if let Some(approval) = approval_needed(&row, &self.ask)?
+    Tool::acting("answer", about, |call, args: Answer| {
+        let text = args.text.map(|text| prompt(call, &text)).transpose()?;
+        let response = steering::response(args.choice, args.positions, text, args.cancel, false)?;
+        let row = typing::target(call.service, &args.session)?;
+        if let Some(approval) = approval_needed(&row, &args.ask)?
             && !call.allowed()?.approve.contains(&approval)
         {
             let kind = row.ask.clone().map(|ask| ask.kind).unwrap_or_default();
@@ -99,8 +92,8 @@ impl Tool for Answer {
             .into());
         }
         // The watcher refuses any ask but this one, so no other can take its place meanwhile.
-        call.steer(row.id.as_str(), operations::Answer { ask: self.ask, response })
-    }
+        call.steer(row.id.as_str(), operations::Answer { ask: args.ask, response })
+    })
 }
 
 /// The text as it may be typed.

@@ -1,18 +1,18 @@
 //! The tools for conversations that have ended, and for sleep.
 
 use holdfast_config::McpTool;
-use holdfast_protocol::operations;
+use holdfast_protocol::operations::{CountUsage, Forget, Sleep};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::tool::{Call, Tool};
+use super::tool::{OneSession, Tool};
 use crate::client::{agents, history};
 use crate::present::words;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct History {
+struct History {
     /// A pull request such as api#12, or words that one message holds.
     #[serde(default)]
     query: String,
@@ -24,111 +24,72 @@ pub struct History {
     limit: Option<u32>,
 }
 
-impl Tool for History {
-    const NAME: &str = "history";
-    const ABOUT: &str = "Lists or searches conversations, live or ended, newest first. \
+pub fn history() -> Tool {
+    let about = "Lists or searches conversations, live or ended, newest first. \
         `transcript` reads one by its id.";
-
-    fn run(self, call: &Call) -> anyhow::Result<Value> {
-        let mut query = history::query(&self.query, self.limit.unwrap_or(history::DEFAULT_LIMIT));
-        query.since = self
-            .since
-            .as_deref()
-            .map(words::parse_since)
-            .transpose()
-            .map_err(anyhow::Error::msg)?;
-        query.project = self.project;
+    Tool::reading("history", about, |call, args: History| {
+        let mut query = history::query(&args.query, args.limit.unwrap_or(history::DEFAULT_LIMIT));
+        query.since = parse_since(args.since)?;
+        query.project = args.project;
         let conversations = history::list(call.service, query)?;
         Ok(json!({"conversations": conversations, "unreadable": agents::unreadable(call.service)}))
-    }
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Resume {
+struct OneConversation {
     /// The start of an id from `history`, or a pull request such as api#12.
     conversation: String,
 }
 
-impl Tool for Resume {
-    const NAME: &str = "resume";
-    const ABOUT: &str = "Opens a conversation again in its folder, unless it is live, and gives \
+pub fn resume() -> Tool {
+    let about = "Opens a conversation again in its folder, unless it is live, and gives \
         its session.";
-    const TYPES: bool = true;
-    const PERMISSION: Option<McpTool> = Some(McpTool::Resume);
-
-    fn run(self, call: &Call) -> anyhow::Result<Value> {
+    Tool::acting("resume", about, |call, args: OneConversation| {
         let placement = history::placement(call.service, None, false);
         let row =
-            history::resume(call.service, history::plain_resume(&self.conversation, placement))?;
+            history::resume(call.service, history::plain_resume(&args.conversation, placement))?;
         Ok(json!({"session": row.id, "name": row.name}))
-    }
+    })
+    .needing(McpTool::Resume)
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Sleep {
-    /// An id, a name, or a tmux pane id.
-    session: String,
-}
-
-impl Tool for Sleep {
-    const NAME: &str = "sleep";
-    const ABOUT: &str = "Ends an idle agent to free its memory. Its row stays, and a prompt \
+pub fn sleep() -> Tool {
+    let about = "Ends an idle agent to free its memory. Its row stays, and a prompt \
         wakes it.";
-    const TYPES: bool = true;
-    const PERMISSION: Option<McpTool> = Some(McpTool::Sleep);
+    Tool::acting("sleep", about, |call, args: OneSession| call.steer(&args.session, Sleep))
+        .needing(McpTool::Sleep)
+}
 
-    fn run(self, call: &Call) -> anyhow::Result<Value> {
-        call.steer(&self.session, operations::Sleep)
-    }
+pub fn forget() -> Tool {
+    let about = "Deletes what Holdfast has stored of an ended conversation.";
+    Tool::acting("forget", about, |call, args: OneConversation| {
+        Ok(json!(call.service.run_on(None, Forget { conversation: args.conversation })?))
+    })
+    .needing(McpTool::Forget)
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Forget {
-    /// The start of an id from `history`, or a pull request such as api#12.
-    conversation: String,
-}
-
-impl Tool for Forget {
-    const NAME: &str = "forget";
-    const ABOUT: &str = "Deletes what Holdfast has stored of an ended conversation.";
-    const TYPES: bool = true;
-    const PERMISSION: Option<McpTool> = Some(McpTool::Forget);
-
-    fn run(self, call: &Call) -> anyhow::Result<Value> {
-        Ok(json!(
-            call.service.run_on(None, operations::Forget { conversation: self.conversation })?
-        ))
-    }
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Usage {
+struct Usage {
     /// day, project, session, agent or pr. By default, day.
     by: Option<String>,
     /// An age such as 7d, or a date.
     since: Option<String>,
 }
 
-impl Tool for Usage {
-    const NAME: &str = "usage";
-    const ABOUT: &str = "Adds up the tokens that the agents have spent.";
-
-    fn run(self, call: &Call) -> anyhow::Result<Value> {
+pub fn usage() -> Tool {
+    let about = "Adds up the tokens that the agents have spent.";
+    Tool::reading("usage", about, |call, args: Usage| {
         let by =
-            self.by.as_deref().map(agents::parse_by).transpose().map_err(anyhow::Error::msg)?;
-        let since = self
-            .since
-            .as_deref()
-            .map(words::parse_since)
-            .transpose()
-            .map_err(anyhow::Error::msg)?;
-        let rows = call
-            .service
-            .run_on(None, operations::CountUsage { by: by.unwrap_or_default(), since })?;
+            args.by.as_deref().map(agents::parse_by).transpose().map_err(anyhow::Error::msg)?;
+        let count = CountUsage { by: by.unwrap_or_default(), since: parse_since(args.since)? };
+        let rows = call.service.run_on(None, count)?;
         Ok(json!({"rows": rows, "unreadable": agents::unreadable(call.service)}))
-    }
+    })
+}
+
+fn parse_since(since: Option<String>) -> anyhow::Result<Option<jiff::Timestamp>> {
+    since.as_deref().map(words::parse_since).transpose().map_err(anyhow::Error::msg)
 }

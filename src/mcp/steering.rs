@@ -4,52 +4,39 @@ use holdfast_config::McpTool;
 use holdfast_protocol::operations;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::tool::{Call, Tool};
+use super::tool::{OneSession, Tool};
 use crate::client::steering;
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Interrupt {
-    /// An id, a name, or a tmux pane id.
-    session: String,
-}
-
-impl Tool for Interrupt {
-    const NAME: &str = "interrupt";
-    const ABOUT: &str = "Ends an agent's running turn, and holds its queued prompts.";
-    const TYPES: bool = true;
-    const PERMISSION: Option<McpTool> = Some(McpTool::Interrupt);
-
-    fn run(self, call: &Call) -> anyhow::Result<Value> {
-        call.steer(&self.session, operations::Interrupt)
-    }
+pub fn interrupt() -> Tool {
+    let about = "Ends an agent's running turn, and holds its queued prompts.";
+    Tool::acting("interrupt", about, |call, args: OneSession| {
+        call.steer(&args.session, operations::Interrupt)
+    })
+    .needing(McpTool::Interrupt)
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Rename {
+struct Rename {
     /// An id, a name, or a tmux pane id.
     session: String,
     /// 1 to 64 characters, with no colon.
     name: String,
 }
 
-impl Tool for Rename {
-    const NAME: &str = "rename";
-    const ABOUT: &str = "Gives a session another name.";
-    const TYPES: bool = true;
-    const PERMISSION: Option<McpTool> = Some(McpTool::Rename);
-
-    fn run(self, call: &Call) -> anyhow::Result<Value> {
-        call.steer(&self.session, operations::Rename { name: self.name })
-    }
+pub fn rename() -> Tool {
+    let about = "Gives a session another name.";
+    Tool::acting("rename", about, |call, args: Rename| {
+        call.steer(&args.session, operations::Rename { name: args.name })
+    })
+    .needing(McpTool::Rename)
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Pin {
+struct Pin {
     /// An id, a name, or a tmux pane id.
     session: String,
     /// Unpin it.
@@ -57,31 +44,25 @@ pub struct Pin {
     off: bool,
 }
 
-impl Tool for Pin {
-    const NAME: &str = "pin";
-    const ABOUT: &str = "Keeps a session at the top of the user's boards.";
-    const TYPES: bool = true;
-    const PERMISSION: Option<McpTool> = Some(McpTool::Pin);
-
-    fn run(self, call: &Call) -> anyhow::Result<Value> {
-        call.steer(&self.session, operations::Pin { pinned: !self.off })
-    }
+pub fn pin() -> Tool {
+    let about = "Keeps a session at the top of the user's boards.";
+    Tool::acting("pin", about, |call, args: Pin| {
+        call.steer(&args.session, operations::Pin { pinned: !args.off })
+    })
+    .needing(McpTool::Pin)
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct MarkRead {
+struct MarkRead {
     /// An id, a name, or a tmux pane id. Without it, every session.
     session: Option<String>,
 }
 
-impl Tool for MarkRead {
-    const NAME: &str = "mark_read";
-    const ABOUT: &str = "Marks a session as read, or all of them.";
-    const TYPES: bool = true;
-    const PERMISSION: Option<McpTool> = Some(McpTool::MarkRead);
-
-    fn run(self, call: &Call) -> anyhow::Result<Value> {
-        Ok(json!(steering::mark_read(call.service, self.session.as_deref())?))
-    }
+pub fn mark_read() -> Tool {
+    let about = "Marks a session as read, or all of them.";
+    Tool::acting("mark_read", about, |call, args: MarkRead| {
+        Ok(json!(steering::mark_read(call.service, args.session.as_deref())?))
+    })
+    .needing(McpTool::MarkRead)
 }

@@ -7,7 +7,6 @@ use holdfast_protocol::{Failure, FailureKind, Role};
 use holdfast_runtime::lock;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::tool::{Call, Tool};
 use crate::client::wait;
@@ -22,7 +21,7 @@ const SLICE: Duration = Duration::from_secs(1);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Wait {
+struct Wait {
     /// An id, a name, or a tmux pane id.
     session: String,
     /// Wait for one of these instead.
@@ -39,30 +38,28 @@ fn default_seconds() -> u32 {
     DEFAULT_SECONDS
 }
 
-impl Tool for Wait {
-    const NAME: &str = "wait";
-    const ABOUT: &str = "Waits until a session is blocked by a dialog, or is idle with no \
+pub fn wait() -> Tool {
+    let about = "Waits until a session is blocked by a dialog, or is idle with no \
         background agent running, and returns it. It is an error if time runs out or the \
         session ends.";
-
-    fn run(self, call: &Call) -> anyhow::Result<Value> {
+    Tool::reading("wait", about, |call, args: Wait| {
         let usage = |message| Failure::new(FailureKind::Usage, message);
-        if self.timeout_seconds > MAX_SECONDS {
+        if args.timeout_seconds > MAX_SECONDS {
             return Err(usage(format!("timeout_seconds is at most {MAX_SECONDS}")).into());
         }
         let parse = |word: &String| {
             words::parse_status(word).map_err(|error| usage(format!("status {word:?}: {error}")))
         };
-        let statuses = self.status.iter().map(parse).collect::<Result<Vec<_>, _>>()?;
+        let statuses = args.status.iter().map(parse).collect::<Result<Vec<_>, _>>()?;
         let wanted = |row: &Session| match row.status {
             _ if !statuses.is_empty() => statuses.iter().any(|status| row.has_reached(*status)),
             Status::Waiting => true,
             Status::Idle => !row.has_agents_running() && !row.prompt_pending,
             Status::Working | Status::Unknown => false,
         };
-        let deadline = Instant::now() + Duration::from_secs(self.timeout_seconds.into());
-        Ok(serde_json::to_value(until(call, &self.session, deadline, wanted)?)?)
-    }
+        let deadline = Instant::now() + Duration::from_secs(args.timeout_seconds.into());
+        Ok(serde_json::to_value(until(call, &args.session, deadline, wanted)?)?)
+    })
 }
 
 fn until(

@@ -51,7 +51,7 @@ pub enum Event {
     Captured(SessionId, Result<String, String>),
     /// What an action came to, or why it was refused.
     Acted(SessionId, Result<Acted, String>),
-    /// The same, for an order that words its own outcome.
+    /// The same, for an action that words its own outcome.
     Told(SessionId, Result<String, String>),
     /// Part of the conversation with this subject.
     Read(String, Part, Result<Page, String>),
@@ -79,7 +79,7 @@ pub enum Effect {
     Measure(SessionId),
     /// Answered by [`Event::Diffed`].
     Diff(SessionId),
-    /// Answered by [`Event::Acted`].
+    /// Answered by [`Event::Acted`] or [`Event::Told`].
     Act(SessionId, Intent),
     /// Answered by [`Event::Jumped`] or [`Event::Failed`].
     Jump(Box<Session>),
@@ -115,7 +115,7 @@ pub struct Drawn {
 }
 
 /// Where the board is shown.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Surroundings {
     pub colour: bool,
     /// A tmux popup would cover the pane that the user jumps to.
@@ -123,8 +123,9 @@ pub struct Surroundings {
 }
 
 /// What fills the screen and takes the keys.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
+    #[default]
     List,
     /// The list, while a query is typed.
     Search,
@@ -160,6 +161,7 @@ pub struct Notice {
     at: Timestamp,
 }
 
+#[derive(Default)]
 pub struct Model {
     pub surroundings: Surroundings,
     pub now: Timestamp,
@@ -194,31 +196,7 @@ pub struct Model {
 
 impl Model {
     pub fn new(surroundings: Surroundings, now: Timestamp) -> Model {
-        Model {
-            surroundings,
-            now,
-            board: Board::default(),
-            connected: false,
-            rows: Rows::default(),
-            grouping: Grouping::Urgency,
-            query: String::new(),
-            history: false,
-            mode: Mode::List,
-            panel: true,
-            page_top: 0,
-            notice: None,
-            acting: Acting::default(),
-            previews: Previews::default(),
-            reader: None,
-            review: Review::default(),
-            past: None,
-            memory: None,
-            ticked: BTreeSet::new(),
-            queue_listed: None,
-            drawn: Drawn::default(),
-            selection: None,
-            last_click: None,
-        }
+        Model { surroundings, now, panel: true, ..Model::default() }
     }
 
     pub fn update(&mut self, event: Event, now: Timestamp) -> Option<Effect> {

@@ -51,10 +51,9 @@ impl Previews {
 
     /// Has the pane captured again at the next frame.
     pub fn expire(&mut self, id: &SessionId) {
-        self.panes
-            .get_mut(id)
-            .into_iter()
-            .for_each(|preview| preview.asked_at = Timestamp::UNIX_EPOCH);
+        if let Some(preview) = self.panes.get_mut(id) {
+            preview.asked_at = Timestamp::UNIX_EPOCH;
+        }
     }
 
     pub fn retain(&mut self, is_live: impl Fn(&SessionId) -> bool) {

@@ -1,4 +1,4 @@
-//! A conversation that is open for reading: what has been loaded, and where the eye is.
+//! A conversation that is open for reading: what has been loaded, and how far it is scrolled.
 
 use holdfast_protocol::transcript::{Author, Page, Part};
 use jiff::{SignedDuration, Timestamp};
@@ -9,14 +9,16 @@ const REFRESH_PERIOD: SignedDuration = SignedDuration::from_millis(900);
 const TURNS: u32 = 5;
 
 /// What is at the top of the screen. It is kept by message, so that loading more moves nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Anchor {
     /// The end, which stays in view as the conversation grows.
+    #[default]
     End,
     /// This line of this message.
     At(usize, usize),
 }
 
+#[derive(Default)]
 pub struct Reader {
     /// The id of a session, or of a conversation.
     pub subject: String,
@@ -32,15 +34,7 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(subject: String) -> Reader {
-        Reader {
-            subject,
-            page: None,
-            failure: None,
-            anchor: Anchor::End,
-            is_unfolded: false,
-            wants_earlier: false,
-            asked: None,
-        }
+        Reader { subject, ..Reader::default() }
     }
 
     /// What to ask for now, if anything. [`Reader::take`] must follow.

@@ -34,17 +34,14 @@ impl Review {
     pub fn load(&mut self, changes: &Diff) {
         self.entries = vec![Entry::Note(words::checkout(&changes.git))];
         self.entries.extend(changes.cut.then(|| Entry::Note(diff::CUT.to_owned())));
-        self.entries.extend(
-            changes.files.iter().map(|file| Entry::Listed(diff::title(file), diff::size(file))),
-        );
         for file in &changes.files {
-            self.entries.extend([
-                Entry::Note(String::new()),
-                Entry::Heading(diff::title(file), diff::size(file)),
-            ]);
-            self.entries.extend(
-                diff::lines(file).into_iter().map(|line| Entry::Line(file.path.clone(), line)),
-            );
+            self.entries.push(Entry::Listed(diff::title(file), diff::size(file)));
+        }
+        for file in &changes.files {
+            self.entries.push(Entry::Note(String::new()));
+            self.entries.push(Entry::Heading(diff::title(file), diff::size(file)));
+            let lines = diff::lines(file).into_iter();
+            self.entries.extend(lines.map(|line| Entry::Line(file.path.clone(), line)));
         }
     }
 
@@ -73,13 +70,10 @@ impl Review {
 
     /// The comment on an entry, which may have no text yet. `None` if it is not a line of a file.
     pub fn comment_at(&self, at: usize) -> Option<Comment> {
-        let Entry::Line(path, line) = self
-            .entries
-            .get(at)
-            .filter(|entry| !matches!(entry, Entry::Line(_, DiffLine { kind: Kind::Hunk, .. })))?
-        else {
+        let Entry::Line(path, line) = self.entries.get(at)? else { return None };
+        if line.kind == Kind::Hunk {
             return None;
-        };
+        }
         let blank = Comment {
             path: path.clone(),
             line: line.number,

@@ -8,8 +8,9 @@ use holdfast_protocol::session::Session;
 use crate::present::search::Search;
 use crate::present::words;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Grouping {
+    #[default]
     Urgency,
     Project,
 }

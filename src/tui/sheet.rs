@@ -4,19 +4,20 @@
 
 use std::collections::BTreeSet;
 
-use holdfast_protocol::operations::{Answer, ClearError, SetPr};
+use holdfast_protocol::operations::{Answer, ClearError, Finish, SetPr};
 use holdfast_protocol::prs::{Pr, PrStatus, Reference};
 use holdfast_protocol::queue::{PromptState, QueuedPrompt};
 use holdfast_protocol::session::{Ask, AskKind, SessionId};
 use holdfast_protocol::steering::{Choice, Response};
 use holdfast_protocol::text;
+use holdfast_protocol::work::Start;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::crossterm::event::KeyCode::Char;
 
 use super::editor::Editor;
 use super::keys::Key;
 use super::keys::Key::{Control, Plain};
-use super::task::{Task, TaskForm};
+use super::task::TaskForm;
 
 pub const STATUSES: [PrStatus; 3] = [PrStatus::Active, PrStatus::Done, PrStatus::Removed];
 
@@ -123,14 +124,11 @@ pub enum Intent {
     Sleep,
     /// Sends the feedback on the pull request with this address.
     Feedback(String),
-    Start(Task),
+    Start(Box<Start>),
     Integrate {
         dry_run: bool,
     },
-    Finish {
-        keep_branch: bool,
-        dry_run: bool,
-    },
+    Finish(Finish),
     /// Keeps a comment on the diff's current line. The service hears nothing of it.
     Comment(String),
     /// One conversation, or all that were cut off.
@@ -174,10 +172,8 @@ impl Form {
                 }
                 let is_wanted =
                     key == Plain(Char('k')) || key == Plain(Char('y')) && plan.is_some();
-                Ok(is_wanted.then_some(Intent::Finish {
-                    keep_branch: *keep_branch,
-                    dry_run: plan.is_none(),
-                }))
+                let finish = Finish { keep_branch: *keep_branch, dry_run: plan.is_none() };
+                Ok(is_wanted.then_some(Intent::Finish(finish)))
             }
             Form::Integrate { change } => Ok((key == Plain(Char('y')) && change.is_some())
                 .then_some(Intent::Integrate { dry_run: false })),

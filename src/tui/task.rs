@@ -1,5 +1,6 @@
 //! The form that starts an agent on a task.
 
+use holdfast_protocol::work::Start;
 use ratatui::crossterm::event::KeyCode;
 
 use super::editor::{Editor, TooLong};
@@ -14,13 +15,6 @@ pub struct TaskForm {
     pub worktree: bool,
 }
 
-#[derive(Debug, PartialEq, Eq)]
-pub struct Task {
-    /// The text of each field, unless it is blank.
-    pub fields: [Option<String>; 4],
-    pub worktree: bool,
-}
-
 impl TaskForm {
     pub fn new(folder: &str, worktree: bool) -> TaskForm {
         TaskForm {
@@ -31,13 +25,15 @@ impl TaskForm {
     }
 
     /// Gives the task once `key` submits it.
-    pub fn press(&mut self, key: Key, width: usize) -> Result<Option<Task>, TooLong> {
+    pub fn press(&mut self, key: Key, width: usize) -> Result<Option<Box<Start>>, TooLong> {
         match key {
             Key::Plain(KeyCode::Enter) => {
-                let fields = self.fields.each_ref().map(|field| {
+                let [prompt, folder, agent, pr] = self.fields.each_ref().map(|field| {
                     Some(field.text().trim().to_owned()).filter(|text| !text.is_empty())
                 });
-                return Ok(Some(Task { fields, worktree: self.worktree }));
+                let (folder, worktree) = (folder.as_deref().unwrap_or(".").into(), self.worktree);
+                let start = Start { prompt, folder, agent, pr, worktree, ..Start::default() };
+                return Ok(Some(start.into()));
             }
             Key::Plain(KeyCode::Tab) => self.at = (self.at + 1) % LABELS.len(),
             Key::Plain(KeyCode::BackTab) => self.at = (self.at + LABELS.len() - 1) % LABELS.len(),

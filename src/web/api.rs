@@ -16,14 +16,15 @@ use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
 use holdfast_protocol::operations::{
-    Answer, Capture, ClearError, Dismiss, MarkRead, SendPrompt, SetPr,
+    Answer, Capture, ClearDraft, ClearError, Dismiss, Interrupt, MarkRead, Pin, PressKeys, Rename,
+    SendPrompt, SetPr, Sleep,
 };
 use holdfast_protocol::queue::MAX_PROMPT_BYTES;
 use holdfast_protocol::{Failure, FailureKind, prs};
 use serde::Deserialize;
 use serde_json::json;
 
-use self::calls::{Api, Body, Parameters, Reply, Shared, usage, with_body};
+use self::calls::{Api, Body, Parameters, Reply, Shared, usage, with_body, without_body};
 use self::receipts::Receipts;
 use super::access::Access;
 use super::error::ApiError;
@@ -60,9 +61,30 @@ pub fn routes(service: Service, live: Arc<Live>, access: Access) -> Router {
         .route("/sessions/{session}/pr", post(set_pr))
         .route("/sessions/{session}/read", post(mark_read))
         .route("/sessions/{session}/clear-error", post(with_body::<ClearError>))
-        .merge(steering::routes())
-        .merge(history::routes())
-        .merge(work::routes())
+        .route("/queue", get(steering::list_queue))
+        .route("/queue/{id}/cancel", post(steering::cancel))
+        .route("/queue/{id}/retry", post(steering::retry))
+        .route("/read", post(steering::mark_all_read))
+        .route("/sessions/{session}/transcript", get(steering::transcript))
+        .route("/sessions/{session}/interrupt", without_body(Interrupt))
+        .route("/sessions/{session}/keys", post(with_body::<PressKeys>))
+        .route("/sessions/{session}/clear-draft", without_body(ClearDraft))
+        .route("/sessions/{session}/rename", post(with_body::<Rename>))
+        .route("/sessions/{session}/pin", post(with_body::<Pin>))
+        .route("/sessions/{session}/end", post(steering::end))
+        .route("/history", get(history::list))
+        .route("/usage", get(history::usage))
+        .route("/sessions/{session}/integrate", post(history::integrate))
+        .route("/conversations/{conversation}/resume", post(history::resume))
+        .route("/cut-off/resume", post(history::resume_all))
+        .route("/cut-off/dismiss", post(history::dismiss))
+        .route("/sessions/{session}/sleep", without_body(Sleep))
+        .route("/sessions/{session}/memory", get(history::memory))
+        .route("/start", post(work::start))
+        .route("/feedback", post(work::feedback))
+        .route("/sessions/{session}/diff", get(work::show_diff))
+        .route("/sessions/{session}/comments", post(work::comment))
+        .route("/sessions/{session}/finish", post(work::finish))
         .fallback(unknown)
         .layer(Extension(Arc::new(Receipts::default())))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
@@ -111,7 +133,7 @@ struct Routing {
 
 async fn route(State(api): Shared, parameters: Parameters<Routing>) -> Reply {
     let reference = parameters?.0.pr;
-    api.call(move |service| Ok(json!(crate::client::prs::Routed::of(service, &reference)?))).await
+    api.call(move |service| Ok(json!(client::prs::Routed::of(service, &reference)?))).await
 }
 
 #[derive(Deserialize)]
@@ -171,15 +193,10 @@ async fn show(State(api): Shared, Path(session): Path<String>) -> Reply {
     api.call(move |service| Ok(json!(Report::of(service, &session)?))).await
 }
 
-#[derive(Deserialize)]
-struct Capturing {
-    lines: Option<u32>,
-}
-
 async fn capture(
     State(api): Shared,
     Path(session): Path<String>,
-    parameters: Parameters<Capturing>,
+    parameters: Parameters<Capture>,
 ) -> Reply {
     let lines = parameters?.lines.unwrap_or(DEFAULT_CAPTURE_LINES);
     if lines > MAX_CAPTURE_LINES {
@@ -207,12 +224,9 @@ struct Answering {
 
 async fn answer(State(api): Shared, Path(session): Path<String>, body: Body<Answering>) -> Reply {
     let Answering { ask, choice, positions, allow_cut, text, cancel } = body?.0;
-    let answer = Answer {
-        ask,
-        response: client::steering::response(choice, positions, text, cancel, allow_cut)?,
-    };
+    let response = client::steering::response(choice, positions, text, cancel, allow_cut)?;
     api.call_for_caller(move |service, caller| {
-        Ok(json!(client::steering::run(service, &session, answer, caller)?))
+        Ok(json!(client::steering::run(service, &session, Answer { ask, response }, caller)?))
     })
     .await
 }
@@ -228,7 +242,7 @@ struct Correcting {
 
 async fn set_pr(State(api): Shared, Path(session): Path<String>, body: Body<Correcting>) -> Reply {
     let Correcting { pr: reference, status, context } = body?.0;
-    crate::client::prs::parse_reference(&reference)?;
+    client::prs::parse_reference(&reference)?;
     let status = status.to_lowercase().parse().map_err(usage)?;
     let context = context.map(|text| text.parse()).transpose().map_err(usage)?;
     api.steer(session, SetPr { reference, status, context }).await

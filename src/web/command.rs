@@ -137,11 +137,8 @@ fn pair(service: &Service, web: &Web, output: Output) -> anyhow::Result<()> {
         ));
     }
     let offer = Devices::of(&service.home).offer(Timestamp::now())?;
-    let url = format!(
-        "{}#pair={}",
-        web.url.clone().unwrap_or(BoardUrl::loopback(web.port)).board(),
-        offer.code
-    );
+    let address = web.url.clone().unwrap_or(BoardUrl::loopback(web.port));
+    let url = format!("{}#pair={}", address.board(), offer.code);
     // A camera wants dark on light. With no colours, this is right for a dark terminal.
     let image =
         QrCode::new(&url)?.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build();

@@ -87,10 +87,8 @@ impl Devices {
     }
 
     pub fn admits(&self, token: &str) -> bool {
-        token
-            .get(..ID_CHARS)
-            .and_then(|id| self.device(id))
-            .is_some_and(|device| is_same(&device.token, token))
+        let device = token.get(..ID_CHARS).and_then(|id| self.device(id));
+        device.is_some_and(|device| is_same(&device.token, token))
     }
 
     /// Makes a new code, in place of any that is still open.
@@ -116,13 +114,8 @@ impl Devices {
         }
         let id = format!("{:08x}", u32::from_be_bytes(random()?));
         let token = format!("{id}{:032x}", u128::from_be_bytes(random()?));
-        let device = Device {
-            version: FORMAT_VERSION,
-            id,
-            name: text::line(name, MAX_NAME_CHARS),
-            paired_at: now,
-            token,
-        };
+        let name = text::line(name, MAX_NAME_CHARS);
+        let device = Device { version: FORMAT_VERSION, id, name, paired_at: now, token };
         self.write(&device.id, &device).map(|()| Some(device))
     }
 

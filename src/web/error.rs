@@ -7,8 +7,8 @@ use axum::response::{IntoResponse, Response};
 use holdfast_protocol::{Failure, FailureKind};
 use serde_json::json;
 
-use crate::present::complaint;
-use crate::present::complaint::Client;
+use crate::client::service::kind_of;
+use crate::present::complaint::{self, Client};
 
 #[derive(Clone)]
 pub struct ApiError {
@@ -29,8 +29,7 @@ impl ApiError {
 
 impl From<anyhow::Error> for ApiError {
     fn from(error: anyhow::Error) -> ApiError {
-        let kind = error.downcast_ref::<Failure>().map(|failure| failure.kind);
-        let (status, kind) = match kind.unwrap_or_default() {
+        let (status, kind) = match kind_of(&error) {
             FailureKind::Usage => (StatusCode::BAD_REQUEST, "usage"),
             FailureKind::NotFound => (StatusCode::NOT_FOUND, "not_found"),
             FailureKind::Ambiguous => (StatusCode::CONFLICT, "ambiguous"),

@@ -69,11 +69,8 @@ impl Listening {
             })?,
         };
         let names = web.url.iter().map(|url| url.host().to_owned()).collect();
-        let site = Site::new(
-            &self.service,
-            self.live.clone(),
-            Hosts::new(Ipv4Addr::LOCALHOST.into(), names),
-        );
+        let hosts = Hosts::new(Ipv4Addr::LOCALHOST.into(), names);
+        let site = Site::new(&self.service, self.live.clone(), hosts);
         let accepting = site.accept(listener.try_clone()?);
         let task = Task::spawn(async {
             if let Err(error) = accepting.await {

@@ -53,7 +53,8 @@ impl Site {
     pub async fn accept(self, listener: std::net::TcpListener) -> anyhow::Result<()> {
         listener.set_nonblocking(true)?;
         let (site, listener) = (Arc::new(self), TcpListener::from_std(listener)?);
-        let mut connections = Connections::new();
+        let mut connections =
+            Connections { places: Semaphore::new(MAX_CONNECTIONS).into(), open: Vec::new() };
         loop {
             let Ok((stream, _)) = listener.accept().await else {
                 tokio::time::sleep(ACCEPT_PAUSE).await;
@@ -99,10 +100,6 @@ struct Connections {
 }
 
 impl Connections {
-    fn new() -> Connections {
-        Connections { places: Arc::new(Semaphore::new(MAX_CONNECTIONS)), open: Vec::new() }
-    }
-
     /// Takes a place. If none is free, it closes the connection that has waited longest for its peer.
     async fn make_room(&mut self) -> Place {
         loop {

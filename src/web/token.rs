@@ -2,13 +2,14 @@
 
 use std::fs::{File, Permissions};
 use std::io::{ErrorKind, Read, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
 use std::{fs, io};
 
 use anyhow::Context;
 use holdfast_protocol::Home;
 use subtle::ConstantTimeEq;
+use tempfile::NamedTempFile;
 
 /// 128 random bits, in hexadecimal.
 const TOKEN_CHARS: usize = 32;
@@ -27,10 +28,12 @@ impl TokenFile {
         let attempt = || {
             if !self.0.exists() {
                 // Of servers that start together, the first one's token stands.
-                self.write(|from, to| match fs::hard_link(from, to) {
-                    Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
-                    linked => linked,
-                })?;
+                match self.draft()?.persist_noclobber(&self.0) {
+                    Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => {
+                        return Err(failure.error);
+                    }
+                    _ => {}
+                }
             }
             fs::set_permissions(&self.0, Permissions::from_mode(OWNER_ONLY))?;
             self.read()
@@ -41,8 +44,10 @@ impl TokenFile {
     }
 
     pub fn renew(&self) -> anyhow::Result<String> {
-        let renewed = self.write(|from, to| fs::rename(from, to)).and_then(|()| self.read());
-        renewed.with_context(|| format!("cannot replace {}", self.0.display()))
+        let renewed = self.draft().and_then(|draft| Ok(draft.persist(&self.0)?));
+        renewed
+            .and_then(|_| self.read())
+            .with_context(|| format!("cannot replace {}", self.0.display()))
     }
 
     /// Compares in constant time. While the file is missing or damaged, nobody is let in.
@@ -60,21 +65,13 @@ impl TokenFile {
         Ok(token.to_owned())
     }
 
-    /// Writes a new token whole beside the file, and has `install` put it in place.
-    fn write(&self, install: impl FnOnce(&Path, &Path) -> io::Result<()>) -> io::Result<()> {
+    /// Writes a new token whole, in a private file beside this one.
+    fn draft(&self) -> io::Result<NamedTempFile> {
         let mut random = [0; TOKEN_CHARS / 2];
         getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
-        let draft = self.0.with_extension(std::process::id().to_string());
-        let mut file = File::options()
-            .write(true)
-            .create(true)
-            .truncate(true)
-            .mode(OWNER_ONLY)
-            .open(&draft)?;
-        let installed = writeln!(file, "{:032x}", u128::from_be_bytes(random))
-            .and_then(|()| file.sync_all())
-            .and_then(|()| install(&draft, &self.0));
-        let _ = fs::remove_file(&draft);
-        installed
+        let mut draft = NamedTempFile::new_in(self.0.with_file_name(""))?;
+        writeln!(draft, "{:032x}", u128::from_be_bytes(random))?;
+        draft.as_file().sync_all()?;
+        Ok(draft)
     }
 }

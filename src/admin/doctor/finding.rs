@@ -21,22 +21,14 @@ pub struct Finding {
     pub remedy: Option<String>,
 }
 
-pub(crate) fn ok(area: &'static str, message: impl ToString) -> Finding {
+pub fn ok(area: &'static str, message: impl ToString) -> Finding {
     Finding { area, level: Level::Ok, message: message.to_string(), remedy: None }
 }
 
-pub(crate) fn warning(
-    area: &'static str,
-    message: impl ToString,
-    remedy: impl ToString,
-) -> Finding {
+pub fn warning(area: &'static str, message: impl ToString, remedy: impl ToString) -> Finding {
     Finding { level: Level::Warning, remedy: Some(remedy.to_string()), ..ok(area, message) }
 }
 
-pub(crate) fn problem(
-    area: &'static str,
-    message: impl ToString,
-    remedy: impl ToString,
-) -> Finding {
+pub fn problem(area: &'static str, message: impl ToString, remedy: impl ToString) -> Finding {
     Finding { level: Level::Problem, ..warning(area, message, remedy) }
 }

@@ -17,14 +17,10 @@ pub fn findings(home: &Home, notify: &Notify, folders: &[String]) -> Vec<Finding
     let manager = Manager::here();
     let (is_installed, is_mac) = (manager.is_installed(home), manager == Manager::Launchd);
     let uses_desktop = notify.desktop != Some(false) && !notify.on.is_empty();
-    [
-        is_installed.then(|| routes(manager)),
-        (is_installed && is_mac).then(|| protected_folders(home, folders)),
-        (is_mac && uses_desktop).then(script_editor),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    let mut findings = Vec::from_iter(is_installed.then(|| routes(manager)));
+    findings.extend((is_installed && is_mac).then(|| protected_folders(home, folders)));
+    findings.extend((is_mac && uses_desktop).then(script_editor));
+    findings
 }
 
 fn routes(manager: Manager) -> Finding {

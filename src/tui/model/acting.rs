@@ -50,11 +50,7 @@ impl Model {
             self.tell(format!("{} has no error.", row.name));
             return None;
         }
-        self.acting.under_way.insert(row.id.clone(), row.name.clone());
-        Some(Effect::Act(
-            row.id.clone(),
-            Intent::ClearError(ClearError { error: row.error.clone() }),
-        ))
+        self.act_on_selected(|_| Intent::ClearError(ClearError { error: row.error }))
     }
 
     fn sheet_for(&mut self, command: Command, place: Option<usize>) -> anyhow::Result<Sheet> {
@@ -93,9 +89,9 @@ impl Model {
         let name = if is_for_several {
             words::count(self.ticked.len(), "ticked session")
         } else {
-            row.name.clone()
+            row.name
         };
-        Ok(Sheet { session: row.id.clone(), name, form, refusal: None, top: 0 })
+        Ok(Sheet { session: row.id, name, form, refusal: None, top: 0 })
     }
 
     pub(super) fn sheet_input(&mut self, input: Input) -> Option<Effect> {

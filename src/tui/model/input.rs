@@ -6,6 +6,7 @@ use ratatui::crossterm::event::{Event as Input, KeyCode, MouseButton, MouseEvent
 use ratatui::layout::Position;
 
 use super::{Effect, Mode, Model, Selection};
+use crate::present::words;
 use crate::tui::keys::{Command, Key};
 use crate::tui::reader::Reader;
 use crate::tui::rows::Grouping;
@@ -25,10 +26,8 @@ impl Model {
                 if self.mode == Mode::Past {
                     return self.past_key(key);
                 }
-                if self.mode == Mode::Diff
-                    && let Some(effect) = self.diff_key(key)
-                {
-                    return effect;
+                if self.mode == Mode::Diff && self.diff_key(key) {
+                    return None;
                 }
                 if self.mode == Mode::Search && self.edit_query(key) {
                     return None;
@@ -102,12 +101,11 @@ impl Model {
             (Command::Start, _) => self.open_start(),
             (Command::Diff, _) => return self.open_diff(),
             (Command::Finish, _) => return self.open_finish(),
-            (Command::Feedback, _) => match self
-                .selected()
-                .and_then(crate::present::words::pr_in_need)
-                .map(|pr| pr.url.clone())
-            {
-                Some(url) => return self.act_on_selected(|_| Intent::Feedback(url)),
+            (Command::Feedback, _) => match self.selected().and_then(words::pr_in_need) {
+                Some(pr) => {
+                    let feedback = Intent::Feedback(pr.url.clone());
+                    return self.act_on_selected(|_| feedback);
+                }
                 None => self.tell("It is active on no pull request.".to_owned()),
             },
             (Command::Integrate, _) => return self.open_integrate(),
@@ -128,13 +126,9 @@ impl Model {
             }
             (Command::ClearError, _) => return self.clear_error(),
             (Command::New, _) => {
-                return Some(Effect::New {
-                    folder: self
-                        .selected()
-                        .filter(|row| row.id.machine().is_none())
-                        .map(|row| row.cwd.clone())
-                        .filter(|cwd| !cwd.is_empty()),
-                });
+                let local = self.selected().filter(|row| row.id.machine().is_none());
+                let folder = local.map(|row| row.cwd.clone()).filter(|cwd| !cwd.is_empty());
+                return Some(Effect::New { folder });
             }
             (Command::Jump, _) => return self.jump(),
             (Command::NextInNeed | Command::PreviousInNeed, mode) => {

@@ -37,8 +37,9 @@ impl Model {
     /// Resumes one conversation, or all that were cut off.
     pub(super) fn resume(&mut self, conversation: Option<String>) -> Option<Effect> {
         let nobody = SessionId::default();
-        (!self.acting.is_busy(&nobody) && (conversation.is_some() || self.past.is_none()))
-            .then_some(())?;
+        if self.acting.is_busy(&nobody) || conversation.is_none() && self.past.is_some() {
+            return None;
+        }
         self.acting.under_way.insert(nobody.clone(), String::new());
         (self.past, self.mode) = (None, Mode::List);
         self.tell("Resuming…".to_owned());

@@ -1,6 +1,8 @@
 //! Starting a task, reviewing its diff, and finishing it.
 
+use holdfast_protocol::operations::Finish;
 use holdfast_protocol::session::SessionId;
+use holdfast_protocol::text;
 use holdfast_protocol::work::Diff;
 use ratatui::crossterm::event::KeyCode;
 
@@ -28,17 +30,13 @@ impl Model {
 
     pub(super) fn open_finish(&mut self) -> Option<Effect> {
         let row = self.selected()?.clone();
-        self.show_sheet(
-            row.id.clone(),
-            row.name.clone(),
-            Form::Finish { keep_branch: false, plan: None },
-        );
-        self.act_on_selected(|_| Intent::Finish { keep_branch: false, dry_run: true })
+        self.show_sheet(row.id, row.name, Form::Finish { keep_branch: false, plan: None });
+        self.act_on_selected(|_| Intent::Finish(Finish { keep_branch: false, dry_run: true }))
     }
 
     pub(super) fn open_integrate(&mut self) -> Option<Effect> {
         let row = self.selected()?.clone();
-        self.show_sheet(row.id.clone(), row.name.clone(), Form::Integrate { change: None });
+        self.show_sheet(row.id, row.name, Form::Integrate { change: None });
         self.act_on_selected(|_| Intent::Integrate { dry_run: true })
     }
 
@@ -59,24 +57,17 @@ impl Model {
         }
     }
 
-    /// `None` for a key that means the same here as on the board.
-    pub(super) fn diff_key(&mut self, key: Key) -> Option<Option<Effect>> {
+    /// Whether `key` belongs to the diff. Any other means the same here as on the board.
+    pub(super) fn diff_key(&mut self, key: Key) -> bool {
+        let id = self.review.session.clone();
         match key {
-            Key::Plain(KeyCode::Tab | KeyCode::BackTab) => {
-                self.review.step_file(key == Key::Plain(KeyCode::Tab))
-            }
+            Key::Plain(KeyCode::Tab) => self.review.step_file(true),
+            Key::Plain(KeyCode::BackTab) => self.review.step_file(false),
             Key::Plain(KeyCode::Enter | KeyCode::Char('c')) => {
                 match self.review.comment_at(self.review.at) {
                     Some(comment) => {
-                        let name = holdfast_protocol::text::line(
-                            &format!("{}:{}", comment.path, comment.line),
-                            200,
-                        );
-                        self.show_sheet(
-                            self.review.session.clone(),
-                            name,
-                            Form::Comment(Editor::of(comment.text)),
-                        );
+                        let name = text::line(&format!("{}:{}", comment.path, comment.line), 200);
+                        self.show_sheet(id, name, Form::Comment(Editor::of(comment.text)));
                     }
                     None => self.review.step_file(true),
                 }
@@ -84,19 +75,14 @@ impl Model {
             Key::Plain(KeyCode::Char('S')) if self.review.comments().is_empty() => {
                 self.tell("Enter writes a comment on a line.".to_owned())
             }
-            Key::Plain(KeyCode::Char('S')) => {
+            Key::Plain(KeyCode::Char('S')) if let Some(row) = self.session(&id) => {
                 // The user can read the prompt, and add to it, before it goes.
-                let (id, prompt) =
-                    (self.review.session.clone(), diff::prompt(self.review.comments()));
-                self.show_sheet(
-                    id.clone(),
-                    self.session(&id)?.name.clone(),
-                    Form::Review(Editor::of(prompt)),
-                );
+                let prompt = Editor::of(diff::prompt(self.review.comments()));
+                self.show_sheet(id, row.name.clone(), Form::Review(prompt));
             }
-            _ => return None,
+            _ => return false,
         }
-        Some(None)
+        true
     }
 
     pub(super) fn keep_comment(&mut self, text: String) {

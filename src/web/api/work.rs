@@ -1,32 +1,19 @@
-//! The routes for starting a task, reviewing it and finishing it.
+//! The handlers for starting a task, reviewing it and finishing it.
 
-use std::sync::Arc;
-
-use axum::Router;
 use axum::extract::{Path, State};
-use axum::routing::{get, post};
 use holdfast_protocol::operations::{Finish, GetFeedback, ShowDiff};
-use holdfast_protocol::{Failure, FailureKind};
+use holdfast_protocol::work::{FileDiff, Start};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::calls::{Api, Body, Reply, Shared};
+use super::calls::{Body, Reply, Shared, usage};
 use super::steering::with_message;
 use crate::client::{queue, work};
 use crate::present::diff::{self, Comment};
 use crate::present::words;
 
-pub fn routes() -> Router<Arc<Api>> {
-    Router::new()
-        .route("/start", post(start))
-        .route("/feedback", post(feedback))
-        .route("/sessions/{session}/diff", get(show_diff))
-        .route("/sessions/{session}/comments", post(comment))
-        .route("/sessions/{session}/finish", post(finish))
-}
-
 #[derive(Deserialize)]
-struct Starting {
+pub struct Starting {
     folder: std::path::PathBuf,
     prompt: Option<String>,
     agent: Option<String>,
@@ -36,21 +23,16 @@ struct Starting {
     pr: Option<String>,
 }
 
-async fn start(State(api): Shared, body: Body<Starting>) -> Reply {
+pub async fn start(State(api): Shared, body: Body<Starting>) -> Reply {
     let Starting { folder, prompt, agent, name, worktree, pr } = body?.0;
-    api.call(move |service| {
-        let mut start = work::request(service, &folder, false)?;
-        (start.prompt, start.agent, start.name, start.worktree, start.pr) =
-            (prompt, agent, name, worktree, pr);
-        Ok(json!(work::start(service, start)?))
-    })
-    .await
+    let start = Start { folder, prompt, agent, name, worktree, pr, ..Start::default() };
+    api.call(move |service| Ok(json!(work::start(service, start, None, false)?))).await
 }
 
-async fn show_diff(State(api): Shared, Path(session): Path<String>) -> Reply {
+pub async fn show_diff(State(api): Shared, Path(session): Path<String>) -> Reply {
     api.call(move |service| {
         let changes = service.run(&session, ShowDiff)?.1;
-        let shown = |file: &holdfast_protocol::work::FileDiff| json!({"title": diff::title(file), "path": file.path, "size": diff::size(file), "lines": diff::lines(file)});
+        let shown = |file: &FileDiff| json!({"title": diff::title(file), "path": file.path, "size": diff::size(file), "lines": diff::lines(file)});
         let files: Vec<_> = changes.files.iter().map(shown).collect();
         Ok(json!({"summary": words::checkout(&changes.git), "note": changes.cut.then_some(diff::CUT), "files": files}))
     })
@@ -58,33 +40,33 @@ async fn show_diff(State(api): Shared, Path(session): Path<String>) -> Reply {
 }
 
 #[derive(Deserialize)]
-struct Commenting {
+pub struct Commenting {
     comments: Vec<Comment>,
     id: Option<String>,
 }
 
-async fn comment(State(api): Shared, Path(session): Path<String>, body: Body<Commenting>) -> Reply {
+pub async fn comment(
+    State(api): Shared,
+    Path(session): Path<String>,
+    body: Body<Commenting>,
+) -> Reply {
     let Commenting { comments, id } = body?.0;
     if comments.is_empty() {
-        return Err(Failure::new(FailureKind::Usage, "there are no comments").into());
+        return Err(usage("there are no comments"));
     }
     api.call(move |service| {
-        Ok(with_message(&queue::add(
-            service,
-            &service.target(&session)?,
-            &diff::prompt(&comments),
-            id,
-        )?))
+        let row = service.target(&session)?;
+        Ok(with_message(&queue::add(service, &row, &diff::prompt(&comments), id)?))
     })
     .await
 }
 
-async fn finish(State(api): Shared, Path(session): Path<String>, body: Body<Finish>) -> Reply {
-    let Finish { keep_branch, dry_run } = body?.0;
-    api.call(move |service| Ok(json!(work::finish(service, &session, keep_branch, dry_run)?))).await
+pub async fn finish(State(api): Shared, Path(session): Path<String>, body: Body<Finish>) -> Reply {
+    let finish = body?.0;
+    api.call(move |service| Ok(json!(work::finish(service, &session, finish)?))).await
 }
 
-async fn feedback(State(api): Shared, body: Body<GetFeedback>) -> Reply {
+pub async fn feedback(State(api): Shared, body: Body<GetFeedback>) -> Reply {
     let GetFeedback { pr, send } = body?.0;
     api.call(move |service| Ok(json!(crate::client::prs::feedback(service, &pr, send)?))).await
 }
