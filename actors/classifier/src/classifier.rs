@@ -9,7 +9,8 @@ use holdfast_protocol::board::{ModelHealth, ModelUsage};
 use holdfast_protocol::{Failure, Home, text};
 use holdfast_runtime::actor::{Address, Task, Worker};
 use holdfast_runtime::link::{Incoming, Responder};
-use holdfast_wire::classifier::{Cause, Origin, Prompt, Reply, Request, Status};
+use holdfast_runtime::task::supervised;
+use holdfast_wire::classifier::{Cause, Reply, Request, Status};
 use jiff::Timestamp;
 use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinSet;
@@ -196,36 +197,26 @@ impl Classifier {
         }
     }
 
-    fn call(
-        &mut self,
-        agent: String,
-        prompt: Prompt,
-        origin: Option<Origin>,
-        responder: Responder<Request>,
-    ) {
+    fn subscribe(&mut self, mut responder: Responder<Request>) {
+        self.subscribers.retain(Responder::is_connected);
+        if responder.push([Reply::Status(self.told.clone())]) {
+            self.subscribers.push(responder);
+        }
+    }
+
+    fn answer(&mut self, Incoming { request, responder }: Incoming<Request>) {
+        let (agent, prompt, origin) = match request {
+            Request::Classify { agent, prompt } => (agent, prompt, None),
+            Request::ClassifySession { agent, prompt, origin } => (agent, prompt, Some(origin)),
+            Request::Subscribe => return self.subscribe(responder),
+            Request::Unknown => return responder.reply(Err(Failure::unknown_request())),
+        };
         while self.calls.try_join_next().is_some() {}
         let (address, room) = (self.address.clone(), self.room.clone());
         let reads_account = self.only_agent() == Some(agent.as_str());
         let account_notes = self.account_notes.clone();
-        let call = Call { address, room, agent, prompt, origin, reads_account, account_notes }
-            .serve(responder);
-        self.calls.spawn(holdfast_runtime::task::supervised(call));
-    }
-
-    fn answer(&mut self, Incoming { request, mut responder }: Incoming<Request>) {
-        match request {
-            Request::Subscribe => {
-                self.subscribers.retain(Responder::is_connected);
-                if responder.push([Reply::Status(self.told.clone())]) {
-                    self.subscribers.push(responder);
-                }
-            }
-            Request::Classify { agent, prompt } => self.call(agent, prompt, None, responder),
-            Request::ClassifySession { agent, prompt, origin } => {
-                self.call(agent, prompt, Some(origin), responder)
-            }
-            Request::Unknown => responder.reply(Err(Failure::unknown_request())),
-        }
+        let call = Call { address, room, agent, prompt, origin, reads_account, account_notes };
+        self.calls.spawn(supervised(call.serve(responder)));
     }
 }
 

@@ -20,6 +20,7 @@ use self::classifier::Classifier;
 use self::environment::Environment;
 pub use self::environment::WITHHELD_VARIABLE;
 use self::providers::Backend;
+pub use self::providers::claude_cli::AUTO_AGENT;
 
 /// Runs the classifier until it is told to stop.
 pub fn run(home: &Home) -> anyhow::Result<()> {
@@ -41,5 +42,3 @@ pub async fn ask(model: &holdfast_config::Model, prompt: &Prompt) -> Result<Answ
     let backend = Backend::new(model, &Environment::of_this_process(folder.path().into()))?;
     retry::with_retries(|| backend.attempt(prompt)).await
 }
-
-pub use self::providers::claude_cli::AUTO_AGENT;

@@ -18,6 +18,8 @@ use holdfast_protocol::text;
 use holdfast_wire::classifier::{Cause, Prompt};
 use serde_json::{Map, Value};
 
+use self::api::Api;
+use self::claude_cli::ClaudeCli;
 use self::claude_session::Account;
 use crate::answer::{Attempt, AttemptError};
 use crate::environment::Environment;
@@ -36,8 +38,8 @@ pub struct Backend {
 }
 
 enum Kind {
-    ClaudeCli(claude_cli::ClaudeCli),
-    Anthropic(anthropic::Anthropic),
+    ClaudeCli(ClaudeCli),
+    Anthropic(Api),
     OpenAi(openai::OpenAi),
     Command(command::Command),
 }
@@ -57,17 +59,17 @@ impl Backend {
             let note = format!("{why}; for summaries and pull requests, {HOW_TO_CHOOSE}");
             AttemptError::new(Cause::NoProvider, note)
         };
-        let claude = || claude_cli::ClaudeCli::find(model, environment);
         let absent = "`claude` is not on the service's PATH";
         let key = || key(model, environment);
         let kind = match model.provider {
             Provider::Off => return Err(off("the model is off")),
-            Provider::Auto => Kind::ClaudeCli(claude().ok_or_else(|| off(absent))??),
-            Provider::ClaudeCli => {
-                Kind::ClaudeCli(claude().ok_or_else(|| AttemptError::failed(absent))??)
-            }
+            Provider::Auto | Provider::ClaudeCli => match environment.program("claude") {
+                Some(program) => Kind::ClaudeCli(ClaudeCli::new(program, model, environment)?),
+                None if model.provider == Provider::Auto => return Err(off(absent)),
+                None => return Err(AttemptError::failed(absent)),
+            },
             Provider::Anthropic => {
-                Kind::Anthropic(anthropic::Anthropic::new(model, key()?, timeout)?)
+                Kind::Anthropic(Api::new(model, anthropic::DEFAULT_URL, key()?, timeout)?)
             }
             Provider::Openai => Kind::OpenAi(openai::OpenAi::new(model, key()?, timeout)?),
             Provider::Command => Kind::Command(command::Command::find(model, environment)?),
@@ -77,15 +79,12 @@ impl Backend {
 
     /// Where sessions' text goes.
     pub fn destination(&self) -> String {
-        self.redacted(
-            &[],
-            &match &self.kind {
-                Kind::ClaudeCli(claude) => claude.destination(),
-                Kind::Anthropic(anthropic) => anthropic.0.destination(),
-                Kind::OpenAi(openai) => openai.api.destination(),
-                Kind::Command(command) => command.destination(),
-            },
-        )
+        let destination = match &self.kind {
+            Kind::ClaudeCli(claude) => claude.destination.clone(),
+            Kind::Anthropic(api) | Kind::OpenAi(openai::OpenAi { api, .. }) => api.destination(),
+            Kind::Command(command) => command.destination(),
+        };
+        self.redacted(&[], &destination)
     }
 
     /// The program that it runs, if it runs one.
@@ -111,7 +110,7 @@ impl Backend {
         }
         let made = match &self.kind {
             Kind::ClaudeCli(claude) => claude.attempt(session, prompt, self.timeout).await,
-            Kind::Anthropic(anthropic) => anthropic.attempt(prompt).await,
+            Kind::Anthropic(api) => anthropic::attempt(api, prompt).await,
             Kind::OpenAi(openai) => openai.attempt(prompt).await,
             Kind::Command(command) => command.attempt(prompt, self.timeout).await,
         };

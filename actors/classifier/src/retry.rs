@@ -31,14 +31,9 @@ pub async fn with_retries<F: Future<Output = Attempt>>(
     let mut retries = 0;
     loop {
         let Attempt { json, tokens } = attempt().await;
+        let (input_tokens, output_tokens) = (tokens.input, tokens.output);
         let error = match json {
-            Ok(json) => {
-                return Ok(Answered {
-                    json,
-                    input_tokens: tokens.input,
-                    output_tokens: tokens.output,
-                });
-            }
+            Ok(json) => return Ok(Answered { json, input_tokens, output_tokens }),
             Err(error) => error,
         };
         tokio::time::sleep(error.retry.pause(retries, Instant::now()).ok_or(error)?).await;

@@ -1,58 +1,40 @@
 //! Anthropic's Messages API.
 
-use std::time::Duration;
-
-use holdfast_config::Model;
 use holdfast_wire::classifier::Prompt;
 use serde_json::json;
 
 use super::api::Api;
-use crate::answer;
-use crate::answer::{Attempt, AttemptError, Tokens};
+use crate::answer::{self, Attempt, AttemptError, Tokens};
 
+pub const DEFAULT_URL: &str = "https://api.anthropic.com";
 /// Claude Code sends this version, so every gateway knows it.
 const API_VERSION: &str = "2023-06-01";
 
-pub struct Anthropic(pub Api);
+pub async fn attempt(api: &Api, prompt: &Prompt) -> Result<Attempt, AttemptError> {
+    let root = api.server.path().trim_end_matches("/messages").trim_end_matches("/v1");
+    let mut headers = vec![("anthropic-version", API_VERSION.to_owned())];
+    headers.extend(api.key.clone().map(|key| ("x-api-key", key)));
+    let cap = api.output_tokens();
+    let body = format!(
+        r#"{{"model":{},"max_tokens":{cap},"system":{},"messages":{},"output_config":{{"format":{{"type":"json_schema","schema":{}}}}}}}"#,
+        json!(api.model),
+        json!(prompt.system),
+        json!([{ "role": "user", "content": prompt.prompt }]),
+        prompt.schema,
+    );
+    let reply = api.post(&format!("{root}/v1/messages"), &headers, body).await?;
 
-impl Anthropic {
-    pub fn new(
-        model: &Model,
-        key: Option<String>,
-        timeout: Duration,
-    ) -> Result<Anthropic, AttemptError> {
-        Api::new(model, "https://api.anthropic.com", key, timeout).map(Anthropic)
-    }
-
-    pub async fn attempt(&self, prompt: &Prompt) -> Result<Attempt, AttemptError> {
-        let Anthropic(api) = self;
-        let root = api.server.path().trim_end_matches("/messages").trim_end_matches("/v1");
-        let mut headers = vec![("anthropic-version", API_VERSION.to_owned())];
-        headers.extend(api.key.clone().map(|key| ("x-api-key", key)));
-        let cap = api.output_tokens();
-        let body = format!(
-            r#"{{"model":{},"max_tokens":{cap},"system":{},"messages":{},"output_config":{{"format":{{"type":"json_schema","schema":{}}}}}}}"#,
-            json!(api.model),
-            json!(prompt.system),
-            json!([{ "role": "user", "content": prompt.prompt }]),
-            prompt.schema,
-        );
-        let reply = api.post(&format!("{root}/v1/messages"), &headers, body).await?;
-
-        let blocks = reply["content"].as_array().into_iter().flatten();
-        let has_thought = blocks
-            .clone()
-            .any(|block| matches!(block["type"].as_str(), Some("thinking" | "redacted_thinking")));
-        let text: String = blocks.filter_map(|block| block["text"].as_str()).collect();
-        let json = match early_stop(reply["stop_reason"].as_str()) {
-            _ if has_thought && reply["stop_reason"] == "max_tokens" => {
-                Err(api.ran_out_thinking(cap))
-            }
-            Some(error) => Err(error),
-            None => answer::object_in(&text),
-        };
-        Ok(Attempt { json, tokens: Tokens::of_anthropic(&reply["usage"]) })
-    }
+    let blocks = reply["content"].as_array().into_iter().flatten();
+    let has_thought = blocks
+        .clone()
+        .any(|block| matches!(block["type"].as_str(), Some("thinking" | "redacted_thinking")));
+    let text: String = blocks.filter_map(|block| block["text"].as_str()).collect();
+    let json = match early_stop(reply["stop_reason"].as_str()) {
+        _ if has_thought && reply["stop_reason"] == "max_tokens" => Err(api.ran_out_thinking(cap)),
+        Some(error) => Err(error),
+        None => answer::object_in(&text),
+    };
+    Ok(Attempt { json, tokens: Tokens::of_anthropic(&reply["usage"]) })
 }
 
 /// The stop reasons after which the text need not fit the schema, however whole it looks.

@@ -25,16 +25,17 @@ pub struct ClaudeCli {
     is_key_named: bool,
     /// Whether a session's text goes through that session's account, and not the service's.
     follows_sessions: bool,
-    destination: String,
+    pub destination: String,
 }
 
 impl ClaudeCli {
-    pub fn find(
+    pub fn new(
+        program: PathBuf,
         model: &Model,
         environment: &Environment,
-    ) -> Option<Result<ClaudeCli, AttemptError>> {
+    ) -> Result<ClaudeCli, AttemptError> {
         let mut claude = ClaudeCli {
-            program: environment.program("claude")?,
+            program,
             model: model.name.clone().unwrap_or_else(|| DEFAULT_MODEL.into()),
             environment: environment.clone(),
             is_key_named: model.api_key_env.as_deref() == Some(claude_account::KEY),
@@ -43,17 +44,11 @@ impl ClaudeCli {
         };
         claude.environment.variables.insert(OWN_RETRIES.0.into(), OWN_RETRIES.1.into());
         let account = match claude.follows_sessions {
-            true => Ok(", on each session's own account".to_owned()),
-            false => claude.environment_for(None).map(|(own, _)| claude_account::describe(&own)),
+            true => ", on each session's own account".to_owned(),
+            false => claude_account::describe(&claude.environment_for(None)?.0),
         };
-        Some(account.map(|account| ClaudeCli {
-            destination: format!("{} through your own `claude` command{account}", claude.model),
-            ..claude
-        }))
-    }
-
-    pub fn destination(&self) -> String {
-        self.destination.clone()
+        claude.destination = format!("{} through your own `claude` command{account}", claude.model);
+        Ok(claude)
     }
 
     /// The variables for a call, and whether an API key was taken out of them.
@@ -103,19 +98,15 @@ impl ClaudeCli {
         .concat();
         let output =
             child::run(&self.program, &arguments, &prompt.prompt, &environment, timeout).await?;
-        match result_in(&output.stdout) {
-            Some(result) => {
-                let json = read(&result).map_err(|error| Self::explain(error, has_unused_key));
-                Ok(Attempt { json, tokens: Tokens::of_anthropic(&result["usage"]) })
-            }
-            None if output.status.success() => {
-                Err(AttemptError::failed("claude printed no result"))
-            }
-            None if output.status.code().is_none() => {
-                Err(AttemptError::transient(output.complaint("claude")))
-            }
-            None => Err(AttemptError::failed(output.complaint("claude"))),
-        }
+        let Some(result) = result_in(&output.stdout) else {
+            return Err(match output.status.code() {
+                Some(0) => AttemptError::failed("claude printed no result"),
+                Some(_) => AttemptError::failed(output.complaint("claude")),
+                None => AttemptError::transient(output.complaint("claude")),
+            });
+        };
+        let json = read(&result).map_err(|error| Self::explain(error, has_unused_key));
+        Ok(Attempt { json, tokens: Tokens::of_anthropic(&result["usage"]) })
     }
 }
 

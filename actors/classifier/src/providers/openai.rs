@@ -10,8 +10,7 @@ use tokio::time::Instant;
 
 use super::api::Api;
 use super::ollama;
-use crate::answer;
-use crate::answer::{Attempt, AttemptError, Retry, Tokens};
+use crate::answer::{self, Attempt, AttemptError, Retry, Tokens};
 
 const NEW_LIMIT: &str = "max_completion_tokens";
 
