@@ -88,16 +88,9 @@ pub struct View<'a> {
 impl View<'_> {
     /// The title, and the status report unless it is from before the agent `started`.
     pub fn signs(&self, started: Option<Timestamp>) -> Signs {
-        let title = self
-            .screen
-            .and_then(|screen| screen.title.as_ref())
-            .unwrap_or(&self.held.title)
-            .clone();
-        Signs {
-            title,
-            report: self.held.report.clone().filter(|_| self.held.reported_at >= started),
-            is_changing: false,
-        }
+        let title = self.screen.and_then(|screen| screen.title.as_ref());
+        let report = self.held.report.clone().filter(|_| self.held.reported_at >= started);
+        Signs { title: title.unwrap_or(&self.held.title).clone(), report, is_changing: false }
     }
 }
 

@@ -49,12 +49,9 @@ impl Case {
             report: self.label("report").map(str::to_owned),
             is_changing: false,
         };
-        let tidy = |lines: &str| {
-            lines
-                .lines()
-                .filter(|line| !line.starts_with("agent:") && !line.starts_with('#'))
-                .map(|line| line.trim_end().to_owned() + "\n")
-                .collect::<String>()
+        let is_label = |line: &&str| !line.starts_with("agent:") && !line.starts_with('#');
+        let tidy = |lines: &str| -> String {
+            lines.lines().filter(is_label).map(|line| line.trim_end().to_owned() + "\n").collect()
         };
         Some((tidy(&self.head), tidy(&labels(rules, &signs, &self.screen))))
             .filter(|(wanted, read)| wanted != read)

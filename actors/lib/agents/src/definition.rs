@@ -1,5 +1,7 @@
 //! What a built-in agent consists of: its rule file, and any code that it needs besides.
 
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use holdfast_config::Config;
@@ -20,6 +22,7 @@ pub(crate) const FULL_SCREEN_RESET: &str =
     "\x1b[<u\x1b[>4;0m\x1b[?1000;1002;1003;1004;1006;1007;2004l\x1b[?25h\x1b[?1049l\x1b[<u";
 
 type MakeAdapter = fn(&Config, Arc<Rules>) -> Box<dyn Adapter>;
+type HasSchedules = fn(ProcessId, &Path) -> io::Result<bool>;
 
 /// One built-in agent. An agent whose rule file says all that there is needs only `Definition::new`.
 pub struct Definition {
@@ -31,7 +34,7 @@ pub struct Definition {
     /// Maps a line of its transcript to neutral entries.
     pub transcript: Parser,
     /// The folders that the settings name for it, besides its usual one.
-    pub more_folders: fn(&Config) -> Vec<std::path::PathBuf>,
+    pub more_folders: fn(&Config) -> Vec<PathBuf>,
     /// For an agent that records its own status, so that the screen is only a fallback.
     pub(crate) adapter: Option<MakeAdapter>,
     /// For an agent that proves its conversation by other means than `holdfast report`.
@@ -39,29 +42,29 @@ pub struct Definition {
     /// For an agent whose key bindings have a form that a rule file cannot describe.
     pub(crate) submit_keys: Option<fn(ProcessId) -> SubmitKeys>,
     /// The file of key bindings, if that gives the interrupt key another job.
-    pub(crate) interrupt_rebinding: fn(ProcessId) -> Option<std::path::PathBuf>,
+    pub(crate) interrupt_rebinding: fn(ProcessId) -> Option<PathBuf>,
     /// What `holdfast integrate` changes, if the agent needs that to name its conversation.
     pub integration: Option<Integration>,
-    pub(crate) schedules: crate::scheduling_tools::Finder,
+    /// For an agent whose transcript tells its scheduled tasks better than its tools' names do.
+    pub(crate) schedules: Option<HasSchedules>,
     /// What gives its terminal back to the shell, for an agent that does not do so at a signal.
     pub terminal_reset: &'static str,
 }
 
 impl Definition {
     pub(crate) const fn new(kind: &'static str, name: &'static str, rules: &'static str) -> Self {
-        let transcript = neutral::parse;
         Definition {
             kind,
             name,
             rules,
-            transcript,
+            transcript: neutral::parse,
             more_folders: |_| Vec::new(),
             adapter: None,
             binder: None,
             submit_keys: None,
             interrupt_rebinding: |_| None,
             integration: None,
-            schedules: crate::scheduling_tools::by_tool_names,
+            schedules: None,
             terminal_reset: "",
         }
     }

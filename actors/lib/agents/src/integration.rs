@@ -45,10 +45,10 @@ impl Reporter {
             let text = path.to_str().map(str::to_owned);
             text.with_context(|| format!("settings cannot name {path:?}, which is not UTF-8"))
         };
+        let program =
+            holdfast_os::own_program().context("cannot tell where the holdfast program is")?;
         Ok(Reporter {
-            program: text(
-                &holdfast_os::own_program().context("cannot tell where the holdfast program is")?,
-            )?,
+            program: text(&program)?,
             home: variable(Home::VARIABLE)?.as_deref().map(text).transpose()?,
             state: text(home.state())?,
         })

@@ -12,6 +12,16 @@ pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// The string under the first of these keys that has one.
+pub fn first_string(value: &Value, keys: &[&str]) -> Option<String> {
+    keys.iter().find_map(|key| value[key].as_str()).map(str::to_owned)
+}
+
+/// The string under `key` in each item of a list.
+pub fn strings(list: &Value, key: &str) -> Vec<String> {
+    items(list).iter().map(|item| string(&item[key])).collect()
+}
+
 /// The text of content that is a string or a list of blocks.
 pub fn text_of(content: &Value) -> String {
     let texts = || items(content).iter().filter_map(|block| block["text"].as_str());
@@ -38,8 +48,8 @@ pub fn row(id: &Value, time: &Value, entries: Vec<Entry>) -> Option<Row> {
 
 /// A time as text, or in milliseconds since 1970.
 pub fn time(value: &Value) -> Option<jiff::Timestamp> {
-    value.as_str().map_or_else(
-        || jiff::Timestamp::from_millisecond(value.as_i64()?).ok(),
-        |text| text.parse().ok(),
-    )
+    match value.as_str() {
+        Some(text) => text.parse().ok(),
+        None => jiff::Timestamp::from_millisecond(value.as_i64()?).ok(),
+    }
 }

@@ -27,7 +27,6 @@ mod rulebook;
 mod ruled;
 pub mod rules;
 pub mod schedules;
-mod scheduling_tools;
 pub mod starting;
 mod styled;
 mod submitting;

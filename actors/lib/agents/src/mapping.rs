@@ -51,15 +51,12 @@ struct EntryRule {
 }
 
 fn at<'a>(value: &'a Value, pointer: Option<&str>) -> &'a Value {
-    let found = match pointer.map(|pointer| (pointer, pointer.split_once("/*"))) {
-        Some((_, Some((list, rest)))) => items(at(value, Some(list)))
-            .iter()
-            .map(|item| at(item, Some(rest)))
-            .find(|found| !found.is_null()),
-        Some((pointer, None)) => value.pointer(pointer),
-        None => None,
+    let Some(pointer) = pointer else { return &Value::Null };
+    let Some((list, rest)) = pointer.split_once("/*") else {
+        return value.pointer(pointer).unwrap_or(&Value::Null);
     };
-    found.unwrap_or(&Value::Null)
+    let mut found = items(at(value, Some(list))).iter().map(|item| at(item, Some(rest)));
+    found.find(|found| !found.is_null()).unwrap_or(&Value::Null)
 }
 
 impl EntryRule {
@@ -78,15 +75,10 @@ impl EntryRule {
             Kind::Interrupted => Entry::Interrupted,
             Kind::Call => {
                 let input = field(&self.input);
-                let subject = SUBJECT_KEYS
-                    .iter()
-                    .find_map(|key| input[key].as_str())
-                    .unwrap_or_default()
-                    .to_owned();
                 Entry::Call(Call {
                     id: id?,
                     tool: string(field(&self.tool)),
-                    subject,
+                    subject: json::first_string(input, SUBJECT_KEYS).unwrap_or_default(),
                     description: string(&input["description"]),
                     ..Call::default()
                 })
@@ -104,18 +96,14 @@ impl Mapping {
         };
         let mut entries = Vec::new();
         for rule in self.entry.iter().filter(fits) {
-            let items = rule
-                .each
-                .as_ref()
-                .map_or(std::slice::from_ref(&line), |list| items(at(&line, Some(list))));
+            let items = match &rule.each {
+                Some(list) => items(at(&line, Some(list))),
+                None => std::slice::from_ref(&line),
+            };
             entries.extend(items.iter().filter_map(|item| rule.entry(item)));
         }
-        let (time, mut row) = (
-            at(&line, Some(&self.time)),
-            json::row(at(&line, self.id.as_deref()), &Value::Null, entries)?,
-        );
-        row.at = json::time(time);
-        Some(row)
+        let row = json::row(at(&line, self.id.as_deref()), &Value::Null, entries)?;
+        Some(Row { at: json::time(at(&line, Some(&self.time))), ..row })
     }
 }
 

@@ -3,8 +3,7 @@
 use holdfast_transcript::{Call, Entry, Row};
 use serde_json::Value;
 
-use crate::json;
-use crate::json::string;
+use crate::json::{self, string};
 
 pub fn parse(line: &str) -> Option<Row> {
     let row: Value = serde_json::from_str(line).ok()?;

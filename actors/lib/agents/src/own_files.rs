@@ -25,11 +25,8 @@ impl OwnFiles {
     pub fn new(rules: Arc<Rules>, process: ProcessId) -> OwnFiles {
         let history = rules.history.as_ref().filter(|history| history.transcript.is_some());
         let folder = history.and_then(|history| {
-            variables::folder(
-                process,
-                history.variable.as_deref().unwrap_or_default(),
-                &history.folder,
-            )
+            let variable = history.variable.as_deref().unwrap_or_default();
+            variables::folder(process, variable, &history.folder)
         });
         OwnFiles { rules, process, folder, log: None, transcript: None }
     }
@@ -43,10 +40,8 @@ impl OwnFiles {
             Some(proof.conversation.0.captures_iter(text).last()?.get(1)?.as_str().to_owned())
         };
         if let Some(holds) = &proof.holds {
-            let text = small_file::read(&file).ok().filter(|text| {
-                text.contains(&holds.replace("{start}", &self.process.start.to_string()))
-            })?;
-            return last_in(&text);
+            let holds = holds.replace("{start}", &self.process.start.to_string());
+            return last_in(&small_file::read(&file).ok().filter(|text| text.contains(&holds))?);
         }
         if self.log.is_none() {
             let (folder, name) = (file.parent()?.canonicalize().ok()?, file.file_name()?.to_str()?);
@@ -55,10 +50,8 @@ impl OwnFiles {
                 path.parent() == Some(&folder)
                     && name.matches(&path.file_name().unwrap_or_default().to_string_lossy())
             };
-            self.log = holdfast_os::open_files(self.process.pid)
-                .into_iter()
-                .find(is_log)
-                .map(|path| (path, 0, None));
+            let open = holdfast_os::open_files(self.process.pid);
+            self.log = open.into_iter().find(is_log).map(|path| (path, 0, None));
         }
         let (path, offset, named) = self.log.as_mut()?;
         let log = small_file::open(path).ok()?;
@@ -74,20 +67,13 @@ impl OwnFiles {
 
     /// `None` if the rules give no path. Before the first prompt the path is empty, and reads as an empty file.
     pub fn transcript(&mut self, conversation: &str) -> Option<PathBuf> {
-        let pattern = self
-            .rules
-            .history
-            .as_ref()?
-            .transcript
-            .as_ref()?
-            .replace("{conversation}", conversation);
+        let pattern = self.rules.history.as_ref()?.transcript.as_ref()?;
+        let pattern = pattern.replace("{conversation}", conversation);
         if self.transcript.as_ref().is_none_or(|(known, _)| known != conversation)
             && !conversation.contains(['/', '*', '?', '['])
         {
-            self.transcript = glob::search(self.folder.as_ref()?, &pattern)
-                .files
-                .pop()
-                .map(|file| (conversation.to_owned(), file));
+            let file = glob::search(self.folder.as_ref()?, &pattern).files.pop();
+            self.transcript = file.map(|file| (conversation.to_owned(), file));
         }
         Some(self.transcript.as_ref().map(|(_, path)| path.clone()).unwrap_or_default())
     }

@@ -25,11 +25,8 @@ pub struct Rulebook {
 fn read_sources(folder: &Path) -> Vec<(PathBuf, String)> {
     let mut paths = crate::glob::search(folder, "*.toml").files;
     paths.sort();
-    paths
-        .into_iter()
-        .take(MAX_USER_FILES)
-        .filter_map(|path| Some((path.clone(), small_file::read(&path).ok()?)))
-        .collect()
+    let read = |path: &PathBuf| Some((path.clone(), small_file::read(path).ok()?));
+    paths.iter().take(MAX_USER_FILES).filter_map(read).collect()
 }
 
 impl Rulebook {
@@ -42,30 +39,22 @@ impl Rulebook {
     pub fn load(folder: &Path) -> Rulebook {
         let mut book = Rulebook { sources: read_sources(folder), ..Rulebook::default() };
         let built_in = ALL.iter().map(|agent| (Path::new(agent.kind), agent.rules));
-        for (path, source) in
-            built_in.chain(book.sources.iter().map(|(path, source)| (&**path, &**source)))
-        {
+        let of_user = book.sources.iter().map(|(path, source)| (&**path, &**source));
+        for (path, source) in built_in.chain(of_user) {
             let kind = text::line(&path.file_stem().unwrap_or_default().to_string_lossy(), 40);
-            match (
-                Rules::parse(&kind, source),
-                book.agents.iter_mut().find(|known| known.kind == kind),
-            ) {
+            let known = book.agents.iter_mut().find(|known| known.kind == kind);
+            match (Rules::parse(&kind, source), known) {
                 (Ok(user), Some(known)) => *known = known.overridden_by(user).into(),
-                (Ok(rules), None) => {
-                    let base =
-                        book.agents.iter().find(|base| Some(&base.kind) == rules.extends.as_ref());
-                    book.agents.push(
-                        base.map_or_else(
-                            || rules.clone(),
-                            |base| base.overridden_by(rules.clone()),
-                        )
-                        .into(),
-                    );
+                (Ok(mut rules), None) => {
+                    let is_base = |base: &&Arc<Rules>| Some(&base.kind) == rules.extends.as_ref();
+                    if let Some(base) = book.agents.iter().find(is_base) {
+                        rules = base.overridden_by(rules);
+                    }
+                    book.agents.push(rules.into());
                 }
                 (Err(cause), _) => {
-                    let message =
-                        text::line(&format!("{} is ignored: {cause}", path.display()), 500);
-                    book.warnings.push(Warning::new("agent_rules", message));
+                    let message = format!("{} is ignored: {cause}", path.display());
+                    book.warnings.push(Warning::new("agent_rules", text::line(&message, 500)));
                 }
             }
         }

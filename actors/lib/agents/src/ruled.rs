@@ -28,17 +28,14 @@ impl Adapter for Ruled {
 
     /// Programs that no rules know are followed by the one adapter that has no kind.
     fn announced(&mut self) -> Vec<Announced> {
-        let reporters =
-            if self.rules.kind.is_empty() { reports::sweep(&self.reports) } else { Vec::new() };
-        let announces = |process: &ProcessId| {
-            reports::read(&reports::path(&self.reports, *process))
-                .is_some_and(|filed| filed.announces)
+        if !self.rules.kind.is_empty() {
+            return Vec::new();
+        }
+        let announced = |process| {
+            let filed = reports::read(&reports::path(&self.reports, process))?;
+            filed.announces.then_some(Announced { process, detached: false, is_weak: true })
         };
-        reporters
-            .into_iter()
-            .filter(announces)
-            .map(|process| Announced { process, detached: false, is_weak: true })
-            .collect()
+        reports::sweep(&self.reports).into_iter().filter_map(announced).collect()
     }
 
     fn recognises(&self, process: &Process) -> bool {

@@ -93,12 +93,9 @@ pub fn prepare(
     environment: &Environment,
     home: &Home,
 ) -> anyhow::Result<(Vec<String>, Variables)> {
-    let chosen = rules
-        .variables()
-        .iter()
-        .filter_map(|name| Some((name.clone(), Some(environment.get(name)?.clone()))));
-    let (mut variables, start): (Variables, _) =
-        (chosen.collect(), rules.start.clone().unwrap_or_default());
+    let chosen = |name: &String| Some((name.clone(), Some(environment.get(name)?.clone())));
+    let mut variables: Variables = rules.variables().iter().filter_map(chosen).collect();
+    let start = rules.start.clone().unwrap_or_default();
     let Some(edits) = crate::builtin::find(&rules.kind).and_then(|agent| agent.integration) else {
         return Ok((start.arguments, variables));
     };
@@ -117,10 +114,9 @@ pub fn prepare(
             holdfast_os::file::replace(&file, add("", &reporter)?)?;
         }
         let file = file.to_string_lossy().into_owned();
-        arguments
-            .iter_mut()
-            .filter(|word| *word == SETTINGS)
-            .for_each(|word| word.clone_from(&file));
+        for word in arguments.iter_mut().filter(|word| *word == SETTINGS) {
+            word.clone_from(&file);
+        }
         variables.extend(name.map(|name| (name, Some(file))));
     }
     Ok((arguments, variables))

@@ -11,8 +11,7 @@ use serde::Serialize;
 use serde_json::ser::{PrettyFormatter, Serializer};
 use serde_json::{Value, json};
 
-use super::lines;
-use super::lines::{around, cut, insert};
+use super::lines::{self, around, cut, insert};
 
 const SYNTAX: ParseOptions = ParseOptions {
     allow_comments: true,

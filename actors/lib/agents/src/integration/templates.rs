@@ -6,55 +6,32 @@ use anyhow::ensure;
 use holdfast_os::shell::quoted;
 use holdfast_protocol::Home;
 
-use super::{Edit, Reporter, folder, lines};
+use super::{Reporter, lines};
 
-type Add = fn(&str, &Reporter) -> anyhow::Result<String>;
-
-/// How a file of ours starts, and what stands around a block.
-const SIGNATURE: &str = "// Written by holdfast";
+/// What stands around a block.
 const BEGIN: &str = "# added by holdfast";
 const END: &str = "# end of what holdfast added";
 
-fn filled(template: &str, reporter: &Reporter) -> String {
-    let home = reporter
-        .home
-        .as_deref()
-        .map(|home| format!("{}={} ", Home::VARIABLE, quoted(home)))
-        .unwrap_or_default();
-    let command =
-        serde_json::json!(format!("{home}{} report --hook", quoted(&reporter.program))).to_string();
+/// The start of a shell command that runs this instance of Holdfast.
+pub(crate) fn program(reporter: &Reporter, quote: impl Fn(&str) -> String) -> String {
+    let home = reporter.home.as_deref().map(|home| format!("{}={} ", Home::VARIABLE, quote(home)));
+    home.unwrap_or_default() + &quote(&reporter.program)
+}
+
+pub(crate) fn filled(template: &str, reporter: &Reporter) -> String {
+    let command = serde_json::json!(program(reporter, quoted) + " report --hook").to_string();
     template.replace("{report}", &command[1..command.len() - 1])
 }
 
-pub(crate) fn own_file(
-    variable: &str,
-    default: &str,
-    name: &str,
-    add: Add,
-) -> anyhow::Result<Vec<Edit>> {
-    let remove = |text: &str| Ok(if text.starts_with(SIGNATURE) { "" } else { text }.to_owned());
-    Ok(vec![Edit { path: folder(variable, default)?.join(name), add, remove }])
+/// Replaces a file of Holdfast's own. Every version of that file starts with `signature`.
+pub(crate) fn write_own(text: &str, signature: &str, new: String) -> anyhow::Result<String> {
+    let is_ours = text.is_empty() || text.starts_with(signature);
+    ensure!(is_ours, "Holdfast did not write it; move it away first");
+    Ok(new)
 }
 
-pub(crate) fn write(text: &str, template: &str, reporter: &Reporter) -> anyhow::Result<String> {
-    ensure!(
-        text.is_empty() || text.starts_with(SIGNATURE),
-        "Holdfast did not write it; move it away first"
-    );
-    Ok(filled(template, reporter))
-}
-
-pub(crate) fn appended(
-    variable: &str,
-    default: &str,
-    name: &str,
-    add: Add,
-) -> anyhow::Result<Vec<Edit>> {
-    Ok(vec![Edit {
-        path: folder(variable, default)?.join(name),
-        add,
-        remove: |text| Ok(without_block(text)),
-    }])
+pub(crate) fn remove_own(text: &str, signature: &str) -> String {
+    if text.starts_with(signature) { "" } else { text }.to_owned()
 }
 
 /// Adds a block to a TOML file.
@@ -69,13 +46,12 @@ pub(crate) fn append(text: &str, template: &str, reporter: &Reporter) -> anyhow:
     Ok(added)
 }
 
-fn without_block(text: &str) -> String {
+pub(crate) fn without_block(text: &str) -> String {
     let ending = lines::ending(text);
-    let around = text
-        .split_once(&format!("{ending}{BEGIN}"))
-        .and_then(|(before, rest)| Some((before, rest.split_once(END)?.1)));
-    around.map_or_else(
-        || text.to_owned(),
-        |(before, after)| before.to_owned() + after.strip_prefix(ending).unwrap_or(after),
-    )
+    if let Some((before, rest)) = text.split_once(&format!("{ending}{BEGIN}"))
+        && let Some((_, after)) = rest.split_once(END)
+    {
+        return before.to_owned() + after.strip_prefix(ending).unwrap_or(after);
+    }
+    text.to_owned()
 }

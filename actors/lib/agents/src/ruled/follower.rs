@@ -190,9 +190,8 @@ impl Follower for RuledFollower {
         let error = seen.error.clone().filter(|_| seen.status == Status::Idle);
         let earlier = self.error_seen.take().filter(|(old, _)| Some(old) == error.as_ref());
         let since = earlier.map_or_else(Timestamp::now, |(_, at)| at);
-        seen.limit = error
-            .as_ref()
-            .and_then(|error| self.rules.limit_in(error, seen.since.unwrap_or(since)));
+        let came_at = seen.since.unwrap_or(since);
+        seen.limit = error.as_ref().and_then(|error| self.rules.limit_in(error, came_at));
         self.error_seen = error.map(|error| (error, since));
         seen.unsettled = view.has_screen && seen.wants_screen && view.screen.is_none();
         seen.is_redrawing = self.screen.may_redraw(seen.ask.as_ref(), view.screen) || is_retitling;

@@ -39,10 +39,9 @@ impl ScreenReader {
         if rules.minds_change() {
             let lines: Vec<_> = screen.text.lines().collect();
             let top = lines[..lines.len() / 2].concat();
-            let changed = self
-                .top
-                .take()
-                .and_then(|(old, at)| if old == top { at } else { Some(screen.taken) });
+            let before = self.top.take();
+            let changed =
+                before.and_then(|(old, at)| if old == top { at } else { Some(screen.taken) });
             self.top = Some((top, changed));
             signs.is_changing = changed.is_some_and(|at| at.elapsed() < CHANGE_TIME);
         }

@@ -70,12 +70,6 @@ fn label_lines(lines: &[TextAtColumn], right_edge: usize) -> usize {
     1 + lines[..lines.len() - 1].windows(2).take_while(was_wrapped).count()
 }
 
-/// The line where the last numbered list starts, and its labels.
-pub fn numbered(live: &ScreenBottom, labels: Labels) -> Option<(usize, Vec<String>)> {
-    let (first, options) = described(live, labels)?;
-    Some((first, options.into_iter().map(|(label, _)| label).collect()))
-}
-
 /// The place, from 0, of the option that the cursor is on.
 pub fn cursor(live: &ScreenBottom, labels: Labels) -> Option<usize> {
     let has_cursor =
@@ -83,8 +77,9 @@ pub fn cursor(live: &ScreenBottom, labels: Labels) -> Option<usize> {
     last_list(live, labels)?.iter().position(|(at, _)| has_cursor(&live.drawn[*at]))
 }
 
-/// As [`numbered`], with the description that stands beside or under each label.
-pub fn described(live: &ScreenBottom, labels: Labels) -> Option<(usize, Vec<(String, String)>)> {
+/// The line where the last numbered list starts, and its labels, each with the description that
+/// stands beside or under it.
+pub fn numbered(live: &ScreenBottom, labels: Labels) -> Option<(usize, Vec<(String, String)>)> {
     let list = last_list(live, labels)?;
     let first = list.first()?.0;
     let with_lines_under = |(at, label): (usize, _)| {

@@ -7,11 +7,8 @@ const FORMAT_VERSION: u32 = 1;
 impl Rules {
     pub(crate) fn parse(kind: &str, source: &str) -> Result<Rules, String> {
         let located = |error: toml::de::Error| {
-            let line = source
-                .bytes()
-                .take(error.span().map_or(0, |span| span.start))
-                .filter(|&byte| byte == b'\n')
-                .count();
+            let before = source.bytes().take(error.span().map_or(0, |span| span.start));
+            let line = before.filter(|&byte| byte == b'\n').count();
             format!("line {}: {}", line + 1, error.message())
         };
         let rules = Rules { kind: kind.to_owned(), ..toml::from_str(source).map_err(located)? };

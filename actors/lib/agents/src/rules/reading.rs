@@ -6,7 +6,7 @@ use holdfast_wire::key::Key;
 
 use super::file::{Labels, OwnWords, Reach, Rule, Rules};
 use super::live::{RULE, ScreenBottom};
-use super::options::{cursor, described, numbered};
+use super::options::{cursor, numbered};
 use super::pattern::Pattern;
 use crate::adapter::{Controls, Input, Keys, Signs};
 use crate::prompt::letters;
@@ -33,8 +33,9 @@ fn group<'a>(pattern: &Option<Pattern>, text: &'a str) -> Option<&'a str> {
 }
 
 /// Some lines of a frame as the text in them.
-fn unframed<'a>(lines: impl Iterator<Item = &'a str>) -> String {
-    let lines = lines
+fn unframed(text: &str) -> String {
+    let lines = text
+        .lines()
         .map(|line| line.trim_start_matches([' ', '┃']))
         .filter(|line| !matches!(*line, "" | RULE));
     lines.collect::<Vec<_>>().join("\n")
@@ -55,21 +56,15 @@ impl Rule {
     fn ask(&self, live: &ScreenBottom) -> Ask {
         let (first, numbered) =
             numbered(live, self.labels).unwrap_or((live.lines.len(), Vec::new()));
-        let labels = self
-            .options
-            .as_ref()
-            .map_or(numbered, |fixed| fixed.iter().map(|one| one.label.clone()).collect());
-        let above = || {
-            unframed(
-                live.lines[first.saturating_sub(DEFAULT_TEXT_LINES)..first]
-                    .iter()
-                    .map(String::as_str),
-            )
+        let (labels, descriptions): (Vec<_>, Vec<_>) = match &self.options {
+            Some(fixed) => (fixed.iter().map(|one| one.label.clone()).collect(), Vec::new()),
+            None => numbered.into_iter().unzip(),
         };
-        let text = group(&self.text, &live.text).map_or_else(above, |text| unframed(text.lines()));
+        let above = &live.lines[first.saturating_sub(DEFAULT_TEXT_LINES)..first];
+        let text = unframed(group(&self.text, &live.text).unwrap_or(&above.join("\n")));
         let options = labels.into_iter().map(AskOption::from).collect();
         // Where the lines break depends on the width, and a resize brings no new ask.
-        let written = group(&self.detail, &live.text).map(|detail| unframed(detail.lines()));
+        let written = group(&self.detail, &live.text).map(unframed);
         let asked =
             text.split_whitespace().chain(written.iter().flat_map(|all| all.split_whitespace()));
         let id = format!("{}/{}", self.name, asked.collect::<String>());
@@ -77,10 +72,7 @@ impl Rule {
         let cut = self.cut.as_ref().is_some_and(|cut| cut.0.is_match(&live.text) || lacks_text());
         let mut found =
             Ask { id, kind: self.ask, text, options, multiple: false, detail: written, cut };
-        if let Some((_, options)) = described(live, self.labels).filter(|_| self.options.is_none())
-        {
-            found.describe(options.into_iter().map(|(_, description)| description));
-        }
+        found.describe(descriptions);
         found
     }
 }
@@ -92,7 +84,7 @@ impl Rules {
     }
 
     fn error(&self, live: &ScreenBottom, status: Status) -> Option<String> {
-        let said = |pattern| Some(unframed(group(pattern, &live.text)?.lines()).replace('\n', " "));
+        let said = |pattern| Some(unframed(group(pattern, &live.text)?).replace('\n', " "));
         match status {
             Status::Idle => said(&self.error).filter(|error| !error.is_empty()),
             Status::Working => said(&self.retrying).map(|cause| match cause.as_str() {
@@ -126,8 +118,7 @@ impl Controls for Rules {
         // Hints are blanked only inside the box: those around it may be what shows where it is.
         let (whole, typed) = (text::plain(styled), styled::without_hints(styled));
         let live = ScreenBottom::of(&whole, self);
-        let Some(inside) = group(&self.input, &live.text).map(|inside| unframed(inside.lines()))
-        else {
+        let Some(inside) = group(&self.input, &live.text).map(unframed) else {
             return Input::Absent;
         };
         // A scroll mark beside a draft is dim too, and does not make a hint of it.
@@ -178,7 +169,7 @@ impl Controls for Rules {
         let layout = rule.map_or(Labels::OneLine, |rule| rule.labels);
         let (_, labels) = numbered(&live, layout)?;
         // A rule that goes by the title is not found here, and then only a label's first line is read.
-        let (shown, asked) = (labels.get(place)?, &ask.options.get(place)?.label);
+        let (shown, asked) = (&labels.get(place)?.0, &ask.options.get(place)?.label);
         let is_shown = shown.starts_with(asked) || asked.starts_with(&format!("{shown} "));
         is_shown.then_some(())?;
         match rule.map_or(Reach::Digit, |rule| rule.choose) {

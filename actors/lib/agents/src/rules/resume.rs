@@ -72,11 +72,8 @@ impl Rules {
     ) -> Option<Vec<String>> {
         let resume = self.resume.as_ref().filter(|_| !arguments.is_empty())?;
         let (program, rest) = Self::split_program(arguments);
-        let mut command = resume
-            .program
-            .clone()
-            .or_else(|| self.wrapper_of(program))
-            .map_or_else(|| program.to_vec(), |one| vec![one]);
+        let replacement = resume.program.clone().or_else(|| self.wrapper_of(program));
+        let mut command = replacement.map_or_else(|| program.to_vec(), |one| vec![one]);
         let mut flags = self.grouped(rest);
         flags.retain(|flag| flag.name().is_some_and(|name| !has(&resume.without, name)));
         let for_modes = self.take_permissions(&mut flags, modes, conversation.is_none());

@@ -34,25 +34,22 @@ pub fn find(waiting_for: &str, calls: &[&Call], dialog: Option<&Dialog>) -> Foun
     if let Some(ask) = from_call {
         return Found { ask, from_transcript: true };
     }
-    let found = match dialog {
+    let ask = match dialog {
         Some(dialog) if kind == AskKind::Permission && guess_kind(dialog) == AskKind::Plan => {
-            describe(AskKind::Plan, dialog)
+            shown_ask::read(AskKind::Plan, dialog)
         }
-        Some(dialog) => describe(kind, dialog),
-        None => Found {
-            ask: Ask {
-                cut: kind != AskKind::Dialog,
-                ..ask("", kind, format!("Waiting: {waiting_for}"), &[])
-            },
-            from_transcript: false,
+        Some(dialog) => shown_ask::read(kind, dialog),
+        None => Ask {
+            cut: kind != AskKind::Dialog,
+            ..ask("", kind, format!("Waiting: {waiting_for}"), &[])
         },
     };
-    Found { from_transcript: kind == AskKind::Dialog, ..found }
+    Found { ask, from_transcript: kind == AskKind::Dialog }
 }
 
 /// The ask of a dialog that nothing but the screen tells of.
-pub fn from_screen(dialog: &Dialog) -> Found {
-    describe(guess_kind(dialog), dialog)
+pub fn from_screen(dialog: &Dialog) -> Ask {
+    shown_ask::read(guess_kind(dialog), dialog)
 }
 
 fn guess_kind(dialog: &Dialog) -> AskKind {
@@ -68,11 +65,6 @@ fn guess_kind(dialog: &Dialog) -> AskKind {
     }
 }
 
-fn describe(kind: AskKind, dialog: &Dialog) -> Found {
-    let shown = shown_ask::read(kind, dialog);
-    Found { ask: Ask { id: format!("/{}", shown.text), kind, ..shown }, from_transcript: false }
-}
-
 /// How well a dialog matches `call`, if it matches at all. More is better.
 fn fit(call: &Call, dialog: &Dialog) -> Option<(usize, bool)> {
     let shows_detail = call.detail.as_ref().is_some_and(|detail| dialog.shows_a_line_of(detail));
@@ -80,9 +72,8 @@ fn fit(call: &Call, dialog: &Dialog) -> Option<(usize, bool)> {
         (guess_kind(dialog) == AskKind::Plan).then_some(usize::MAX)?
     } else if call.tool.starts_with("mcp__") {
         let name = call.tool.rsplit("__").next().unwrap_or_default();
-        dialog
-            .shows(name)
-            .then_some(name.len() + call.subject.len() * usize::from(dialog.shows(&call.subject)))?
+        let shown_subject = if dialog.shows(&call.subject) { call.subject.len() } else { 0 };
+        dialog.shows(name).then_some(name.len() + shown_subject)?
     } else if let Some((_, name)) = call.subject.rsplit_once('/').filter(|_| is_on_a_file(call)) {
         // The content that is being written may mention other files, so the question must name it.
         if WRITING_TOOLS.contains(&call.tool.as_str()) && !dialog.asks_about(name) {

@@ -6,8 +6,7 @@ use holdfast_protocol::session::Ask;
 use holdfast_protocol::text;
 use holdfast_wire::key::Key;
 
-use super::screen;
-use super::screen::Shown;
+use super::screen::{self, Shown};
 use crate::adapter::{Controls, Input};
 use crate::rules::{Keys, Rules};
 use crate::styled;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use holdfast_os::ProcessId;
 use holdfast_protocol::session::{Ask, Identity, JobKind, Status};
-use holdfast_transcript::{Call, Digest, Tail, Timeline};
+use holdfast_transcript::{Call, Digest, Tail, Timeline, read_back};
 
 use super::homes::Homes;
 use super::jobs::Shells;
@@ -100,7 +100,7 @@ impl ClaudeFollower {
         Err(absence)
     }
 
-    fn why_unregistered(&self) -> String {
+    fn why_unregistered(&self) -> &str {
         match self.arguments.get(1).map(String::as_str) {
             Some("attach" | "agents") => {
                 "this pane only shows Claude Code's background sessions, \
@@ -111,7 +111,6 @@ impl ClaudeFollower {
                 start-up dialogs"
             }
         }
-        .to_owned()
     }
 }
 
@@ -130,11 +129,11 @@ impl Follower for ClaudeFollower {
                     "the conversation moved to Claude Code's background job {job}, which has a \
                      row of its own; this pane can show any such job"
                 );
-                from_screen(&self.rules, view, reason)
+                from_screen(&self.rules, view, &reason)
             }
             // At `claude --resume`'s list the entry has no status, and an id that is never used.
             Some(known) if known.entry.status.is_none() && shows_dialog(&self.rules, view) => {
-                from_screen(&self.rules, view, "no conversation has been opened yet".to_owned())
+                from_screen(&self.rules, view, "no conversation has been opened yet")
             }
             Some(known) if !(overdue && read == Err(NoEntry::Missing)) => {
                 let stale =
@@ -165,11 +164,11 @@ fn shows_dialog(rules: &Rules, view: &View) -> bool {
 }
 
 /// The screen says what the agent is doing, and proves nothing about its conversation.
-fn from_screen(rules: &Rules, view: &View, reason: String) -> AgentState {
+fn from_screen(rules: &Rules, view: &View, reason: &str) -> AgentState {
     let text = view.screen.map_or("", |screen| &screen.text);
     let Reading { rule, status, ask, .. } = rules.read(text, &view.signs(None));
     let ask = match (ask, screen::read(text)) {
-        (Some(_), Shown::Dialog(dialog)) => Some(ask::from_screen(&dialog).ask),
+        (Some(_), Shown::Dialog(dialog)) => Some(ask::from_screen(&dialog)),
         (plain, _) => plain,
     };
     let rule = rule.map_or("none matched".to_owned(), |name| format!("claude.toml, {name}"));
@@ -246,6 +245,7 @@ impl Registered {
         let tasks_folder = self.home.join("tasks").join(&entry.session_id);
         let tasks = Some(tasks::from_folder(&tasks_folder)).filter(|tasks| !tasks.is_empty());
         let turn = if digest.in_turn { "in a turn" } else { "no turn is open" };
+        let turn = format!("{turn}, in {}", self.transcript.display());
         let step = digest.open_calls.front().filter(|_| status != Status::Idle);
         let mut seen = AgentState {
             identity: Identity::verified(&entry.session_id),
@@ -267,11 +267,7 @@ impl Registered {
             jobs,
             signals: vec![
                 signal("registry", word, entry.status_changed()),
-                signal(
-                    "transcript",
-                    format!("{turn}, in {}", self.transcript.display()),
-                    digest.last_activity,
-                ),
+                signal("transcript", turn, digest.last_activity),
             ],
             timeline: Some(Timeline::following(&self.transcript, &self.tail, digest)),
             files: vec![self.transcript.clone()],
@@ -338,9 +334,7 @@ impl Registered {
         files.sort();
         let digest = |(_, path): &(_, PathBuf)| {
             let mut left = (0..SUBAGENT_ROWS_READ).rev();
-            Digest::of(holdfast_transcript::read_back(path, rows::parse_subagent, |_| {
-                left.next() == Some(0)
-            }))
+            Digest::of(read_back(path, rows::parse_subagent, |_| left.next() == Some(0)))
         };
         files.iter().rev().take(MAX_SUBAGENTS_READ).map(digest).collect()
     }
@@ -348,7 +342,6 @@ impl Registered {
 
 fn find_transcript(home: &Path, conversation: &str) -> Option<PathBuf> {
     let projects = std::fs::read_dir(home.join("projects")).ok()?.flatten();
-    projects
-        .map(|project| project.path().join(format!("{conversation}.jsonl")))
-        .find(|path| path.exists())
+    let name = format!("{conversation}.jsonl");
+    projects.map(|project| project.path().join(&name)).find(|path| path.exists())
 }

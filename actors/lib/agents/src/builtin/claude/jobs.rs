@@ -34,10 +34,8 @@ impl Shells {
             });
             if self.labels.insert(id, label.clone()).is_none() && (label.is_some() || !in_turn) {
                 let label = label.filter(|label| !label.is_empty());
-                jobs.push(Job {
-                    kind: JobKind::Shell,
-                    label: label.unwrap_or("Background command".into()),
-                });
+                let label = label.unwrap_or("Background command".into());
+                jobs.push(Job { kind: JobKind::Shell, label });
             }
         }
         jobs

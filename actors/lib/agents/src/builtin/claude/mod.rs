@@ -21,7 +21,7 @@ use crate::definition::Definition;
 
 pub const DEFINITION: Definition = Definition {
     transcript: rows::parse,
-    schedules: schedules::has_any,
+    schedules: Some(schedules::has_any),
     more_folders: |config| config.claude.folders.iter().map(|folder| folder.0.clone()).collect(),
     adapter: Some(|config, rules| Box::new(adapter::Claude::new(config, rules))),
     submit_keys: Some(keybindings::submit_keys),

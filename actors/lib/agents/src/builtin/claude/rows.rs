@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::builtin::claude::detail;
-use crate::json;
-use crate::json::{items, string, text_of};
+use crate::json::{self, first_string, items, string, strings, text_of};
+use crate::prompt::may_be_command;
 
 /// Blocks that the program or an editor adds to what the user typed.
 const INJECTED_TAGS: &[&str] =
@@ -136,13 +136,11 @@ impl Line {
             let text = text_of(content);
             let is_limit = self.quota_limits["status"] == "rejected"
                 || LIMITS.iter().any(|start| text.starts_with(start));
-            let resets_at = self.quota_limits["resetsAt"]
-                .as_i64()
-                .and_then(|second| jiff::Timestamp::from_second(second).ok());
-            return [Entry::Failed(text)]
-                .into_iter()
-                .chain(is_limit.then_some(Entry::Limited(resets_at)))
-                .collect();
+            let resets_at = self.quota_limits["resetsAt"].as_i64();
+            let resets_at = resets_at.and_then(|second| jiff::Timestamp::from_second(second).ok());
+            let mut entries = vec![Entry::Failed(text)];
+            entries.extend(is_limit.then_some(Entry::Limited(resets_at)));
+            return entries;
         }
         // Filler that a resume writes to close a turn which was cut off long ago.
         if self.made_by == "other" || self.message["model"] == "<synthetic>" {
@@ -150,13 +148,9 @@ impl Line {
         }
         let reply = Some(text_of(content)).filter(|text| !text.trim().is_empty());
         let calls = items(content).iter().filter(|block| block["type"] == "tool_use").map(call);
-        let ended = reply.is_some() && self.message["stop_reason"] == "end_turn";
-        reply
-            .map(Entry::Reply)
-            .into_iter()
-            .chain(calls)
-            .chain(ended.then_some(Entry::TurnEnded))
-            .collect()
+        let has_ended = reply.is_some() && self.message["stop_reason"] == "end_turn";
+        let end = has_ended.then_some(Entry::TurnEnded);
+        reply.map(Entry::Reply).into_iter().chain(calls).chain(end).collect()
     }
 }
 
@@ -165,18 +159,12 @@ fn call(block: &Value) -> Entry {
     let question = |question: &Value| Question {
         text: string(&question["question"]),
         multiple: question["multiSelect"] == true,
-        descriptions: items(&question["options"])
-            .iter()
-            .map(|option| string(&option["description"]))
-            .collect(),
-        options: items(&question["options"])
-            .iter()
-            .map(|option| string(&option["label"]))
-            .collect(),
+        descriptions: strings(&question["options"], "description"),
+        options: strings(&question["options"], "label"),
     };
     let questions: Vec<_> = items(&input["questions"]).iter().map(question).collect();
     let tool = string(&block["name"]);
-    let subject = (SUBJECT_KEYS.iter().find_map(|key| input[key].as_str()).map(str::to_owned))
+    let subject = first_string(input, SUBJECT_KEYS)
         .or_else(|| questions.first().map(|first| first.text.clone()))
         .or_else(|| tool.starts_with("mcp__").then(|| input.to_string()))
         .unwrap_or_default();
@@ -197,11 +185,8 @@ fn result(block: &Value, detail: &Value) -> Vec<Entry> {
     } else if detail["task_type"].is_string() {
         Some(Entry::JobEnded { job: string(&detail["task_id"]) })
     } else if let Some(answers) = detail["answers"].as_object() {
-        let lines: Vec<_> = answers
-            .iter()
-            .map(|(question, answer)| format!("{question} {}", string(answer)))
-            .collect();
-        Some(Entry::Answer(lines.join("\n")))
+        let lines = answers.iter().map(|(asked, answer)| format!("{asked} {}", string(answer)));
+        Some(Entry::Answer(lines.collect::<Vec<_>>().join("\n")))
     } else if detail["plan"].is_string() {
         Some(Entry::Answer("I approve the plan.".into()))
     } else if detail["newTodos"].is_array() {
@@ -209,10 +194,8 @@ fn result(block: &Value, detail: &Value) -> Vec<Entry> {
     } else {
         launched("backgroundTaskId", JobKind::Shell)
     };
-    effect
-        .into_iter()
-        .chain([Entry::Returned { call, output: text_of(&block["content"]) }])
-        .collect()
+    let output = text_of(&block["content"]);
+    effect.into_iter().chain([Entry::Returned { call, output }]).collect()
 }
 
 /// Something that arrived during a turn.
@@ -221,14 +204,9 @@ fn queued(text: &str) -> Vec<Entry> {
         return ended_jobs(text);
     }
     // A command, or a message from a program, is not the user's request.
-    let first_word = text.split_whitespace().next().unwrap_or_default();
-    let is_command = first_word.strip_prefix('/').is_some_and(|name| !name.contains('/'));
     let is_tagged = text.starts_with('<') && !text.starts_with("<pasted_content");
-    as_typed(text)
-        .filter(|_| !is_command && !is_tagged)
-        .map(Entry::Interjection)
-        .into_iter()
-        .collect()
+    let typed = as_typed(text).filter(|_| !may_be_command(text) && !is_tagged);
+    Vec::from_iter(typed.map(Entry::Interjection))
 }
 
 /// A notification with no status is a monitor's event, and its job goes on.

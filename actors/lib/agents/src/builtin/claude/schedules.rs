@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use holdfast_os::{ProcessId, small_file};
-use holdfast_transcript::Parser;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -35,10 +34,8 @@ impl Tasks {
         } else if result["humanSchedule"].is_string() {
             let lifetime =
                 if result["recurring"] == false { Some(0) } else { result["maxAgeMs"].as_i64() };
-            let end = result["nextFireAt"]
-                .as_i64()
-                .zip(lifetime)
-                .map(|(at, more)| at.saturating_add(more));
+            let next = result["nextFireAt"].as_i64();
+            let end = next.zip(lifetime).map(|(at, more)| at.saturating_add(more));
             self.ends.insert(result["id"].as_str()?.to_owned(), end.unwrap_or(i64::MAX));
         } else if line.contains(CANCELLED) {
             self.cancelled.insert(result["id"].as_str()?.to_owned());
@@ -47,13 +44,12 @@ impl Tasks {
     }
 
     fn has_any_after(&self, now_ms: i64) -> bool {
-        self.ends
-            .iter()
-            .any(|(id, end)| *end > now_ms - LATENESS_MS && !self.cancelled.contains(id))
+        let earliest = now_ms - LATENESS_MS;
+        self.ends.iter().any(|(id, end)| *end > earliest && !self.cancelled.contains(id))
     }
 }
 
-pub fn has_any(process: ProcessId, transcript: &Path, _: Parser) -> io::Result<bool> {
+pub fn has_any(process: ProcessId, transcript: &Path) -> io::Result<bool> {
     let home = transcript.ancestors().nth(3).unwrap_or(transcript);
     let entry = registry::read(&registry::file(home, process.pid), process).unwrap_or_default();
     let mut transcripts = vec![transcript.to_owned()];

@@ -20,10 +20,8 @@ const FILE_QUESTIONS: &[(&str, &str)] = &[
 const OMISSIONS: &[&str] = &["cannot be shown", "too large to preview", "too long to review"];
 
 pub fn read(kind: AskKind, dialog: &Dialog) -> Ask {
-    let mut ask = Ask {
-        options: dialog.labels().into_iter().map(AskOption::from).collect(),
-        ..Ask::default()
-    };
+    let options = dialog.labels().into_iter().map(AskOption::from).collect();
+    let mut ask = Ask { options, ..Ask::default() };
     match kind {
         AskKind::Permission => read_permission(dialog, &mut ask),
         AskKind::Question => read_question(dialog, &mut ask),
@@ -36,7 +34,7 @@ pub fn read(kind: AskKind, dialog: &Dialog) -> Ask {
         _ if dialog.title().ends_with(':') => ask.text = dialog.body.join("\n"),
         _ => ask.text = dialog.title().to_owned(),
     }
-    ask
+    Ask { id: format!("/{}", ask.text), kind, ..ask }
 }
 
 /// The text of the page that follows the last of several questions.

@@ -4,8 +4,7 @@ use holdfast_protocol::session::JobKind;
 use holdfast_transcript::{Call, Entry, Row};
 use serde_json::Value;
 
-use crate::json;
-use crate::json::{string, text_of};
+use crate::json::{self, string, text_of};
 
 pub fn parse(line: &str) -> Option<Row> {
     let row: Value = serde_json::from_str(line).ok()?;
@@ -21,11 +20,7 @@ pub fn parse(line: &str) -> Option<Row> {
         ("response_item", "custom_tool_call" | "function_call") => call(payload),
         ("response_item", "custom_tool_call_output" | "function_call_output") => result(payload),
         ("retained_context", "verified_answer") => {
-            let answers: Vec<_> = json::items(&payload["questions"])
-                .iter()
-                .map(|one| string(&one["answer"]))
-                .collect();
-            vec![Entry::Answer(answers.join("\n"))]
+            vec![Entry::Answer(json::strings(&payload["questions"], "answer").join("\n"))]
         }
         _ => return None,
     };
@@ -35,11 +30,8 @@ pub fn parse(line: &str) -> Option<Row> {
 /// A line of `session_index.jsonl`, as a title under its thread's id.
 pub fn parse_index(line: &str) -> Option<Row> {
     let row: Value = serde_json::from_str(line).ok()?;
-    json::row(
-        &row["id"],
-        &Value::Null,
-        vec![Entry::Title { text: string(&row["thread_name"]), by_user: false }],
-    )
+    let title = Entry::Title { text: string(&row["thread_name"]), by_user: false };
+    json::row(&row["id"], &Value::Null, vec![title])
 }
 
 fn item(item: &Value) -> Vec<Entry> {
@@ -63,11 +55,8 @@ fn item(item: &Value) -> Vec<Entry> {
 /// The string after each `key:` in JSON or JavaScript source.
 fn strings_after(source: &str, key: &str) -> Vec<String> {
     let value = |(at, _): (usize, &str)| {
-        let rest = source[at + key.len()..]
-            .trim_start_matches(['"', '\''])
-            .trim_start()
-            .strip_prefix(':')?
-            .trim_start();
+        let rest = source[at + key.len()..].trim_start_matches(['"', '\'']);
+        let rest = rest.trim_start().strip_prefix(':')?.trim_start();
         match rest.chars().next()? {
             '"' => serde_json::Deserializer::from_str(rest).into_iter::<String>().next()?.ok(),
             quote @ ('\'' | '`') => Some(rest[1..].split(quote).next()?.to_owned()),
@@ -80,28 +69,21 @@ fn strings_after(source: &str, key: &str) -> Vec<String> {
 /// The default model calls its tools from JavaScript, so their arguments are read from source.
 fn call(payload: &Value) -> Vec<Entry> {
     let source = string(payload.get("input").unwrap_or(&payload["arguments"]));
-    let inner = source
-        .split_once("tools.")
-        .and_then(|(_, rest)| rest.split_once('('))
-        .map(|(name, _)| name);
-    let tool = inner
-        .filter(|_| payload["name"] == "exec")
-        .map_or_else(|| string(&payload["name"]), str::to_owned);
+    let tool = match source.split_once("tools.").and_then(|(_, rest)| rest.split_once('(')) {
+        Some((inner, _)) if payload["name"] == "exec" => inner.to_owned(),
+        _ => string(&payload["name"]),
+    };
     let subject = ["cmd", "task_name", "question", "title"]
         .iter()
-        .find_map(|key| strings_after(&source, key).into_iter().next());
+        .find_map(|key| strings_after(&source, key).into_iter().next())
+        .unwrap_or_default();
     let steps = strings_after(&source, "step").into_iter().zip(strings_after(&source, "status"));
     let plan: Value =
         steps.map(|(step, status)| serde_json::json!({"step": step, "status": status})).collect();
     let tasks = (tool == "update_plan" || source.contains("tools.update_plan("))
         .then(|| json::tasks(&plan, "step"));
     let tool = if tool == "exec_command" { "Shell".to_owned() } else { tool };
-    let call = Call {
-        id: string(&payload["call_id"]),
-        tool,
-        subject: subject.unwrap_or_default(),
-        ..Call::default()
-    };
+    let call = Call { id: string(&payload["call_id"]), tool, subject, ..Call::default() };
     [Entry::Call(call)].into_iter().chain(tasks).collect()
 }
 

@@ -57,10 +57,8 @@ fn rollout(home: &Path, id: &str) -> Option<PathBuf> {
     // The day is the local one, so either neighbour may be it.
     let day =
         |shift: i64| jiff::Timestamp::from_millisecond(milliseconds + shift * 86_400_000).ok();
-    let folders = [0, 1, -1]
-        .into_iter()
-        .filter_map(day)
-        .map(|day| home.join(day.strftime("sessions/%Y/%m/%d").to_string()));
+    let days = [0, 1, -1].into_iter().filter_map(day);
+    let folders = days.map(|day| home.join(day.strftime("sessions/%Y/%m/%d").to_string()));
     folders.flat_map(|folder| entries(&folder)).find(|path| stem(path).ends_with(id))
 }
 
@@ -85,12 +83,8 @@ impl Codex {
             stem(path).starts_with("state_")
                 && path.extension().is_some_and(|ending| ending == "sqlite")
         };
-        if let Some(home) = files
-            .iter()
-            .find(is_state)
-            .and_then(|path| path.parent())
-            .filter(|home| home.join(LOCKS).is_dir())
-        {
+        let home = files.iter().find(is_state).and_then(|path| path.parent());
+        if let Some(home) = home.filter(|home| home.join(LOCKS).is_dir()) {
             self.home = home.to_owned();
         }
         let locks =
@@ -110,16 +104,13 @@ impl Codex {
                 Err("its title and its status line name different threads")
             }
             (Some(start), _) | (_, Some(start)) => {
-                known.filter(|id| id.starts_with(start)).map_or_else(
-                    || {
-                        self.own_threads();
-                        let locks = entries(&self.home.join(LOCKS));
-                        let id =
-                            locks.iter().map(|path| stem(path)).find(|id| id.starts_with(start));
-                        id.map(str::to_owned).ok_or("the thread that it names is not open")
-                    },
-                    Ok,
-                )
+                if let Some(id) = known.filter(|id| id.starts_with(start)) {
+                    return Ok(id);
+                }
+                self.own_threads();
+                let locks = entries(&self.home.join(LOCKS));
+                let id = locks.iter().map(|path| stem(path)).find(|id| id.starts_with(start));
+                id.map(str::to_owned).ok_or("the thread that it names is not open")
             }
             (None, None) if !pane.shows_input && pane.screen.contains(TRUST_QUESTION) => {
                 Err("it opens no thread until its question about trust is answered")
@@ -152,23 +143,13 @@ impl Binder for Codex {
         }
         let transcript = known.and_then(|(_, path)| path).or_else(|| rollout(&self.home, &id));
         self.thread = Some((id.clone(), transcript.clone()));
-        let rows = self
-            .index
-            .read_new(&self.home.join("session_index.jsonl"))
-            .map(|news| news.rows)
-            .unwrap_or_default();
-        if let Some(Entry::Title { text, .. }) = rows
-            .into_iter()
-            .rfind(|row| row.id.as_ref() == Some(&id))
-            .and_then(|mut row| row.entries.pop())
-        {
+        let news = self.index.read_new(&self.home.join("session_index.jsonl")).unwrap_or_default();
+        let latest = news.rows.into_iter().rfind(|row| row.id.as_ref() == Some(&id));
+        if let Some(Entry::Title { text, .. }) = latest.and_then(|mut row| row.entries.pop()) {
             self.title = Some(text);
         }
         // Before its first prompt a thread has no rollout, which reads as an empty one.
-        Ok(Binding {
-            conversation: id,
-            transcript: Some(transcript.unwrap_or_default()),
-            title: self.title.clone(),
-        })
+        let transcript = Some(transcript.unwrap_or_default());
+        Ok(Binding { conversation: id, transcript, title: self.title.clone() })
     }
 }

@@ -1,10 +1,9 @@
 //! Gemini CLI: hooks in `settings.json` that run `holdfast report`.
 
-use holdfast_protocol::Home;
 use serde_json::{Value, json};
 
 use crate::integration::jsonc::Step::{Index, Key};
-use crate::integration::{Edit, Reporter, folder, jsonc};
+use crate::integration::{Edit, Reporter, folder, jsonc, templates};
 
 /// The first fires at launch and on `/clear`; the second catches a conversation resumed later.
 const EVENTS: [&str; 2] = ["SessionStart", "BeforeAgent"];
@@ -37,9 +36,7 @@ fn remove(text: &str) -> anyhow::Result<String> {
 
 /// Gemini shows a hook's output and its failure, so a deleted program must cause neither.
 fn command(reporter: &Reporter) -> String {
-    let home = reporter.home.as_deref().map(|home| format!("{}={} ", Home::VARIABLE, quote(home)));
-    let (home, program) = (home.unwrap_or_default(), quote(&reporter.program));
-    format!("{home}{program} {ARGUMENTS} >/dev/null 2>&1 || true")
+    format!("{} {ARGUMENTS} >/dev/null 2>&1 || true", templates::program(reporter, quote))
 }
 
 /// One word for the shell. Gemini expands `$NAME` first, even in quotes, so no name follows a `$`.

@@ -3,8 +3,7 @@
 use holdfast_transcript::{Call, Entry, Row};
 use serde_json::Value;
 
-use crate::json;
-use crate::json::{items, string, text_of};
+use crate::json::{self, items, string, text_of};
 
 const SUBJECT_KEYS: &[&str] = &["command", "file_path", "dir_path", "pattern", "query", "prompt"];
 
@@ -14,11 +13,8 @@ const NOT_PROMPTS: &[&str] =
 
 pub fn parse(line: &str) -> Option<Row> {
     let row: Value = serde_json::from_str(line).ok()?;
-    let text = text_of(if row["displayContent"].is_null() {
-        &row["content"]
-    } else {
-        &row["displayContent"]
-    });
+    let shown = row.get("displayContent").filter(|shown| !shown.is_null());
+    let text = text_of(shown.unwrap_or(&row["content"]));
     let entries = match row["type"].as_str() {
         Some("user") if text.is_empty() => {
             items(&row["content"]).iter().filter_map(result).collect()
@@ -30,11 +26,8 @@ pub fn parse(line: &str) -> Option<Row> {
         Some("gemini") => {
             let calls = items(&row["toolCalls"]);
             let reply = (!text.trim().is_empty()).then_some(Entry::Reply(text));
-            reply
-                .into_iter()
-                .chain(calls.iter().flat_map(call))
-                .chain(calls.is_empty().then_some(Entry::TurnEnded))
-                .collect()
+            let end = calls.is_empty().then_some(Entry::TurnEnded);
+            reply.into_iter().chain(calls.iter().flat_map(call)).chain(end).collect()
         }
         Some("error") if row.get("content").is_some() => vec![Entry::Failed(text)],
         Some("info") if text.starts_with("Request cancelled") => vec![Entry::Interrupted],
@@ -61,20 +54,12 @@ fn call(call: &Value) -> Vec<Entry> {
     if matches!(call["status"].as_str(), Some("success" | "error" | "cancelled")) {
         let tasks = (call["name"] == "write_todos" && call["status"] == "success")
             .then(|| json::tasks(&arguments["todos"], "description"));
-        return tasks
-            .into_iter()
-            .chain([Entry::Returned { call: id, output: String::new() }])
-            .collect();
+        let returned = Entry::Returned { call: id, output: String::new() };
+        return tasks.into_iter().chain([returned]).collect();
     }
-    let subject = SUBJECT_KEYS.iter().find_map(|key| arguments[key].as_str());
-    let subject =
-        subject.or(arguments["questions"][0]["question"].as_str()).unwrap_or_default().to_owned();
+    let subject = json::first_string(arguments, SUBJECT_KEYS)
+        .unwrap_or_else(|| string(&arguments["questions"][0]["question"]));
     let tool = string(call.get("displayName").unwrap_or(&call["name"]));
-    vec![Entry::Call(Call {
-        id,
-        tool,
-        subject,
-        description: string(&arguments["description"]),
-        ..Call::default()
-    })]
+    let description = string(&arguments["description"]);
+    vec![Entry::Call(Call { id, tool, subject, description, ..Call::default() })]
 }

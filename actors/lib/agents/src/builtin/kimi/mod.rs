@@ -1,19 +1,19 @@
 //! Kimi Code.
 
 use crate::definition::Definition;
+use crate::integration::{Edit, folder, templates};
 
 pub const DEFINITION: Definition = Definition {
     transcript: crate::mapping::parser!(include_str!("transcript.toml")),
-    integration: Some(|| {
-        crate::integration::templates::appended(
-            "KIMI_CODE_HOME",
-            ".kimi-code",
-            "config.toml",
-            |text, reporter| {
-                crate::integration::templates::append(text, include_str!("hooks.toml"), reporter)
-            },
-        )
-    }),
+    integration: Some(edits),
     terminal_reset: crate::definition::INLINE_RESET,
     ..Definition::new("kimi", "Kimi Code", include_str!("rules.toml"))
 };
+
+fn edits() -> anyhow::Result<Vec<Edit>> {
+    Ok(vec![Edit {
+        path: folder("KIMI_CODE_HOME", ".kimi-code")?.join("config.toml"),
+        add: |text, reporter| templates::append(text, include_str!("hooks.toml"), reporter),
+        remove: |text| Ok(templates::without_block(text)),
+    }])
+}

@@ -3,11 +3,10 @@
 //! It is not put in `plugins/`. With any file there, opencode waits for an npm install before it
 //! starts, and such a plugin cannot tell which session is on the screen.
 
-use anyhow::ensure;
 use serde_json::{Value, json};
 
 use crate::integration::jsonc::Step::{Index, Key};
-use crate::integration::{Edit, Reporter, folder, jsonc, variable};
+use crate::integration::{Edit, Reporter, folder, jsonc, templates, variable};
 
 const PLUGIN_FILE: &str = "holdfast.js";
 /// opencode reads this as well as `tui.json`, and would not move an older config's theme and keys
@@ -32,21 +31,11 @@ pub fn edits_of(name: &str, usual: &str) -> anyhow::Result<Vec<Edit>> {
     Ok(vec![
         Edit {
             path: folder.join(PLUGIN_FILE),
-            add: |text, _| add_plugin(text),
-            remove: remove_plugin,
+            add: |text, _| templates::write_own(text, SIGNATURE, PLUGIN.to_owned()),
+            remove: |text| Ok(templates::remove_own(text, SIGNATURE)),
         },
         Edit { path: folder.join(CONFIG_FILE), add: add_entry, remove: remove_entry },
     ])
-}
-
-fn add_plugin(text: &str) -> anyhow::Result<String> {
-    let is_ours = text.is_empty() || text.starts_with(SIGNATURE);
-    ensure!(is_ours, "Holdfast did not write it; move it away first");
-    Ok(PLUGIN.to_owned())
-}
-
-fn remove_plugin(text: &str) -> anyhow::Result<String> {
-    Ok(if text.starts_with(SIGNATURE) { "" } else { text }.to_owned())
 }
 
 fn add_entry(text: &str, reporter: &Reporter) -> anyhow::Result<String> {
