@@ -10,17 +10,6 @@ const LONG_TURN_PERIOD: Duration = Duration::from_secs(90);
 const FIRST_REST: Duration = Duration::from_secs(30);
 const MAX_REST: Duration = Duration::from_secs(900);
 
-/// What a scope has not been classified for yet.
-#[derive(Clone, Copy, Debug)]
-pub struct Unclassified {
-    /// The offset up to which evidence has been answered for.
-    pub cursor: u64,
-    /// The offset of the last content that a summary took in.
-    pub summarised: u64,
-    /// Whether a bootstrap or a backlog is under way.
-    pub is_catching_up: bool,
-}
-
 #[derive(Clone, Debug)]
 pub struct Cadence {
     last_call: Instant,
@@ -39,35 +28,41 @@ fn trigger(situation: &Situation) -> (u64, u64) {
 
 impl Cadence {
     pub fn new(situation: &Situation, now: Instant) -> Cadence {
-        let jobs = situation.jobs.clone();
         Cadence {
             last_call: now,
             has_called: false,
-            jobs,
+            jobs: situation.jobs.clone(),
             trigger: (0, 0),
             failures: 0,
             resting_until: None,
         }
     }
 
-    pub fn is_due(&self, situation: &Situation, unclassified: Unclassified, now: Instant) -> bool {
-        if self.resting_until.is_some_and(|until| now < until) && trigger(situation) == self.trigger
-        {
-            return false;
-        }
+    /// Whether it is in the pause after a failure. A new request or the end of a turn ends that.
+    pub fn is_resting(&self, situation: &Situation, now: Instant) -> bool {
+        self.resting_until.is_some_and(|until| now < until) && trigger(situation) == self.trigger
+    }
+
+    /// `cursor` is the offset up to which evidence has been answered for, and `summarised` is that
+    /// of the last content that a summary took in.
+    pub fn is_due(
+        &self,
+        situation: &Situation,
+        cursor: u64,
+        summarised: u64,
+        now: Instant,
+    ) -> bool {
         let (timeline, is_over) = (&situation.timeline, situation.turn_is_over());
         let is_failing = self.failures > 0;
-        let for_evidence = timeline.last_content > unclassified.cursor
+        let for_evidence = timeline.last_content > cursor
             && (is_over
                 || is_failing
-                || timeline.last_request > unclassified.cursor
+                || timeline.last_request > cursor
                 || now - self.last_call >= LONG_TURN_PERIOD);
-        let lacks_summary = timeline.last_content != unclassified.summarised
-            && (is_over || is_failing || !self.has_called);
+        let lacks_summary =
+            timeline.last_content != summarised && (is_over || is_failing || !self.has_called);
         let for_summary = lacks_summary || is_over && situation.jobs != self.jobs;
-        unclassified.is_catching_up
-            || for_evidence
-            || for_summary && situation.wants_summary && timeline.last_content > 0
+        for_evidence || for_summary && situation.wants_summary && timeline.last_content > 0
     }
 
     pub fn called(&mut self, situation: &Situation, now: Instant) {

@@ -15,41 +15,28 @@ pub(crate) fn resolve(
     situation: &Situation,
 ) -> Result<PrKey, Failure> {
     let known = records.iter().map(|record| record.said.key.clone()).collect();
-    let of_remotes = situation
-        .hosted_remotes()
-        .into_iter()
-        .map(|repo| PrKey { repo, number: reference.number })
-        .collect();
-    let named = reference
-        .key()
-        .map(|key| PrKey { repo: key.repo.on(reference.host().unwrap_or(&situation.host)), ..key });
+    let remotes = situation.hosted_remotes().into_iter();
+    let of_remotes = remotes.map(|repo| PrKey { repo, number: reference.number }).collect();
+    let host = reference.host().unwrap_or(&situation.host);
+    let named = reference.key().map(|key| PrKey { repo: key.repo.on(host), ..key });
     for mut keys in [known, of_remotes, Vec::from_iter(named)] {
         keys.retain(|key| reference.matches(key));
         match &keys[..] {
             [] => {}
             [only] => return Ok(only.clone()),
             several => {
-                let names: Vec<_> = several
-                    .iter()
-                    .map(|key| {
-                        if several.iter().all(|other| other.repo.host() == key.repo.host()) {
-                            key.to_string()
-                        } else {
-                            format!("{}/{key}", key.repo.host().unwrap_or_default())
-                        }
-                    })
-                    .collect();
-                return Err(Failure::new(
-                    FailureKind::Ambiguous,
-                    format!("that could be {}", names.join(" or ")),
-                ));
+                let is_one_host = several.iter().all(|key| key.repo.host() == keys[0].repo.host());
+                let name = |key: &PrKey| match is_one_host {
+                    true => key.to_string(),
+                    false => format!("{}/{key}", key.repo.host().unwrap_or_default()),
+                };
+                let names = several.iter().map(name).collect::<Vec<_>>().join(" or ");
+                return Err(Failure::new(FailureKind::Ambiguous, format!("that could be {names}")));
             }
         }
     }
-    let message = format!(
-        "no record or git remote says whose that is; write owner/name#{}",
-        reference.number
-    );
+    let number = reference.number;
+    let message = format!("no record or git remote says whose that is; write owner/name#{number}");
     Err(Failure::new(FailureKind::NotFound, message))
 }
 

@@ -9,7 +9,6 @@ use std::io;
 
 use holdfast_protocol::text;
 use holdfast_transcript::{Item, Place, Source, Speaker, Timeline};
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use self::abridge::abridge;
@@ -18,6 +17,7 @@ pub(crate) use self::budget::cost;
 use self::budget::{EXCHANGES, fits, item_cost, max_chars};
 use self::closing::abridge_reply;
 use self::transcript::Gathered;
+pub use self::transcript::Plan;
 use crate::secrets;
 
 /// A point in a scope's evidence. Each new baseline starts an epoch, so points never move back.
@@ -51,16 +51,6 @@ pub(super) fn last_items(timeline: &Timeline) -> io::Result<Vec<Item>> {
     Ok(items.into_iter().map(whole).collect())
 }
 
-/// What to read for one call.
-#[derive(Clone, Debug)]
-pub struct Plan {
-    pub(super) timeline: Timeline,
-    pub(super) from: Place,
-    /// Rows no later than this are known to be old, wherever they stand.
-    pub(super) floor: Option<Timestamp>,
-    pub(super) budget_chars: usize,
-}
-
 /// What a [`Plan`] found: evidence, `None` if the timeline no longer goes on from there, or an error.
 #[derive(Debug)]
 pub struct Gathering(pub(crate) io::Result<Option<Gathered>>);
@@ -87,16 +77,7 @@ impl Plan {
             _ if self.timeline.end.offset == 0 => {
                 Ok(Some(Gathered { is_all: true, ..Gathered::default() }))
             }
-            Source::Transcript { path, parse } => {
-                let Plan { timeline, from, floor, budget_chars } = self;
-                let span = transcript::Span {
-                    from,
-                    end: &timeline.end,
-                    floor: *floor,
-                    budget_chars: *budget_chars,
-                };
-                transcript::read(path, *parse, &span)
-            }
+            Source::Transcript { path, parse } => transcript::read(path, *parse, self),
             Source::Lines(items) => {
                 let (history, after) =
                     items.split_at(items.partition_point(|item| item.end <= self.from.offset));
@@ -107,15 +88,12 @@ impl Plan {
                     }
                     fresh.push(item.clone());
                 }
-                let end = Place {
-                    offset: fresh.last().map_or(self.timeline.end.offset, |item| item.end),
-                    ..Place::default()
-                };
+                let offset = fresh.last().map_or(self.timeline.end.offset, |item| item.end);
                 Ok(Some(Gathered {
                     history: history.to_vec(),
                     is_all: fresh.len() == after.len(),
                     fresh,
-                    end,
+                    end: Place { offset, ..Place::default() },
                     times: (None, None),
                 }))
             }

@@ -2,7 +2,7 @@
 
 use holdfast_protocol::prs::{PrKey, Reference, Repo};
 
-use crate::answer;
+use crate::answer::mentions;
 use crate::ledger::{Record, Update};
 use crate::scope::Situation;
 
@@ -23,10 +23,8 @@ impl Situation {
     pub(crate) fn hosted_remotes(&self) -> Vec<Repo> {
         let is_usual =
             |repo: &Repo| repo.host().is_none_or(|host| self.host.split(':').next() == Some(host));
-        self.remotes
-            .iter()
-            .map(|repo| if is_usual(repo) { repo.on(&self.host) } else { repo.clone() })
-            .collect()
+        let hosted = |repo: &Repo| if is_usual(repo) { repo.on(&self.host) } else { repo.clone() };
+        self.remotes.iter().map(hosted).collect()
     }
 }
 
@@ -74,34 +72,21 @@ pub fn place(
 ) -> Option<Update> {
     let (said, number) = (update.key.repo.as_str().to_owned(), update.key.number);
     let is_named = |repo: &Repo| repo.as_str() == said || with_host(repo) == said;
-    let facts = situation
-        .branch_pr
-        .iter()
-        .chain(&situation.linked_prs)
-        .fold(earlier.to_owned(), |all, url| all + "\n" + url);
+    let linked = situation.branch_pr.iter().chain(&situation.linked_prs);
+    let facts = linked.fold(earlier.to_owned(), |all, url| all + "\n" + url);
     let (new, old) = (addresses(fresh), addresses(&facts));
-    let recorded: Vec<_> = records
-        .iter()
-        .map(|record| (record.said.key.clone(), record.said.is_merge_request))
-        .collect();
-    let both: Vec<_> = recorded
-        .iter()
-        .filter(|(key, _)| new.iter().any(|(other, _)| other == key))
-        .cloned()
-        .collect();
+    let address = |Record { said, .. }: &Record| (said.key.clone(), said.is_merge_request);
+    let recorded: Vec<_> = records.iter().map(address).collect();
+    let both = recorded.iter().filter(|(key, _)| new.iter().any(|(other, _)| other == key));
     let mut known =
-        both.iter().chain(&new).chain(&recorded).chain(&old).filter(|(key, _)| is_named(&key.repo));
+        both.chain(&new).chain(&recorded).chain(&old).filter(|(key, _)| is_named(&key.repo));
     let same = known.clone().find(|(key, _)| key.number == number);
+    let is_mentioned = || [fresh, earlier].iter().any(|text| mentions(text, &update.key.repo));
     let found = same
         .map(|(key, _)| key.repo.clone())
         .or_else(|| situation.hosted_remotes().into_iter().find(is_named))
         .or_else(|| Some(known.clone().next()?.0.repo.clone()))
-        .or_else(|| {
-            [fresh, earlier]
-                .iter()
-                .any(|text| answer::mentions(text, &update.key.repo))
-                .then(|| update.key.repo.on(&situation.host))
-        })?;
+        .or_else(|| is_mentioned().then(|| update.key.repo.on(&situation.host)))?;
     let is_marked = found.host() != Some(&situation.host) && fresh.contains(&format!("!{number}"));
     update.is_merge_request =
         is_marked || known.any(|(key, is_merge_request)| key.repo == found && *is_merge_request);

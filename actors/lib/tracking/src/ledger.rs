@@ -34,32 +34,20 @@ struct StoredUpdate {
 }
 
 impl From<Update> for StoredUpdate {
-    fn from(
-        Update { key: PrKey { repo, number }, status, context, is_merge_request }: Update,
-    ) -> Self {
-        StoredUpdate {
-            repo: repo.to_string(),
-            host: repo.host().unwrap_or_default().to_owned(),
-            number,
-            status,
-            context,
-            is_merge_request,
-        }
+    fn from(update: Update) -> Self {
+        let Update { key: PrKey { repo, number }, status, context, is_merge_request } = update;
+        let host = repo.host().unwrap_or_default().to_owned();
+        StoredUpdate { repo: repo.to_string(), host, number, status, context, is_merge_request }
     }
 }
 
 impl TryFrom<StoredUpdate> for Update {
     type Error = InvalidPr;
 
-    fn try_from(
-        StoredUpdate { repo, number, status, context, host, is_merge_request }: StoredUpdate,
-    ) -> Result<Self, InvalidPr> {
-        Ok(Update {
-            key: PrKey { repo: Repo::nested(&repo)?.on(&host), number },
-            status,
-            context,
-            is_merge_request,
-        })
+    fn try_from(stored: StoredUpdate) -> Result<Self, InvalidPr> {
+        let StoredUpdate { repo, number, status, context, host, is_merge_request } = stored;
+        let key = PrKey { repo: Repo::nested(&repo)?.on(&host), number };
+        Ok(Update { key, status, context, is_merge_request })
     }
 }
 
@@ -80,10 +68,8 @@ impl Record {
     pub fn was_active_at(&self, time: Timestamp) -> bool {
         let assumed = (self.spans.is_empty() && self.said.status == PrStatus::Active)
             .then_some((self.updated_at, None));
-        self.spans
-            .iter()
-            .chain(&assumed)
-            .any(|(start, end)| *start <= time && end.is_none_or(|end| time <= end))
+        let mut spans = self.spans.iter().chain(&assumed);
+        spans.any(|(start, end)| *start <= time && end.is_none_or(|end| time <= end))
     }
 
     pub fn published(&self) -> Pr {
@@ -92,10 +78,8 @@ impl Record {
         let host = repo.host().unwrap_or("github.com");
         let is_gitlab = host != "github.com"
             && (is_merge_request || repo.is_nested() || host.contains("gitlab"));
-        let url = format!(
-            "https://{host}/{repo}/{}/{number}",
-            if is_gitlab { "-/merge_requests" } else { "pull" }
-        );
+        let pages = if is_gitlab { "-/merge_requests" } else { "pull" };
+        let url = format!("https://{host}/{repo}/{pages}/{number}");
         Pr {
             standing: Default::default(),
             repo,
@@ -133,6 +117,13 @@ impl Ledger {
         &self.0
     }
 
+    /// Its records: active, then done, then removed.
+    pub fn published(&self) -> Vec<Pr> {
+        let mut prs: Vec<_> = self.0.iter().map(Record::published).collect();
+        prs.sort_by_key(|pr| pr.status);
+        prs
+    }
+
     /// Notes the changes since `before` as made in a turn that `began`, as it stood at `now`.
     pub fn note_spans(&mut self, before: &Ledger, began: Timestamp, now: Timestamp) {
         for Record { said, spans, .. } in &mut self.0 {
@@ -154,12 +145,8 @@ impl Ledger {
 
     /// Records of the first release have no host.
     pub fn assume_host(&mut self, host: &str) {
-        for repo in self
-            .0
-            .iter_mut()
-            .map(|record| &mut record.said.key.repo)
-            .filter(|repo| repo.host().is_none())
-        {
+        let repos = self.0.iter_mut().map(|record| &mut record.said.key.repo);
+        for repo in repos.filter(|repo| repo.host().is_none()) {
             *repo = repo.on(host);
         }
     }

@@ -30,7 +30,7 @@ pub use self::tracker::Stored;
 
 /// The one call that `holdfast replay` makes: the end of a saved conversation, as new evidence.
 pub fn replay(timeline: Timeline) -> std::io::Result<holdfast_wire::classifier::Prompt> {
-    let (fresh, history) = (evidence::last_items(&timeline)?, Vec::new());
+    let fresh = evidence::last_items(&timeline)?;
     if fresh.is_empty() {
         return Err(std::io::Error::other("it holds no conversation"));
     }
@@ -44,7 +44,7 @@ pub fn replay(timeline: Timeline) -> std::io::Result<holdfast_wire::classifier::
     };
     let question = prompt::Question {
         situation: &situation,
-        history: &history,
+        history: &[],
         fresh: &fresh,
         records: Vec::new(),
         previous: None,

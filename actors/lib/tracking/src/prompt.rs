@@ -60,9 +60,8 @@ impl Question<'_> {
                 json!({"repo": spelling.repo(repo), "number": number, "status": update.status});
             // The user may have written it, with `pr set`.
             let context = secrets::mask(update.context.as_str());
-            record["context"] = json!(
-                context[..context.floor_char_boundary(MAX_CONTEXTS_BYTES / self.records.len())]
-            );
+            let end = context.floor_char_boundary(MAX_CONTEXTS_BYTES / self.records.len());
+            record["context"] = json!(context[..end]);
             if old > 0 {
                 record["evidence_from"] = json!(old + 1);
             }

@@ -1,7 +1,6 @@
 //! Tracks one session as its conversation changes: restores each scope, allows one model call at a
 //! time, and says what to publish.
 
-use std::collections::BTreeSet;
 use std::time::Instant;
 
 use holdfast_protocol::prs::{Context, Pr, PrStatus, Reference};
@@ -69,8 +68,6 @@ pub struct SessionTracker {
     /// Absent while the conversation is unverified.
     situation: Option<Situation>,
     call: Call,
-    /// The scopes whose trackers must start afresh from their next timeline.
-    awaiting_baseline: BTreeSet<Scope>,
 }
 
 impl SessionTracker {
@@ -92,8 +89,8 @@ impl SessionTracker {
             let mut tracker =
                 known.map_or_else(|| Tracker::new(&situation, now), |(_, tracker)| tracker);
             if situation.awaits_baseline {
-                self.awaiting_baseline.insert(scope.clone());
-            } else if self.awaiting_baseline.remove(&scope) {
+                tracker.awaits_baseline = true;
+            } else if tracker.awaits_baseline {
                 // What the screen first shows is history, and must not undo a correction.
                 let before = std::mem::replace(&mut tracker, Tracker::new(&situation, now));
                 if before.is_restored {
@@ -109,9 +106,7 @@ impl SessionTracker {
             }
             tracker.follow(&situation.timeline);
             self.scopes.push((scope, tracker));
-            for (scope, _) in self.scopes.drain(..self.scopes.len().saturating_sub(MAX_SCOPES)) {
-                self.awaiting_baseline.remove(&scope);
-            }
+            self.scopes.drain(..self.scopes.len().saturating_sub(MAX_SCOPES));
             situation
         });
     }
@@ -157,7 +152,7 @@ impl SessionTracker {
         self.may_call().then_some(())?;
         let (_, tracker, situation) = self.current().ok()?;
         let plan = tracker.plan(situation, now)?;
-        self.call = Call::Gathering { situation: situation.clone(), epoch: tracker.epoch() };
+        self.call = Call::Gathering { situation: situation.clone(), epoch: tracker.epoch };
         Some(plan)
     }
 
@@ -172,7 +167,7 @@ impl SessionTracker {
             return None;
         };
         let (scope, tracker, _) =
-            self.current().ok().filter(|(_, tracker, _)| tracker.epoch() == epoch)?;
+            self.current().ok().filter(|(_, tracker, _)| tracker.epoch == epoch)?;
         let asked = tracker.ask(situation, gathered, now);
         if asked.is_none() {
             store.save(scope, &tracker.stored);
@@ -200,11 +195,8 @@ impl SessionTracker {
 
     /// Whether the session is active on this pull request. `None` while its records are not known.
     pub fn is_active_on(&self, reference: &Reference) -> Option<bool> {
-        let (_, tracker) = self
-            .situation
-            .as_ref()
-            .and(self.scopes.last())
-            .filter(|(_, tracker)| tracker.is_restored)?;
+        let (_, tracker) = self.situation.as_ref().and(self.scopes.last())?;
+        tracker.is_restored.then_some(())?;
         Some(tracker.stored.ledger.records().iter().any(|record| {
             record.said.status == PrStatus::Active && reference.matches(&record.said.key)
         }))
@@ -230,16 +222,15 @@ impl SessionTracker {
     ) -> Result<Pr, Failure> {
         let (scope, tracker, situation) = self.current()?;
         let key = resolve(reference, tracker.stored.ledger.records(), situation)?;
-        let is_merge_request = reference.is_merge_request()
-            || tracker.stored.ledger.get(&key).is_some_and(|record| record.said.is_merge_request);
-        let context =
-            context.or_else(|| Some(tracker.stored.ledger.get(&key)?.said.context.clone()));
+        let old = tracker.stored.ledger.get(&key).map(|record| &record.said);
+        let is_merge_request =
+            reference.is_merge_request() || old.is_some_and(|old| old.is_merge_request);
+        let context = context.or_else(|| Some(old?.context.clone()));
         let context = context.ok_or_else(|| {
             Failure::new(FailureKind::Usage, format!("{key} is new here, so it needs a context"))
         })?;
-        tracker
-            .set(Update { key: key.clone(), status, context, is_merge_request }, wall)
-            .map_err(Failure::failed)?;
+        let update = Update { key: key.clone(), status, context, is_merge_request };
+        tracker.set(update, wall).map_err(Failure::failed)?;
         store.save(scope, &tracker.stored);
         tracker.stored.ledger.get(&key).map(Record::published).ok_or_else(Failure::unexpected_reply)
     }
@@ -285,10 +276,8 @@ impl SessionTracker {
         let (scope, tracker, situation) = match self.current() {
             Ok(current) => current,
             Err(why) => {
-                let warnings = Vec::from_iter(
-                    is_verified.then(|| Warning::new("records_unread", why.message)),
-                );
-                return Tracked { warnings, ..Tracked::default() };
+                let warning = is_verified.then(|| Warning::new("records_unread", why.message));
+                return Tracked { warnings: Vec::from_iter(warning), ..Tracked::default() };
             }
         };
         if store.is_settled(scope) && tracker.published != tracker.stored.ledger {
@@ -297,8 +286,7 @@ impl SessionTracker {
         if tracker.published == tracker.stored.ledger {
             tracker.published_summary = shown_summary(&tracker.stored, situation);
         }
-        let mut prs: Vec<_> = tracker.published.records().iter().map(Record::published).collect();
-        prs.sort_by_key(|pr| pr.status);
+        let mut prs = tracker.published.published();
         let removed = prs.split_off(prs.partition_point(|pr| pr.status != PrStatus::Removed));
         let clean =
             |warning: &Warning| Warning::new(&warning.code, text::line(&warning.message, 300));
@@ -316,10 +304,6 @@ impl SessionTracker {
 /// The summary's rules are applied again here, because a turn may end or a job start between calls.
 fn shown_summary(stored: &Stored, situation: &Situation) -> Option<Summary> {
     let summary = stored.summary.clone().filter(|_| situation.wants_summary)?;
-    Some(summary::enforce(
-        summary,
-        &stored.dismissed,
-        &situation.jobs,
-        situation.status == Status::Idle,
-    ))
+    let is_idle = situation.status == Status::Idle;
+    Some(summary::enforce(summary, &stored.dismissed, &situation.jobs, is_idle))
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::answer::Unusable;
-use crate::cadence::{Cadence, Unclassified};
+use crate::cadence::Cadence;
 use crate::evidence::transcript::Gathered;
 use crate::evidence::{CHUNK_CHARS, Plan, Position};
 use crate::ledger::{Full, Ledger, Record, SentEvidence, Update};
@@ -47,19 +47,13 @@ pub struct Stored {
 impl Stored {
     /// Its records: active, then done, then removed.
     pub fn prs(&self) -> Vec<Pr> {
-        let mut prs: Vec<_> = self.ledger.records().iter().map(Record::published).collect();
-        prs.sort_by_key(|pr| pr.status);
-        prs
+        self.ledger.published()
     }
 
     /// The names of the pull requests that were active at a time.
     pub fn active_at(&self, time: Timestamp) -> Vec<String> {
-        self.ledger
-            .records()
-            .iter()
-            .filter(|record| record.was_active_at(time))
-            .map(|record| record.said.key.to_string())
-            .collect()
+        let active = self.ledger.records().iter().filter(|record| record.was_active_at(time));
+        active.map(|record| record.said.key.to_string()).collect()
     }
 
     pub fn title(&self) -> Option<&str> {
@@ -82,9 +76,11 @@ pub struct Tracker {
     pub published_summary: Option<Summary>,
     /// Whether the scope has been read from the store. Until then, nothing is classified, changed or published.
     pub is_restored: bool,
+    /// Whether it must start afresh from its next timeline.
+    pub awaits_baseline: bool,
     /// The records as a bootstrap has them so far.
     draft: Option<Ledger>,
-    epoch: u32,
+    pub epoch: u32,
     cursor: Place,
     floor: Option<Timestamp>,
     reach: (u64, Option<Timestamp>),
@@ -108,6 +104,7 @@ impl Tracker {
             published: Ledger::default(),
             published_summary: None,
             is_restored: false,
+            awaits_baseline: false,
             draft: None,
             epoch: 0,
             cursor: timeline.end.clone(),
@@ -152,25 +149,19 @@ impl Tracker {
             (self.epoch.saturating_add(1), timeline.end.clone(), false);
     }
 
-    pub fn epoch(&self) -> u32 {
-        self.epoch
-    }
-
     fn position(&self, offset: u64) -> Position {
         Position { epoch: self.epoch, offset }
     }
 
-    fn unclassified(&self) -> Unclassified {
-        let is_catching_up = self.has_backlog || self.draft.is_some();
-        Unclassified {
-            cursor: self.cursor.offset,
-            summarised: self.stored.summarised,
-            is_catching_up,
-        }
+    /// Whether a bootstrap or a backlog is under way.
+    fn is_catching_up(&self) -> bool {
+        self.has_backlog || self.draft.is_some()
     }
 
     pub fn is_due(&self, situation: &Situation, now: Instant) -> bool {
-        self.cadence.is_due(situation, self.unclassified(), now)
+        let has_news =
+            self.cadence.is_due(situation, self.cursor.offset, self.stored.summarised, now);
+        (has_news || self.is_catching_up()) && !self.cadence.is_resting(situation, now)
     }
 
     /// A long backlog takes many calls, and the user should not wait for them all for a summary.
@@ -178,7 +169,7 @@ impl Tracker {
         let timeline = &situation.timeline;
         situation.wants_summary
             && timeline.end.offset.saturating_sub(self.cursor.offset) > LONG_BACKLOG_BYTES
-            && (self.has_backlog || self.draft.is_some())
+            && self.is_catching_up()
             && self.stored.summarised != timeline.last_content
             && (self.stored.summarised == 0 || situation.turn_is_over())
     }
@@ -266,13 +257,9 @@ impl Tracker {
         let new = summary::parse(&answer).filter(|_| pending.asked_summary);
         let lacks_summary = pending.asked_summary && new.is_none();
         if let Some(new) = new {
-            let Situation { jobs, .. } = &pending.situation;
-            self.stored.summary = Some(summary::enforce(
-                new,
-                &self.stored.dismissed,
-                jobs,
-                pending.situation.turn_is_over(),
-            ));
+            let (jobs, is_over) = (&pending.situation.jobs, pending.situation.turn_is_over());
+            self.stored.summary =
+                Some(summary::enforce(new, &self.stored.dismissed, jobs, is_over));
         }
         if pending.situation.wants_title && self.stored.title.is_none() {
             self.stored.title = summary::title(&answer);
@@ -319,11 +306,8 @@ impl Tracker {
                 self.refusal = Some(Warning::new("prs_full", full.to_string()));
             }
         }
-        ledger.note_spans(
-            &before,
-            gathered.times.0.unwrap_or(wall),
-            gathered.times.1.unwrap_or(wall),
-        );
+        let (began, ended) = gathered.times;
+        ledger.note_spans(&before, began.unwrap_or(wall), ended.unwrap_or(wall));
         *ledger != before
     }
 
@@ -345,8 +329,9 @@ impl Tracker {
         self.chunk_chars =
             if gathered.is_all { CHUNK_CHARS } else { (self.chunk_chars * 2).min(CHUNK_CHARS) };
         if gathered.is_all {
-            self.stored.ledger =
-                self.draft.take().unwrap_or(std::mem::take(&mut self.stored.ledger));
+            if let Some(draft) = self.draft.take() {
+                self.stored.ledger = draft;
+            }
             self.stored.bootstrapped = true;
         }
         if self.draft.is_none() {
@@ -380,12 +365,11 @@ impl Tracker {
     pub fn set(&mut self, update: Update, wall: Timestamp) -> Result<(), Full> {
         let boundary = self.position(self.reach.0);
         // The draft has every record that the ledger has, so it is the first to be full.
-        self.draft.iter_mut().chain([&mut self.stored.ledger]).try_for_each(|ledger| {
+        for ledger in self.draft.iter_mut().chain([&mut self.stored.ledger]) {
             let before = ledger.clone();
-            ledger
-                .set(update.clone(), boundary, wall)
-                .map(|()| ledger.note_spans(&before, wall, wall))
-        })?;
+            ledger.set(update.clone(), boundary, wall)?;
+            ledger.note_spans(&before, wall, wall);
+        }
         self.stored.reach = self.reach;
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use holdfast_protocol::session::{JobKind, Task};
+use holdfast_protocol::usage::Limit;
 use jiff::Timestamp;
 
 use crate::entry::{Call, Entry, Row};
@@ -34,7 +35,7 @@ pub struct Digest {
     pub agent_title: Option<String>,
     pub error: Option<String>,
     /// The usage limit that `error` is.
-    pub limit: Option<holdfast_protocol::usage::Limit>,
+    pub limit: Option<Limit>,
     pub tasks: Vec<Task>,
     /// The latest last.
     pub linked_prs: Vec<String>,
@@ -157,9 +158,7 @@ impl Digest {
                 self.end_turn(at);
                 (self.error, self.limit) = (Some(text), None);
             }
-            Entry::Limited(resets_at) => {
-                self.limit = Some(holdfast_protocol::usage::Limit::until(resets_at))
-            }
+            Entry::Limited(resets_at) => self.limit = Some(Limit::until(resets_at)),
             Entry::TurnEnded => self.end_turn(at),
             Entry::Interrupted => {
                 self.end_turn(at);

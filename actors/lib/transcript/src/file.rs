@@ -76,10 +76,8 @@ impl Transcript {
             for feed in memchr::memchr_iter(b'\n', &chunk) {
                 line.push(&chunk[start..feed]);
                 start = feed + 1;
-                if line
-                    .finish(self.parse)
-                    .is_some_and(|row| !take(Row { end: offset + start as u64, ..row }))
-                {
+                let end = offset + start as u64;
+                if line.finish(self.parse).is_some_and(|row| !take(Row { end, ..row })) {
                     return Ok(());
                 }
             }
@@ -88,18 +86,9 @@ impl Transcript {
         Ok(())
     }
 
-    /// The rows before `length`, oldest first, and the offset at which whole lines end. `enough`
-    /// is given each row and how far back it starts.
+    /// The rows before `length`, oldest first, and the span of the whole lines that were read.
+    /// `enough` is given each row and how far back it starts.
     pub fn back_from(
-        &self,
-        length: u64,
-        enough: impl FnMut(&Row, u64) -> bool,
-    ) -> io::Result<(Vec<Row>, u64)> {
-        self.span_back_from(length, enough).map(|(rows, span)| (rows, span.end))
-    }
-
-    /// The same, with the span of the lines that were read.
-    pub(super) fn span_back_from(
         &self,
         length: u64,
         mut enough: impl FnMut(&Row, u64) -> bool,

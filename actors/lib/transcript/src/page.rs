@@ -39,13 +39,13 @@ pub fn read_page(path: &Path, parse: Parser, part: Part) -> io::Result<Page> {
         Part::Turns { count, before } => {
             let mut turns = 0;
             let end = before.map_or(length, |before| before.min(length));
-            let (rows, span) = transcript.span_back_from(end, |row, _| {
+            let (rows, span) = transcript.back_from(end, |row, _| {
                 turns += u32::from(starts_turn(row));
                 turns >= count || is_full(row)
             })?;
             // A transcript starts with rows that say nothing, so look for one that does.
             let says_something = |row: &Row, _| row.entries.iter().any(|entry| weight(entry) > 0);
-            let (earlier, skipped) = transcript.span_back_from(span.start, says_something)?;
+            let (earlier, skipped) = transcript.back_from(span.start, says_something)?;
             page.more = skipped.start > 0 || earlier.iter().any(|row| says_something(row, 0));
             (page.start, page.end) = (span.start, span.end);
             rows

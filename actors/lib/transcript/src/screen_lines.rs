@@ -6,7 +6,8 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use crate::timeline::{Item, Speaker, Timeline};
+use crate::file::Place;
+use crate::timeline::{Item, Source, Speaker, Timeline};
 
 /// How much of what was seen is remembered, and how much new text waits for a model.
 const MAX_KNOWN_BYTES: usize = 512 << 10;
@@ -69,9 +70,8 @@ impl ScreenLines {
     fn remember(&mut self, text: &str) {
         if !self.known.contains(text) {
             self.known += text;
-            self.known.drain(
-                ..self.known.ceil_char_boundary(self.known.len().saturating_sub(MAX_KNOWN_BYTES)),
-            );
+            let excess = self.known.len().saturating_sub(MAX_KNOWN_BYTES);
+            self.known.drain(..self.known.ceil_char_boundary(excess));
         }
     }
 
@@ -99,9 +99,14 @@ impl ScreenLines {
 
     /// The first capture, then each run of new lines.
     pub fn timeline(&self) -> Timeline {
-        let timeline = Timeline::of_lines(self.items.iter().cloned().collect(), self.end);
-        // Lines that have been seen only once may be the end of a reply.
-        Timeline { in_turn: !self.candidates.is_empty(), ..timeline }
+        Timeline {
+            source: Source::Lines(self.items.iter().cloned().collect()),
+            end: Place { offset: self.end, ..Place::default() },
+            last_content: self.end,
+            // Lines that have been seen only once may be the end of a reply.
+            in_turn: !self.candidates.is_empty(),
+            ..Timeline::default()
+        }
     }
 }
 

@@ -61,12 +61,12 @@ impl Tail {
             Some(place) => place.offset,
             None => {
                 let mut requests = 0;
-                let (rows, end_of_lines) = transcript.back_from(length, |row, distance| {
+                let (rows, span) = transcript.back_from(length, |row, distance| {
                     requests += usize::from(matches!(row.entries[..], [Entry::Request(_), ..]));
                     requests >= REQUESTS_WANTED && distance >= MIN_BYTES_BACK
                 })?;
                 (news, self.torn_line) = (NewRows { restarted: true, rows }, LineBuffer::default());
-                end_of_lines
+                span.end
             }
         };
         transcript.continue_forwards(start..length, &mut self.torn_line, |row| {

@@ -112,16 +112,4 @@ impl Timeline {
         let digest = Digest::of(tail.read_new(path)?.rows);
         Ok(Timeline::following(path, &tail, &digest))
     }
-
-    pub(crate) fn of_lines(items: Arc<[Item]>, offset: u64) -> Timeline {
-        let end = Place { offset, ..Place::default() };
-        Timeline {
-            source: Source::Lines(items),
-            end,
-            last_request: 0,
-            last_content: offset,
-            newest: None,
-            in_turn: false,
-        }
-    }
 }

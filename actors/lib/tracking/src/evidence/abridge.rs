@@ -15,6 +15,8 @@ struct Piece<'a> {
     text: &'a str,
     chars: usize,
     worth: u8,
+    /// Whether it says something that no earlier piece has.
+    is_fresh: bool,
 }
 
 fn pieces(line: &str) -> impl Iterator<Item = &str> {
@@ -88,26 +90,25 @@ pub fn abridge(text: &str, max_chars: usize) -> String {
         let worth = worth(text);
         let is_new_shape = shapes.insert(text.replace(|c: char| c.is_ascii_digit(), ""));
         let is_new = text.trim().is_empty() || seen.insert(text.trim());
-        all.push((
-            Piece { text, chars: text.chars().count(), worth },
-            is_new && (is_new_shape || worth > 1 || text.trim().is_empty()),
-        ));
+        let is_fresh = is_new && (is_new_shape || worth > 1 || text.trim().is_empty());
+        all.push(Piece { text, chars: text.chars().count(), worth, is_fresh });
     }
-    let prose = all.iter().filter(|(piece, _)| piece.worth > 0).count();
+    let prose = all.iter().filter(|piece| piece.worth > 0).count();
     // Prose is preferred only in a text that also has other lines.
     let least = if prose * 2 > all.len() { 2 } else { 1 };
 
     let (mut kept, mut room) = (vec![false; all.len()], max_chars);
     let mut keep = |at: usize, limit: &mut usize, room: &mut usize| {
         let is_joined = at > 0 && kept[at - 1] || kept.get(at + 1) == Some(&true);
-        let cost = all[at].0.chars + if is_joined { 0 } else { GAP.len() };
+        let cost = all[at].chars + if is_joined { 0 } else { GAP.len() };
         let fits = kept[at] || cost <= *limit.min(room);
         if fits && !std::mem::replace(&mut kept[at], true) {
             (*limit, *room) = (*limit - cost, *room - cost);
         }
         fits
     };
-    let fresh: Vec<_> = (0..all.len()).filter(|&at| all[at].1 || at + 1 == all.len()).collect();
+    let fresh: Vec<_> =
+        (0..all.len()).filter(|&at| all[at].is_fresh || at + 1 == all.len()).collect();
     let ends = |share: usize,
                 room: &mut usize,
                 keep: &mut dyn FnMut(usize, &mut usize, &mut usize) -> bool| {
@@ -118,20 +119,18 @@ pub fn abridge(text: &str, max_chars: usize) -> String {
     };
     ends(END_SHARE, &mut room, &mut keep);
     for worth in (least..=3).rev() {
-        for &at in fresh.iter().rev().filter(|&&at| all[at].0.worth == worth) {
+        for &at in fresh.iter().rev().filter(|&&at| all[at].worth == worth) {
             keep(at, &mut room.clone(), &mut room);
         }
     }
     ends(2, &mut room, &mut keep);
 
     let mut short = String::new();
-    for (at, (piece, _)) in all.iter().enumerate() {
-        match (kept[at], at == 0 || kept[at - 1]) {
-            (true, _) => short += piece.text,
-            (false, true) => {
-                short += &format!("{GAP}{}", if short.ends_with('\n') { "\n" } else { " " })
-            }
-            (false, false) => {}
+    for (at, piece) in all.iter().enumerate() {
+        if kept[at] {
+            short += piece.text;
+        } else if at == 0 || kept[at - 1] {
+            short += &format!("{GAP}{}", if short.ends_with('\n') { "\n" } else { " " });
         }
     }
     short

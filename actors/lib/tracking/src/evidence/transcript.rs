@@ -5,7 +5,9 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::io;
 use std::path::Path;
 
-use holdfast_transcript::{Entry, Item, Parser, Place, Question, Row, Speaker, Transcript};
+use holdfast_transcript::{
+    Entry, Item, Parser, Place, Question, Row, Speaker, Timeline, Transcript,
+};
 use jiff::SignedDuration;
 
 use super::budget::{EXCHANGES, fits};
@@ -46,26 +48,26 @@ fn fingerprints(row: &Row) -> impl Iterator<Item = u64> + use<> {
     [row.id.as_ref().map(hash), row.at.map(|at| hash((at, words())))].into_iter().flatten()
 }
 
-/// What to read of a transcript.
-pub struct Span<'a> {
-    pub from: &'a Place,
-    pub end: &'a Place,
+/// What to read for one call.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub(crate) timeline: Timeline,
+    pub(crate) from: Place,
     /// Rows no later than this are known to be old, wherever they stand.
-    pub floor: Option<jiff::Timestamp>,
-    pub budget_chars: usize,
+    pub(crate) floor: Option<jiff::Timestamp>,
+    pub(crate) budget_chars: usize,
 }
 
-pub fn read(path: &Path, parse: Parser, plan: &Span) -> io::Result<Option<Gathered>> {
-    let (transcript, end) = (Transcript::open(path, parse)?, plan.end);
-    if transcript.place(plan.from.offset).ok().as_ref() != Some(plan.from)
-        || plan.from.offset > end.offset
-    {
+pub fn read(path: &Path, parse: Parser, plan: &Plan) -> io::Result<Option<Gathered>> {
+    let (transcript, from, end) = (Transcript::open(path, parse)?, &plan.from, &plan.timeline.end);
+    if transcript.place(from.offset).ok().as_ref() != Some(from) || from.offset > end.offset {
         return Ok(None);
     }
-    let start = plan.from.offset.max(end.offset.saturating_sub(REACH_BYTES));
+    let is_request = |row: &Row| matches!(row.entries[..], [Entry::Request(_), ..]);
+    let start = from.offset.max(end.offset.saturating_sub(REACH_BYTES));
     let mut requests = 0;
-    let (earlier, line_start) = transcript.back_from(start, |row, _| {
-        requests += usize::from(matches!(row.entries[..], [Entry::Request(_), ..]));
+    let (earlier, span) = transcript.back_from(start, |row, _| {
+        requests += usize::from(is_request(row));
         requests >= EXCHANGES
     })?;
     let mut seen: HashSet<_> = earlier.iter().flat_map(fingerprints).collect();
@@ -73,14 +75,13 @@ pub fn read(path: &Path, parse: Parser, plan: &Span) -> io::Result<Option<Gather
     let history = earlier.iter().flat_map(items).collect();
 
     let (mut fresh, mut taken_to, mut is_all) = (Vec::<Item>::new(), end.offset, true);
-    let is_request = |row: &Row| matches!(row.entries[..], [Entry::Request(_), ..]);
     let mut times = (earlier.iter().rfind(|row| is_request(row)).and_then(|row| row.at), newest);
     let mut has_looked_far = false;
-    transcript.forwards(line_start..end.offset, |row| {
+    transcript.forwards(span.end..end.offset, |row| {
         let is_early =
             row.at.zip(newest).is_some_and(|(at, newest)| newest.duration_since(at) > DISORDER);
         if is_early && !std::mem::replace(&mut has_looked_far, true) {
-            let _ = transcript.forwards(start.saturating_sub(REACH_BYTES)..line_start, |old| {
+            let _ = transcript.forwards(start.saturating_sub(REACH_BYTES)..span.end, |old| {
                 seen.extend(fingerprints(&old));
                 true
             });
@@ -90,10 +91,8 @@ pub fn read(path: &Path, parse: Parser, plan: &Span) -> io::Result<Option<Gather
             return true;
         }
         let new: Vec<_> = items(&row).collect();
-        if let Some(last) = fresh
-            .last()
-            .filter(|_| new.first().is_some_and(|first| !fits(&fresh, first, plan.budget_chars)))
-        {
+        let is_full = new.first().is_some_and(|first| !fits(&fresh, first, plan.budget_chars));
+        if is_full && let Some(last) = fresh.last() {
             (taken_to, is_all) = (last.end, false);
             return false;
         }

@@ -94,13 +94,13 @@ fn classify(name: &str) -> Option<Name> {
     {
         return None;
     }
+    let may_be = words.iter().any(|word| is_secret(word) || is_ambiguous(word));
     let is_certain = match last.as_str() {
         _ if is_secret(last) => true,
         "pass" | "pwd" | "pw" if !before.is_empty() => true,
         _ if is_key_of(KINDS_OF_KEY) => true,
-        _ => is_variable && words.iter().any(|word| is_secret(word) || is_ambiguous(word)),
+        _ => is_variable && may_be,
     };
-    let may_be = words.iter().any(|word| is_secret(word) || is_ambiguous(word));
     if is_certain { Some(Name::Secret) } else { may_be.then_some(Name::Ambiguous) }
 }
 
