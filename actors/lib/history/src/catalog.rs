@@ -1,6 +1,5 @@
 //! Every conversation, with each file read again only when it has changed.
 
-use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io;
@@ -14,9 +13,9 @@ use holdfast_agents::Rulebook;
 use holdfast_board::conversation::Kept;
 use holdfast_config::Config;
 use holdfast_protocol::history::{Conversation, Query, Unreadable};
-use holdfast_protocol::prs::{PrStatus, Reference};
+use holdfast_protocol::prs::{Pr, PrStatus, Reference};
 use holdfast_protocol::usage::{By, Total};
-use holdfast_protocol::{Failure, FailureKind};
+use holdfast_protocol::{Failure, FailureKind, text};
 use jiff::Timestamp;
 
 use crate::entry::Entry;
@@ -111,9 +110,8 @@ impl Catalog {
     /// Newest first. Of two files of one conversation, the newer stands for it.
     fn entries(&self, only_stored: bool) -> Vec<Entry> {
         let mut files = HashMap::<&str, &Arc<Summary>>::new();
-        for file in
-            self.files.values().filter_map(|(_, summary)| summary.as_ref()).filter(|_| !only_stored)
-        {
+        let summaries = self.files.values().filter_map(|(_, summary)| summary.as_ref());
+        for file in summaries.filter(|_| !only_stored) {
             let newest = files.entry(&file.id).or_insert(file);
             if file.last_active > newest.last_active {
                 *newest = file;
@@ -125,15 +123,11 @@ impl Catalog {
             cleanup: None,
         };
         let mut entries: Vec<_> = self.kept.values().map(joined).collect();
-        entries.extend(files.into_values().map(|file| Entry {
-            file: Some(file.clone()),
-            kept: None,
-            cleanup: None,
-        }));
-        entries.sort_by(|a, b| {
-            (Reverse(a.last_active()).cmp(&Reverse(b.last_active())))
-                .then_with(|| a.id().cmp(b.id()))
-        });
+        let unkept =
+            |file: &Arc<Summary>| Entry { file: Some(file.clone()), kept: None, cleanup: None };
+        entries.extend(files.into_values().map(unkept));
+        entries
+            .sort_by(|a, b| b.last_active().cmp(&a.last_active()).then_with(|| a.id().cmp(b.id())));
         entries
     }
 
@@ -183,9 +177,7 @@ impl Catalog {
     pub fn find(&self, query: &str) -> Result<Entry, Failure> {
         let (entries, reference) = (self.entries(false), query.parse::<Reference>().ok());
         let has_record = |entry: &Entry, status| {
-            let is_it = |pr: &holdfast_protocol::prs::Pr| {
-                reference.as_ref().is_some_and(|it| it.matches(&pr.key()))
-            };
+            let is_it = |pr: &Pr| reference.as_ref().is_some_and(|it| it.matches(&pr.key()));
             reference.is_some() && entry.prs().iter().any(|pr| pr.status == status && is_it(pr))
         };
         let ways: [&dyn Fn(&Entry) -> bool; 4] = [
@@ -197,12 +189,8 @@ impl Catalog {
         for matches in ways {
             let found: Vec<_> = entries.iter().filter(|entry| matches(entry)).collect();
             let line = |entry: &&Entry| {
-                format!(
-                    "\n  {}  {}  {}",
-                    entry.id(),
-                    entry.project(),
-                    entry.title().unwrap_or_default()
-                )
+                let title = entry.title().unwrap_or_default();
+                format!("\n  {}  {}  {title}", entry.id(), entry.project())
             };
             match found[..] {
                 [] => {}
@@ -216,10 +204,7 @@ impl Catalog {
                         "{query:?} is ambiguous: it names {} conversations; use one of these ids:{list}",
                         found.len()
                     );
-                    return Err(Failure::new(
-                        FailureKind::Ambiguous,
-                        holdfast_protocol::text::plain(&message),
-                    ));
+                    return Err(Failure::new(FailureKind::Ambiguous, text::plain(&message)));
                 }
             }
         }
@@ -229,8 +214,7 @@ impl Catalog {
             query.len() >= MIN_ID_CHARS && names.any(|name| name.contains(query))
         };
         for path in self.failed.files.iter().filter(is_named) {
-            unreadable::check_file(path)
-                .map_err(|error| Failure::failed(unreadable::describe(path, &error)))?;
+            unreadable::require_readable(path)?;
         }
         let message = format!("no conversation matches {query:?}; `holdfast history` lists them");
         Err(Failure::new(FailureKind::NotFound, message))

@@ -53,18 +53,14 @@ impl Entry {
     }
 
     pub fn path(&self) -> Option<&Path> {
-        self.file
-            .as_ref()
-            .map(|file| &*file.path)
-            .or_else(|| self.kept.as_ref()?.transcript.as_deref())
+        let found = self.file.as_ref().map(|file| &*file.path);
+        found.or_else(|| self.kept.as_ref()?.transcript.as_deref())
     }
 
     /// `None` for a file in which nothing was said.
     pub fn last_active(&self) -> Option<Timestamp> {
-        self.file
-            .as_ref()
-            .and_then(|file| file.last_active)
-            .or(self.kept.as_ref().map(|kept| kept.last_active))
+        let recorded = self.file.as_ref().and_then(|file| file.last_active);
+        recorded.or(self.kept.as_ref().map(|kept| kept.last_active))
     }
 
     /// How its first prompt begins, if its transcript has been read.
@@ -123,8 +119,7 @@ impl Entry {
             let message = format!("the transcript of {} has gone{place}{cause}", self.id());
             return Err(Failure::new(FailureKind::NotFound, message));
         };
-        unreadable::check_file(path)
-            .map_err(|error| Failure::failed(unreadable::describe(path, &error)))?;
+        unreadable::require_readable(path)?;
         Ok(path)
     }
 
@@ -153,15 +148,11 @@ impl Entry {
             }
         }
         if !self.cwd().is_dir() {
-            return Err(Failure::failed(format!(
-                "the folder of {id} has gone: {}",
-                text::plain(&self.cwd().to_string_lossy())
-            )));
+            let folder = text::plain(&self.cwd().to_string_lossy());
+            return Err(Failure::failed(format!("the folder of {id} has gone: {folder}")));
         }
-        let seen = self
-            .kept
-            .as_ref()
-            .and_then(|kept| Some((kept.resume.clone()?, kept.variables.clone())));
+        let kept = self.kept.as_ref();
+        let seen = kept.and_then(|kept| Some((kept.resume.clone()?, kept.variables.clone())));
         let plain = || {
             let source = &self.file.as_ref()?.source;
             let command = source.rules.resume(&[source.rules.program()?.to_owned()], Some(id))?;

@@ -28,18 +28,13 @@ impl Source {
         kept: impl Iterator<Item = &'a Kept> + Clone,
     ) -> Vec<Arc<Source>> {
         let mut sources = Vec::new();
-        for (rules, layout) in
-            book.agents.iter().filter_map(|rules| Some((rules, rules.history.as_ref()?)))
-        {
+        for rules in &book.agents {
+            let Some(layout) = &rules.history else { continue };
             let usual = std::env::home_dir().map(|home| home.join(&layout.folder));
-            let chosen = layout
-                .variable
-                .as_ref()
-                .and_then(std::env::var_os)
-                .filter(|value| !value.is_empty());
-            let more = builtin::find(&rules.kind)
-                .map(|agent| (agent.more_folders)(config))
-                .unwrap_or_default();
+            let chosen = layout.variable.as_ref().and_then(std::env::var_os);
+            let chosen = chosen.filter(|value| !value.is_empty());
+            let more =
+                builtin::find(&rules.kind).into_iter().flat_map(|it| (it.more_folders)(config));
             let mut folders: Vec<_> =
                 usual.iter().cloned().chain(chosen.map(PathBuf::from)).chain(more).collect();
             folders.sort();
@@ -60,12 +55,8 @@ impl Source {
                 let value = value.map(|folder| folder.to_string_lossy().into_owned());
                 let variables =
                     layout.variable.clone().map(|name| (name, value)).into_iter().collect();
-                sources.push(Arc::new(Source {
-                    rules: rules.clone(),
-                    layout: layout.clone(),
-                    folder,
-                    variables,
-                }));
+                let (rules, layout) = (rules.clone(), layout.clone());
+                sources.push(Arc::new(Source { rules, layout, folder, variables }));
             }
         }
         sources

@@ -58,10 +58,8 @@ fn conversation_in(path: &Path, rules: &Rules) -> Option<String> {
 pub(crate) fn subagents(rules: &Rules, path: &Path, failed: &mut FailedPaths) -> Vec<PathBuf> {
     let find = || {
         let (pattern, folder) = (rules.usage.as_ref()?.subagents.as_ref()?, path.parent()?);
-        let (folder, pattern) = pattern
-            .strip_prefix("../")
-            .zip(folder.parent())
-            .map_or((folder, &**pattern), |(rest, above)| (above, rest));
+        let (folder, pattern) =
+            folder.parent().zip(pattern.strip_prefix("../")).unwrap_or((folder, pattern));
         let mut pattern = pattern.replace("{stem}", &path.file_stem()?.to_string_lossy());
         if pattern.contains("{conversation}") {
             pattern = pattern.replace("{conversation}", &conversation_in(path, rules)?);
@@ -90,33 +88,20 @@ impl Meter {
         }
         let mut file = BufReader::with_capacity(128 << 10, small_file::open(path)?);
         file.seek(SeekFrom::Start(self.place.1))?;
-        let UsageFormat {
-            time,
-            key,
-            totals,
-            input,
-            output,
-            reasoning,
-            cache_read,
-            cache_write,
-            cost,
-            total_cost,
-            ..
-        } = format;
         let picker = Picker::new([
-            time,
-            key,
-            totals,
-            input,
-            output,
-            reasoning,
-            cache_read,
-            cache_write,
-            cost,
-            total_cost,
+            &format.time,
+            &format.key,
+            &format.totals,
+            &format.input,
+            &format.output,
+            &format.reasoning,
+            &format.cache_read,
+            &format.cache_write,
+            &format.cost,
+            &format.total_cost,
         ]);
-        let (signs, mut line) =
-            (format.signs.iter().map(Finder::new).collect::<Vec<_>>(), Vec::new());
+        let signs: Vec<_> = format.signs.iter().map(Finder::new).collect();
+        let mut line = Vec::new();
         loop {
             line.clear();
             let length = file.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? as u64;
@@ -125,10 +110,8 @@ impl Meter {
             }
             if self.place.1 == 0 {
                 let id = rules.history.as_ref().and_then(|history| history.id.clone());
-                let [id, parent, owner, began] =
-                    Picker::new([&id, &format.parent, &format.owner, time])
-                        .pick(&line)
-                        .unwrap_or_default();
+                let header = Picker::new([&id, &format.parent, &format.owner, &format.time]);
+                let [id, parent, owner, began] = header.pick(&line).unwrap_or_default();
                 [self.id, self.parent, self.owner] =
                     [id, parent, owner].map(|value| value.as_str().map(str::to_owned));
                 self.began = json::time(&began);
@@ -165,18 +148,15 @@ impl Meter {
         spent.output =
             output.as_u64().map(|output| output.saturating_add(reasoning.as_u64().unwrap_or(0)));
         if let Some(total) = billionths(&total_cost).filter(|total| *total != self.total_cost) {
-            spent.nanodollars = Some(
-                total.checked_sub(std::mem::replace(&mut self.total_cost, total)).unwrap_or(total),
-            );
+            spent.nanodollars = Some(total.checked_sub(self.total_cost).unwrap_or(total));
+            self.total_cost = total;
         }
         if spent.tokens() == 0 && spent.nanodollars.unwrap_or(0) == 0 {
             return;
         }
         let at = json::time(&time).or(self.charges.last().map(|last| last.at)).unwrap_or_default();
-        let key = [key, totals]
-            .iter()
-            .find(|value| !value.is_null())
-            .map_or_else(|| hash((path, self.place.1)), hash);
+        let key = [key, totals].into_iter().find(|value| !value.is_null());
+        let key = key.map_or_else(|| hash((path, self.place.1)), hash);
         let earlier = self.charges.pop_if(|last| last.key == key);
         self.charges.push(Charge { key, at: earlier.map_or(at, |earlier| earlier.at), spent });
     }
@@ -190,21 +170,16 @@ impl Meters {
     pub fn usage(&mut self, path: &Path, rules: &Rules) -> Option<Usage> {
         let (format, mut usage) = (rules.usage.as_ref()?, Usage::default());
         let mut charges = HashMap::new();
-        for file in
-            subagents(rules, path, &mut FailedPaths::default()).into_iter().chain([path.to_owned()])
-        {
+        let subagents = subagents(rules, path, &mut FailedPaths::default());
+        for file in subagents.into_iter().chain([path.to_owned()]) {
             let meter = self.0.entry(file.clone()).or_default();
             // The next count tries an unreadable file again, and `holdfast usage` reports it.
             let _ = meter.read_new(&file, rules);
             // A running total may recur later, so only consecutive lines with the same total are duplicates.
             let place = |at| format.totals.as_ref().map(|_| at);
-            charges.extend(
-                meter
-                    .charges
-                    .iter()
-                    .enumerate()
-                    .map(|(at, charge)| ((charge.key, place(at)), charge.spent)),
-            );
+            for (at, charge) in meter.charges.iter().enumerate() {
+                charges.insert((charge.key, place(at)), charge.spent);
+            }
         }
         charges.values().for_each(|spent| usage.spent.add(*spent));
         let last =

@@ -22,10 +22,8 @@ pub fn map<T: Sync, S: Default, R: Send>(
         }
         done
     };
-    let threads = std::thread::available_parallelism()
-        .map_or(1, usize::from)
-        .min(MAX_THREADS)
-        .min(items.len());
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = cores.min(MAX_THREADS).min(items.len());
     let mut done: Vec<_> = std::thread::scope(|scope| {
         let threads: Vec<_> = (0..threads).map(|_| scope.spawn(take_turns)).collect();
         let join = |thread: std::thread::ScopedJoinHandle<'_, _>| {

@@ -18,11 +18,8 @@ pub struct Picker {
 impl Picker {
     pub fn new<const N: usize>(pointers: [&Option<String>; N]) -> Picker {
         let mut root = Picker::default();
-        for (place, pointer) in pointers
-            .iter()
-            .enumerate()
-            .filter_map(|(place, pointer)| Some((place, pointer.as_ref()?)))
-        {
+        for (place, pointer) in pointers.iter().enumerate() {
+            let Some(pointer) = pointer else { continue };
             let leaf = pointer.split('/').skip(1).fold(&mut root, |node, key| {
                 let at = node.inner.iter().position(|(name, _)| name == key).unwrap_or_else(|| {
                     node.inner.push((key.to_owned(), Picker::default()));

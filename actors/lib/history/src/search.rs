@@ -5,12 +5,11 @@
 
 use std::collections::BTreeSet;
 use std::io::Read;
-use std::path::Path;
 
 use holdfast_os::small_file;
-use holdfast_protocol::prs::{PrStatus, Reference};
+use holdfast_protocol::prs::{Pr, PrStatus, Reference};
 use holdfast_protocol::text;
-use holdfast_transcript::{Entry as Said, Parser, parse_line};
+use holdfast_transcript::{Entry as Said, parse_line};
 use memchr::memmem::Finder;
 use unicode_normalization::UnicodeNormalization;
 
@@ -73,25 +72,17 @@ impl Search {
     /// The line that shows why a conversation matches. Without `buffers`, no file is read.
     pub fn find(&self, entry: &Entry, buffers: Option<&mut Buffers>) -> Option<String> {
         let prs = entry.prs();
-        let record =
-            |pr: &holdfast_protocol::prs::Pr| format!("{} {}: {}", pr.key(), pr.status, pr.context);
+        let record = |pr: &Pr| format!("{} {}: {}", pr.key(), pr.status, pr.context);
         if let Some(reference) = &self.reference
             && let Some(pr) = prs.iter().find(|pr| reference.matches(&pr.key()))
         {
             return (pr.status != PrStatus::Removed).then(|| record(pr));
         }
         let find_in = |said: &str| self.line_in(said, entry.project());
-        let in_file = || {
-            self.find_in_file(
-                entry.path()?,
-                holdfast_agents::parser(entry.agent()),
-                buffers?,
-                &find_in,
-            )
-        };
         let mut kept =
             prs.iter().filter(|pr| pr.status != PrStatus::Removed && self.reference.is_none());
-        in_file()
+        buffers
+            .and_then(|buffers| self.find_in_file(entry, buffers))
             .or_else(|| find_in(entry.title()?))
             .or_else(|| kept.find_map(|pr| find_in(&record(pr))))
     }
@@ -112,23 +103,18 @@ impl Search {
         let line = text::composed(line);
         let before = line.char_indices().take_while(|(start, _)| *start < at).count();
         let skipped = before.saturating_sub(LEAD_CHARS);
-        let shown: String = (skipped > 0)
-            .then_some('…')
-            .into_iter()
-            .chain(line.chars().skip(skipped).take(2 * MATCH_CHARS))
-            .collect();
-        Some(text::line(&shown, MATCH_CHARS))
+        let mark = if skipped > 0 { "…" } else { "" };
+        let shown: String = line.chars().skip(skipped).take(2 * MATCH_CHARS).collect();
+        Some(text::line(&format!("{mark}{shown}"), MATCH_CHARS))
     }
 
     fn find_in_file(
         &self,
-        path: &Path,
-        parse: Parser,
+        entry: &Entry,
         Buffers { raw, lowered }: &mut Buffers,
-        find_in: &dyn Fn(&str) -> Option<String>,
     ) -> Option<String> {
-        let mut file = small_file::open(path).ok()?;
-        raw.resize(raw.len().max(CHUNK_BYTES), 0);
+        let mut file = small_file::open(entry.path()?).ok()?;
+        let (parse, project) = (holdfast_agents::parser(entry.agent()), entry.project());
         // `raw` starts with this much of a line that the last read did not finish.
         let mut begun = 0;
         loop {
@@ -144,15 +130,13 @@ impl Search {
                 while let Some(at) = needle.find(&lowered[from..]).map(|at| from + at) {
                     let start = memchr::memrchr(b'\n', &raw[..at]).map_or(0, |feed| feed + 1);
                     from = memchr::memchr(b'\n', &raw[at..end]).map_or(end, |feed| at + feed);
-                    let entries = parse_line(&raw[start..from], parse)
-                        .into_iter()
-                        .flat_map(|row| row.entries);
-                    for entry in entries {
+                    let row = parse_line(&raw[start..from], parse).unwrap_or_default();
+                    for entry in row.entries {
                         if let Said::Request(said)
                         | Said::Interjection(said)
                         | Said::Answer(said)
                         | Said::Reply(said) = entry
-                            && let Some(line) = find_in(&said)
+                            && let Some(line) = self.line_in(&said, project)
                         {
                             return Some(line);
                         }
@@ -175,13 +159,8 @@ fn mention(line: &str, reference: &Reference, project: &str) -> Option<usize> {
     let number = reference.number.to_string();
     let is_it = |&(at, _): &(usize, &str)| {
         let (before, after) = (&line[..at], &line[at + number.len()..]);
-        let Some(named) = ["/pull/", "#", " pr "]
-            .iter()
-            .find_map(|sign| before.strip_suffix(sign))
-            .or((before == "pr ").then_some(""))
-        else {
-            return false;
-        };
+        let named = ["/pull/", "#", " pr "].iter().find_map(|sign| before.strip_suffix(sign));
+        let Some(named) = named.or((before == "pr ").then_some("")) else { return false };
         let is_in_name = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
         let repository = named.rsplit(|c| !is_in_name(c)).next().filter(|_| !before.ends_with(' '));
         let repository = repository.filter(|name| !name.is_empty()).unwrap_or(project);

@@ -22,7 +22,7 @@ struct File<'a> {
     /// The transcript of its conversation, which for a subagent is another file.
     main: PathBuf,
     path: PathBuf,
-    meter: Mutex<Meter>,
+    meter: Meter,
 }
 
 /// Every file's meter, so that a second report reads only what is new.
@@ -44,71 +44,48 @@ impl Spending {
                 let subagents = meter::subagents(&source.rules, &main, failed);
                 for path in subagents.into_iter().chain([main.clone()]) {
                     // Two files of one conversation share their subagents.
-                    if !seen.insert(path.clone()) {
-                        continue;
+                    if seen.insert(path.clone()) {
+                        let meter = self.0.remove(&path).unwrap_or_default();
+                        files.push(File { source, main: main.clone(), path, meter });
                     }
-                    files.push(File {
-                        source,
-                        main: main.clone(),
-                        meter: self.0.remove(&path).unwrap_or_default().into(),
-                        path,
-                    });
                 }
             }
         }
         // A message that a fork repeats belongs to the conversation that had it first.
         files.sort_by_cached_key(|file| {
-            (
-                file.main.metadata().and_then(|it| it.created().or(it.modified())).ok(),
-                file.path.clone(),
-            )
+            let created = file.main.metadata().and_then(|it| it.created().or(it.modified()));
+            (created.ok(), file.path.clone())
         });
-        let results = parallel::map(
-            &files,
-            || false,
-            |file, (): &mut ()| {
-                file.meter
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .read_new(&file.path, &file.source.rules)
-            },
-        );
+        let shared: Vec<_> = files.iter_mut().map(Mutex::new).collect();
+        let read = |file: &Mutex<&mut File>, (): &mut ()| {
+            let file = &mut **file.lock().unwrap_or_else(PoisonError::into_inner);
+            file.meter.read_new(&file.path, &file.source.rules)
+        };
+        let results = parallel::map(&shared, || false, read);
         let unread = files.iter().zip(results).filter(|(_, result)| result.is_err());
         failed.files.extend(unread.map(|(file, _)| file.path.clone()));
-        let meters: Vec<_> = files
-            .iter_mut()
-            .map(|file| {
-                std::mem::take(file.meter.get_mut().unwrap_or_else(PoisonError::into_inner))
-            })
-            .collect();
-        let totals = add_up(&files, &meters, entries, by, since);
-        self.0 = files.into_iter().map(|file| file.path).zip(meters).collect();
+        let totals = add_up(&files, entries, by, since);
+        self.0 = files.into_iter().map(|file| (file.path, file.meter)).collect();
         totals
     }
 }
 
 /// Each charge once, with the index of its file.
-fn distinct(files: &[File], meters: &[Meter]) -> Vec<(usize, Charge)> {
+fn distinct(files: &[File]) -> Vec<(usize, Charge)> {
     let by_id: HashMap<_, _> =
-        meters.iter().filter_map(|meter| Some((meter.id.as_ref()?, meter))).collect();
+        files.iter().filter_map(|file| Some((file.meter.id.as_ref()?, &file.meter))).collect();
     let (mut charges, mut places) = (Vec::<(usize, Charge)>::new(), HashMap::new());
-    for (at, (file, meter)) in files.iter().zip(meters).enumerate() {
-        if file.source.rules.usage.as_ref().is_some_and(|format| format.totals.is_some()) {
-            let inherited = meter
-                .parent
-                .iter()
-                .filter_map(|parent| by_id.get(parent))
-                .flat_map(|parent| &parent.charges);
-            let inherited: HashSet<_> = inherited
+    for (at, File { source, meter, .. }) in files.iter().enumerate() {
+        if source.rules.usage.as_ref().is_some_and(|format| format.totals.is_some()) {
+            let parent = meter.parent.as_ref().and_then(|parent| by_id.get(parent));
+            let inherited: HashSet<_> = (parent.iter().flat_map(|parent| &parent.charges))
                 .filter(|charge| Some(charge.at) <= meter.began)
                 .map(|charge| charge.key)
                 .collect();
             // A fork that copies nothing counts from zero, and may later reach the same totals as its parent.
             let is_copy = |charge: &&Charge| {
-                inherited.contains(&charge.key)
-                    && meter
-                        .began
-                        .is_some_and(|began| charge.at.duration_since(began).as_secs() < 2)
+                let is_at_fork = |began| charge.at.duration_since(began).as_secs() < 2;
+                inherited.contains(&charge.key) && meter.began.is_some_and(is_at_fork)
             };
             charges.extend(meter.charges.iter().skip_while(is_copy).map(|charge| (at, *charge)));
             continue;
@@ -126,29 +103,17 @@ fn distinct(files: &[File], meters: &[Meter]) -> Vec<(usize, Charge)> {
     charges
 }
 
-fn add_up(
-    files: &[File],
-    meters: &[Meter],
-    entries: &[Entry],
-    by: By,
-    since: Option<Timestamp>,
-) -> Vec<Total> {
+fn add_up(files: &[File], entries: &[Entry], by: By, since: Option<Timestamp>) -> Vec<Total> {
     let by_id: HashMap<_, _> = entries.iter().map(|entry| (entry.id(), entry)).collect();
-    let by_path: HashMap<_, _> = files.iter().map(|file| &file.path).zip(meters).collect();
-    let conversation = |(file, meter): (&File, &Meter)| {
-        let meter = by_path.get(&file.main).copied().unwrap_or(meter);
-        meter
-            .owner
-            .clone()
-            .or(meter.id.clone())
-            .or_else(|| file.source.layout.id_in(&file.main))
-            .unwrap_or_default()
+    let by_path: HashMap<_, _> = files.iter().map(|file| (&file.path, file)).collect();
+    let conversation = |file: &File| {
+        let meter = &by_path.get(&file.main).copied().unwrap_or(file).meter;
+        let named = meter.owner.clone().or(meter.id.clone());
+        named.or_else(|| file.source.layout.id_in(&file.main)).unwrap_or_default()
     };
-    let conversations: Vec<_> = files.iter().zip(meters).map(conversation).collect();
+    let conversations: Vec<_> = files.iter().map(conversation).collect();
     let (zone, mut sums) = (TimeZone::system(), BTreeMap::<String, Spent>::new());
-    for (at, charge) in
-        distinct(files, meters).into_iter().filter(|(_, charge)| Some(charge.at) >= since)
-    {
+    for (at, charge) in distinct(files).into_iter().filter(|(_, charge)| Some(charge.at) >= since) {
         let entry = by_id.get(&*conversations[at]);
         let mut keys = match by {
             By::Day => vec![zone.to_datetime(charge.at).date().to_string()],
@@ -165,26 +130,22 @@ fn add_up(
         let count = keys.len() as u64;
         for (key, place) in keys.into_iter().zip(0..) {
             let mut share = charge.spent;
-            share
-                .parts()
-                .into_iter()
-                .flatten()
-                .for_each(|part| *part = *part / count + u64::from(place < *part % count));
+            for part in share.parts().into_iter().flatten() {
+                *part = *part / count + u64::from(place < *part % count);
+            }
             sums.entry(key).or_default().add(share);
         }
     }
     let total = |(key, spent): (String, Spent)| {
         let mut total = Total::default();
-        total.title = by_id
-            .get(&*key)
-            .filter(|_| by == By::Session)
-            .and_then(|entry| Some(entry.title()?.to_owned()));
+        let entry = by_id.get(&*key).filter(|_| by == By::Session);
+        total.title = entry.and_then(|entry| entry.title()).map(str::to_owned);
         (total.key, total.spent) = (key, spent);
         total
     };
     let mut totals: Vec<_> = sums.into_iter().map(total).collect();
-    totals.sort_by_key(|total| {
-        std::cmp::Reverse(if by == By::Day { 0 } else { total.spent.tokens() })
-    });
+    if by != By::Day {
+        totals.sort_by_key(|total| std::cmp::Reverse(total.spent.tokens()));
+    }
     totals
 }

@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use holdfast_agents::prompt::may_be_command;
 use holdfast_git::Checkout;
 use holdfast_os::small_file;
 use holdfast_protocol::text;
@@ -38,8 +39,7 @@ pub struct Summary {
 
 /// Whether a request is a command of the agent's, such as `/clear` or `!ls`, and not a path.
 fn is_command(request: &str) -> bool {
-    let word = request.split_whitespace().next().unwrap_or_default();
-    word.starts_with('!') || word.strip_prefix('/').is_some_and(|name| !name.contains('/'))
+    request.trim_start().starts_with('!') || may_be_command(request)
 }
 
 impl Summary {
@@ -97,24 +97,16 @@ impl Summary {
         }
         let Some(id) = id.or_else(|| layout.id_in(&path)) else { return Ok(None) };
         let beside = |file: &String| small_file::read(&path.parent()?.join(file)).ok();
-        let cwd = PathBuf::from(
-            cwd.or_else(|| beside(layout.cwd_file.as_ref()?))
-                .unwrap_or_default()
-                .trim_end_matches('\n'),
-        );
+        let cwd = cwd.or_else(|| beside(layout.cwd_file.as_ref()?)).unwrap_or_default();
+        let cwd = PathBuf::from(cwd.trim_end_matches('\n'));
+        let line = |words: String| text::line(&words, REPLY_CHARS);
         Ok(Some(Summary {
             source: source.clone(),
             is_archived: file.is_archived,
             id,
             checkout: if cwd.is_absolute() { Checkout::of(&cwd) } else { Checkout::default() },
-            branch: branch
-                .map(|branch| text::line(&branch, REPLY_CHARS))
-                .filter(|branch| !branch.is_empty()),
-            title: digest
-                .user_title
-                .or(digest.agent_title)
-                .or(early_title)
-                .map(|title| text::line(&title, REPLY_CHARS)),
+            branch: branch.map(line).filter(|branch| !branch.is_empty()),
+            title: digest.user_title.or(digest.agent_title).or(early_title).map(line),
             last_active: has_content.then(|| digest.newest.unwrap_or(modified)),
             path,
             cwd,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use holdfast_os::small_file;
 use holdfast_protocol::history::Unreadable;
-use holdfast_protocol::text;
+use holdfast_protocol::{Failure, text};
 
 /// How far into a file a line of JSON is looked for.
 const MAX_CHECKED_BYTES: u64 = 1 << 20;
@@ -29,6 +29,11 @@ pub fn check_file(path: &Path) -> io::Result<()> {
         has_text |= !line.is_empty();
     }
     if has_text { Err(io::Error::other("no line of it is JSON")) } else { Ok(()) }
+}
+
+/// The same, with a failure that names the file.
+pub fn require_readable(path: &Path) -> Result<(), Failure> {
+    check_file(path).map_err(|error| Failure::failed(describe(path, &error)))
 }
 
 /// The paths that a scan or a count has failed on.
@@ -58,8 +63,6 @@ impl FailedPaths {
     }
 }
 
-pub fn describe(path: &Path, error: &io::Error) -> Unreadable {
-    let mut one = Unreadable::default();
-    (one.path, one.reason) = (text::line(&path.to_string_lossy(), usize::MAX), error.to_string());
-    one
+fn describe(path: &Path, error: &io::Error) -> Unreadable {
+    Unreadable { path: text::line(&path.to_string_lossy(), usize::MAX), reason: error.to_string() }
 }
