@@ -69,10 +69,8 @@ impl Subject {
         }
         let name = |repo: &Value| repo["nameWithOwner"].as_str()?.parse::<Repo>().ok();
         let one = |repo: &Value, pr: &Value| {
-            Some((
-                PrKey { repo: name(repo)?, number: pr["number"].as_u64()?.try_into().ok()? },
-                name(&pr["headRepository"])?,
-            ))
+            let number = pr["number"].as_u64()?.try_into().ok()?;
+            Some((PrKey { repo: name(repo)?, number }, name(&pr["headRepository"])?))
         };
         let lists = [&repository["parent"], repository].into_iter();
         let prs = lists
@@ -97,14 +95,10 @@ pub(crate) fn nodes(list: &Value) -> impl DoubleEndedIterator<Item = &Value> {
 
 impl Facts {
     fn titled(title: &Value, state: &str) -> Option<Facts> {
-        let state = ["open", "closed", "merged"]
-            .into_iter()
-            .find(|known| known.eq_ignore_ascii_case(state))?;
-        Some(Facts {
-            title: text::line(title.as_str()?, MAX_TITLE_CHARS),
-            state: state.into(),
-            ..Facts::default()
-        })
+        let state = state.to_ascii_lowercase();
+        let title = text::line(title.as_str()?, MAX_TITLE_CHARS);
+        let is_known = matches!(&*state, "open" | "closed" | "merged");
+        is_known.then(|| Facts { title, state, ..Facts::default() })
     }
 
     pub(crate) fn of_rest(pr: &Value) -> Option<Facts> {
@@ -119,13 +113,12 @@ impl Facts {
         if facts.state != "open" {
             return Some(facts);
         }
-        facts.standing.checks = pr["commits"]["nodes"][0]["commit"]["statusCheckRollup"]["state"]
-            .as_str()
-            .map(|state| match state {
-                "SUCCESS" => Checks::Passing,
-                "FAILURE" | "ERROR" => Checks::Failing,
-                _ => Checks::Pending,
-            });
+        let rollup = &pr["commits"]["nodes"][0]["commit"]["statusCheckRollup"];
+        facts.standing.checks = rollup["state"].as_str().map(|state| match state {
+            "SUCCESS" => Checks::Passing,
+            "FAILURE" | "ERROR" => Checks::Failing,
+            _ => Checks::Pending,
+        });
         // A repository that requires no review has no decision, whatever its reviewers have said.
         let has = |word: &str| {
             pr["reviewDecision"] == word
@@ -135,10 +128,8 @@ impl Facts {
         facts.standing.review = has("CHANGES_REQUESTED")
             .then_some(Review::ChangesRequested)
             .or(has("APPROVED").then_some(Review::Approved));
-        facts.standing.conflicts = pr["mergeable"]
-            .as_str()
-            .filter(|word| *word != "UNKNOWN")
-            .map(|word| word == "CONFLICTING");
+        let mergeable = pr["mergeable"].as_str().filter(|word| *word != "UNKNOWN");
+        facts.standing.conflicts = mergeable.map(|word| word == "CONFLICTING");
         Some(facts)
     }
 }

@@ -56,10 +56,8 @@ impl GitHub {
     pub fn at(api_url: &str) -> Result<GitHub, holdfast_http::Error> {
         let server = Server::new(api_url, TIMEOUT)?;
         let (origin, path) = (server.origin(), server.path().trim_end_matches("/graphql"));
-        let (site, rest_path, graphql_path) = match path
-            .trim_end_matches("/v3")
-            .strip_suffix("/api")
-        {
+        let root = path.trim_end_matches("/v3").strip_suffix("/api");
+        let (site, rest_path, graphql_path) = match root {
             Some(root) => (origin + root, format!("{root}/api/v3"), format!("{root}/api/graphql")),
             None => (origin.replacen("://api.", "://", 1), path.into(), format!("{path}/graphql")),
         };
@@ -86,9 +84,8 @@ impl GitHub {
             let message = error["message"].as_str().unwrap_or("no data");
             text::line(&message.replace(token, "[token]"), MAX_MESSAGE_CHARS)
         };
-        let (errors, quiet_until) =
-            (body["errors"].as_array(), quiet_until(&response, Timestamp::now()));
-        let errors = errors.into_iter().flatten();
+        let quiet_until = quiet_until(&response, Timestamp::now());
+        let errors = body["errors"].as_array().into_iter().flatten();
         let fault = if body["data"].is_object() {
             errors.clone().find(|error| !is_refusal(error))
         } else {
@@ -96,11 +93,8 @@ impl GitHub {
         };
         if let Some(fault) = fault {
             let message = format!("{} answered {}: {}", self.host(), response.status, words(fault));
-            return Err(QueryError {
-                message,
-                quiet_until,
-                is_too_large: gave_up(&response, &body),
-            });
+            let is_too_large = gave_up(&response, &body);
+            return Err(QueryError { message, quiet_until, is_too_large });
         }
         let refusals = errors.map(|error| (error["path"].clone(), words(error))).collect();
         Ok(Answer { data: body["data"].take(), refusals, quiet_until })
@@ -132,7 +126,10 @@ impl GitHub {
             (None, [Subject::Pr(PrKey { repo, number })]) => {
                 (format!("{}/repos/{repo}/pulls/{number}", self.rest_path), None)
             }
-            _ => (self.graphql_path.clone(), Some(json!({ "query": query(batch) }).to_string())),
+            _ => {
+                let query = query_of(batch.iter().map(Subject::field));
+                (self.graphql_path.clone(), Some(json!({ "query": query }).to_string()))
+            }
         };
         let response = match self.request(&path, &headers, body).await {
             Ok(response) if response.status == 401 && token.is_some() => return Err(Rejected),
@@ -194,11 +191,10 @@ fn read_errors<'a>(batch: &[Subject], errors: &'a Value, outcome: &mut Outcome) 
             });
         } else {
             // A partial answer is dropped, because the checks or reviews that it lacks would seem to be deleted.
-            failed.extend(
-                named
-                    .into_iter()
-                    .chain(batch.iter().filter(|_| named.is_none()).filter(is_missing)),
-            );
+            match named {
+                Some(subject) => failed.extend([subject]),
+                None => failed.extend(batch.iter().filter(is_missing)),
+            }
         }
     }
     outcome.found.iter_mut().for_each(|found| found.retain(|subject, _| !failed.contains(subject)));
@@ -209,9 +205,10 @@ fn read_errors<'a>(batch: &[Subject], errors: &'a Value, outcome: &mut Outcome) 
     complaint
 }
 
-fn query(batch: &[Subject]) -> String {
-    let field = |(index, subject): (usize, &Subject)| format!("p{index}: {}\n", subject.field());
-    format!("query {{\n{}}}", batch.iter().enumerate().map(field).collect::<String>())
+/// One query for all these fields, whose answers are named `p0`, `p1` and so on.
+pub(crate) fn query_of(fields: impl Iterator<Item = String>) -> String {
+    let named = fields.enumerate().map(|(index, field)| format!("p{index}: {field}\n"));
+    format!("query {{\n{}}}", named.collect::<String>())
 }
 
 /// A missing pull request is null, with an entry under `errors`, and the others are still there.

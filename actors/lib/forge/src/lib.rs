@@ -20,7 +20,7 @@ pub fn api_of(
 ) -> Result<GitHub, holdfast_http::Error> {
     GitHub::at(&match &settings.api_url {
         Some(url) if settings.host() == host => url.0.clone(),
-        _ if host == "github.com" || host.ends_with(".ghe.com") => format!("https://api.{host}"),
+        _ if token::is_cloud(host) => format!("https://api.{host}"),
         _ => format!("https://{host}/api/v3"),
     })
 }

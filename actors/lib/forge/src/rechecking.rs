@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::checks::{self, Runs};
 use crate::facts::Subject;
-use crate::github::{GitHub, QueryError, Rejected};
+use crate::github::{GitHub, QueryError, Rejected, query_of};
 use crate::schedule::Outcome;
 
 const MAX_PRS_PER_REQUEST: usize = 25;
@@ -22,15 +22,12 @@ struct Reading {
     runs: Runs,
 }
 
-fn query(readings: &[Reading]) -> String {
-    let field = |(index, Reading { key, cursor, .. }): (usize, &Reading)| {
-        let ((owner, name), checks) = (key.repo.parts(), checks::field(&cursor.to_string()));
-        format!(
-            "p{index}: repository(owner: \"{owner}\", name: \"{name}\") {{ pullRequest(number: {}) {{ headRefOid {checks} }} }}\n",
-            key.number
-        )
-    };
-    format!("query {{\n{}}}", readings.iter().enumerate().map(field).collect::<String>())
+fn field(Reading { key, cursor, .. }: &Reading) -> String {
+    let ((owner, name), checks) = (key.repo.parts(), checks::field(&cursor.to_string()));
+    format!(
+        "repository(owner: \"{owner}\", name: \"{name}\") {{ pullRequest(number: {}) {{ headRefOid {checks} }} }}",
+        key.number
+    )
 }
 
 impl GitHub {
@@ -63,7 +60,8 @@ async fn recheck(github: &GitHub, token: &str, outcome: &mut Outcome) {
         }
         outcome.further_requests += 1;
         size = size.min(waiting.len());
-        let answer = match github.query(&query(&waiting[..size]), &json!({}), token).await {
+        let query = query_of(waiting[..size].iter().map(field));
+        let answer = match github.query(&query, &json!({}), token).await {
             Ok(answer) => answer,
             Err(QueryError { is_too_large: true, quiet_until: None, .. }) if size > 1 => {
                 size = size.div_ceil(2);
@@ -83,9 +81,8 @@ async fn recheck(github: &GitHub, token: &str, outcome: &mut Outcome) {
             let page = checks::page(pr);
             reading.runs.take(page);
             if let Some(reason) = answer.why_checks_are_hidden(&alias) {
-                outcome
-                    .refusal
-                    .get_or_insert(format!("the checks of {subject} are not all known: {reason}"));
+                let refusal = format!("the checks of {subject} are not all known: {reason}");
+                outcome.refusal.get_or_insert(refusal);
             } else if pr["headRefOid"] != *reading.head {
                 outcome.unchecked.push(subject);
             } else if page["pageInfo"]["hasNextPage"] == true {

@@ -157,12 +157,10 @@ impl Schedule {
             let owed = outcome.found.is_none() || outcome.failed.contains(&key);
             let entry = self.entries.entry(key).or_default();
             // A pull request that has been deleted or hidden keeps only its title.
-            let old = entry
-                .facts
-                .take()
-                .map(|old| if owed { old } else { Facts { title: old.title, ..Facts::default() } });
-            let facts = facts.or(old);
-            *entry = Entry { facts, asked_at: now, owed };
+            let keep = |old: Facts| {
+                if owed { old } else { Facts { title: old.title, ..Facts::default() } }
+            };
+            *entry = Entry { facts: facts.or(entry.facts.take().map(keep)), asked_at: now, owed };
         }
         let pause = FIRST_PAUSE << self.failures.min(MAX_DOUBLINGS);
         (self.quiet_until, self.failures) = match outcome.found {

@@ -15,11 +15,12 @@ const SERVER_VARIABLES: [&str; 2] = ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_T
 /// The variables that may hold a token for `host`, in `gh`'s order. A token for GitHub's own
 /// servers never goes to an Enterprise Server, which somebody else runs, nor the reverse.
 pub fn variables(host: &str) -> [&'static str; 2] {
-    if host == "github.com" || host.ends_with(".ghe.com") {
-        CLOUD_VARIABLES
-    } else {
-        SERVER_VARIABLES
-    }
+    if is_cloud(host) { CLOUD_VARIABLES } else { SERVER_VARIABLES }
+}
+
+/// Whether GitHub itself runs this host.
+pub(crate) fn is_cloud(host: &str) -> bool {
+    host == "github.com" || host.ends_with(".ghe.com")
 }
 
 /// The first token for `host` that it has not rejected. Any server can be named in a conversation,
@@ -30,11 +31,8 @@ pub async fn find(host: &str, is_configured: bool, rejected: &[String]) -> Optio
         let is_token = !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
         (is_token && !rejected.contains(&token)).then_some(token)
     };
-    match variables(host)
-        .iter()
-        .filter(|_| is_configured || host == "github.com")
-        .find_map(|name| usable(std::env::var(name).ok()?))
-    {
+    let mut names = variables(host).into_iter().filter(|_| is_configured || host == "github.com");
+    match names.find_map(|name| usable(std::env::var(name).ok()?)) {
         Some(token) => Some(token),
         None => usable(tokio::time::timeout(GH_TIMEOUT, ask_gh(host)).await.ok()??),
     }

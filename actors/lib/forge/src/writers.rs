@@ -9,7 +9,7 @@ use holdfast_protocol::prs::Repo;
 use serde_json::{Value, json};
 
 use crate::facts::nodes;
-use crate::github::{GitHub, QueryError};
+use crate::github::{GitHub, QueryError, query_of};
 
 /// The most people who are looked up for one pull request.
 const MAX_PEOPLE: usize = 30;
@@ -87,12 +87,9 @@ impl Writers {
         if logins.is_empty() {
             return Ok(());
         }
-        let mut fields = String::new();
-        for (index, login) in logins.iter().enumerate() {
-            fields += &format!("p{index}: {}\n", field(login));
-        }
+        let query = query_of(logins.iter().map(|login| field(login)));
         self.requests += 1;
-        let answer = github.query(&format!("query {{\n{fields}}}"), &json!({}), token).await?;
+        let answer = github.query(&query, &json!({}), token).await?;
         for (index, login) in logins.into_iter().enumerate() {
             let can_push = read(login, &answer.data[format!("p{index}")]);
             self.known.extend(can_push.map(|can_push| (login.to_owned(), can_push)));
