@@ -20,16 +20,11 @@ use crate::shared::{self, Shared};
 /// A conversation can name any number of hosts, and `gh` is asked about each.
 const MAX_HOSTS: usize = 16;
 
-pub enum Message {
-    Changed,
-    Reloaded,
-}
-
 pub struct GitHubActor {
     shared: Shared,
     settings: watch::Receiver<Arc<Settings>>,
     folder: PathBuf,
-    hosts: BTreeMap<String, (watch::Sender<Wanted>, Task)>,
+    hosts: BTreeMap<String, (watch::Sender<Wanted>, Option<Task>)>,
     /// Whether the settings have been read again since the start, which refreshes everything.
     is_reloaded: bool,
     _watching: [Task; 3],
@@ -39,16 +34,16 @@ impl GitHubActor {
     pub fn new(
         context: &Context,
         shared: &Shared,
-        address: Address<Message>,
+        address: Address<()>,
     ) -> anyhow::Result<GitHubActor> {
         let mut settings = context.settings.clone();
         settings.mark_unchanged();
         let mut actor = GitHubActor {
             shared: shared.clone(),
             _watching: [
-                address.send_on_change(shared.rows.subscribe(), || Message::Changed),
-                address.send_on_change(shared.github.subscribe(), || Message::Changed),
-                address.send_on_change(settings.clone(), || Message::Reloaded),
+                address.send_on_change(shared.rows.subscribe(), || ()),
+                address.send_on_change(shared.github.subscribe(), || ()),
+                address.send_on_change(settings.clone(), || ()),
             ],
             settings,
             folder: context.home.state().to_owned(),
@@ -66,11 +61,8 @@ impl GitHubActor {
         self.shared.github.send_if_modified(|view| {
             std::mem::replace(&mut view.usual_host, usual.clone()) != usual
         });
-        let mut wanted = self
-            .shared
-            .github
-            .borrow()
-            .wanted(self.shared.rows.borrow().values().map(|row| &**row));
+        let Shared { github, rows, .. } = &self.shared;
+        let mut wanted = github.borrow().wanted(rows.borrow().values().map(|row| &**row));
         for (name, (sender, _)) in &self.hosts {
             shared::update(sender, wanted.remove(name).unwrap_or_default());
         }
@@ -78,33 +70,19 @@ impl GitHubActor {
             .then(|| (usual.clone(), wanted.remove(&usual).unwrap_or_default()));
         for (name, subjects) in first.into_iter().chain(wanted).take(MAX_HOSTS - self.hosts.len()) {
             let (sender, receiver) = watch::channel(subjects);
-            let host = Host::open(
-                &name,
-                &settings,
-                &self.folder,
-                self.is_reloaded,
-                self.shared.github.clone(),
-            );
-            self.hosts.insert(
-                name,
-                (
-                    sender,
-                    Task::spawn(async move {
-                        if let Some(host) = host {
-                            host.run(receiver).await;
-                        }
-                    }),
-                ),
-            );
+            let host = Host::open(&name, &settings, &self.folder, self.is_reloaded, github.clone());
+            let running = host.map(|host| Task::spawn(host.run(receiver)));
+            self.hosts.insert(name, (sender, running));
         }
     }
 }
 
 impl Worker for GitHubActor {
-    type Message = Message;
+    /// The rows, what is known from GitHub or the settings have changed.
+    type Message = ();
 
-    async fn handle(&mut self, message: Message) -> anyhow::Result<()> {
-        if matches!(message, Message::Reloaded) && self.settings.has_changed().unwrap_or(false) {
+    async fn handle(&mut self, (): ()) -> anyhow::Result<()> {
+        if self.settings.has_changed().unwrap_or(false) {
             self.settings.mark_unchanged();
             (self.hosts, self.is_reloaded) = (BTreeMap::new(), true);
         }

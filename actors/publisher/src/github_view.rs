@@ -36,22 +36,13 @@ impl GitHubView {
 
     pub fn page(&self, key: &PrKey) -> String {
         let host = key.repo.host().unwrap_or(&self.usual_host);
-        github::page(
-            &self
-                .hosts
-                .get(host)
-                .and_then(|host| host.site.clone())
-                .unwrap_or_else(|| format!("https://{host}")),
-            key,
-        )
+        let site = self.hosts.get(host).and_then(|host| host.site.clone());
+        github::page(&site.unwrap_or_else(|| format!("https://{host}")), key)
     }
 
     fn remotes(&self, git: &Git) -> Vec<Repo> {
-        let remotes = git
-            .remotes
-            .iter()
-            .flat_map(|address| Repo::from_address(address))
-            .filter(|repo| !repo.is_nested());
+        let remotes = git.remotes.iter().flat_map(|address| Repo::from_address(address));
+        let remotes = remotes.filter(|repo| !repo.is_nested());
         // An address for ssh may lack the host, or its port.
         let is_usual = |repo: &Repo| {
             repo.host().is_none_or(|host| self.usual_host.split(':').next() == Some(host))
@@ -68,10 +59,8 @@ impl GitHubView {
             .and_then(|rest| rest.strip_suffix("/head")?.parse::<u64>().ok()?.try_into().ok());
         // A branch that was made from the trunk follows it, and is pushed under its own name.
         let trunk = git.base.as_deref().map(|base| base.trim_start_matches("origin/"));
-        let branch = upstream
-            .strip_prefix("refs/heads/")
-            .filter(|name| Some(*name) != trunk)
-            .unwrap_or(local);
+        let followed = upstream.strip_prefix("refs/heads/");
+        let branch = followed.filter(|name| Some(*name) != trunk).unwrap_or(local);
         let lookup = |repo: Repo| {
             let subject = number.map_or_else(
                 || Subject::Branch { repo: repo.on(""), branch: branch.to_owned() },
@@ -107,23 +96,18 @@ impl GitHubView {
             }
         };
         for row in rows.filter(|row| row.id.machine().is_none()) {
-            let records = row
-                .prs
-                .iter()
-                .map(|pr| (pr, true))
-                .chain(row.pr_history.iter().map(|pr| (pr, false)));
+            let links = row.prs.iter().map(|pr| (pr, true));
+            let records = links.chain(row.pr_history.iter().map(|pr| (pr, false)));
             let records = records
                 .filter(|(pr, _)| !pr.url.contains("/merge_requests/"))
                 .map(|(pr, is_link)| (pr.key(), is_link));
-            for (key, is_link) in
-                records.chain(row.git.iter().filter_map(|git| Some((self.branch_key(git)?, true))))
-            {
+            let of_branch = row.git.as_ref().and_then(|git| self.branch_key(git));
+            for (key, is_link) in records.chain(of_branch.map(|key| (key, true))) {
                 want(key.repo.host().unwrap_or(&self.usual_host), Subject::of(&key), is_link);
             }
-            row.git
-                .iter()
-                .flat_map(|git| self.lookups(git))
-                .for_each(|(host, subject)| want(&host, subject, true));
+            for (host, subject) in row.git.iter().flat_map(|git| self.lookups(git)) {
+                want(&host, subject, true);
+            }
         }
         wanted
     }
@@ -133,12 +117,8 @@ impl GitHubView {
         if row.id.machine().is_some() {
             return;
         }
-        for pr in row
-            .prs
-            .iter_mut()
-            .chain(&mut row.pr_history)
-            .filter(|pr| !pr.url.contains("/merge_requests/"))
-        {
+        let records = row.prs.iter_mut().chain(&mut row.pr_history);
+        for pr in records.filter(|pr| !pr.url.contains("/merge_requests/")) {
             let facts = self.facts(&pr.key()).cloned().unwrap_or_default();
             [pr.title, pr.state] =
                 [facts.title, facts.state].map(|text| Some(text).filter(|text| !text.is_empty()));

@@ -17,22 +17,19 @@ use holdfast_protocol::{Home, Role};
 use holdfast_runtime::actor::Mailbox;
 use holdfast_runtime::role;
 
-use crate::github::GitHubActor;
-use crate::machines::Machines;
 use crate::notifications::Notifications;
-use crate::publishing::Publisher;
 use crate::shared::Shared;
 
 /// Runs the publisher until it is told to stop.
 pub fn run(home: &Home) -> anyhow::Result<()> {
     role::run(home, Role::Publisher, async |context| {
         let shared = Shared::default();
-        context.spawn("github", Default::default(), &shared, GitHubActor::new).await?;
-        context.spawn("machines", Default::default(), &shared, Machines::new).await?;
+        context.spawn("github", Default::default(), &shared, github::GitHubActor::new).await?;
+        context.spawn("machines", Default::default(), &shared, machines::Machines::new).await?;
         context.spawn("notifications", Default::default(), &shared, Notifications::new).await?;
         let feedback = Mailbox::default();
         let parts = (shared.clone(), feedback.address());
         context.spawn("feedback", feedback, &shared, feedback::FeedbackActor::new).await?;
-        context.spawn("state", Default::default(), &parts, Publisher::new).await
+        context.spawn("state", Default::default(), &parts, publishing::Publisher::new).await
     })
 }

@@ -14,8 +14,7 @@ use holdfast_protocol::operations::SessionOperation;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::{Failure, FailureKind};
 use holdfast_runtime::actor::{Address, Task, Worker};
-use holdfast_runtime::link;
-use holdfast_runtime::link::Link;
+use holdfast_runtime::link::{Event, Link};
 use holdfast_runtime::role::Context;
 use holdfast_wire::publisher::{Reply, Request};
 use tokio::sync::watch;
@@ -36,20 +35,15 @@ pub enum Message {
 }
 
 pub enum News {
-    Link(link::Event<Reply>),
+    Link(Event<Reply>),
     Unreachable(String),
-}
-
-enum Standing {
-    Connecting,
-    Live,
-    Stale(String),
 }
 
 struct Machine {
     settings: holdfast_config::Machine,
     link: Arc<Link<Request>>,
-    standing: Standing,
+    /// Why its rows are stale or missing. A command waits out the first try, and no later one.
+    trouble: Option<Failure>,
     rows: Rows,
     /// The size of each row as JSON, and their sum.
     sizes: HashMap<SessionId, usize>,
@@ -83,11 +77,9 @@ impl Machines {
         machines.reload();
         // After a restart the last rows stay, marked stale, until each machine has answered.
         for machine in machines.machines.values_mut() {
-            let known = shared.machines.borrow();
-            machine.rows = known
-                .get(machine.settings.name())
-                .map(|view| view.rows.clone())
-                .unwrap_or_default();
+            if let Some(view) = shared.machines.borrow().get(machine.settings.name()) {
+                machine.rows = view.rows.clone();
+            }
             machine.mark_stale();
         }
         machines.share();
@@ -111,7 +103,7 @@ impl Machines {
     fn share(&self) {
         let view = |machine: &Machine| MachineView {
             rows: machine.rows.clone(),
-            trouble: machine.trouble(),
+            trouble: machine.trouble.clone(),
             link: Arc::downgrade(&machine.link),
         };
         let views = self.machines.values().map(|one| (one.settings.name().to_owned(), view(one)));
@@ -176,42 +168,35 @@ impl Machine {
             }
         };
         let (name, wrap) = (settings.name().to_owned(), move |event| post(News::Link(event)));
+        let connecting = Failure::new(FailureKind::Unavailable, format!("connecting to {name}"));
         let subscription = Some(Request::Subscribe { all: true, history: true });
         Machine {
             settings: settings.clone(),
             link: Link::over(name, RETRIES, connect, subscription, address, wrap).into(),
-            standing: Standing::Connecting,
+            trouble: Some(connecting),
             rows: Rows::new(),
             sizes: HashMap::new(),
             bytes: 0,
         }
     }
 
-    /// A command waits out the first try, and no later one.
-    fn trouble(&self) -> Option<Failure> {
-        let name = self.settings.name();
-        match &self.standing {
-            Standing::Live => None,
-            Standing::Connecting => {
-                Some(Failure::new(FailureKind::Unavailable, format!("connecting to {name}")))
-            }
-            Standing::Stale(cause) => Some(Failure::failed(format!("{name} is stale: {cause}"))),
-        }
+    fn set_stale(&mut self, cause: &str) {
+        self.trouble = Some(Failure::failed(format!("{} is stale: {cause}", self.settings.name())));
     }
 
     fn hear(&mut self, news: News) {
         match news {
-            News::Link(link::Event::Pushed(Reply::State(board))) => {
+            News::Link(Event::Pushed(Reply::State(board))) => {
                 (self.rows, self.sizes, self.bytes) = Default::default();
                 self.adopt(Change::Health { health: board.health });
                 for row in board.sessions {
                     self.adopt(Change::Session { session: row.into() });
                 }
             }
-            News::Link(link::Event::Pushed(Reply::Changed { change, .. })) => self.adopt(change),
-            News::Link(link::Event::Up | link::Event::Pushed(_)) => {}
-            News::Link(link::Event::Down) => self.lose("the link broke".into()),
-            News::Unreachable(cause) => self.lose(cause),
+            News::Link(Event::Pushed(Reply::Changed { change, .. })) => self.adopt(change),
+            News::Link(Event::Up | Event::Pushed(_)) => {}
+            News::Link(Event::Down) => self.lose("the link broke"),
+            News::Unreachable(cause) => self.lose(&cause),
         }
     }
 
@@ -224,8 +209,7 @@ impl Machine {
                 let others = self.bytes - self.sizes.get(&row.id).unwrap_or(&0);
                 if others + size > MAX_ROWS_BYTES {
                     let cause = format!("its rows take more than {} MiB", MAX_ROWS_BYTES >> 20);
-                    self.standing = Standing::Stale(cause);
-                    return;
+                    return self.set_stale(&cause);
                 }
                 self.bytes = others + size;
                 self.sizes.insert(row.id.clone(), size);
@@ -236,18 +220,14 @@ impl Machine {
                 self.rows.remove(&id);
                 self.bytes -= self.sizes.remove(&id).unwrap_or(0);
             }
-            Change::Health { health } => {
-                self.standing = match health.stale {
-                    true => Standing::Stale("its watcher is not up".into()),
-                    false => Standing::Live,
-                };
-            }
+            Change::Health { health } if health.stale => self.set_stale("its watcher is not up"),
+            Change::Health { .. } => self.trouble = None,
             Change::Unknown => {}
         }
     }
 
-    fn lose(&mut self, cause: String) {
-        self.standing = Standing::Stale(cause);
+    fn lose(&mut self, cause: &str) {
+        self.set_stale(cause);
         self.mark_stale();
     }
 

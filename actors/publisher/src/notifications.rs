@@ -82,11 +82,10 @@ impl Notifications {
         }
         for news in verdict.notices {
             for outlet in &self.outlets {
-                let gets_reply = self.settings.replies || outlet.is_desktop;
+                let gets_reply = self.settings.replies || outlet.is_desktop();
                 let word = if gets_reply { Notice::with_reply } else { Notice::of };
-                outlet.post(Arc::new(
-                    word(&news, self.settings.details).linked(settings.config.web.url.as_ref()),
-                ));
+                let notice = word(&news, self.settings.details);
+                outlet.post(notice.linked(settings.config.web.url.as_ref()));
             }
         }
         if verdict.again_at != self.timer.as_ref().map(|(at, _)| *at) {

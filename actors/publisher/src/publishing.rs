@@ -75,17 +75,18 @@ impl Publisher {
             Message::FirstStateOverdue
         };
         let subscription = Some(watcher::Request::Subscribe);
+        let watcher = Link::open(
+            &context.home,
+            Role::Watcher,
+            subscription,
+            address.clone(),
+            Message::Watcher,
+        );
         let mut publisher = Publisher {
             state: State::new(uuid::Uuid::new_v4().simple().to_string()[..8].to_owned()),
             subscribers: Subscribers::default(),
             shared: shared.clone(),
-            watcher: Link::open(
-                &context.home,
-                Role::Watcher,
-                subscription,
-                address.clone(),
-                Message::Watcher,
-            ),
+            watcher,
             feedback: feedback.clone(),
             foreign_rows: Rows::new(),
             machine_troubles: BTreeMap::new(),
@@ -104,18 +105,17 @@ impl Publisher {
         Ok(publisher)
     }
 
-    fn publish(&mut self, mut changes: Vec<Change>) {
-        let mut health = self.state.health().clone();
-        changes.retain_mut(|change| {
-            match change {
-                Change::Session { session } => self.shared.github.borrow().fill(session),
-                Change::Health { health: latest } => health = latest.clone(),
-                Change::Removed { .. } | Change::Unknown => {}
+    fn publish(&mut self, changes: Vec<Change>) {
+        let (mut health, mut published) = (self.state.health().clone(), Vec::new());
+        for mut change in changes {
+            if let Change::Session { session } = &mut change {
+                self.shared.github.borrow().fill(session);
             }
-            !matches!(change, Change::Health { .. })
-        });
-        let mut published: Vec<_> =
-            changes.into_iter().filter_map(|one| self.state.apply(one)).collect();
+            match change {
+                Change::Health { health: latest } => health = latest,
+                change => published.extend(self.state.apply(change)),
+            }
+        }
         if !published.is_empty() {
             self.shared.rows.send_replace(self.state.shared_rows());
         }
@@ -137,10 +137,8 @@ impl Publisher {
     }
 
     fn publish_titles(&mut self) {
-        let rows = self
-            .state
-            .rows()
-            .filter(|row| row.prs.len() + row.pr_history.len() > 0 || row.git.is_some());
+        let has_prs = |row: &Session| row.prs.len() + row.pr_history.len() > 0;
+        let rows = self.state.rows().filter(|row| has_prs(row) || row.git.is_some());
         self.publish(rows.map(|row| Change::Session { session: row.clone().into() }).collect());
     }
 
@@ -152,13 +150,12 @@ impl Publisher {
         self.machine_troubles = troubles.collect();
         drop(machines);
         let mut before = std::mem::replace(&mut self.foreign_rows, rows);
-        let changed = self
-            .foreign_rows
-            .iter()
-            .filter(|(id, row)| before.remove(id).is_none_or(|old| !Arc::ptr_eq(&old, row)));
-        let mut changes: Vec<_> = changed
-            .map(|(_, row)| Change::Session { session: Session::clone(row).into() })
-            .collect();
+        let mut changes = Vec::new();
+        for (id, row) in &self.foreign_rows {
+            if before.remove(id).is_none_or(|old| !Arc::ptr_eq(&old, row)) {
+                changes.push(Change::Session { session: Session::clone(row).into() });
+            }
+        }
         changes.extend(before.into_keys().map(|id| Change::Removed { id }));
         self.publish(changes);
     }
@@ -185,14 +182,13 @@ impl Publisher {
 
     /// A pane that was opened a moment ago has no row yet, and a script may already name it.
     fn welcome(&mut self, incoming: Incoming<Request>) {
+        let is_unknown =
+            |name: &str| self.state.find(name).is_err_and(|it| it.kind == FailureKind::NotFound);
         match &incoming.request {
             Request::Find { session }
             | Request::FindTarget { session }
             | Request::Run { session, .. }
-                if self
-                    .state
-                    .find(session)
-                    .is_err_and(|failure| failure.kind == FailureKind::NotFound) =>
+                if is_unknown(session) =>
             {
                 let refresh = self.watcher.call(watcher::Request::Refresh);
                 let refreshed = async {

@@ -51,18 +51,10 @@ fn without_watcher(health: &Health) -> Health {
     Health { stale: true, warnings: vec![Warning::new("watcher_down", message)], ..health.clone() }
 }
 
-fn marked_stale(row: &Session) -> Session {
-    Session { stale: true, obstacle: Some(Obstacle::Stale), ..row.clone() }
-}
-
 impl State {
     pub fn new(epoch: String) -> State {
         let health = without_watcher(&Health::default());
         State { epoch, revision: 0, health, sessions: HashMap::new() }
-    }
-
-    pub fn is_stale(&self) -> bool {
-        self.health.stale
     }
 
     pub fn health(&self) -> &Health {
@@ -91,7 +83,7 @@ impl State {
     pub fn find(&self, query: &str) -> Result<&Session, Failure> {
         holdfast_protocol::board::find(self.rows(), query).map_err(|failure| {
             match self.health.warnings.first() {
-                Some(warning) if self.is_stale() && failure.kind == FailureKind::NotFound => {
+                Some(warning) if self.health.stale && failure.kind == FailureKind::NotFound => {
                     Failure::new(FailureKind::Unavailable, &warning.message)
                 }
                 _ => failure,
@@ -131,6 +123,8 @@ impl State {
 
     /// The changes for when the watcher has gone: every row stays, marked stale.
     pub fn going_stale(&self) -> Vec<Change> {
+        let marked_stale =
+            |row: &Session| Session { stale: true, obstacle: Some(Obstacle::Stale), ..row.clone() };
         self.changes_to(without_watcher(&self.health), self.own_rows().map(marked_stale).collect())
     }
 }

@@ -9,24 +9,19 @@ use holdfast_wire::publisher::{Reply, Request};
 use crate::state::{Published, View};
 
 #[derive(Default)]
-pub struct Subscribers(Vec<Subscriber>);
-
-struct Subscriber {
-    responder: Responder<Request>,
-    view: View,
-}
+pub struct Subscribers(Vec<(Responder<Request>, View)>);
 
 impl Subscribers {
     pub fn add(&mut self, mut responder: Responder<Request>, view: View, board: Board) {
-        self.0.retain(|subscriber| subscriber.responder.is_connected());
+        self.0.retain(|(responder, _)| responder.is_connected());
         if responder.push([Reply::State(board)]) {
-            self.0.push(Subscriber { responder, view });
+            self.0.push((responder, view));
         }
     }
 
     pub fn tell(&mut self, published: &[Published]) {
         let mut by_view: HashMap<_, Broadcast> = HashMap::new();
-        self.0.retain_mut(|Subscriber { responder, view }| {
+        self.0.retain_mut(|(responder, view)| {
             let replies = published.iter().filter_map(|one| {
                 Some(Reply::Changed { revision: one.revision, change: as_seen(one, *view)? })
             });

@@ -9,19 +9,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use holdfast_config::{Forward, Settings};
-use holdfast_forge::details::{self, Item};
+use holdfast_forge::details::Item;
 use holdfast_forge::facts::Facts;
-use holdfast_protocol::Failure;
-use holdfast_protocol::Obstacle;
 use holdfast_protocol::prs::{BranchPr, PrKey, PrStatus};
-use holdfast_protocol::session::{Session, SessionId, short_hash};
+use holdfast_protocol::session::{Session, SessionId};
+use holdfast_protocol::{Failure, Obstacle};
 use holdfast_runtime::link::Link;
 use holdfast_runtime::role::Context;
 use holdfast_wire::watcher::{PrNews, Request};
 use jiff::Timestamp;
 use tokio::sync::watch;
 
-use super::ledger::{Ledger, MAX_UNATTENDED};
+use super::ledger::{Ledger, MAX_UNATTENDED, user_request};
 use crate::shared::Shared;
 
 pub struct Courier {
@@ -44,12 +43,11 @@ fn now() -> i64 {
 
 impl Courier {
     pub fn new(context: &Context, shared: &Shared, watcher: Link<Request>) -> Courier {
-        let ledger = Ledger::open(context.home.state().join("feedback.json"));
         Courier {
             shared: shared.clone(),
             settings: context.settings.clone(),
             watcher,
-            ledger,
+            ledger: Ledger::open(context.home.state().join("feedback.json")),
             read_for: HashMap::new(),
             spent: VecDeque::new(),
             quiet_until: 0,
@@ -61,14 +59,17 @@ impl Courier {
         self.watcher.call(request).await?.into_ran()
     }
 
+    async fn tell(&self, row: &Session, news: PrNews) -> Result<(), Failure> {
+        self.call(Request::Tell { id: row.id.clone(), news }).await.map(drop)
+    }
+
     /// The rows, of any machine, that are active on each pull request.
     fn active(&self) -> BTreeMap<PrKey, Vec<Arc<Session>>> {
         let mut active = BTreeMap::<_, Vec<_>>::new();
         for row in self.shared.rows.borrow().values().filter(|row| row.identity.verified) {
-            row.prs
-                .iter()
-                .filter(|pr| pr.status == PrStatus::Active)
-                .for_each(|pr| active.entry(pr.key()).or_default().push(row.clone()));
+            for pr in row.prs.iter().filter(|pr| pr.status == PrStatus::Active) {
+                active.entry(pr.key()).or_default().push(row.clone());
+            }
         }
         active
     }
@@ -90,38 +91,20 @@ impl Courier {
                 has_failed = true;
             }
         }
-        let due = self
-            .read_for
-            .values()
-            .map(|(_, at)| *at)
-            .chain([self.quiet_until])
-            .filter(|at| (now()..i64::MAX).contains(at));
-        due.chain(has_failed.then(|| now() + 2))
-            .min()
-            .map(|at| Duration::from_secs(at.abs_diff(now()) + 1))
+        let times = self.read_for.values().map(|(_, at)| *at).chain([self.quiet_until]);
+        let due = times.filter(|at| (now()..i64::MAX).contains(at));
+        let next = due.chain(has_failed.then(|| now() + 2)).min()?;
+        Some(Duration::from_secs(next.abs_diff(now()) + 1))
     }
 
     async fn tell_of_branches(&mut self) {
-        let rows = self
-            .shared
-            .rows
-            .borrow()
-            .values()
-            .filter(|row| !row.stale && row.id.machine().is_none() && row.git.is_some())
-            .cloned()
-            .collect::<Vec<_>>();
+        let mut rows: Vec<_> = self.shared.rows.borrow().values().cloned().collect();
+        rows.retain(|row| !row.stale && row.id.machine().is_none() && row.git.is_some());
         let mut told = std::mem::take(&mut self.branch_prs);
         for row in rows {
             let url = row.branch_pr().map(|pr| pr.url.clone());
-            if told.remove(&row.id) == url
-                || self
-                    .call(Request::Tell {
-                        id: row.id.clone(),
-                        news: PrNews::Branch { url: url.clone() },
-                    })
-                    .await
-                    .is_ok()
-            {
+            let news = PrNews::Branch { url: url.clone() };
+            if told.remove(&row.id) == url || self.tell(&row, news).await.is_ok() {
                 self.branch_prs.extend(url.map(|url| (row.id.clone(), url)));
             }
         }
@@ -136,19 +119,12 @@ impl Courier {
         let Some(facts) = self.shared.github.borrow().facts(key).cloned() else { return Ok(()) };
         let (mut account, settings) =
             (self.ledger.get(url), self.settings.borrow().config.github.clone());
-        let troubles: Vec<_> = facts
-            .standing
-            .troubles()
-            .into_iter()
-            .map(|words| (words, format!("{} {words}", facts.head)))
-            .collect();
-        // A request for changes outlasts the push that answers it, and is news only once.
-        let troubles: Vec<_> = troubles
-            .into_iter()
-            .map(|(words, id)| {
-                (words, if words == "changes requested" { words.to_owned() } else { id })
-            })
-            .collect();
+        let with_id = |words: &'static str| match words {
+            // A request for changes outlasts the push that answers it, and is news only once.
+            "changes requested" => (words, words.to_owned()),
+            _ => (words, format!("{} {words}", facts.head)),
+        };
+        let troubles: Vec<_> = facts.standing.troubles().into_iter().map(with_id).collect();
         account.shown.retain(|id| {
             troubles.iter().any(|(_, open)| open == id)
                 || id.starts_with(&facts.head) && id.ends_with("conflicts")
@@ -163,10 +139,11 @@ impl Courier {
         };
         let mut news = Vec::new();
 
-        let owner = Some(rows)
-            .filter(|_| settings.enabled && !settings.forward.is_empty() && facts.state == "open")
-            .and_then(|rows| <&[_; 1]>::try_from(rows).ok());
-        if let Some([row]) = owner.filter(|[row]| is_on_branch(row)) {
+        let forwards = settings.enabled && !settings.forward.is_empty() && facts.state == "open";
+        if forwards
+            && let [row] = rows
+            && is_on_branch(row)
+        {
             account.notice_user(row);
             self.ledger.put(url, &account, now()).map_err(Failure::failed)?;
             if !is_ready(row) || account.outgoing.is_some() {
@@ -187,24 +164,14 @@ impl Courier {
                 };
                 let items: Vec<_> = details.items.iter().filter(is_new).cloned().collect();
                 if !items.is_empty() && account.unattended < MAX_UNATTENDED {
-                    account.request = row
-                        .request
-                        .as_deref()
-                        .filter(|text| !text.contains(details::OPENING))
-                        .map(short_hash);
+                    account.request = user_request(row);
                     let branch = row.git.as_ref().and_then(|git| git.branch.clone());
                     let is_sent =
                         |words: &str| items.iter().any(|item| item.kind == kind_of(words));
-                    account.shown.extend(
-                        troubles
-                            .iter()
-                            .filter(|(words, _)| is_sent(words))
-                            .map(|(_, id)| id.clone()),
-                    );
-                    return self
-                        .send(url, account, row, (&details, &items), branch)
-                        .await
-                        .map(drop);
+                    let sent = troubles.iter().filter(|(words, _)| is_sent(words));
+                    account.shown.extend(sent.map(|(_, id)| id.clone()));
+                    self.send(url, account, row, (&details, &items), branch).await?;
+                    return Ok(());
                 }
                 news.extend((!items.is_empty()).then_some(
                     "more feedback, which is not sent again until you write to the session",
@@ -214,22 +181,15 @@ impl Courier {
         }
 
         // Those that can do something about it are told: the authors, if any is known.
-        let authors: Vec<_> = rows
-            .iter()
-            .filter(|row| is_on_branch(row) || !rows.iter().any(|other| is_on_branch(other)))
-            .collect();
-        news.splice(
-            ..0,
-            troubles.iter().filter(|(_, id)| !account.shown.contains(id)).map(|(words, _)| *words),
-        );
-        if !news.is_empty() && authors.iter().any(|row| is_ready(row)) {
+        let has_author = rows.iter().any(|row| is_on_branch(row));
+        let authors = rows.iter().filter(|row| is_on_branch(row) || !has_author);
+        let ready: Vec<_> = authors.filter(|row| is_ready(row)).collect();
+        let unshown = troubles.iter().filter(|(_, id)| !account.shown.contains(id));
+        news.splice(..0, unshown.map(|(words, _)| *words));
+        if !news.is_empty() && !ready.is_empty() {
             let text = format!("{key} at {:.7}: {}", facts.head, news.join(", "));
-            for row in authors.into_iter().filter(|row| is_ready(row)) {
-                self.call(Request::Tell {
-                    id: row.id.clone(),
-                    news: PrNews::Flag { text: text.clone() },
-                })
-                .await?;
+            for row in ready {
+                self.tell(row, PrNews::Flag { text: text.clone() }).await?;
             }
             account.shown.extend(troubles.into_iter().map(|(_, id)| id));
         }

@@ -44,9 +44,14 @@ pub struct Account {
     pub touched: i64,
 }
 
+/// A hash of the last thing that the user wrote to a session. Feedback does not count.
+pub fn user_request(row: &Session) -> Option<String> {
+    row.request.as_deref().filter(|text| !text.contains(OPENING)).map(short_hash)
+}
+
 impl Account {
     pub fn notice_user(&mut self, row: &Session) {
-        let request = row.request.as_deref().filter(|text| !text.contains(OPENING)).map(short_hash);
+        let request = user_request(row);
         if row.request.is_some()
             && self.unattended + u32::from(self.outgoing.is_some()) > 0
             && request != self.request

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use holdfast_forge::facts::Subject;
 use holdfast_forge::github::{GitHub, Rejected};
 use holdfast_forge::schedule::{Pace, Schedule, Wanted};
 use holdfast_forge::token;
@@ -87,32 +88,17 @@ impl Host {
             }
             let is_token_due = sought.is_none_or(|at| at.elapsed() > TOKEN_LIFE);
             let is_anonymous = token.is_none() && !is_token_due;
-            let has_unasked = is_anonymous
-                && wanted
-                    .extract_if(.., |subject, _| {
-                        !self.is_configured
-                            || !matches!(subject, holdfast_forge::facts::Subject::Pr(_))
-                    })
-                    .count()
-                    > 0;
-            let next = self
-                .schedule
-                .next(&wanted, now)
-                .into_iter()
-                .chain(has_unasked.then_some(now + TOKEN_LIFE.as_secs() as i64))
-                .min()
-                .filter(|_| self.is_enabled);
+            let needs_token =
+                |subject: &Subject| !self.is_configured || !matches!(subject, Subject::Pr(_));
+            let has_unasked =
+                is_anonymous && wanted.extract_if(.., |it, _| needs_token(it)).count() > 0;
+            let token_due = has_unasked.then_some(now + TOKEN_LIFE.as_secs() as i64);
+            let next = self.schedule.next(&wanted, now).into_iter().chain(token_due).min();
+            let next = next.filter(|_| self.is_enabled);
             if next.is_none_or(|next| next > now) {
-                let timer = async {
-                    match next {
-                        Some(next) => {
-                            tokio::time::sleep(Duration::from_secs(next.abs_diff(now))).await
-                        }
-                        None => std::future::pending().await,
-                    }
-                };
+                let pause = Duration::from_secs(next.unwrap_or(now).abs_diff(now));
                 tokio::select! {
-                    () = timer => continue,
+                    () = tokio::time::sleep(pause), if next.is_some() => continue,
                     changed = changes.changed() => if changed.is_ok() { continue } else { return },
                 }
             }
@@ -125,11 +111,8 @@ impl Host {
                 (token, sought) = (found, Some(Instant::now()));
                 continue;
             }
-            let batch = self.schedule.take(
-                &wanted,
-                if token.is_some() { Pace::GRAPHQL } else { Pace::ANONYMOUS },
-                now,
-            );
+            let pace = if token.is_some() { Pace::GRAPHQL } else { Pace::ANONYMOUS };
+            let batch = self.schedule.take(&wanted, pace, now);
             self.cache.save(&self.schedule);
             match self.github.ask(&batch, token.as_deref()).await {
                 Ok(outcome) => {

@@ -71,9 +71,9 @@ fn clean(value: &mut Value, is_block: bool, max_block_chars: usize) {
             items.iter_mut().for_each(|item| clean(item, false, max_block_chars))
         }
         Value::Object(fields) => {
-            fields.iter_mut().for_each(|(key, field)| {
-                clean(field, BLOCKS.contains(&key.as_str()), max_block_chars)
-            });
+            for (key, field) in fields {
+                clean(field, BLOCKS.contains(&key.as_str()), max_block_chars);
+            }
         }
         Value::Null | Value::Bool(_) | Value::Number(_) => {}
     }

@@ -29,11 +29,8 @@ const COMPLAINT_TIMEOUT: Duration = Duration::from_millis(500);
 /// What login scripts may print, on either stream.
 const MAX_NOISE_BYTES: usize = 64 << 10;
 
-/// Ends ssh when it is dropped.
-pub struct Carrier {
-    _ssh: Child,
-    _draining: Task,
-}
+/// ssh, and the task that drains its standard error. Dropping them ends ssh.
+type Carrier = (Child, Task);
 
 /// Fails with the cause, in ssh's own words if it has any.
 pub async fn connect(machine: &holdfast_config::Machine) -> Result<(UnixStream, Carrier), String> {
@@ -52,7 +49,7 @@ pub async fn connect(machine: &holdfast_config::Machine) -> Result<(UnixStream, 
     let draining = Task::spawn(async move {
         let _ = tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await;
     });
-    Ok((stream, Carrier { _ssh: ssh, _draining: draining }))
+    Ok((stream, (ssh, draining)))
 }
 
 fn spawn(machine: &holdfast_config::Machine) -> std::io::Result<(UnixStream, Child)> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use holdfast_config::Cause;
-use holdfast_protocol::session::{AskKind, Session, SessionId, Status};
+use holdfast_protocol::session::{AskKind, Session, SessionId, Status, short_hash};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -61,13 +61,10 @@ impl Event {
             Status::Waiting if !is_menu => Cause::Waiting,
             // Each piece of news is an event of its own, so a time is made from its text.
             Status::Idle if let Some(news) = &row.pr_news => {
-                let offset = holdfast_protocol::session::short_hash(news)
-                    .bytes()
-                    .fold(0, |sum, byte| (sum * 31 + i64::from(byte)) % 100_000);
-                return Some(Event {
-                    cause: Cause::Pr,
-                    since: Timestamp::from_second(row.since.as_second() - offset).ok()?,
-                });
+                let mix = |sum: i64, byte: u8| (sum * 31 + i64::from(byte)) % 100_000;
+                let offset = short_hash(news).bytes().fold(0, mix);
+                let since = Timestamp::from_second(row.since.as_second() - offset).ok()?;
+                return Some(Event { cause: Cause::Pr, since });
             }
             Status::Idle if row.error.is_some() => Cause::Failed,
             Status::Idle if !row.has_agents_running() => Cause::Finished,
@@ -177,12 +174,8 @@ impl Decider {
         let limited: News =
             due.extract_if(.., |(_, row)| row.limit.is_some() && alone > 0).collect();
         let rest = due.split_off((alone - usize::from(!limited.is_empty())).min(due.len()));
-        let mut notices: Vec<_> = due
-            .into_iter()
-            .map(|one| vec![one])
-            .chain(Some(limited).filter(|all| !all.is_empty()))
-            .collect();
-        notices.extend(Some(rest).filter(|rest| !rest.is_empty()));
+        let mut notices: Vec<_> = due.into_iter().map(|one| vec![one]).collect();
+        notices.extend([limited, rest].into_iter().filter(|news| !news.is_empty()));
         self.sent.extend(notices.iter().map(|_| now));
         notices
     }

@@ -5,8 +5,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use super::notice::Notice;
-use super::program;
-use super::program::Complaints;
+use super::program::{self, Complaints};
 use super::webhook::escape_markup;
 
 const IS_MAC: bool = cfg!(target_os = "macos");

@@ -46,10 +46,8 @@ impl Sink {
 
 /// Dropping it lets what is queued go out, and then ends its task.
 pub struct Outlet {
-    name: &'static str,
-    pub is_desktop: bool,
-    needs_desktop: bool,
-    queue: mpsc::Sender<Arc<Notice>>,
+    sink: Arc<Sink>,
+    queue: mpsc::Sender<Notice>,
     /// Why the last notification did not arrive.
     failure: watch::Sender<Option<String>>,
 }
@@ -72,15 +70,9 @@ pub fn open_all(settings: &Notify, owner: &Address<()>) -> Vec<Outlet> {
 
 impl Outlet {
     fn open(sink: Sink, owner: Address<()>) -> Outlet {
-        let (queue, mut notices) = mpsc::channel::<Arc<Notice>>(MAX_QUEUED);
-        let needs_desktop = matches!(sink, Sink::DesktopIfPresent);
-        let outlet = Outlet {
-            name: sink.name(),
-            is_desktop: needs_desktop || matches!(sink, Sink::Desktop),
-            needs_desktop,
-            queue,
-            failure: watch::Sender::new(None),
-        };
+        let (queue, mut notices) = mpsc::channel::<Notice>(MAX_QUEUED);
+        let sink = Arc::new(sink);
+        let outlet = Outlet { sink: sink.clone(), queue, failure: watch::Sender::new(None) };
         let last_failure = outlet.failure.clone();
         let work = async move {
             while let Some(notice) = notices.recv().await {
@@ -97,17 +89,21 @@ impl Outlet {
         outlet
     }
 
-    pub fn is_in_use(&self) -> bool {
-        !self.needs_desktop || desktop::is_reachable()
+    pub fn is_desktop(&self) -> bool {
+        matches!(*self.sink, Sink::Desktop | Sink::DesktopIfPresent)
     }
 
-    pub fn post(&self, notice: Arc<Notice>) {
+    pub fn is_in_use(&self) -> bool {
+        !matches!(*self.sink, Sink::DesktopIfPresent) || desktop::is_reachable()
+    }
+
+    pub fn post(&self, notice: Notice) {
         if self.queue.try_send(notice).is_err() {
             self.failure.send_replace(Some(format!("it is {MAX_QUEUED} notifications behind")));
         }
     }
 
     pub fn trouble(&self) -> Option<String> {
-        self.failure.borrow().as_ref().map(|why| format!("cannot notify {}: {why}", self.name))
+        Some(format!("cannot notify {}: {}", self.sink.name(), self.failure.borrow().as_ref()?))
     }
 }

@@ -8,18 +8,15 @@ use super::notice::{Notice, TIMEOUT};
 
 /// The flag that keeps Discord from fetching whatever address an agent wrote.
 const DISCORD_SUPPRESS_EMBEDS: u32 = 1 << 2;
+const DISCORD: [&str; 4] =
+    ["discord.com", "ptb.discord.com", "canary.discord.com", "discordapp.com"];
 
 pub struct Webhook {
     server: Server,
     path: String,
-    shape: Shape,
-}
-
-enum Shape {
-    Json,
-    Ntfy { topic: String },
-    Slack,
-    Discord,
+    format: WebhookFormat,
+    /// Empty unless the format is ntfy's.
+    topic: String,
 }
 
 impl Webhook {
@@ -29,14 +26,11 @@ impl Webhook {
         let format = format.unwrap_or(match server.host() {
             "ntfy.sh" => WebhookFormat::Ntfy,
             "hooks.slack.com" => WebhookFormat::Slack,
-            "discord.com" | "ptb.discord.com" | "canary.discord.com" | "discordapp.com" => {
-                // Under this path, Discord takes Slack's format.
-                if server.path().ends_with("/slack") {
-                    WebhookFormat::Slack
-                } else {
-                    WebhookFormat::Discord
-                }
+            // Under this path, Discord takes Slack's format.
+            host if DISCORD.contains(&host) && server.path().ends_with("/slack") => {
+                WebhookFormat::Slack
             }
+            host if DISCORD.contains(&host) => WebhookFormat::Discord,
             _ => WebhookFormat::Json,
         });
         // Unless it is told to wait, Discord reports success for a message that it did not save.
@@ -46,19 +40,15 @@ impl Webhook {
         }
         // Some servers redirect a path that has lost its final slash.
         let has_slash = url.reveal().split(['?', '#']).next().is_some_and(|it| it.ends_with('/'));
-        let path = format!("{}{}", server.path(), if has_slash { "/" } else { "" });
-        let (path, shape) = match format {
-            WebhookFormat::Json => (path, Shape::Json),
-            WebhookFormat::Slack => (path, Shape::Slack),
-            WebhookFormat::Discord => (path, Shape::Discord),
-            // ntfy takes JSON only at its root. As JSON, no text has to fit in a header.
-            WebhookFormat::Ntfy => {
-                let parts = server.path().rsplit_once('/');
-                let (root, topic) = parts.ok_or("an ntfy address ends with its topic")?;
-                (format!("{root}/"), Shape::Ntfy { topic: topic.into() })
-            }
-        };
-        Ok(Webhook { server, path, shape })
+        let mut path = format!("{}{}", server.path(), if has_slash { "/" } else { "" });
+        let mut topic = String::new();
+        // ntfy takes JSON only at its root. As JSON, no text has to fit in a header.
+        if format == WebhookFormat::Ntfy {
+            let parts = server.path().rsplit_once('/');
+            let (root, last) = parts.ok_or("an ntfy address ends with its topic")?;
+            (path, topic) = (format!("{root}/"), last.into());
+        }
+        Ok(Webhook { server, path, format, topic })
     }
 
     pub async fn post(&self, notice: &Notice) -> Result<(), String> {
@@ -73,9 +63,10 @@ impl Webhook {
         let Notice { title, body, cause, url, .. } = notice;
         // Slack and Discord take an address in angle brackets for a link.
         let link = url.as_ref().map(|url| format!("\n<{url}>")).unwrap_or_default();
-        match &self.shape {
-            Shape::Json => json!(notice),
-            Shape::Ntfy { topic } => {
+        match self.format {
+            WebhookFormat::Json => json!(notice),
+            WebhookFormat::Ntfy => {
+                let topic = &self.topic;
                 let priority = if *cause == Cause::Finished { 3 } else { 4 };
                 let mut message =
                     json!({"topic": topic, "title": title, "message": body, "priority": priority});
@@ -85,11 +76,11 @@ impl Webhook {
                 message
             }
             // Unfurling would have Slack fetch whatever address an agent wrote.
-            Shape::Slack => json!({
+            WebhookFormat::Slack => json!({
                 "text": escape_markup(&format!("{title}\n{body}")) + &link,
                 "mrkdwn": false, "unfurl_links": false, "unfurl_media": false,
             }),
-            Shape::Discord => json!({
+            WebhookFormat::Discord => json!({
                 "content": escape_markdown(&format!("{title}\n{body}")) + &link,
                 "allowed_mentions": {"parse": []}, "flags": DISCORD_SUPPRESS_EMBEDS,
             }),

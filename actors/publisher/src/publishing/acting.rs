@@ -36,9 +36,8 @@ impl Publisher {
         if matches!(operation, SessionOperation::SendPrompt(_)) {
             responder.give_way();
         }
-        let abort = ticket
-            .as_ref()
-            .map(|it| self.call(&session.id, Abort { ticket: it.number }.into(), None));
+        let abort = |it: &Ticket| self.call(&session.id, Abort { ticket: it.number }.into(), None);
+        let abort = ticket.as_ref().map(abort);
         let call = self.call(&session.id, operation, ticket);
         let running = async move {
             let reply = match abort {
@@ -97,7 +96,7 @@ impl Publisher {
     }
 
     fn call_watcher(&self, request: watcher::Request) -> Call {
-        let (is_stale, call) = (self.state.is_stale(), self.watcher.call(request));
+        let (is_stale, call) = (self.state.health().stale, self.watcher.call(request));
         Box::pin(async move {
             if is_stale {
                 let message = "the watcher is not up; see `holdfast service status`";

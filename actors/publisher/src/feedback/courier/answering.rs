@@ -11,9 +11,8 @@ use super::Courier;
 
 impl Courier {
     pub async fn answer(&mut self, text: &str, send: bool) -> Result<FeedbackSent, Failure> {
-        let reference: Reference = text
-            .parse()
-            .map_err(|error| Failure::new(FailureKind::Usage, format!("{text:?}: {error}")))?;
+        let invalid = |error| Failure::new(FailureKind::Usage, format!("{text:?}: {error}"));
+        let reference = text.parse::<Reference>().map_err(invalid)?;
         let key = self.resolve(&reference)?;
         let url = self.shared.github.borrow().page(&key);
         let details = self.fetch(&key).await?;
@@ -22,18 +21,15 @@ impl Courier {
         feedback.checks_hidden = details.checks_hidden.clone();
         let mut prompt = None;
         if send && !details.items.is_empty() {
-            let Ok([row]) = <[_; 1]>::try_from(self.active().remove(&key).unwrap_or_default())
-            else {
-                return Err(Failure::new(
-                    FailureKind::Ambiguous,
-                    format!("no single session is active on {key}"),
-                ));
+            let rows = self.active().remove(&key).unwrap_or_default();
+            let [row] = &rows[..] else {
+                let message = format!("no single session is active on {key}");
+                return Err(Failure::new(FailureKind::Ambiguous, message));
             };
             prompt = self.follow(&url).await?.filter(|waiting| !waiting.state.is_finished());
             if prompt.is_none() {
-                prompt = self
-                    .send(&url, self.ledger.get(&url), &row, (&details, &details.items), None)
-                    .await?;
+                let account = self.ledger.get(&url);
+                prompt = self.send(&url, account, row, (&details, &details.items), None).await?;
             }
         }
         Ok(FeedbackSent { feedback, prompt })
@@ -48,10 +44,8 @@ impl Courier {
         {
             return Err(Failure::failed("feedback comes from GitHub only"));
         }
-        let branches = rows
-            .values()
-            .filter_map(|row| row.branch_pr()?.key())
-            .filter(|key| reference.matches(key));
+        let branches = rows.values().filter_map(|row| row.branch_pr()?.key());
+        let branches = branches.filter(|key| reference.matches(key));
         let keys: BTreeSet<_> = records.map(|pr| pr.key()).chain(branches).collect();
         let github = self.shared.github.borrow();
         let named = reference.key().map(|key| PrKey {
@@ -59,19 +53,11 @@ impl Courier {
             ..key
         });
         if keys.len() > 1 {
-            return Err(Failure::new(
-                FailureKind::Ambiguous,
-                format!(
-                    "that could be {}",
-                    keys.iter().map(|key| github.page(key)).collect::<Vec<_>>().join(" or ")
-                ),
-            ));
+            let pages: Vec<_> = keys.iter().map(|key| github.page(key)).collect();
+            let message = format!("that could be {}", pages.join(" or "));
+            return Err(Failure::new(FailureKind::Ambiguous, message));
         }
-        keys.into_iter().next().or(named).ok_or_else(|| {
-            Failure::new(
-                FailureKind::NotFound,
-                format!("no session has that; write owner/name#{}", reference.number),
-            )
-        })
+        let message = format!("no session has that; write owner/name#{}", reference.number);
+        keys.into_iter().next().or(named).ok_or(Failure::new(FailureKind::NotFound, message))
     }
 }

@@ -20,31 +20,22 @@ impl Courier {
         facts: &Facts,
     ) -> Option<Details> {
         self.spent.retain(|at| now() - at < 3600);
-        let host_quiet = key
-            .repo
-            .host()
-            .and_then(|host| Some(self.shared.github.borrow().hosts.get(host)?.quiet_until));
-        let room_at = self
-            .spent
-            .front()
-            .filter(|_| self.spent.len() >= MAX_POINTS_PER_HOUR)
-            .map(|first| first + 3600);
+        let quiet_until =
+            |host: &str| Some(self.shared.github.borrow().hosts.get(host)?.quiet_until);
+        let host_quiet = key.repo.host().and_then(quiet_until);
+        let is_spent = self.spent.len() >= MAX_POINTS_PER_HOUR;
+        let room_at = self.spent.front().filter(|_| is_spent).map(|first| first + 3600);
         self.quiet_until = self.quiet_until.max(host_quiet.max(room_at).unwrap_or(0));
         (self.quiet_until <= now()).then_some(())?;
-        let fetched = self
-            .fetch(key)
-            .await
-            .inspect_err(|failure| tracing::warn!("no feedback on {url}: {failure}"))
-            .ok();
-        self.spent
-            .extend((0..fetched.as_ref().map_or(1, |details| details.requests)).map(|_| now()));
+        let warn = |failure: &Failure| tracing::warn!("no feedback on {url}: {failure}");
+        let fetched = self.fetch(key).await.inspect_err(warn).ok();
+        let points = fetched.as_ref().map_or(1, |details| details.requests);
+        self.spent.extend((0..points).map(|_| now()));
         let is_settled = fetched.as_ref().is_some_and(|details| {
             !details.is_incomplete && (!details.has_pending || facts.standing.troubles().is_empty())
         });
-        self.read_for.insert(
-            url.to_owned(),
-            (facts.clone(), if is_settled { i64::MAX } else { now() + RETRY_SECONDS }),
-        );
+        let again_at = if is_settled { i64::MAX } else { now() + RETRY_SECONDS };
+        self.read_for.insert(url.to_owned(), (facts.clone(), again_at));
         // The board would still show the older commit, and take the prompt for one that is out of date.
         fetched.filter(|details| details.head == facts.head)
     }
@@ -52,9 +43,8 @@ impl Courier {
     pub(super) async fn fetch(&mut self, key: &PrKey) -> Result<Details, Failure> {
         let settings = self.settings.borrow().config.github.clone();
         if !settings.enabled {
-            return Err(Failure::failed(
-                "GitHub is turned off by `enabled = false` under [github]",
-            ));
+            let message = "GitHub is turned off by `enabled = false` under [github]";
+            return Err(Failure::failed(message));
         }
         let host = key.repo.host().unwrap_or_default();
         let token = holdfast_forge::token::find(host, host == settings.host(), &[]).await;

@@ -41,25 +41,7 @@ impl Courier {
         let mut account = self.ledger.get(url);
         let Some(outgoing) = account.outgoing.take() else { return Ok(None) };
         let Outgoing { id, session, text, duty, .. } = outgoing.clone();
-        let key = url
-            .parse::<Reference>()
-            .ok()
-            .and_then(|it| Some(PrKey { repo: it.key()?.repo.on(it.host()?), number: it.number }));
-        let is_mended = !outgoing.is_asked
-            && key.is_some_and(|key| {
-                self.shared
-                    .github
-                    .borrow()
-                    .facts(&key)
-                    .is_some_and(|facts| outgoing.is_mended(facts))
-            });
-        let is_final = |failure: &Failure| {
-            matches!(
-                failure.kind,
-                FailureKind::NotFound | FailureKind::Refused | FailureKind::Usage
-            )
-        };
-        let queued = if is_mended {
+        let queued = if !outgoing.is_asked && self.is_mended(url, &outgoing) {
             None
         } else {
             let prompt = QueuePrompt { id: id.clone(), text };
@@ -67,26 +49,21 @@ impl Courier {
             Some(queued.and_then(decode::<QueuePrompt>).map(|stored| stored.value))
         };
         let (is_sent, result) = match queued {
-            Some(Ok(prompt)) if !prompt.state.is_finished() => {
-                return Ok(Some(prompt));
-            }
+            Some(Ok(prompt)) if !prompt.state.is_finished() => return Ok(Some(prompt)),
             // One that the user has cancelled has no reason, and is not offered again.
-            Some(Ok(prompt)) => (
-                prompt.state != PromptState::Cancelled || prompt.reason.is_none(),
-                Ok(Some(prompt)),
-            ),
+            Some(Ok(prompt)) => {
+                let is_withdrawn =
+                    prompt.state == PromptState::Cancelled && prompt.reason.is_some();
+                (!is_withdrawn, Ok(Some(prompt)))
+            }
             Some(Err(failure)) if !is_final(&failure) => return Err(failure),
             refusal => {
-                match self
-                    .call(Request::RunHere { operation: Box::new(CancelPrompt { id }.into()) })
-                    .await
-                {
+                let operation = Box::new(CancelPrompt { id }.into());
+                let is_sent = match self.call(Request::RunHere { operation }).await {
                     Err(failure) if !is_final(&failure) => return Err(failure),
-                    cancelled => (
-                        cancelled.is_err_and(|failure| failure.kind == FailureKind::Refused),
-                        refusal.transpose().map(|_| None),
-                    ),
-                }
+                    cancelled => cancelled.is_err_and(|it| it.kind == FailureKind::Refused),
+                };
+                (is_sent, refusal.transpose().map(|_| None))
             }
         };
         if is_sent {
@@ -102,4 +79,18 @@ impl Courier {
         self.ledger.put(url, &account, now()).map_err(Failure::failed)?;
         result
     }
+
+    fn is_mended(&self, url: &str, outgoing: &Outgoing) -> bool {
+        let github = self.shared.github.borrow();
+        key_of(url).and_then(|key| github.facts(&key)).is_some_and(|it| outgoing.is_mended(it))
+    }
+}
+
+fn key_of(url: &str) -> Option<PrKey> {
+    let reference = url.parse::<Reference>().ok()?;
+    Some(PrKey { repo: reference.key()?.repo.on(reference.host()?), number: reference.number })
+}
+
+fn is_final(failure: &Failure) -> bool {
+    matches!(failure.kind, FailureKind::NotFound | FailureKind::Refused | FailureKind::Usage)
 }
