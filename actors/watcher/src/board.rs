@@ -19,8 +19,8 @@ use jiff::Timestamp;
 use tokio::sync::{oneshot, watch};
 
 use crate::messages::{
-    Actors, Responder, ToBoard, ToCheckouts, ToHistory, ToObserver, ToSummaries, ToTypist,
-    interrupted,
+    Actors, Responder, ToBoard, ToCheckouts, ToHistory, ToMeter, ToObserver, ToSummaries, ToTypist,
+    call, interrupted,
 };
 
 const PRUNE_PERIOD: Duration = Duration::from_secs(30);
@@ -67,12 +67,9 @@ impl BoardActor {
                 others.observer.send(ToObserver::SendAll).await;
             }),
         ];
+        let settings = context.settings.borrow().clone();
         Ok(BoardActor {
-            board: Board::new(
-                holdfast_os::machine_name(),
-                context.settings.borrow().clone(),
-                now(),
-            ),
+            board: Board::new(holdfast_os::machine_name(), settings, now()),
             actors: actors.clone(),
             boot_id: holdfast_os::boot_id()?,
             settings: context.settings.clone(),
@@ -113,23 +110,15 @@ impl BoardActor {
                 Input::SleepChecked(id, checked)
             }),
             Effect::Exit(id) => self.start(async move {
-                let freed = actors.typist.ask(|reply| ToTypist::Exit(id.clone(), reply)).await;
-                Input::Exited(id, freed.unwrap_or_else(|| Err(interrupted())))
+                let freed = call(&actors.typist, |reply| ToTypist::Exit(id.clone(), reply)).await;
+                Input::Exited(id, freed)
             }),
             Effect::Wake(id, conversation, placement) => {
-                let waking = async move {
-                    actors.history.send(ToHistory::Wake(id, conversation, placement)).await
-                };
-                self.tasks.push(Task::spawn(waking));
+                self.send(&actors.history, ToHistory::Wake(id, conversation, placement))
             }
-            Effect::AskGit(root) => self.tell_checkouts(ToCheckouts::Look(root, None)),
-            Effect::ForgetCheckout(root) => self.tell_checkouts(ToCheckouts::Forget(root)),
-            Effect::Meter(id, kind, path) => {
-                self.tasks.retain(|task| !task.is_finished());
-                self.tasks.push(
-                    actors.metering.send_when(async { crate::messages::ToMeter(id, kind, path) }),
-                );
-            }
+            Effect::AskGit(root) => self.send(&actors.checkouts, ToCheckouts::Look(root, None)),
+            Effect::ForgetCheckout(root) => self.send(&actors.checkouts, ToCheckouts::Forget(root)),
+            Effect::Meter(id, kind, path) => self.send(&actors.metering, ToMeter(id, kind, path)),
             Effect::Deliver(attempt, ticket) => self.start(deliver(actors, attempt, ticket)),
             Effect::Permit(number, is_given) => {
                 let _ = self.permits.remove(&number).map(|reply| reply.send(is_given));
@@ -138,9 +127,9 @@ impl BoardActor {
         }
     }
 
-    fn tell_checkouts(&mut self, message: ToCheckouts) {
+    fn send<M: Send + 'static>(&mut self, actor: &Address<M>, message: M) {
         self.tasks.retain(|task| !task.is_finished());
-        self.tasks.push(self.actors.checkouts.send_when(async { message }));
+        self.tasks.push(actor.send_when(async { message }));
     }
 
     fn check_panes(&mut self) {
@@ -168,9 +157,9 @@ impl BoardActor {
 
     fn answer_waiting_requests(&mut self) {
         if self.board.is_ready() {
-            self.wanting_conversations
-                .drain(..)
-                .for_each(|reply| drop(reply.send(self.board.conversations())));
+            for reply in self.wanting_conversations.drain(..) {
+                let _ = reply.send(self.board.conversations());
+            }
             self.refreshing.drain(..).for_each(|reply| _ = reply.send(()));
         }
         if !self.wanting_panes.is_empty()
@@ -184,11 +173,8 @@ impl BoardActor {
 
 async fn deliver(actors: Actors, attempt: Attempt, ticket: Option<u64>) -> Input {
     let ((ask, asked), (reply, report)) = (oneshot::channel(), oneshot::channel());
-    let number = attempt.number;
-    actors
-        .typist
-        .send(ToTypist::Attempt(attempt, actors.tickets.for_attempt(ticket), ask, reply))
-        .await;
+    let (number, ticket) = (attempt.number, actors.tickets.for_attempt(ticket));
+    actors.typist.send(ToTypist::Attempt(attempt, ticket, ask, reply)).await;
     if let Ok((position, permit)) = asked.await {
         actors.board.send(ToBoard::Permit(number, position, permit)).await;
     }

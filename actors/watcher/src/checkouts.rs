@@ -91,11 +91,8 @@ impl Checkouts {
     }
 
     fn look_if_due(&mut self, root: PathBuf) {
-        let Some(checkout) =
-            self.by_root.get_mut(&root).filter(|checkout| checkout.looking.is_none())
-        else {
-            return;
-        };
+        let checkout = self.by_root.get_mut(&root);
+        let Some(checkout) = checkout.filter(|checkout| checkout.looking.is_none()) else { return };
         let Some(waiting) = checkout.next.take() else {
             if !checkout.is_watched {
                 self.set_no_conflicts(&root);
@@ -138,8 +135,7 @@ impl Checkouts {
 
     async fn tell_board(&mut self, root: &Path) {
         if let Some(checkout) = self.by_root.get(root).filter(|checkout| checkout.is_watched) {
-            let answer = Input::GitAnswered(root.to_owned(), checkout.state());
-            self.actors.board.send(ToBoard::Input(answer)).await;
+            self.actors.tell_board(Input::GitAnswered(root.to_owned(), checkout.state())).await;
         }
     }
 
@@ -176,10 +172,8 @@ impl Checkouts {
         let [Some(ours), Some(theirs)] = self.by_root.get_disjoint_mut([one, other]) else {
             return false;
         };
-        if ours.last.is_none()
-            || theirs.last.is_none()
-            || ours.conflicts.get(other) == files.as_ref()
-        {
+        let has_gone = ours.last.is_none() || theirs.last.is_none();
+        if has_gone || ours.conflicts.get(other) == files.as_ref() {
             return false;
         }
         for (checkout, rival) in [(ours, other), (theirs, one)] {

@@ -1,8 +1,6 @@
 //! The actor that lists, reads, resumes and forgets conversations, live or ended.
 
 mod forgetting;
-mod forgetting_progress;
-mod kept;
 mod resuming;
 
 use std::collections::HashMap;
@@ -10,13 +8,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use holdfast_agents::Rulebook;
+use holdfast_board::conversation::Kept;
+use holdfast_board::forgetting::Forgetting;
 use holdfast_board::{Conversations, Input};
 use holdfast_history::{Catalog, Entry};
 use holdfast_panes::held::Terminal;
 use holdfast_protocol::history::Query;
-use holdfast_protocol::operations::{CountUsage, Found};
+use holdfast_protocol::operations::{CountUsage, Found, ReadConversation};
 use holdfast_protocol::session::SessionId;
-use holdfast_protocol::transcript::{Page, Part};
+use holdfast_protocol::transcript::Page;
 use holdfast_protocol::usage::{By, Total};
 use holdfast_protocol::{Failure, Role};
 use holdfast_runtime::actor::{Address, Task, Worker};
@@ -26,11 +26,14 @@ use holdfast_runtime::task;
 use holdfast_wire::store;
 use tokio::sync::Mutex;
 
-use crate::messages::{Actors, ToBoard, ToHistory, interrupted};
+use crate::messages::{Actors, ToBoard, ToHistory, ask, send_after};
+use crate::store_link;
 
 /// The first pruning waits this long, so that it does not slow the start.
 const FIRST_PRUNE_AFTER: Duration = Duration::from_secs(30);
 const MAX_PRUNE_PERIOD: Duration = Duration::from_secs(3600);
+/// How long the catalog stays in memory after its last use.
+const CATALOG_LIFETIME: Duration = Duration::from_secs(1800);
 
 /// Requests run in tasks and take turns, so that a long search keeps no ping waiting.
 pub struct History {
@@ -45,20 +48,24 @@ pub struct History {
 struct Finder {
     context: Context,
     actors: Actors,
-    store: Arc<Link<store::Request>>,
+    store: Link<store::Request>,
     terminal: Terminal,
     /// Dropped when it has not been used for a while.
     catalog: Option<(Catalog, Instant)>,
     /// The conversations that were resumed a moment ago, which may not be verified yet.
     launched: HashMap<String, (SessionId, Instant)>,
-    forgetting: forgetting_progress::Progress,
+    forgetting: Progress,
 }
 
-fn prune_after(own: &Address<ToHistory>, pause: Duration) -> Task {
-    own.send_when(async move {
-        tokio::time::sleep(pause).await;
-        ToHistory::Prune
-    })
+/// How far the watcher has come with the saved plans to forget.
+#[derive(Default)]
+struct Progress {
+    /// `None` until their file has been read.
+    plans: Option<Vec<Forgetting>>,
+    /// Whether every plan has had a pass since a conversation was last deleted.
+    is_up_to_date: bool,
+    failures: u32,
+    next_try: Option<Task>,
 }
 
 impl History {
@@ -67,17 +74,15 @@ impl History {
         actors: &Actors,
         own: Address<ToHistory>,
     ) -> anyhow::Result<History> {
+        let (home, link) = (&context.home, own.clone());
+        let store =
+            Link::open(home, Role::Store, None, link.clone(), |_| ToHistory::GoOnForgetting);
+        let terminal = Link::open(home, Role::Terminal, None, link, |_| ToHistory::GoOnForgetting);
         let worker = Finder {
             context: context.clone(),
             actors: actors.clone(),
-            store: Link::open(&context.home, Role::Store, None, own.clone(), |_| {
-                ToHistory::LinkChanged
-            })
-            .into(),
-            terminal: Link::open(&context.home, Role::Terminal, None, own.clone(), |_| {
-                ToHistory::LinkChanged
-            })
-            .into(),
+            store,
+            terminal: terminal.into(),
             catalog: None,
             launched: HashMap::new(),
             forgetting: Default::default(),
@@ -87,7 +92,7 @@ impl History {
             worker: Mutex::new(worker).into(),
             context: context.clone(),
             tasks: vec![own.send_on_change(context.settings.clone(), || ToHistory::Prune)],
-            next_prune: prune_after(&own, FIRST_PRUNE_AFTER.min(kept_for)),
+            next_prune: send_after(&own, FIRST_PRUNE_AFTER.min(kept_for), ToHistory::Prune),
             own,
         })
     }
@@ -99,10 +104,8 @@ impl Worker for History {
     async fn handle(&mut self, message: ToHistory) -> anyhow::Result<()> {
         if matches!(message, ToHistory::Prune) {
             let kept_for = self.context.settings.borrow().config.history.kept_for();
-            self.next_prune = prune_after(
-                &self.own,
-                (kept_for / 4).clamp(Duration::from_secs(1), MAX_PRUNE_PERIOD),
-            );
+            let pause = (kept_for / 4).clamp(Duration::from_secs(1), MAX_PRUNE_PERIOD);
+            self.next_prune = send_after(&self.own, pause, ToHistory::Prune);
         }
         let worker = self.worker.clone();
         self.tasks.retain(|task| !task.is_finished());
@@ -115,9 +118,7 @@ impl Finder {
     async fn take(&mut self, message: ToHistory) {
         match message {
             ToHistory::Search(query, reply) => drop(reply.send(self.list(query).await)),
-            ToHistory::Read(it, reply) => {
-                drop(reply.send(self.read(&it.conversation, it.part).await))
-            }
+            ToHistory::Read(it, reply) => drop(reply.send(self.read(it).await)),
             ToHistory::Resume(it, reply) => drop(reply.send(self.resume(it).await)),
             ToHistory::Forget(it, reply) => drop(reply.send(self.forget(&it.conversation).await)),
             ToHistory::CountUsage(it, reply) => drop(reply.send(self.usage(it).await)),
@@ -127,18 +128,17 @@ impl Finder {
             }
             ToHistory::Wake(id, conversation, placement) => {
                 if let Err(failure) = self.wake(&conversation, placement).await {
-                    self.actors
-                        .board
-                        .send(ToBoard::Input(Input::WakeFailed(id, failure.message)))
-                        .await;
+                    self.actors.tell_board(Input::WakeFailed(id, failure.message)).await;
                 }
             }
             ToHistory::Prune => {
-                if let Err(failure) = self.prune().await {
+                self.catalog.take_if(|(_, used)| used.elapsed() > CATALOG_LIFETIME);
+                if let Err(failure) = self.forget_expired().await {
                     tracing::warn!("cannot prune old conversations: {failure}");
                 }
+                holdfast_os::give_back_free_memory();
             }
-            ToHistory::GoOnForgetting | ToHistory::LinkChanged => self.go_on_forgetting().await,
+            ToHistory::GoOnForgetting => self.go_on_forgetting().await,
         }
     }
 
@@ -152,7 +152,7 @@ impl Finder {
     }
 
     async fn ask_board(&self) -> Result<Conversations, Failure> {
-        self.actors.board.ask(ToBoard::Conversations).await.ok_or_else(interrupted)
+        ask(&self.actors.board, ToBoard::Conversations).await
     }
 
     /// Runs `work` on a thread, with the catalog up to date. `scans` says whether it needs the files.
@@ -162,13 +162,13 @@ impl Finder {
         work: impl FnOnce(&mut Catalog) -> T + Send + 'static,
     ) -> Result<(T, Conversations), Failure> {
         let mut board = self.ask_board().await?;
-        let mut catalog = match self.catalog.take() {
-            Some((catalog, _)) => catalog,
-            None => self.load().await?,
+        let (mut catalog, stored) = match self.catalog.take() {
+            Some((catalog, _)) => (catalog, Vec::new()),
+            None => (Catalog::default(), store_link::all::<Kept>(&self.store).await?),
         };
-        catalog.kept.extend(
-            std::mem::take(&mut board.kept).into_iter().map(|kept| (kept.id.clone(), kept.into())),
-        );
+        catalog.own_files = Some(self.context.home.state().to_owned());
+        let kept = stored.into_iter().chain(board.kept.drain(..));
+        catalog.kept.extend(kept.map(|kept| (kept.id.clone(), kept.into())));
         let (folder, settings) =
             (Rulebook::folder(&self.context.home), self.context.settings.borrow().clone());
         let (catalog, done) = task::blocking(move || {
@@ -203,14 +203,12 @@ impl Finder {
         Ok(Found { conversations, next })
     }
 
-    async fn read(&mut self, query: &str, part: Part) -> Result<Page, Failure> {
-        let (entry, _) = self.find(query).await?;
+    async fn read(&mut self, asked: ReadConversation) -> Result<Page, Failure> {
+        let (entry, _) = self.find(&asked.conversation).await?;
         let (path, parse) =
             (entry.transcript()?.to_owned(), holdfast_agents::parser(entry.agent()));
-        let mut page = task::blocking(move || holdfast_transcript::read_page(&path, parse, part))
-            .await
-            .map_err(Failure::failed)?;
-        page.conversation = Some(entry.id().to_owned());
-        Ok(page)
+        let read = task::blocking(move || holdfast_transcript::read_page(&path, parse, asked.part));
+        let page = read.await.map_err(Failure::failed)?;
+        Ok(Page { conversation: Some(entry.id().to_owned()), ..page })
     }
 }

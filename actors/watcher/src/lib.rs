@@ -25,13 +25,8 @@ use holdfast_protocol::{Home, Role};
 use holdfast_runtime::actor::Mailbox;
 use holdfast_runtime::role;
 
-use self::history::History;
-use crate::board::BoardActor;
 use crate::messages::Actors;
-use crate::observer::Observer;
 use crate::requests::Router;
-use crate::summaries::Summaries;
-use crate::typist::Typist;
 
 /// Runs the watcher until it is told to stop.
 pub fn run(home: &Home) -> anyhow::Result<()> {
@@ -54,11 +49,11 @@ pub fn run(home: &Home) -> anyhow::Result<()> {
             typist: typist.address(),
         };
         // The board starts first so that it stops last, and stores what the others have told it.
-        context.spawn("board", board, &actors, BoardActor::new).await?;
-        context.spawn("observer", observer, &actors, Observer::new).await?;
-        context.spawn("summaries", summaries, &actors, Summaries::new).await?;
-        context.spawn("typist", typist, &actors, Typist::new).await?;
-        context.spawn("history", history, &actors, History::new).await?;
+        context.spawn("board", board, &actors, board::BoardActor::new).await?;
+        context.spawn("observer", observer, &actors, observer::Observer::new).await?;
+        context.spawn("summaries", summaries, &actors, summaries::Summaries::new).await?;
+        context.spawn("typist", typist, &actors, typist::Typist::new).await?;
+        context.spawn("history", history, &actors, history::History::new).await?;
         context.spawn("metering", metering, &actors, metering::Metering::new).await?;
         context.spawn("checkouts", checkouts, &actors, checkouts::Checkouts::new).await?;
         context.spawn("work", work, &actors, work::Work::new).await?;

@@ -5,10 +5,10 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use holdfast_agents::{Controls, Screen};
-use holdfast_board::observation::Observation;
+use holdfast_board::observation::LiveRow;
 use holdfast_board::queue::{Attempt, Report};
 use holdfast_board::{Conversations, Input, Parts, ReplyTo, Request};
 use holdfast_git::changes::Snapshot;
@@ -27,7 +27,7 @@ use holdfast_protocol::transcript::Page;
 use holdfast_protocol::usage::Total;
 use holdfast_protocol::work::{Diff, Finished, Start};
 use holdfast_protocol::{Failure, FailureKind};
-use holdfast_runtime::actor::Address;
+use holdfast_runtime::actor::{Address, Task};
 use holdfast_runtime::link::Event;
 use holdfast_tracking::{Gathering, Plan};
 use holdfast_transcript::Timeline;
@@ -78,11 +78,28 @@ impl Actors {
             .await
     }
 
-    /// Every row's id, name and observation, once the panes have been listed afresh.
-    pub async fn fresh_rows(&self) -> Result<Vec<(SessionId, String, Observation)>, Failure> {
-        self.observer.ask(ToObserver::Refresh).await.ok_or_else(interrupted)?;
-        self.board.ask(ToBoard::Observations).await.ok_or_else(interrupted)
+    pub async fn tell_board(&self, input: Input) {
+        self.board.send(ToBoard::Input(input)).await;
     }
+
+    /// A row as it is published, unless it has gone or is settling.
+    pub async fn row(&self, id: &SessionId) -> Option<Session> {
+        Some(self.board.ask(|reply| ToBoard::Session(id.clone(), reply)).await??.0)
+    }
+
+    /// Every row, once the panes have been listed afresh.
+    pub async fn fresh_rows(&self) -> Result<Vec<LiveRow>, Failure> {
+        ask(&self.observer, ToObserver::Refresh).await?;
+        ask(&self.board, ToBoard::Observations).await
+    }
+}
+
+/// Asks an actor something, and waits for its answer.
+pub async fn ask<M: Send + 'static, T>(
+    actor: &Address<M>,
+    message: impl FnOnce(oneshot::Sender<T>) -> M,
+) -> Result<T, Failure> {
+    actor.ask(message).await.ok_or_else(interrupted)
 }
 
 /// Makes a request of an actor, and waits for its outcome.
@@ -90,7 +107,14 @@ pub async fn call<M: Send + 'static, T>(
     actor: &Address<M>,
     message: impl FnOnce(ReplyTo<T>) -> M,
 ) -> Result<T, Failure> {
-    actor.ask(message).await.ok_or_else(interrupted)?
+    ask(actor, message).await?
+}
+
+pub fn send_after<M: Send + 'static>(actor: &Address<M>, pause: Duration, message: M) -> Task {
+    actor.send_when(async move {
+        tokio::time::sleep(pause).await;
+        message
+    })
 }
 
 pub type SnapshotReply = ReplyTo<Arc<Snapshot>>;
@@ -114,14 +138,15 @@ pub enum ToWork {
     Start(Box<Start>, ReplyTo<Started>),
     Diff(SessionId, ReplyTo<Diff>),
     Finish(Subject, Finish, ReplyTo<Finished>),
-    /// A conversation is being resumed. If its worktree was finished, `is_asked` makes it again.
-    MakeAgain {
-        folder: PathBuf,
-        last_active: jiff::Timestamp,
-        is_asked: bool,
-        reply: ReplyTo<()>,
-    },
+    MakeAgain(Remake, ReplyTo<()>),
     LinkChanged,
+}
+
+/// A conversation is being resumed. If its worktree was finished, `is_asked` makes it again.
+pub struct Remake {
+    pub folder: PathBuf,
+    pub last_active: jiff::Timestamp,
+    pub is_asked: bool,
 }
 
 pub enum ToHistory {
@@ -134,9 +159,8 @@ pub enum ToHistory {
     /// Resumes the conversation of this sleeping row.
     Wake(SessionId, String, Placement),
     Prune,
-    /// Goes on with what is being forgotten.
+    /// Goes on with what is being forgotten, after a pause or a change in a link.
     GoOnForgetting,
-    LinkChanged,
 }
 
 pub enum ToBoard {
@@ -144,8 +168,7 @@ pub enum ToBoard {
     SettingsChanged,
     Prune,
     Request(Request),
-    /// Every row's id, name and last observation.
-    Observations(oneshot::Sender<Vec<(SessionId, String, Observation)>>),
+    Observations(oneshot::Sender<Vec<LiveRow>>),
     Conversations(oneshot::Sender<Conversations>),
     /// The typist asks whether it may type this prompt, at this length of the transcript.
     Permit(u64, u64, oneshot::Sender<bool>),

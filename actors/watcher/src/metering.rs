@@ -64,11 +64,8 @@ impl Worker for Metering {
                 let (_, meters, used) = by_session
                     .entry(id.clone())
                     .or_insert_with(|| (path.clone(), Meters::default(), Instant::now()));
-                let rules = book
-                    .get_or_insert_with(|| Rulebook::load(&folder))
-                    .agents
-                    .iter()
-                    .find(|rules| rules.kind == kind);
+                let book = book.get_or_insert_with(|| Rulebook::load(&folder));
+                let rules = book.agents.iter().find(|rules| rules.kind == kind);
                 let usage = rules.and_then(|rules| meters.usage(&path, rules));
                 *used = Instant::now();
                 ToBoard::Input(Input::Metered(id, path, usage))

@@ -12,7 +12,6 @@ mod session;
 mod sessions;
 mod terminals;
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -22,7 +21,7 @@ use holdfast_board::Input;
 use holdfast_board::observation::Batch;
 use holdfast_config::Settings;
 use holdfast_panes::Capture;
-use holdfast_protocol::session::SessionId;
+use holdfast_protocol::session::{SessionId, Warning};
 use holdfast_protocol::{Failure, text};
 use holdfast_runtime::actor::{Address, Task, Worker};
 use holdfast_runtime::role::Context;
@@ -33,7 +32,7 @@ use self::remotes::Remotes;
 use self::session::{LOOK_AGAIN_AFTER, Session};
 use self::sessions::Sessions;
 use self::terminals::Terminals;
-use crate::messages::{Actors, ToBoard, ToObserver, session_ended};
+use crate::messages::{Actors, ToBoard, ToObserver, send_after, session_ended};
 
 /// How often everything is looked at, whatever events have come.
 const TICK: Duration = Duration::from_secs(1);
@@ -52,7 +51,7 @@ pub struct Observer {
     starting_since: Option<Instant>,
     has_stored_panes: bool,
     /// The warnings last sent. `None` means that the board needs a whole batch.
-    sent_warnings: Option<Vec<holdfast_protocol::session::Warning>>,
+    sent_warnings: Option<Vec<Warning>>,
     /// Requests that wait for tmux to be listed afresh, and when each came.
     refreshing: Vec<(Instant, tokio::sync::oneshot::Sender<()>)>,
     _tasks: [Task; 2],
@@ -79,7 +78,7 @@ impl Observer {
             settings,
             actors: actors.clone(),
             terminals: Terminals::new(&context.home, own.clone()),
-            files: FileEvents::new(own.clone(), ToObserver::FilesChanged),
+            files: FileEvents::new(own.clone()),
             remotes: Remotes::new(own.clone()),
             starting_since: Some(Instant::now()),
             has_stored_panes: false,
@@ -131,22 +130,14 @@ impl Observer {
                 return Some(message);
             }
             ToObserver::Open(id, reply) => {
-                let session =
-                    self.sessions.get(&self.actors.pane_of(&id)).ok_or_else(session_ended);
-                let _ = reply.send(
-                    session
-                        .map(|session| holdfast_panes::open(&session.pane, &self.terminals.link)),
-                );
+                let open = |one: &Session| holdfast_panes::open(&one.pane, &self.terminals.link);
+                let _ = reply.send(self.session_of(&id).map(open));
             }
             ToObserver::Transcript(id, reply) => {
-                let _ = reply.send(
-                    self.sessions.get(&self.actors.pane_of(&id)).and_then(Session::transcript),
-                );
+                let _ = reply.send(self.session_of(&id).ok().and_then(Session::transcript));
             }
             ToObserver::Explain(id, reply) => {
-                let session =
-                    self.sessions.get(&self.actors.pane_of(&id)).ok_or_else(session_ended);
-                let _ = reply.send(session.map(Session::signals));
+                let _ = reply.send(self.session_of(&id).map(Session::signals));
             }
             ToObserver::Refresh(responder) => {
                 self.refreshing.push((Instant::now(), responder));
@@ -163,6 +154,10 @@ impl Observer {
         None
     }
 
+    fn session_of(&self, row: &SessionId) -> Result<&Session, Failure> {
+        self.sessions.get(&self.actors.pane_of(row)).ok_or_else(session_ended)
+    }
+
     fn tick(&mut self) {
         let settings = self.context.settings.borrow().clone();
         if !Arc::ptr_eq(&settings, &self.settings) {
@@ -175,9 +170,7 @@ impl Observer {
         let announcing = self.sessions.announcing_folders();
         let followed = self.sessions.iter().flat_map(Session::folders);
         self.files.watch_only(&followed.chain(announcing.iter().map(PathBuf::as_path)).collect());
-        self.remotes.keep_only(
-            &self.sessions.iter().filter_map(Session::git_config).collect::<HashSet<_>>(),
-        );
+        self.remotes.keep_only(&self.sessions.iter().filter_map(Session::git_config).collect());
         self.sessions.sweep(self.files.hears_all());
     }
 
@@ -229,11 +222,8 @@ impl Observer {
         }
         captures::request(ids, &mut self.sessions, &self.terminals.link, &self.actors.observer);
         if !again.is_empty() {
-            let later = async {
-                tokio::time::sleep(LOOK_AGAIN_AFTER).await;
-                ToObserver::LookAgain(again)
-            };
-            self.actors.observer.send_when(later).detach();
+            send_after(&self.actors.observer, LOOK_AGAIN_AFTER, ToObserver::LookAgain(again))
+                .detach();
         }
     }
 }
@@ -255,8 +245,7 @@ impl Worker for Observer {
             Some(ToObserver::Tick) => board.send(ToBoard::Input(Input::Tick)).await,
             Some(ToObserver::LookNow(_, done) | ToObserver::Place(_, done)) => drop(done.send(())),
             Some(ToObserver::Inspect(id, .., reply)) => {
-                let _ = reply
-                    .send(self.sessions.get(&self.actors.pane_of(&id)).map(Session::inspection));
+                let _ = reply.send(self.session_of(&id).ok().map(Session::inspection));
             }
             _ => {}
         }

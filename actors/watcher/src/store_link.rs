@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use holdfast_board::record::Record;
 use holdfast_protocol::Failure;
 use holdfast_runtime::link::Link;
 use holdfast_wire::store::{Entry, Range, Reply, Request, Table};
@@ -20,6 +21,13 @@ pub async fn retry_for<T, F: Future<Output = Result<T, Failure>>>(
             outcome => return outcome,
         }
     }
+}
+
+/// Every record of a table that can be decoded.
+pub async fn all<T: Record>(store: &Link<Request>) -> Result<Vec<T>, Failure> {
+    let mut all = Vec::new();
+    each(store, T::TABLE, |entry| all.extend(entry.value.and_then(|it| T::decode(&it)))).await?;
+    Ok(all)
 }
 
 /// Reads a whole table, a page at a time.

@@ -20,6 +20,7 @@ use holdfast_runtime::link::Link;
 use holdfast_runtime::role::Context;
 use holdfast_runtime::task::Task;
 
+use self::remaking::make_again;
 use self::shared::Shared;
 use crate::messages::{Actors, ToWork};
 
@@ -31,20 +32,16 @@ pub struct Work {
 
 impl Work {
     pub fn new(context: &Context, actors: &Actors, own: Address<ToWork>) -> anyhow::Result<Work> {
-        let shared = Shared {
+        let home = &context.home;
+        let shared = Arc::new(Shared {
             context: context.clone(),
             actors: actors.clone(),
-            store: Link::open(&context.home, Role::Store, None, own.clone(), |_| {
-                ToWork::LinkChanged
-            })
-            .into(),
-            terminal: Link::open(&context.home, Role::Terminal, None, own, |_| ToWork::LinkChanged)
-                .into(),
+            store: Link::open(home, Role::Store, None, own.clone(), |_| ToWork::LinkChanged),
+            terminal: Link::open(home, Role::Terminal, None, own, |_| ToWork::LinkChanged).into(),
             turns: Default::default(),
             busy: Default::default(),
             upkeep_due: Default::default(),
-        };
-        let shared = Arc::new(shared);
+        });
         Ok(Work { tasks: vec![Task::spawn(upkeep::run(shared.clone()))], shared })
     }
 }
@@ -57,17 +54,12 @@ impl Worker for Work {
         self.tasks.retain(|task| !task.is_finished());
         self.tasks.push(Task::spawn(async move {
             match message {
-                ToWork::Start(start, reply) => {
-                    drop(reply.send(starting::start(&shared, *start).await))
-                }
+                ToWork::Start(it, reply) => drop(reply.send(starting::start(&shared, *it).await)),
                 ToWork::Diff(id, reply) => drop(reply.send(finishing::diff(&shared, &id).await)),
                 ToWork::Finish(subject, how, reply) => {
                     drop(reply.send(finishing::finish(&shared, &subject, how).await))
                 }
-                ToWork::MakeAgain { folder, last_active, is_asked, reply } => {
-                    let made = remaking::make_again(&shared, &folder, last_active, is_asked).await;
-                    drop(reply.send(made))
-                }
+                ToWork::MakeAgain(it, reply) => drop(reply.send(make_again(&shared, it).await)),
                 ToWork::LinkChanged => {}
             }
         }));

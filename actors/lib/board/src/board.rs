@@ -16,10 +16,10 @@ use crate::cut_off::CutOffs;
 use crate::interface::{Conversations, Effect, Input, Now};
 use crate::model_calls::ModelCalls;
 use crate::names::Names;
-use crate::observation::{Batch, Observation};
+use crate::observation::LiveRow;
 use crate::queueing::Queueing;
 use crate::requests::{Parts, Request, Requests};
-use crate::row::{Row, Rows};
+use crate::row::{Row, Rows, ids_where};
 use crate::seats::Seats;
 use crate::storage::Storage;
 use crate::stored_session::{Pruner, StoredSession};
@@ -78,19 +78,21 @@ impl Board {
         match input {
             Input::Tick => self.tick(now),
             Input::DeadlinePassed => {}
-            Input::Observed(batch) => self.observe(batch),
+            Input::Observed(mut batch) => {
+                if batch.is_whole || self.observer_warnings.is_some() {
+                    self.observer_warnings = Some(std::mem::take(&mut batch.warnings));
+                }
+                self.seats.observe(batch, rows);
+            }
             Input::Settings(settings) => {
                 self.settings = settings;
                 self.retry_calls();
             }
-            Input::Gone(mut gone) => {
+            Input::Gone(gone) => {
                 self.cut_offs.checked(&gone, rows, storage);
-                gone.retain(|one| !rows.contains_key(&one.id));
-                self.pruner.prune(
-                    storage,
-                    gone.into_iter().map(|one| one.id).collect(),
-                    now.instant,
-                );
+                let rowless =
+                    gone.into_iter().map(|one| one.id).filter(|id| !rows.contains_key(id));
+                self.pruner.prune(storage, rowless.collect(), now.instant);
             }
             Input::StoreConnected => storage.connected(),
             Input::StoreDisconnected => {
@@ -119,10 +121,11 @@ impl Board {
                     row.sleep_checked(checked, &mut effects);
                 }
             }
-            Input::Exited(id, freed) => rows
-                .get_mut(&id)
-                .into_iter()
-                .for_each(|row| row.exited(freed.clone(), &mut effects)),
+            Input::Exited(id, freed) => {
+                if let Some(row) = rows.get_mut(&id) {
+                    row.exited(freed, &mut effects);
+                }
+            }
             Input::WakeFailed(id, why) => self.fail_to_wake(&id, why),
             Input::Launched(id, name) => drop(self.names.promised.insert(id, name)),
             Input::WorkWarnings(warnings) => self.work_warnings = warnings,
@@ -131,9 +134,9 @@ impl Board {
                 effects.extend(self.checkouts.roots().into_iter().map(Effect::AskGit))
             }
             Input::Metered(id, path, usage) => {
-                if let Some(row) = rows.get_mut(&id).filter(|row| {
-                    row.spending.counted.as_ref().is_some_and(|(asked, ..)| *asked == path)
-                }) {
+                if let Some(row) = rows.get_mut(&id)
+                    && row.spending.counted.as_ref().is_some_and(|(asked, ..)| *asked == path)
+                {
                     row.is_outdated |= std::mem::replace(&mut row.spending.usage, usage) != usage;
                 }
             }
@@ -174,12 +177,14 @@ impl Board {
         Some((row.published.as_ref()?, row.ask_appeared.as_ref().map(|(_, at)| *at)))
     }
 
-    /// The id, name and last observation of every row, plain panes included.
-    pub fn observations(&self) -> Vec<(SessionId, String, Observation)> {
-        self.rows
-            .values()
-            .map(|row| (row.id.clone(), row.naming.name.clone(), row.observation.clone()))
-            .collect()
+    /// Every row, plain panes included.
+    pub fn observations(&self) -> Vec<LiveRow> {
+        let live = |row: &Row| LiveRow {
+            id: row.id.clone(),
+            name: row.naming.name.clone(),
+            seen: row.observation.clone(),
+        };
+        self.rows.values().map(live).collect()
     }
 
     /// Every stored session's id and pane, once the store has been read.
@@ -197,12 +202,7 @@ impl Board {
             live: self.rows.values().filter_map(open).collect(),
             kept: self.storage.all().collect(),
             cut_off: self.cut_offs.conversations().cloned().collect(),
-            agents: self
-                .rows
-                .values()
-                .filter(|row| row.agent().is_some())
-                .map(|row| row.id.clone())
-                .collect(),
+            agents: ids_where(&self.rows, |row| row.agent().is_some()).into_iter().collect(),
         }
     }
 
@@ -231,35 +231,17 @@ impl Board {
                 row.sleep_if_idle_for(after.0, now);
             }
         }
-        let late: Vec<_> = self
-            .rows
-            .values()
-            .filter(|row| row.has_overslept(now))
-            .map(|row| row.id.clone())
-            .collect();
-        for id in late {
-            self.fail_to_wake(
-                &id,
-                "its agent has not shown the conversation in a minute".to_owned(),
-            );
+        for id in ids_where(&self.rows, |row| row.has_overslept(now)) {
+            self.fail_to_wake(&id, "its agent has not shown the conversation in a minute".into());
         }
         self.cut_offs.tick(&mut self.storage, now);
-    }
-
-    fn observe(&mut self, mut batch: Batch) {
-        if batch.is_whole || self.observer_warnings.is_some() {
-            self.observer_warnings = Some(std::mem::take(&mut batch.warnings));
-        }
-        self.seats.observe(batch, &mut self.rows);
     }
 
     /// Stores the last state of the rows that have left, and gives the changes that remove them.
     fn remove_ended_rows(&mut self, now: Now) -> Vec<Change> {
         let mut changes = Vec::new();
         for mut row in std::mem::take(&mut self.seats.left) {
-            if let Some(conversation) = row.leave(&mut self.storage, now) {
-                self.cut_offs.left(row.id.clone(), conversation, &mut self.storage, now);
-            }
+            self.cut_offs.note_leaving(&mut row, &mut self.storage, now);
             if row.is_replaced {
                 self.storage.remove(&session_key(&row.id));
             } else if row.is_restored() {
@@ -295,15 +277,12 @@ impl Board {
         let Board { rows, storage, requests, names, queue, seats, cut_offs, .. } = self;
         for row in rows.values_mut().filter(|row| row.is_outdated) {
             row.restore(storage);
-            if row.has_lost_its_agent()
-                && let Some(conversation) = row.leave(storage, now)
-            {
-                cut_offs.left(row.id.clone(), conversation, storage, now);
+            if row.has_lost_its_agent() {
+                cut_offs.note_leaving(row, storage, now);
             }
             if row.follow(storage, &self.settings.config, now) {
-                cut_offs.clear(storage, |marked, _| {
-                    row.conversation().is_some_and(|own| own == marked)
-                });
+                cut_offs
+                    .clear(storage, |marked, _| row.conversation().is_some_and(|it| it == marked));
             }
         }
         if queue.is_loaded {
@@ -338,10 +317,9 @@ impl Board {
         effects.extend(self.publish(changes, now));
         self.requests.reply(&self.storage, effects);
         effects.append(&mut self.queue.replies);
-        self.rows
-            .values_mut()
-            .filter(|row| !row.is_outdated)
-            .for_each(|row| row.advance_sleep(&self.storage, effects));
+        for row in self.rows.values_mut().filter(|row| !row.is_outdated) {
+            row.advance_sleep(&self.storage, effects);
+        }
         effects.extend(self.cut_offs.take_check(&self.storage).then_some(Effect::CheckPanes));
     }
 

@@ -92,14 +92,14 @@ impl Checkouts {
 
     /// Asks about the checkouts where a turn has ended or `HEAD` has moved, and updates the rows.
     pub fn advance(&mut self, rows: &mut Rows, left: &[Row], effects: &mut Vec<Effect>) {
-        let (mut due, mut vacated) = (BTreeSet::new(), BTreeSet::new());
-        vacated
-            .extend(left.iter().filter_map(|row| self.users.remove(&row.id)).map(|user| user.root));
+        let users_that_left = left.iter().filter_map(|row| self.users.remove(&row.id));
+        let mut vacated: BTreeSet<_> = users_that_left.map(|user| user.root).collect();
+        let mut due = BTreeSet::new();
         for row in rows.values().filter(|row| row.is_outdated && !row.observation.is_settling) {
             let before = self.users.remove(&row.id);
-            vacated.extend(before.as_ref().map(|old| old.root.clone()).filter(|old| {
-                Some(old) != row.observation.checkout.as_ref().map(|(root, _)| root)
-            }));
+            let root = row.observation.checkout.as_ref().map(|(root, _)| root);
+            vacated
+                .extend(before.iter().map(|old| old.root.clone()).filter(|old| Some(old) != root));
             let Some(mut now) = user(row) else { continue };
             let before = before.filter(|old| old.root == now.root);
             now.was_seen_editing = before
@@ -136,72 +136,50 @@ impl Checkouts {
 
     fn show(&mut self, rows: &mut Rows) {
         let mut changed = std::mem::take(&mut self.changed);
-        let rivals = changed
-            .iter()
-            .filter_map(|root| self.states.get(root))
-            .flat_map(|state| state.conflicts.keys().cloned());
+        let states = changed.iter().filter_map(|root| self.states.get(root));
+        let rivals = states.flat_map(|state| state.conflicts.keys().cloned());
         changed.extend(rivals.collect::<Vec<_>>());
         for root in &changed {
-            let (state, agents) = (self.states.get(root), self.agents_in(root, rows));
+            let state = self.states.get(root);
             let conflict = |(other, files): (&PathBuf, &String)| {
-                let names: Vec<_> =
-                    self.agents_in(other, rows).into_iter().map(|(_, name, _)| name).collect();
-                (!names.is_empty()).then(|| {
-                    Warning::new(
-                        "will_conflict",
-                        format!(
-                            "its changes will conflict with those of {} in {files}",
-                            names.join(" and ")
-                        ),
-                    )
-                })
+                let agents = self.agents_in(other, rows);
+                let names: Vec<_> = agents.into_iter().map(|(name, ..)| name).collect();
+                let who = names.join(" and ");
+                let message = format!("its changes will conflict with those of {who} in {files}");
+                (!names.is_empty()).then(|| Warning::new("will_conflict", message))
             };
             let conflicts: Vec<_> =
                 state.iter().flat_map(|state| &state.conflicts).filter_map(conflict).collect();
-            let editors: Vec<_> = agents
-                .iter()
-                .filter(|(.., user)| user.has_edited || user.was_seen_editing)
-                .collect();
+            let mut editors = self.agents_in(root, rows);
+            editors.retain(|(.., user)| user.has_edited || user.was_seen_editing);
             let is_shared = editors.len() > 1 && editors.iter().any(|(.., user)| user.is_working);
-            for (id, has_agent) in self
-                .users
-                .iter()
-                .filter(|(_, user)| user.root == *root)
-                .filter_map(|(id, _)| Some((id, rows.get(id)?.agent().is_some())))
-                .collect::<Vec<_>>()
-            {
-                let mut warnings = if has_agent { conflicts.clone() } else { Vec::new() };
-                if is_shared && editors.iter().any(|(editor, ..)| *editor == id) {
-                    let others: Vec<_> = editors
-                        .iter()
-                        .filter(|(other, ..)| *other != id)
-                        .map(|(_, name, _)| name.as_str())
-                        .take(5)
-                        .collect();
-                    warnings.push(Warning::new("shared_checkout", format!("it changes files in the same checkout as {}; `holdfast start --worktree` keeps tasks apart", others.join(" and "))));
+            for (id, _) in self.users.iter().filter(|(_, user)| user.root == *root) {
+                let Some(row) = rows.get_mut(id) else { continue };
+                let mut warnings = if row.agent().is_some() { conflicts.clone() } else { vec![] };
+                if is_shared && editors.iter().any(|(_, editor, _)| *editor == id) {
+                    let others = editors.iter().filter(|(_, other, _)| *other != id);
+                    let names: Vec<_> = others.map(|(name, ..)| name.as_str()).take(5).collect();
+                    let message = format!(
+                        "it changes files in the same checkout as {}; `holdfast start --worktree` keeps tasks apart",
+                        names.join(" and ")
+                    );
+                    warnings.push(Warning::new("shared_checkout", message));
                 }
                 let git = state.map(|state| state.facts.clone());
-                if let Some(row) = rows.get_mut(id) {
-                    row.is_outdated |=
-                        (&row.checkout.git, &row.checkout.warnings) != (&git, &warnings);
-                    (row.checkout.git, row.checkout.warnings) = (git, warnings);
-                }
+                row.is_outdated |= row.checkout.git != git || row.checkout.warnings != warnings;
+                (row.checkout.git, row.checkout.warnings) = (git, warnings);
             }
         }
     }
 
-    /// The id, name and use of each agent in a checkout, by name.
-    fn agents_in(&self, root: &Path, rows: &Rows) -> Vec<(&SessionId, String, &User)> {
+    /// The name, id and use of each agent in a checkout, by name.
+    fn agents_in(&self, root: &Path, rows: &Rows) -> Vec<(String, &SessionId, &User)> {
         let name = |id| {
             rows.get(id).filter(|row| row.agent().is_some()).map(|row| row.naming.name.clone())
         };
-        let mut agents: Vec<_> = self
-            .users
-            .iter()
-            .filter(|(_, user)| user.root == root)
-            .filter_map(|(id, user)| Some((id, name(id)?, user)))
-            .collect();
-        agents.sort_by(|a, b| a.1.cmp(&b.1));
+        let users = self.users.iter().filter(|(_, user)| user.root == root);
+        let mut agents: Vec<_> = users.filter_map(|(id, it)| Some((name(id)?, id, it))).collect();
+        agents.sort_by(|a, b| a.0.cmp(&b.0));
         agents
     }
 }

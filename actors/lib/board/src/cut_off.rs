@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::interface::{Gone, Now};
 use crate::record::Record;
-use crate::row::Rows;
+use crate::row::{Row, Rows};
 use crate::storage::Storage;
 use crate::stored_session::StoredSession;
 
@@ -70,14 +70,10 @@ impl CutOffs {
 
     /// Several agents that leave together look like a shutdown, so they are marked on disk until
     /// Holdfast has outlived them.
-    pub fn left(
-        &mut self,
-        session: SessionId,
-        conversation: String,
-        storage: &mut Storage,
-        now: Now,
-    ) {
-        self.leaving.push((Mark { conversation, session, is_in_doubt: true }, now.instant));
+    pub fn note_leaving(&mut self, row: &mut Row, storage: &mut Storage, now: Now) {
+        let Some(conversation) = row.leave(storage, now) else { return };
+        let mark = Mark { conversation, session: row.id.clone(), is_in_doubt: true };
+        self.leaving.push((mark, now.instant));
         if self.leaving.len() > 1 {
             self.leaving.iter().for_each(|(mark, _)| storage.put(&key(&mark.conversation), mark));
         }
@@ -106,20 +102,16 @@ impl CutOffs {
             found.extend((has_lost_its_pane || has_lost_server(&mark.session)).then_some(mark));
         }
         // A conversation that is stored as open, and has no row, ended while Holdfast was down.
-        for Gone { id, has_lost_its_server } in
-            gone.iter().filter(|one| !rows.contains_key(&one.id))
-        {
+        let rowless = gone.iter().filter(|one| !rows.contains_key(&one.id));
+        for Gone { id, has_lost_its_server } in rowless {
             let Some(mut stored) = storage.get::<StoredSession>(&session_key(id)) else { continue };
             let Some(entered) = stored.entered.as_mut().filter(|entered| entered.is_open) else {
                 continue;
             };
             entered.is_open = false;
             if *has_lost_its_server || stored.pane.kind != PaneKind::Tmux {
-                found.push(Mark {
-                    conversation: entered.conversation.clone(),
-                    session: id.clone(),
-                    is_in_doubt: false,
-                });
+                let conversation = entered.conversation.clone();
+                found.push(Mark { conversation, session: id.clone(), is_in_doubt: false });
             }
             storage.put(&session_key(id), &stored);
         }

@@ -19,7 +19,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::conversation::Kept;
-use crate::observation::Observation;
+use crate::observation::LiveRow;
 use crate::queue::Prompt;
 use crate::record::Record;
 use crate::stored_session::StoredSession;
@@ -85,9 +85,6 @@ impl Subject {
     }
 }
 
-/// Every row's id, name and last observation.
-pub type LiveRows = [(SessionId, String, Observation)];
-
 /// The store's records, without their long texts.
 #[derive(Default)]
 pub struct Records {
@@ -105,16 +102,14 @@ impl Records {
     pub fn take(&mut self, Entry { key, value }: Entry) {
         let bytes = value.unwrap_or_default();
         match Table::of(&key) {
-            Table::Conversations => self.kept.extend(
-                Kept::decode(&bytes).map(|kept| Kept { tracked: Default::default(), ..kept }),
-            ),
+            Table::Conversations if let Some(kept) = Kept::decode(&bytes) => {
+                self.kept.push(Kept { tracked: Default::default(), ..kept })
+            }
             Table::Worktrees => self.worktrees.extend(Made::decode(&bytes)),
             Table::Sessions => self.sessions.extend(StoredSession::decode(&bytes)),
-            Table::Queue => {
-                self.prompts.extend(Prompt::decode(&bytes).map(|prompt| Prompt {
-                    text: text::block(&prompt.text, OPENING_CHARS),
-                    ..prompt
-                }))
+            Table::Queue if let Some(prompt) = Prompt::decode(&bytes) => {
+                let text = text::block(&prompt.text, OPENING_CHARS);
+                self.prompts.push(Prompt { text, ..prompt })
             }
             Table::Scopes => self.scopes.push(key),
             _ => {}
@@ -122,7 +117,7 @@ impl Records {
     }
 
     /// What the user's `forget` of one conversation has to delete.
-    pub fn plan_forget(&self, subject: &Subject, rows: &LiveRows) -> Forgetting {
+    pub fn plan_forget(&self, subject: &Subject, rows: &[LiveRow]) -> Forgetting {
         let mut plan = Forgetting { is_asked: true, ..Forgetting::default() };
         self.add_conversation(&mut plan, subject, rows);
         plan
@@ -133,7 +128,7 @@ impl Records {
         &self,
         (kept_for, now): (Duration, Timestamp),
         is_wanted: impl Fn(&String) -> bool,
-        rows: &LiveRows,
+        rows: &[LiveRow],
     ) -> Option<Forgetting> {
         let mut plan = Forgetting::default();
         for kept in &self.kept {
@@ -144,7 +139,7 @@ impl Records {
         }
         // Prompts that no kept conversation will ever take with it, such as an unverified agent's.
         let mut owned: HashSet<_> = self.kept.iter().flat_map(Kept::sessions).collect();
-        owned.extend(rows.iter().map(|(id, ..)| id.clone()));
+        owned.extend(rows.iter().map(|row| row.id.clone()));
         for prompt in self.prompts.iter().filter(|prompt| !owned.contains(&prompt.session)) {
             let queued = Timestamp::from_microsecond(prompt.number.cast_signed()).unwrap_or(now);
             let since = prompt.finished.unwrap_or(queued);
@@ -165,17 +160,17 @@ impl Records {
         (plan != Forgetting::default()).then_some(plan)
     }
 
-    fn add_conversation(&self, plan: &mut Forgetting, subject: &Subject, rows: &LiveRows) {
+    fn add_conversation(&self, plan: &mut Forgetting, subject: &Subject, rows: &[LiveRow]) {
         let id = &subject.id;
         let kept = self.kept.iter().find(|kept| kept.id == *id);
         let opening = subject.first_request.as_deref().and_then(slug);
         let (sessions, processes) = self.places_of(subject, kept, opening.as_deref(), rows);
 
         let is_running = |prompt: &Prompt| {
-            let agents = rows.iter().filter(|(row, ..)| *row == prompt.session);
-            agents
-                .filter_map(|(.., seen)| seen.agent.as_ref())
-                .any(|agent| [agent.process, ProcessId::default()].contains(&prompt.target.process))
+            let row = rows.iter().find(|row| row.id == prompt.session);
+            row.and_then(|row| row.seen.agent.as_ref()).is_some_and(|agent| {
+                [agent.process, ProcessId::default()].contains(&prompt.target.process)
+            })
         };
         let is_its = |prompt: &&Prompt| match &prompt.target.conversation {
             Some(conversation) => conversation == id,
@@ -224,7 +219,7 @@ impl Records {
         subject: &Subject,
         kept: Option<&Kept>,
         opening: Option<&str>,
-        rows: &LiveRows,
+        rows: &[LiveRow],
     ) -> (BTreeSet<SessionId>, BTreeSet<ProcessId>) {
         let id = &subject.id;
         let mut sessions: BTreeSet<_> = kept.into_iter().flat_map(Kept::sessions).collect();
@@ -235,7 +230,7 @@ impl Records {
         // Of a conversation that was never verified, only its words lead to its session.
         let opening = opening.filter(|_| kept.is_none());
         let is_live = |session: &SessionId| {
-            rows.iter().any(|(row, _, seen)| row == session && seen.agent.is_some())
+            rows.iter().any(|row| row.id == *session && row.seen.agent.is_some())
         };
         for stored in &self.sessions {
             let is_its = match &stored.entered {

@@ -27,7 +27,7 @@ impl Row {
         now: Now,
     ) -> bool {
         let Some(agent) = &self.observation.agent else { return false };
-        let Some(conversation) = agent.state.identity.conversation.clone() else { return false };
+        let Some(conversation) = self.conversation().cloned() else { return false };
         let (key, process) = (Kept::key(&conversation), agent.process);
         let is_known = |old: &Entered| old.scope == scope.key() && old.process == process;
         if self.entered.as_ref().is_some_and(is_known)
@@ -105,6 +105,7 @@ impl Row {
         {
             made_names.add(&made);
         }
+        let transcript = agent.timeline.as_ref().and_then(|all| Some(all.file()?.0));
         let kept = Kept {
             id: entered.conversation.clone(),
             agent: agent.kind.clone(),
@@ -114,11 +115,7 @@ impl Row {
             cwd: seen.folder.clone(),
             project: seen.project.clone(),
             project_path: seen.project_path.clone(),
-            transcript: agent
-                .timeline
-                .as_ref()
-                .and_then(|all| Some(all.file()?.0))
-                .or(old.transcript),
+            transcript: transcript.or(old.transcript),
             resume: agent.resume.clone().filter(|_| has_content).or(old.resume),
             variables: agent.variables.clone(),
             last_active: self.marks.as_ref().map_or(old.last_active, |marks| marks.since),

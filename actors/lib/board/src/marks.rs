@@ -1,7 +1,7 @@
 //! `since` and the unread mark: what a row remembers between looks, and across restarts.
 
 use holdfast_agents::AgentState;
-use holdfast_protocol::session::{AskKind, Status};
+use holdfast_protocol::session::{AskKind, Status, short_hash};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -27,16 +27,12 @@ pub struct Marks {
 impl Marks {
     /// The marks after a look. `viewed` says that the user has the pane in front of them.
     pub fn after(before: Option<&Marks>, seen: &AgentState, viewed: bool, now: Timestamp) -> Marks {
-        let ask = seen
-            .ask
-            .as_ref()
-            .map(|ask| (holdfast_protocol::session::short_hash(&ask.id), ask.kind));
         let mut marks = Marks {
             status: seen.status,
             since: seen.since.unwrap_or(now).min(now),
             unread: seen.status == Status::Waiting,
             conversation: seen.identity.conversation.clone(),
-            ask,
+            ask: seen.ask.as_ref().map(|ask| (short_hash(&ask.id), ask.kind)),
             cleared_error: None,
             pr_news: None,
         };
@@ -78,7 +74,7 @@ impl Marks {
 }
 
 fn error_hash(seen: &AgentState) -> Option<String> {
-    seen.error.as_deref().map(holdfast_protocol::session::short_hash)
+    seen.error.as_deref().map(short_hash)
 }
 
 #[cfg(test)]

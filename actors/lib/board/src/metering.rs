@@ -12,11 +12,9 @@ const PERIOD: Duration = Duration::from_secs(10);
 
 impl Row {
     pub fn meter(&mut self, now: Now) -> Option<Effect> {
-        let agent = self.observation.agent.as_ref().map(|agent| &agent.state);
+        let agent = self.observation.state();
         let timeline = agent.and_then(|agent| agent.timeline.as_ref());
-        let path = timeline
-            .and_then(|timeline| Some(timeline.file()?.0))
-            .filter(|path| path.is_absolute());
+        let path = timeline.and_then(|it| Some(it.file()?.0)).filter(|path| path.is_absolute());
         if !self.observation.is_settling
             && !self.is_asleep()
             && self.spending.counted.as_ref().map(|(old, ..)| old) != path.as_ref()

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use holdfast_protocol::session::{PaneKind, SessionId};
 use holdfast_protocol::{Failure, FailureKind};
 
-use crate::row::{Row, Rows};
+use crate::row::{Row, Rows, ids_where};
 
 const MAX_NAME_CHARS: usize = 64;
 
@@ -53,17 +53,12 @@ impl Names {
                 row.naming.name = position.clone();
             }
             row.naming.is_fixed |= row.observation.agent.is_some() || pane.kind == PaneKind::Held;
-            due.push((
-                !is_stored,
-                !row.naming.is_fixed,
-                row.observation.started,
-                row.id.clone(),
-                before,
-            ));
+            let rank = (!is_stored, !row.naming.is_fixed, row.observation.started);
+            due.push((rank, row.id.clone(), before));
         }
         // Stored names come first, then those of agents, and among those the oldest pane's.
         due.sort();
-        for (.., id, before) in due {
+        for (_, id, before) in due {
             let wanted = rows[&id].naming.name.clone();
             let candidates = (2..).map(|count| format!("{wanted}-{count}"));
             let mut candidates = [wanted.clone()].into_iter().chain(candidates);
@@ -82,15 +77,14 @@ impl Names {
     /// A pane is a guest if another row's agent bears the name of its tmux session. A command that
     /// is repeated after that agent has gone then finds nothing.
     fn mark_guests(&self, rows: &mut Rows) {
-        let is_new_guest = |row: &&Row| {
+        let is_new_guest = |row: &Row| {
             let pane = &row.observation.pane;
             let session = pane.name.split(':').next().unwrap_or_default();
             pane.kind == PaneKind::Tmux
                 && !row.naming.is_guest
                 && self.other_owner(session, &row.id, rows).is_some_and(|it| it.agent().is_some())
         };
-        let guests: Vec<_> = rows.values().filter(is_new_guest).map(|row| row.id.clone()).collect();
-        for id in guests {
+        for id in ids_where(rows, is_new_guest) {
             if let Some(row) = rows.get_mut(&id) {
                 (row.naming.is_guest, row.is_outdated) = (true, true);
             }
@@ -106,16 +100,12 @@ impl Names {
                 row.naming.is_guest = row.observation.pane.kind == PaneKind::Tmux;
             }
         }
-        wishes.extend(
-            rows.values_mut()
-                .filter_map(|row| Some((row.wanted_name.take()?, row.id.clone())))
-                .map(|(wish, id)| (id, wish)),
-        );
+        let wish = |row: &mut Row| Some((row.id.clone(), row.wanted_name.take()?));
+        wishes.extend(rows.values_mut().filter_map(wish));
         for (id, (name, is_chosen)) in wishes {
             let owner = self.other_owner(&name, &id, rows).filter(|owner| owner.agent().is_none());
-            if let Some(owner) =
-                owner.map(|owner| owner.id.clone()).and_then(|id| rows.get_mut(&id))
-            {
+            let owner = owner.map(|owner| owner.id.clone());
+            if let Some(owner) = owner.and_then(|id| rows.get_mut(&id)) {
                 (owner.naming.name, owner.naming.is_chosen, owner.is_outdated) =
                     (String::new(), false, true);
                 self.owners.insert(name.clone(), id.clone());

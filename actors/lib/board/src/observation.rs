@@ -38,6 +38,23 @@ pub struct Observation {
     pub account: Account,
 }
 
+impl Observation {
+    pub fn state(&self) -> Option<&AgentState> {
+        self.agent.as_ref().map(|agent| &agent.state)
+    }
+
+    pub fn conversation(&self) -> Option<&String> {
+        self.state()?.identity.conversation.as_ref()
+    }
+}
+
+/// A row of the board, with its last observation.
+pub struct LiveRow {
+    pub id: SessionId,
+    pub name: String,
+    pub seen: Observation,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ObservedAgent {
     pub process: ProcessId,
@@ -61,8 +78,6 @@ fn write_remotes<S: serde::Serializer>(remotes: &[Repo], to: S) -> Result<S::Ok,
 }
 
 fn read_remotes<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Vec<Repo>, D::Error> {
-    Ok(Vec::<String>::deserialize(from)?
-        .iter()
-        .flat_map(|address| Repo::from_address(address))
-        .collect())
+    let addresses = Vec::<String>::deserialize(from)?;
+    Ok(addresses.iter().flat_map(|address| Repo::from_address(address)).collect())
 }

@@ -19,6 +19,8 @@ pub(crate) fn session(seen: &Observation, marks: Option<&Marks>, machine: &str) 
     let Observation { pane, project, .. } = seen;
     let plain = Session {
         id: pane.session_id(),
+        label: Some(pane.label.clone()).filter(|label| !label.is_empty()),
+        project_path: path(&seen.project_path),
         machine: machine.to_owned(),
         pane: pane.published(),
         cwd: path(&seen.folder),
@@ -28,13 +30,10 @@ pub(crate) fn session(seen: &Observation, marks: Option<&Marks>, machine: &str) 
         stale: seen.is_unreachable,
         ..Session::default()
     };
-    let mut row = match seen.agent.as_ref().zip(marks) {
+    match seen.agent.as_ref().zip(marks) {
         None => plain,
         Some((agent, marks)) => with_agent(plain, agent, marks),
-    };
-    row.label = Some(pane.label.clone()).filter(|label| !label.is_empty());
-    row.project_path = path(&seen.project_path);
-    row
+    }
 }
 
 fn path(path: &Path) -> String {

@@ -115,11 +115,11 @@ impl Row {
     }
 
     pub fn agent(&self) -> Option<&AgentState> {
-        self.observation.agent.as_ref().map(|agent| &agent.state)
+        self.observation.state()
     }
 
     pub fn conversation(&self) -> Option<&String> {
-        self.agent()?.identity.conversation.as_ref()
+        self.observation.conversation()
     }
 
     pub fn branch(&self) -> Option<&str> {
@@ -289,11 +289,8 @@ impl Row {
             session.git = self.checkout.git.clone();
             session.warnings.extend(self.checkout.warnings.clone());
         }
-        session.pr_news = self
-            .marks
-            .as_ref()
-            .filter(|marks| marks.unread)
-            .and_then(|marks| marks.pr_news.clone());
+        let unread = self.marks.as_ref().filter(|marks| marks.unread);
+        session.pr_news = unread.and_then(|marks| marks.pr_news.clone());
         session.usage = self.spending.usage;
         session.limit = self.agent().and_then(|agent| agent.limit);
         session.asleep = self.is_asleep();
@@ -314,3 +311,7 @@ impl Row {
 
 /// Every row, by its id.
 pub type Rows = std::collections::BTreeMap<SessionId, Row>;
+
+pub fn ids_where(rows: &Rows, is_wanted: impl Fn(&Row) -> bool) -> Vec<SessionId> {
+    rows.values().filter(|row| is_wanted(row)).map(|row| row.id.clone()).collect()
+}

@@ -73,10 +73,8 @@ impl Seats {
         let Batch { is_whole, observations, mut ended, .. } = batch;
         if is_whole {
             let listed: HashSet<_> = observations.iter().map(|one| one.pane.session_id()).collect();
-            let panes = rows
-                .values()
-                .filter(|row| !row.is_asleep())
-                .map(|row| row.observation.pane.session_id());
+            let awake = rows.values().filter(|row| !row.is_asleep());
+            let panes = awake.map(|row| row.observation.pane.session_id());
             ended.extend(panes.filter(|pane| !listed.contains(pane)));
         }
         for pane in ended {
@@ -118,15 +116,9 @@ impl Seats {
             id = self.row_for(&pane, rows);
         }
         // Until the agent has a status, its resume may still fail.
-        let state = observation
-            .agent
-            .as_ref()
-            .map(|agent| &agent.state)
-            .filter(|state| state.status != Status::Unknown);
-        let conversation = state.and_then(|state| state.identity.conversation.as_ref());
-        if let Some(sleeper) =
-            conversation.and_then(|conversation| self.sleepers.remove(conversation))
-        {
+        let state = observation.state().filter(|state| state.status != Status::Unknown);
+        let conversation = state.and(observation.conversation());
+        if let Some(sleeper) = conversation.and_then(|it| self.sleepers.remove(it)) {
             let entered = rows.get(&id).and_then(|row| row.entered.as_ref());
             let had_another = entered.is_some_and(|it| {
                 Some(it.process) == process && Some(&it.conversation) != conversation

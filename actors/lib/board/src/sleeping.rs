@@ -95,8 +95,8 @@ impl Row {
     /// Counts a tick against an agent that may have been told to end, and stays awake if it does not.
     pub fn await_late_exit(&mut self) {
         let is_in_use = self.agent().is_some_and(|agent| agent.status == Status::Working);
-        if let Some(sleep) =
-            self.sleep.as_mut().filter(|it| !it.has_exited && self.sleeping.exit.is_none())
+        if self.sleeping.exit.is_none()
+            && let Some(sleep) = self.sleep.as_mut().filter(|it| !it.has_exited)
         {
             sleep.ticks_to_exit = sleep.ticks_to_exit.saturating_sub(1);
             if sleep.ticks_to_exit == 0 || is_in_use {
@@ -113,11 +113,8 @@ impl Row {
         };
         let was_tried = self.sleeping.tried.is_some_and(|at| now.instant - at < RETRY_AFTER);
         let is_wanted = self.is_pinned || self.observation.is_viewed;
-        if since.is_some_and(has_rested)
-            && !was_tried
-            && !is_wanted
-            && self.why_not_sleep().is_none()
-        {
+        let is_due = since.is_some_and(has_rested) && !was_tried && !is_wanted;
+        if is_due && self.why_not_sleep().is_none() {
             self.sleeping.exit = Some(Exit { caller: None, step: Step::Asked });
             self.sleeping.tried = Some(now.instant);
         }
@@ -130,9 +127,8 @@ impl Row {
                 self.sleeping.exit.iter_mut().for_each(|exit| exit.step = Step::Ended(bytes))
             }
             Err(failure) => {
-                if let Some(sleep) =
-                    self.sleep.as_mut().filter(|_| failure.kind != FailureKind::Refused)
-                {
+                let may_have_been_told = failure.kind != FailureKind::Refused;
+                if may_have_been_told && let Some(sleep) = &mut self.sleep {
                     sleep.ticks_to_exit = LATE_EXIT_TICKS;
                 }
                 self.sleep.take_if(|sleep| !sleep.has_exited && sleep.ticks_to_exit == 0);

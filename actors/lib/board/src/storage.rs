@@ -171,11 +171,8 @@ impl Storage {
         let table = self.wanted.first().map(|(table, _)| *table);
         let table = table.or(std::mem::take(&mut self.is_notice_due).then_some(Table::Sessions))?;
         let wanted = self.wanted.iter().filter(|(of, _)| *of == table);
-        Some(Range {
-            table,
-            prefixes: wanted.map(|(_, prefix)| prefix.clone()).collect(),
-            after: None,
-        })
+        let prefixes = wanted.map(|(_, prefix)| prefix.clone()).collect();
+        Some(Range { table, prefixes, after: None })
     }
 
     fn take_unwritten(&mut self) -> Vec<Entry> {

@@ -9,18 +9,18 @@ mod traces;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use holdfast_board::forgetting::{Forgetting, LiveRows, Need, Records, Subject};
-use holdfast_board::observation::Observation;
+use holdfast_board::forgetting::{Forgetting, Need, Records, Subject};
+use holdfast_board::observation::LiveRow;
 use holdfast_git::made::Made;
 use holdfast_protocol::session::SessionId;
-use holdfast_protocol::{Failure, FailureKind, crash, operations, text};
+use holdfast_protocol::{Failure, FailureKind, Home, crash, operations, text};
 use holdfast_runtime::task;
 use holdfast_wire::store::{Entry, Request, Table};
 use holdfast_wire::terminal;
 use jiff::Timestamp;
 
 use super::Finder;
-use crate::messages::{ToBoard, ToHistory, call, interrupted};
+use crate::messages::{ToBoard, ToHistory, ask, call, interrupted, send_after};
 use crate::store_link;
 
 /// What is still needed, with the sentences that tell the user of it.
@@ -39,18 +39,14 @@ impl Finder {
         let (entry, board) = self.find(query).await?;
         let (id, rows) = (entry.id().to_owned(), self.rows().await?);
         if let Some((session, false)) = board.live.get(&id) {
-            let row = rows.iter().find(|(row, ..)| row == session);
-            let name = row.map_or(session.as_str(), |(_, name, _)| name);
+            let row = rows.iter().find(|row| row.id == *session);
+            let name = row.map_or(session.as_str(), |row| &row.name);
             let message = format!("{name} has that conversation open; end it first");
             return Err(Failure::new(FailureKind::Refused, message));
         }
         let (home, own) = (self.context.home.clone(), entry.clone());
         let search = task::blocking(move || {
-            let said = if own.kept.is_none() {
-                traces::Said::in_transcript(&own)
-            } else {
-                traces::Said::default()
-            };
+            let said = traces::Said::if_unverified(&own);
             (said.held_sessions(&home), said.requests)
         });
         let (shown_in, requests) = search.await;
@@ -121,10 +117,8 @@ impl Finder {
     }
 
     fn try_again_after(&mut self, pause: Duration) {
-        self.forgetting.next_try = Some(self.actors.history.send_when(async move {
-            tokio::time::sleep(pause).await;
-            ToHistory::GoOnForgetting
-        }));
+        let next_try = send_after(&self.actors.history, pause, ToHistory::GoOnForgetting);
+        self.forgetting.next_try = Some(next_try);
     }
 
     async fn pass_where_due(&mut self) -> Result<(), Failure> {
@@ -135,7 +129,7 @@ impl Finder {
         let (rows, records) = (self.rows().await?, self.records(&[Table::Worktrees]).await?);
         let still_holds = |need: &Need| match need {
             Need::Session(id) => {
-                rows.iter().any(|(row, _, seen)| row == id || seen.pane.session_id() == *id)
+                rows.iter().any(|row| row.id == *id || row.seen.pane.session_id() == *id)
             }
             Need::Worktree(id) => {
                 records.worktrees.iter().any(|made| made.id == *id && made.is_open())
@@ -165,10 +159,8 @@ impl Finder {
         let mut needs = names_in_use(&plan, &rows);
 
         let deletion = records.deletion(&plan);
-        let stored = call(&self.actors.board, |to| {
-            ToBoard::Request(holdfast_board::Request::forget(deletion, to))
-        })
-        .await;
+        let request = |to| ToBoard::Request(holdfast_board::Request::forget(deletion, to));
+        let stored = call(&self.actors.board, request).await;
         if let Some((catalog, _)) = &mut self.catalog {
             plan.conversations.iter().for_each(|id| drop(catalog.kept.remove(id)));
         }
@@ -184,10 +176,8 @@ impl Finder {
 
         let waits_for: BTreeSet<_> = needs.keys().cloned().collect();
         if plan.waits_for.as_ref() != Some(&waits_for) {
-            let (home, erased) = (self.context.home.clone(), plan.clone());
-            task::blocking(move || files::erase_copies(&home, &erased))
-                .await
-                .map_err(Failure::failed)?;
+            let erased = plan.clone();
+            self.with_files(move |home| files::erase_copies(home, &erased)).await?;
             crash::point("forget-logs-erased");
             self.store.call(Request::Purge).await?;
             crash::point("forget-purged");
@@ -264,42 +254,45 @@ impl Finder {
         Ok(live.into_iter().map(|named| named.id).collect())
     }
 
-    async fn rows(&self) -> Result<Vec<(SessionId, String, Observation)>, Failure> {
+    async fn rows(&self) -> Result<Vec<LiveRow>, Failure> {
         // Until the board is ready it may lack rows that are live.
-        self.actors.board.ask(ToBoard::Refreshed).await.ok_or_else(interrupted)?;
-        self.actors.board.ask(ToBoard::Observations).await.ok_or_else(interrupted)
+        ask(&self.actors.board, ToBoard::Refreshed).await?;
+        ask(&self.actors.board, ToBoard::Observations).await
     }
 
     async fn records(&self, tables: &[Table]) -> Result<Records, Failure> {
-        store_link::retry_for(STORE_PATIENCE, || self.read_records(tables)).await
-    }
-
-    async fn read_records(&self, tables: &[Table]) -> Result<Records, Failure> {
-        let mut records = Records::default();
-        for &table in tables {
-            store_link::each(&self.store, table, |entry| records.take(entry)).await?;
-        }
-        Ok(records)
+        let read = || async {
+            let mut records = Records::default();
+            for &table in tables {
+                store_link::each(&self.store, table, |entry| records.take(entry)).await?;
+            }
+            Ok(records)
+        };
+        store_link::retry_for(STORE_PATIENCE, read).await
     }
 
     async fn plans(&mut self) -> Result<Vec<Forgetting>, Failure> {
         if self.forgetting.plans.is_none() {
-            let home = self.context.home.clone();
-            let read = task::blocking(move || files::read_plans(&home)).await;
-            self.forgetting.plans = Some(read.map_err(Failure::failed)?);
+            self.forgetting.plans = Some(self.with_files(files::read_plans).await?);
         }
         Ok(self.forgetting.plans.clone().unwrap_or_default())
     }
 
     async fn save_plans(&mut self, plans: Vec<Forgetting>) -> Result<(), Failure> {
         if self.forgetting.plans.as_ref() != Some(&plans) {
-            let (home, saved) = (self.context.home.clone(), plans.clone());
-            task::blocking(move || files::save_plans(&home, saved))
-                .await
-                .map_err(Failure::failed)?;
+            let saved = plans.clone();
+            self.with_files(|home| files::save_plans(home, saved)).await?;
             self.forgetting.plans = Some(plans);
         }
         Ok(())
+    }
+
+    async fn with_files<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Home) -> anyhow::Result<T> + Send + 'static,
+    ) -> Result<T, Failure> {
+        let home = self.context.home.clone();
+        task::blocking(move || work(&home)).await.map_err(Failure::failed)
     }
 }
 
@@ -309,12 +302,10 @@ fn is_in_use(made: &Made, plan: &Forgetting) -> bool {
 }
 
 /// The rows that stay, and that are called by one of the plan's names.
-fn names_in_use(plan: &Forgetting, rows: &LiveRows) -> Needs {
+fn names_in_use(plan: &Forgetting, rows: &[LiveRow]) -> Needs {
     let mut needs = Needs::new();
-    for (id, name, seen) in rows {
-        let conversation =
-            seen.agent.as_ref().and_then(|agent| agent.state.identity.conversation.as_ref());
-        let goes = conversation.is_some_and(|id| plan.conversations.contains(id));
+    for LiveRow { id, name, seen } in rows {
+        let goes = seen.conversation().is_some_and(|id| plan.conversations.contains(id));
         let is_named = [name, &seen.pane.name, &seen.pane.label].map(|it| plan.names.are_in(it));
         if !goes && is_named.contains(&true) {
             let words = format!("the name of the session {name}, until that ends");

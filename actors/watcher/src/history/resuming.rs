@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use holdfast_agents::Rulebook;
 use holdfast_board::Input;
-use holdfast_board::observation::Observation;
+use holdfast_board::observation::{LiveRow, Observation};
 use holdfast_history::Entry;
 use holdfast_os::ProcessId;
 use holdfast_panes::account::Account;
@@ -19,7 +19,7 @@ use holdfast_runtime::actor::Task;
 use holdfast_runtime::task;
 
 use super::Finder;
-use crate::messages::{Actors, ToBoard, ToHistory, ToWork, interrupted};
+use crate::messages::{Actors, Remake, ToHistory, ToWork, call};
 use crate::reading;
 
 /// How long a new pane may take to get its row.
@@ -32,23 +32,18 @@ const STORE_PATIENCE: Duration = Duration::from_secs(15);
 /// How much of a transcript's end is searched for the agent's last mode.
 const MODE_SEARCH_BYTES: u64 = 256 << 10;
 
-type Rows = Vec<(SessionId, String, Observation)>;
-
 /// The row whose agent has the conversation, or is starting in order to resume it. The processes
 /// say so whoever started them, and also after the watcher has restarted.
-fn opener(rows: &Rows, conversation: &str) -> Option<SessionId> {
+fn opener(rows: &[LiveRow], conversation: &str) -> Option<SessionId> {
+    let resumes = |it: ProcessId| !it.is_gone() && launch::resumes(it.pid, conversation);
     let opens = |seen: &Observation| {
-        let agent = seen.agent.as_ref();
-        match agent.and_then(|agent| Some((agent, agent.state.identity.conversation.as_ref()?))) {
-            Some((agent, own)) => own == conversation && !agent.process.is_gone(),
-            None => agent
-                .map(|agent| agent.process)
-                .into_iter()
-                .chain([seen.pane.process])
-                .any(|process| !process.is_gone() && launch::resumes(process.pid, conversation)),
+        let agent = seen.agent.as_ref().map(|agent| agent.process);
+        match agent.zip(seen.conversation()) {
+            Some((agent, own)) => own == conversation && !agent.is_gone(),
+            None => agent.is_some_and(resumes) || resumes(seen.pane.process),
         }
     };
-    rows.iter().find(|(.., seen)| opens(seen)).map(|(id, ..)| id.clone())
+    rows.iter().find(|row| opens(&row.seen)).map(|row| row.id.clone())
 }
 
 fn end_of(transcript: &Path) -> std::io::Result<String> {
@@ -58,8 +53,8 @@ fn end_of(transcript: &Path) -> std::io::Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-fn process_of(rows: &Rows, pane: &SessionId) -> Option<ProcessId> {
-    rows.iter().find(|(id, ..)| id == pane).map(|(.., seen)| seen.pane.process)
+fn process_of(rows: &[LiveRow], pane: &SessionId) -> Option<ProcessId> {
+    rows.iter().find(|row| row.id == *pane).map(|row| row.seen.pane.process)
 }
 
 /// Whether a pane that was `opened` lately is there. One with no row may have yet to get it, or may
@@ -87,8 +82,7 @@ async fn await_early_end(
     while began.elapsed() < WAKING_WATCH_TIME {
         tokio::time::sleep(WAKING_POLL_PERIOD).await;
         let rows = actors.fresh_rows().await.ok()?;
-        let row = actors.board.ask(|reply| ToBoard::Session(sleeper.clone(), reply)).await??;
-        row.0.asleep.then_some(())?;
+        actors.row(sleeper).await.filter(|row| row.asleep)?;
         screen = reading::screen(actors, pane.clone(), Some(5)).await.unwrap_or(screen);
         process = process.or_else(|| process_of(&rows, &pane));
         let has_stopped = opener(&rows, conversation).is_none()
@@ -121,25 +115,16 @@ impl Finder {
             }
             _ => opener(&self.actors.fresh_rows().await?, entry.id()),
         };
-        Ok(match known {
-            Some(session) => session,
-            None => {
-                let making = self.actors.work.ask(|reply| ToWork::MakeAgain {
-                    folder: entry.cwd().to_owned(),
-                    last_active: entry.last_active().unwrap_or_default(),
-                    is_asked: make_worktree,
-                    reply,
-                });
-                making.await.ok_or_else(interrupted)??;
-                let session = self.launch(&entry, placement, allow_torn, None).await?;
-                self.actors
-                    .board
-                    .send(ToBoard::Input(Input::Launched(session.clone(), entry.name())))
-                    .await;
-                self.launched.insert(entry.id().to_owned(), (session.clone(), Instant::now()));
-                session
-            }
-        })
+        if let Some(session) = known {
+            return Ok(session);
+        }
+        let last_active = entry.last_active().unwrap_or_default();
+        let remake = Remake { folder: entry.cwd().into(), last_active, is_asked: make_worktree };
+        call(&self.actors.work, |reply| ToWork::MakeAgain(remake, reply)).await?;
+        let session = self.launch(&entry, placement, allow_torn, None).await?;
+        self.actors.tell_board(Input::Launched(session.clone(), entry.name())).await;
+        self.launched.insert(entry.id().to_owned(), (session.clone(), Instant::now()));
+        Ok(session)
     }
 
     /// It wakes in its old tmux server if that still runs. Asking again starts no second agent.
@@ -169,7 +154,7 @@ impl Finder {
         let (pane, is_new) = match opener(&rows, conversation) {
             Some(pane) => (pane, false),
             None => {
-                let asleep = rows.iter().find(|(id, ..)| *id == sleeper).map(|(.., seen)| seen);
+                let asleep = rows.iter().find(|row| row.id == sleeper).map(|row| &row.seen);
                 (self.launch(&entry, placement.clone(), true, asleep).await?, true)
             }
         };
@@ -181,7 +166,7 @@ impl Finder {
                 Some(screen) if is_new => {
                     let why =
                         format!("its agent exited as it started: {}", text::line(&screen, 500));
-                    actors.board.send(ToBoard::Input(Input::WakeFailed(sleeper, why))).await;
+                    actors.tell_board(Input::WakeFailed(sleeper, why)).await;
                 }
                 // That was the pane in which it went to sleep, which had yet to close.
                 Some(_) => {
@@ -210,13 +195,11 @@ impl Finder {
             (with_secrets.unwrap_or(stored), Rulebook::folder(home), entry.clone());
         let prepared = task::blocking(move || {
             let transcript = own.path().and_then(|path| end_of(path).ok()).unwrap_or_default();
-            match Rulebook::load(&rule_files).agents.iter().find(|it| it.kind == own.agent()) {
-                Some(rules) => (
-                    rules.with_safest_modes(command, own.id(), &transcript),
-                    rules.account().to_vec(),
-                ),
-                None => (command, Vec::new()),
-            }
+            let book = Rulebook::load(&rule_files);
+            let Some(rules) = book.agents.iter().find(|it| it.kind == own.agent()) else {
+                return (command, Vec::new());
+            };
+            (rules.with_safest_modes(command, own.id(), &transcript), rules.account().to_vec())
         });
         let (command, account_variables) = prepared.await;
         let account = match asleep {

@@ -11,6 +11,8 @@ use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
+use crate::messages::ToObserver;
+
 /// Changed paths kept between two deliveries; further ones wait for the tick.
 const MAX_CHANGED_PATHS: usize = 4096;
 /// One change of an agent is a few writes, which are delivered at once. After that many in the
@@ -28,10 +30,7 @@ pub struct FileEvents {
 }
 
 impl FileEvents {
-    pub fn new<M: Send + 'static>(
-        owner: Address<M>,
-        wrap: fn(HashSet<PathBuf>) -> M,
-    ) -> FileEvents {
+    pub fn new(observer: Address<ToObserver>) -> FileEvents {
         let heard = Arc::new((Mutex::new(HashSet::new()), Notify::new()));
         let hearing = heard.clone();
         let hear = move |event: notify::Result<notify::Event>| {
@@ -43,8 +42,9 @@ impl FileEvents {
         };
         let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
         let watcher = RecommendedWatcher::new(hear, config)
-            .inspect_err(|error| tracing::warn!("no file events, so only polling: {error}"));
-        let delivering = Task::spawn(async move {
+            .inspect_err(|error| tracing::warn!("no file events, so only polling: {error}"))
+            .ok();
+        let _delivering = Task::spawn(async move {
             let (mut burst_ends, mut deliveries) = (Instant::now(), 0);
             loop {
                 heard.1.notified().await;
@@ -57,15 +57,10 @@ impl FileEvents {
                 deliveries += 1;
                 let paths =
                     std::mem::take(&mut *heard.0.lock().unwrap_or_else(PoisonError::into_inner));
-                owner.send(wrap(paths)).await;
+                observer.send(ToObserver::FilesChanged(paths)).await;
             }
         });
-        FileEvents {
-            watcher: watcher.ok(),
-            folders: HashMap::new(),
-            was_refused: false,
-            _delivering: delivering,
-        }
+        FileEvents { watcher, folders: HashMap::new(), was_refused: false, _delivering }
     }
 
     /// Starts watching `folder`, if it exists.

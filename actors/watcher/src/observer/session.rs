@@ -62,8 +62,6 @@ pub struct Session {
     pub signs: Signs,
     /// What the terminal role was last told about it.
     pub note: Option<Note>,
-    /// Whether the terminal role says when it prints.
-    pub announces_output: bool,
     /// Ticks since its observation last changed, or it printed.
     pub quiet_ticks: u32,
     /// The last observation, which the board has been sent.
@@ -98,13 +96,8 @@ impl Session {
         self.agent = found.map(|found| {
             let adapter = &adapters[found.adapter];
             let (controls, follower) = (adapter.controls(), adapter.follow(found.process));
-            Followed {
-                found,
-                since: Instant::now(),
-                controls,
-                follower,
-                resume: Default::default(),
-            }
+            let since = Instant::now();
+            Followed { found, since, controls, follower, resume: Default::default() }
         });
         (self.screen, self.captured_at, self.unsettled_since, self.note) = (None, None, None, None);
         true
@@ -112,7 +105,7 @@ impl Session {
 
     /// The agent's state at the last look.
     pub fn state(&self) -> Option<&AgentState> {
-        Some(&self.last.as_ref()?.agent.as_ref()?.state)
+        self.last.as_ref()?.state()
     }
 
     pub fn is_settling(&self) -> bool {
@@ -137,7 +130,7 @@ impl Session {
             && !self.is_settling()
             && match self.pane.kind {
                 PaneKind::Tmux => has_quiet_agent,
-                PaneKind::Held => self.announces_output && is_plain,
+                PaneKind::Held => is_plain,
                 _ => false,
             }
     }
@@ -189,18 +182,13 @@ impl Session {
     }
 
     pub fn inspection(&self) -> Inspection {
-        let state = self.state();
-
+        let view = View { has_screen: true, screen: self.screen.as_ref(), held: &self.signs };
         Inspection {
             is_settling: self.is_settling(),
-            agent: state.and(self.agent()).map(|found| found.process),
+            agent: self.state().and(self.agent()).map(|found| found.process),
             controls: self.agent.as_ref().map(|agent| agent.controls.clone()),
             transcript: self.transcript().map(|(_, timeline)| timeline),
-            signs: (
-                View { has_screen: true, screen: self.screen.as_ref(), held: &self.signs }
-                    .signs(None),
-                self.signals(),
-            ),
+            signs: (view.signs(None), self.signals()),
         }
     }
 
@@ -251,6 +239,8 @@ impl Session {
             self.screen = None;
         }
         let started = holdfast_os::started_at(self.pane.process).unwrap_or(0) as i64;
+        let is_watched = agent.is_some() || self.pane.kind == PaneKind::Held;
+        let layout = self.checkout.layout.as_ref().filter(|_| is_watched);
         let observation = Some(Observation {
             pane: self.pane.clone(),
             started: Timestamp::from_second(started).unwrap_or_default(),
@@ -260,12 +250,7 @@ impl Session {
             folder,
             project: self.checkout.project.clone(),
             project_path: self.checkout.project_path.clone(),
-            checkout: self
-                .checkout
-                .layout
-                .as_ref()
-                .filter(|_| agent.is_some() || self.pane.kind == PaneKind::Held)
-                .map(|layout| (layout.root.clone(), layout.head_stamp())),
+            checkout: layout.map(|layout| (layout.root.clone(), layout.head_stamp())),
             remotes: known_remotes.unwrap_or_default().to_vec(),
             account: Default::default(),
             agent,

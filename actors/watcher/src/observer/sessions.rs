@@ -12,7 +12,6 @@ use holdfast_os::ProcessId;
 use holdfast_panes::Pane;
 use holdfast_protocol::Home;
 use holdfast_protocol::session::{PaneKind, SessionId};
-use jiff::Timestamp;
 
 use super::placement::Candidate;
 use super::remotes::Remotes;
@@ -112,17 +111,8 @@ impl Sessions {
         self.sessions.get_mut(id)
     }
 
-    /// Takes when tmux panes last printed, by the pid of each one's first process.
-    pub fn note_printing(&mut self, printed: &HashMap<u32, Option<Timestamp>>) {
-        for session in self.sessions.values_mut() {
-            if let Some(at) = printed.get(&session.pane.process.pid) {
-                session.printed_at = *at;
-            }
-        }
-    }
-
-    pub fn forget_notes(&mut self) {
-        self.sessions.values_mut().for_each(|session| session.note = None);
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Session> {
+        self.sessions.values_mut()
     }
 
     /// Starts a tick. The sessions that do not rest are due, and some that do. Of those, the ones
@@ -173,10 +163,6 @@ impl Sessions {
         folders
     }
 
-    fn remove_where(&mut self, leaves: impl Fn(&SessionId, &Session) -> bool) {
-        self.ended.extend(self.sessions.extract_if(|id, one| leaves(id, one)).map(|(id, _)| id));
-    }
-
     /// Brings back the stored panes that still live.
     pub fn restore(&mut self, panes: Vec<Pane>) {
         for pane in panes {
@@ -192,9 +178,10 @@ impl Sessions {
     pub fn listed(&mut self, kind: PaneKind, generation: &str, panes: Vec<(Pane, bool)>) {
         let ids: HashSet<_> =
             panes.into_iter().map(|(pane, is_viewed)| self.list(pane, is_viewed)).collect();
-        self.remove_where(|id, Session { pane, .. }| {
+        let unlisted = self.sessions.extract_if(|id, Session { pane, .. }| {
             pane.kind == kind && pane.generation == generation && !ids.contains(id)
         });
+        self.ended.extend(unlisted.map(|(id, _)| id));
     }
 
     /// Takes one pane, which is new or may have changed.
@@ -212,13 +199,6 @@ impl Sessions {
 
     pub fn remove(&mut self, id: &SessionId) {
         self.ended.extend(self.sessions.remove_entry(id).map(|(id, _)| id));
-    }
-
-    /// Ends the rest of a held session that has printed something.
-    pub fn printed(&mut self, id: &SessionId) {
-        if let Some(session) = self.sessions.get_mut(id) {
-            session.quiet_ticks = 0;
-        }
     }
 
     pub fn update_reachable(&mut self, is_reachable: impl Fn(&Pane) -> bool) {

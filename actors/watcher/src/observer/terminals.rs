@@ -1,6 +1,6 @@
 //! The two sources of panes: the user's tmux servers, and the terminal role.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
 use holdfast_config::Config;
 use holdfast_os::ProcessId;
@@ -11,7 +11,7 @@ use holdfast_protocol::session::{PaneKind, Warning};
 use holdfast_protocol::{Home, Role};
 use holdfast_runtime::actor::{Address, Task};
 use holdfast_runtime::link::{Event, Link};
-use holdfast_wire::terminal::{Held, Reply, Request};
+use holdfast_wire::terminal::{Reply, Request};
 
 use super::session::Session;
 use super::sessions::Sessions;
@@ -22,7 +22,7 @@ pub struct Terminals {
     pub link: Terminal,
     observer: Address<ToObserver>,
     /// The held sessions, while the terminal role is there to list them.
-    held: Option<BTreeMap<EscrowId, Held>>,
+    held: Option<BTreeSet<EscrowId>>,
     terminal_warnings: Vec<Warning>,
 }
 
@@ -62,7 +62,11 @@ impl Terminals {
                 sessions.iter().map(|one| (one.pane.process.pid, one.pane.process)).collect();
             let printed: HashMap<_, _> =
                 listing.panes.iter().map(|listed| (listed.pid, listed.printed)).collect();
-            sessions.note_printing(&printed);
+            for session in sessions.iter_mut() {
+                if let Some(at) = printed.get(&session.pane.process.pid) {
+                    session.printed_at = *at;
+                }
+            }
             let panes = listing.panes.into_iter().filter_map(|listed| {
                 let process =
                     known.get(&listed.pid).copied().or_else(|| ProcessId::of(listed.pid))?;
@@ -80,20 +84,29 @@ impl Terminals {
     pub fn terminal_said(&mut self, event: Event<Reply>, sessions: &mut Sessions) {
         match event {
             Event::Pushed(Reply::Sessions { sessions: all }) => {
-                self.held = Some(all.into_iter().map(|held| (held.id, held)).collect());
+                self.held = Some(all.iter().map(|held| held.id).collect());
                 // A new terminal role has only the notes that its snapshot had.
-                sessions.forget_notes();
+                sessions.iter_mut().for_each(|session| session.note = None);
+                let boot_id = sessions.boot_id.clone();
+                let panes = all.iter().map(|held| held::listed(held, &boot_id));
+                sessions.listed(PaneKind::Held, &boot_id, panes.collect());
             }
             Event::Pushed(Reply::Session { session }) => {
-                list(&session, sessions);
-                self.held.get_or_insert_default().insert(session.id, session);
-                return;
+                self.held.get_or_insert_default().insert(session.id);
+                let (pane, is_viewed) = held::listed(&session, &sessions.boot_id);
+                sessions.list(pane, is_viewed);
             }
             Event::Pushed(Reply::Ended { id, .. }) => {
                 self.held.as_mut().map(|held| held.remove(&id));
                 return sessions.remove(&id.session_id());
             }
-            Event::Pushed(Reply::Printed { id }) => return sessions.printed(&id.session_id()),
+            Event::Pushed(Reply::Printed { id }) => {
+                // A held session that prints has ended its rest.
+                if let Some(session) = sessions.get_mut(&id.session_id()) {
+                    session.quiet_ticks = 0;
+                }
+                return;
+            }
             Event::Pushed(Reply::Signs { id, signs }) => {
                 if let Some(session) = sessions.touch(&id.session_id()) {
                     session.signs = signs;
@@ -106,17 +119,11 @@ impl Terminals {
             Event::Down => (self.held, self.terminal_warnings) = (None, Vec::new()),
             Event::Up | Event::Pushed(_) => return,
         }
-        if let Some(held) = &self.held {
-            let boot_id = sessions.boot_id.clone();
-            let panes = held.values().map(|held| held::listed(held, &boot_id));
-            sessions.listed(PaneKind::Held, &boot_id, panes.collect());
-            held.values().for_each(|held| list(held, sessions));
-        }
         self.update_reachable(sessions);
     }
 
     pub fn update_reachable(&self, sessions: &mut Sessions) {
-        let is_held = |id| self.held.as_ref().is_some_and(|held| held.contains_key(&id));
+        let is_held = |id| self.held.as_ref().is_some_and(|held| held.contains(&id));
         sessions.update_reachable(|pane| match &pane.socket {
             Some(socket) => self.servers.is_answering(socket, &pane.generation),
             None => pane.kind != PaneKind::Held || pane.id.parse().is_ok_and(is_held),
@@ -132,16 +139,5 @@ impl Terminals {
             let call = self.link.call(Request::Annotate { id, note });
             Task::spawn(async move { drop(call.await) }).detach();
         }
-    }
-}
-
-fn list(held: &Held, sessions: &mut Sessions) {
-    let (pane, is_viewed) = held::listed(held, &sessions.boot_id);
-    let id = sessions.list(pane, is_viewed);
-    if sessions.get(&id).is_some_and(|session| !session.is_reachable) {
-        sessions.touch(&id);
-    }
-    if let Some(session) = sessions.get_mut(&id) {
-        (session.is_reachable, session.announces_output) = (true, held.announces_output);
     }
 }

@@ -31,11 +31,8 @@ pub async fn choose_agent(
 ) -> Result<(Arc<Rules>, PathBuf), Failure> {
     let book = Rulebook::load(&Rulebook::folder(&shared.context.home));
     let path = environment.get("PATH").map_or("", String::as_str);
-    let mut installed: Vec<_> = book
-        .agents
-        .iter()
-        .filter_map(|rules| Some((rules.clone(), starting::installed(rules, path)?)))
-        .collect();
+    let find = |rules: &Arc<Rules>| Some((rules.clone(), starting::installed(rules, path)?));
+    let mut installed: Vec<_> = book.agents.iter().filter_map(find).collect();
     let known = || book.agents.iter().map(|rules| &*rules.kind).collect::<Vec<_>>().join(", ");
     let named =
         start.agent.clone().or_else(|| shared.context.settings.borrow().config.start.agent.clone());
@@ -77,19 +74,11 @@ fn is_started_by_assistant(pane: u32) -> bool {
 /// Refuses a start by which agents could multiply without end.
 pub async fn next_depth(shared: &Shared, assistant: u32) -> Result<u32, Failure> {
     let process = ProcessId::of(assistant).and_then(|id| id.inspect().ok()?);
-    let depth = process
-        .into_iter()
-        .flat_map(holdfast_os::lineage)
-        .filter_map(|process| depth_of(process.id.pid))
-        .max()
-        .unwrap_or(0);
-    let started = shared
-        .actors
-        .fresh_rows()
-        .await?
-        .iter()
-        .filter(|(.., seen)| is_started_by_assistant(seen.pane.process.pid))
-        .count();
+    let lineage = process.into_iter().flat_map(holdfast_os::lineage);
+    let depth = lineage.filter_map(|process| depth_of(process.id.pid)).max().unwrap_or(0);
+    let rows = shared.actors.fresh_rows().await?;
+    let started =
+        rows.iter().filter(|row| is_started_by_assistant(row.seen.pane.process.pid)).count();
     let why = match () {
         () if depth >= MAX_DEPTH => format!("agents may start agents only {MAX_DEPTH} levels deep"),
         () if started >= MAX_STARTED_BY_ASSISTANTS => format!(

@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use holdfast_board::observation::Observation;
+use holdfast_board::observation::{LiveRow, Observation};
 use holdfast_git::made::{Made, Operation};
 use holdfast_git::refusing::{listed, refusal};
 use holdfast_git::removing::{Options, Removal};
@@ -13,7 +13,7 @@ use holdfast_protocol::session::SessionId;
 use holdfast_protocol::work::Finished;
 use jiff::Timestamp;
 
-use super::shared::{Busy, POLL_PERIOD, Seen, Shared};
+use super::shared::{Busy, POLL_PERIOD, Shared};
 use crate::checkouts::scratch_folder;
 
 /// How long the programs that an agent started have to follow it out.
@@ -34,17 +34,22 @@ pub fn options(shared: &Shared, made: &Made, keep_branch: bool) -> Options {
 }
 
 /// The names of the sessions in the worktree, live or asleep, apart from `own`.
-pub fn users(shared: &Shared, made: &Made, rows: &[Seen], own: Option<&SessionId>) -> Vec<String> {
-    let is_live = |row: &SessionId, seen: &Observation| {
-        !seen.pane.process.is_gone() || shared.actors.pane_of(row) == SessionId::default()
+pub fn users(
+    shared: &Shared,
+    made: &Made,
+    rows: &[LiveRow],
+    own: Option<&SessionId>,
+) -> Vec<String> {
+    let is_live = |row: &LiveRow| {
+        !row.seen.pane.process.is_gone() || shared.actors.pane_of(&row.id) == SessionId::default()
     };
     let is_inside = |seen: &Observation| {
         let shell = holdfast_os::working_folder(seen.pane.process.pid);
         let real = |folder: &PathBuf| folder.canonicalize().unwrap_or_else(|_| folder.clone());
         shell.iter().chain([&seen.folder]).any(|folder| real(folder).starts_with(&made.path))
     };
-    let is_user = |(id, _, seen): &&Seen| Some(id) != own && is_live(id, seen) && is_inside(seen);
-    rows.iter().filter(is_user).map(|(_, name, _)| name.clone()).collect()
+    let is_user = |row: &&LiveRow| Some(&row.id) != own && is_live(row) && is_inside(&row.seen);
+    rows.iter().filter(is_user).map(|row| row.name.clone()).collect()
 }
 
 pub fn check_unused(made: &Made, users: &[String]) -> Result<(), Failure> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use holdfast_board::observation::Observation;
+use holdfast_board::observation::LiveRow;
 use holdfast_git::layout::Layout;
 use holdfast_git::made::{Made, Operation};
 use holdfast_git::refusing::{listed, refusal};
@@ -13,29 +13,24 @@ use holdfast_protocol::session::{Session, SessionId, Status};
 use holdfast_protocol::work::{Diff, Finished};
 use holdfast_protocol::{Failure, FailureKind, crash};
 
-use super::shared::{POLL_PERIOD, Seen, Shared};
+use super::shared::{POLL_PERIOD, Shared};
 use super::{clearing, launching, upkeep};
-use crate::messages::{Subject, ToBoard, ToCheckouts, ToObserver, interrupted, session_ended};
+use crate::messages::{Subject, ToBoard, ToCheckouts, ToObserver, ask, call, session_ended};
 
 /// How long an agent has to exit once its pane is closed.
 const EXIT_PATIENCE: Duration = Duration::from_secs(10);
 /// How long a row may take to settle, or to stop being stale.
 const SETTLE_PATIENCE: Duration = Duration::from_secs(4);
 
-fn own<'a>(rows: &'a [Seen], id: &SessionId) -> Result<&'a Observation, Failure> {
-    rows.iter().find(|(one, ..)| one == id).map(|(.., seen)| seen).ok_or_else(session_ended)
+fn own<'a>(rows: &'a [LiveRow], id: &SessionId) -> Result<&'a LiveRow, Failure> {
+    rows.iter().find(|row| row.id == *id).ok_or_else(session_ended)
 }
 
 pub async fn diff(shared: &Shared, id: &SessionId) -> Result<Diff, Failure> {
-    let rows = shared.actors.board.ask(ToBoard::Observations).await.ok_or_else(interrupted)?;
-    let folder = &own(&rows, id)?.folder;
+    let rows = ask(&shared.actors.board, ToBoard::Observations).await?;
+    let folder = &own(&rows, id)?.seen.folder;
     let root = Layout::of(folder).map_or_else(|| folder.clone(), |layout| layout.root);
-    let snapshot = shared
-        .actors
-        .checkouts
-        .ask(|reply| ToCheckouts::Look(root, Some(reply)))
-        .await
-        .ok_or_else(interrupted)??;
+    let snapshot = call(&shared.actors.checkouts, |to| ToCheckouts::Look(root, Some(to))).await?;
     snapshot.diff().await
 }
 
@@ -49,10 +44,8 @@ fn made_for(folder: &Path, mut all: Vec<Made>) -> Option<Made> {
         folder.starts_with(&made.path)
             && layout.as_ref().is_none_or(|layout| !layout.root.starts_with(&made.path))
     };
-    all.iter()
-        .find(|made| mark.as_ref().is_some_and(|mark| mark.id == made.id))
-        .or_else(|| all.iter().find(was_here))
-        .cloned()
+    let marked = all.iter().find(|made| mark.as_ref().is_some_and(|mark| mark.id == made.id));
+    marked.or_else(|| all.iter().find(was_here)).cloned()
 }
 
 fn made_called(query: &str, mut all: Vec<Made>) -> Result<Made, Failure> {
@@ -90,19 +83,17 @@ fn why_busy(row: &Session) -> Option<&'static str> {
 }
 
 /// Refuses unless a fresh look shows that the session has nothing in hand.
-async fn check_at_rest(shared: &Shared, (id, name, _): &Seen) -> Result<(), Failure> {
+async fn check_at_rest(shared: &Shared, LiveRow { id, name, .. }: &LiveRow) -> Result<(), Failure> {
     let (actors, deadline) = (&shared.actors, Instant::now() + SETTLE_PATIENCE);
     let row = loop {
         let taken = Instant::now();
-        if let Some(Ok(Some(pane))) =
-            actors.observer.ask(|reply| ToObserver::Open(id.clone(), reply)).await
+        if let Ok(Some(pane)) = call(&actors.observer, |to| ToObserver::Open(id.clone(), to)).await
             && let Ok(capture) = pane.capture().await
         {
             actors.observer.ask(|done| ToObserver::Inspect(id.clone(), capture, taken, done)).await;
         }
-        let row = actors.board.ask(|reply| ToBoard::Session(id.clone(), reply)).await.flatten();
-        match row.filter(|(row, _)| !row.stale) {
-            Some((row, _)) => break row,
+        match actors.row(id).await.filter(|row| !row.stale) {
+            Some(row) => break row,
             None if taken < deadline => tokio::time::sleep(POLL_PERIOD).await,
             None => return Err(refusal(format!("it is not known whether {name} is working"))),
         }
@@ -123,8 +114,8 @@ pub async fn finish(
     let (rows, all) = (shared.actors.fresh_rows().await?, shared.worktrees().await?);
     let (session, made) = match subject {
         Subject::Session(id) => {
-            let made = made_for(&own(&rows, id)?.folder, all.clone());
-            (rows.iter().find(|(one, ..)| one == id), made)
+            let row = own(&rows, id)?;
+            (Some(row), made_for(&row.seen.folder, all.clone()))
         }
         Subject::Worktree(query) => (None, Some(made_called(query, all.clone())?)),
     };
@@ -145,7 +136,7 @@ pub async fn finish(
     };
     let keep_branch =
         keep_branch || all.iter().any(|it| is_built_on(it) && it.is_open() && !it.is_gone());
-    let own_id = session.map(|(id, ..)| id);
+    let own_id = session.map(|row| &row.id);
     clearing::check_unused(&made, &clearing::users(shared, &made, &rows, own_id))?;
     let removal = Removal::check(&made, &clearing::options(shared, &made, keep_branch)).await?;
     if dry_run {
@@ -166,13 +157,13 @@ pub async fn finish(
 
 async fn end_and_remove(
     shared: &Shared,
-    session: &Seen,
+    session: &LiveRow,
     made: &mut Made,
     keep_branch: bool,
 ) -> Result<Finished, Failure> {
     let before = made.clone();
-    (made.under_way, made.pane) = (Some(Operation::Finish), Some(session.2.pane.process));
-    made.name.clone_from(&session.1);
+    (made.under_way, made.pane) = (Some(Operation::Finish), Some(session.seen.pane.process));
+    made.name.clone_from(&session.name);
     shared.record(made).await?;
     crash::point("finish-recorded");
     // git's checks may have taken long enough for a turn to begin.
@@ -183,7 +174,7 @@ async fn end_and_remove(
     crash::point("finish-ended");
     // The agent could write until it had gone, so all is checked again.
     clearing::remove(shared, made, keep_branch).await.map_err(|failure| {
-        let name = &session.1;
+        let name = &session.name;
         let message = format!(
             "the session was ended, but {failure}. `holdfast finish {name:?}` can be run again"
         );
@@ -191,7 +182,7 @@ async fn end_and_remove(
     })
 }
 
-async fn end(shared: &Shared, (id, _, seen): &Seen) -> Result<(), Failure> {
+async fn end(shared: &Shared, LiveRow { id, seen, .. }: &LiveRow) -> Result<(), Failure> {
     if shared.actors.pane_of(id) == SessionId::default() {
         return shared.actors.change(id, |it| it.remove_sleeper(RemoveSleeper)).await.map(drop);
     }

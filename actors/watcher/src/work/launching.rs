@@ -11,7 +11,7 @@ use holdfast_protocol::{Failure, FailureKind, crash, text};
 
 use super::journal::Journal;
 use super::shared::{POLL_PERIOD, Shared, with_store};
-use crate::messages::{ToBoard, ToObserver};
+use crate::messages::ToObserver;
 use crate::reading;
 
 /// An agent that has shown nothing for this long is left to go on starting.
@@ -55,10 +55,8 @@ pub async fn queue_prompt(
             reason,
         };
         let stored = shared.actors.change(session, |it| it.queue_first_prompt(prompt)).await?;
-        stored
-            .durable
-            .then_some(())
-            .ok_or_else(|| Failure::failed("the store has not recorded the prompt"))
+        let unrecorded = || Failure::failed("the store has not recorded the prompt");
+        stored.durable.then_some(()).ok_or_else(unrecorded)
     })
     .await
 }
@@ -69,8 +67,7 @@ pub async fn announce(
     journal: &Journal,
     session: &SessionId,
 ) -> Result<(), Failure> {
-    let launched = Input::Launched(session.clone(), journal.note.name.clone());
-    shared.actors.board.send(ToBoard::Input(launched)).await;
+    shared.actors.tell_board(Input::Launched(session.clone(), journal.note.name.clone())).await;
     let state = if journal.note.is_argument { PromptState::Typing } else { PromptState::Queued };
     queue_prompt(shared, journal, session, state, None).await?;
     crash::point("start-queued");
@@ -89,9 +86,7 @@ pub async fn await_agent(
     let _ = shared.actors.fresh_rows().await;
     while began.elapsed() < START_PATIENCE {
         actors.observer.ask(|done| ToObserver::Place(session.clone(), done)).await;
-        let row =
-            actors.board.ask(|reply| ToBoard::Session(session.clone(), reply)).await.flatten();
-        if row.is_some_and(|(row, _)| row.status != Status::Unknown) {
+        if actors.row(session).await.is_some_and(|row| row.status != Status::Unknown) {
             break;
         }
         let has_no_pane = match reading::screen(actors, session.clone(), Some(20)).await {
@@ -116,9 +111,8 @@ pub async fn await_agent(
 /// Clears away the pane and the prompt of an agent that has exited as it started.
 pub async fn abandon(shared: &Shared, journal: &Journal, session: &SessionId) {
     let _ = queue_prompt(shared, journal, session, PromptState::Cancelled, None).await;
-    for (.., seen) in
-        shared.actors.fresh_rows().await.iter().flatten().filter(|(id, ..)| id == session)
-    {
+    let rows = shared.actors.fresh_rows().await.unwrap_or_default();
+    if let Some(seen) = rows.iter().find(|row| row.id == *session).map(|row| &row.seen) {
         let _ = holdfast_panes::close(&seen.pane, &shared.terminal).await;
         let _ = tokio::time::timeout(START_PATIENCE, seen.pane.process.exited()).await;
     }

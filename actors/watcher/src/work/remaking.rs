@@ -4,13 +4,14 @@ use std::path::Path;
 
 use holdfast_git::adding::{Repository, Wanted};
 use holdfast_git::made::Made;
-use holdfast_protocol::Failure;
+use holdfast_protocol::{Failure, Obstacle};
 use jiff::Timestamp;
 
 use super::clearing;
 use super::set_up::Requester;
 use super::shared::Shared;
 use super::worktrees::Worktree;
+use crate::messages::Remake;
 
 /// Of the worktrees that have held `folder`, the one that was there at that time.
 fn worktree_at<'a>(all: &'a [Made], folder: &Path, time: Timestamp) -> Option<&'a Made> {
@@ -22,15 +23,10 @@ fn worktree_at<'a>(all: &'a [Made], folder: &Path, time: Timestamp) -> Option<&'
 
 /// Makes the finished worktree in which a conversation was last active again, or says how to ask
 /// for that. A folder of any other kind is left alone.
-pub async fn make_again(
-    shared: &Shared,
-    folder: &Path,
-    last_active: Timestamp,
-    is_asked: bool,
-) -> Result<(), Failure> {
+pub async fn make_again(shared: &Shared, remake: Remake) -> Result<(), Failure> {
     let all = shared.worktrees().await?;
-    let own = worktree_at(&all, folder, last_active).filter(|made| made.finished.is_some());
-    let Some(mut made) = own.cloned() else { return Ok(()) };
+    let own = worktree_at(&all, &remake.folder, remake.last_active);
+    let Some(mut made) = own.filter(|made| made.finished.is_some()).cloned() else { return Ok(()) };
     let others = || all.iter().filter(|other| other.id != made.id && other.common == made.common);
     let path = made.path.display();
     if let Some(other) = others().find(|other| other.path == made.path && other.layout().is_some())
@@ -43,14 +39,11 @@ pub async fn make_again(
     if made.path.exists() {
         return Ok(());
     }
-    if !is_asked {
+    if !remake.is_asked {
         let failure = Failure::failed(format!(
             "its worktree {path} was finished; `resume --worktree` makes it again"
         ));
-        return Err(Failure {
-            obstacle: Some(holdfast_protocol::Obstacle::FinishedWorktree),
-            ..failure
-        });
+        return Err(Failure { obstacle: Some(Obstacle::FinishedWorktree), ..failure });
     }
     let branch = made.ended_on.clone().unwrap_or_else(|| made.branch.clone());
     let is_anothers = others().any(|other| {
@@ -69,9 +62,7 @@ pub async fn make_again(
     let is_new = git.commit(&format!("refs/heads/{branch}")).await.is_none();
     made.has_made_branch = is_new || made.has_made_branch && branch == made.branch;
     (made.branch, made.ended_on, made.kept, made.pane) = (branch, None, None, None);
-    let mut worktree = Worktree { repository, made };
-    let added = worktree.add(shared, &Wanted { start, ..Wanted::default() }).await?;
-    drop(turn);
-    let mut worktree = worktree.prepare_after(added, shared, Requester::default()).await?;
+    let (worktree, wanted) = (Worktree { repository, made }, Wanted { start, ..Wanted::default() });
+    let mut worktree = worktree.add(shared, &wanted, turn, Requester::default()).await?;
     worktree.record_as_started(shared).await
 }

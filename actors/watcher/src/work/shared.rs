@@ -5,15 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use holdfast_board::observation::Observation;
 use holdfast_board::record::Record;
 use holdfast_git::made::Made;
 use holdfast_panes::held::Terminal;
 use holdfast_protocol::Failure;
-use holdfast_protocol::session::SessionId;
 use holdfast_runtime::link::Link;
 use holdfast_runtime::role::Context;
-use holdfast_wire::store::{Entry, Request, Table};
+use holdfast_wire::store::{Entry, Request};
 use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
 
 use crate::messages::Actors;
@@ -23,13 +21,10 @@ use crate::store_link;
 const STORE_PATIENCE: Duration = Duration::from_secs(10);
 pub const POLL_PERIOD: Duration = Duration::from_millis(40);
 
-/// A row's id, name and observation.
-pub type Seen = (SessionId, String, Observation);
-
 pub struct Shared {
     pub context: Context,
     pub actors: Actors,
-    pub store: Arc<Link<Request>>,
+    pub store: Link<Request>,
     pub terminal: Terminal,
     pub turns: Mutex<HashMap<PathBuf, Arc<Mutex<()>>>>,
     /// The ids of the starts and worktrees that a request is working on.
@@ -82,15 +77,7 @@ impl Shared {
     }
 
     pub async fn worktrees(&self) -> Result<Vec<Made>, Failure> {
-        with_store(|| async {
-            let mut all = Vec::new();
-            store_link::each(&self.store, Table::Worktrees, |entry| {
-                all.extend(entry.value.and_then(|bytes| Made::decode(&bytes)))
-            })
-            .await?;
-            Ok(all)
-        })
-        .await
+        with_store(|| store_link::all(&self.store)).await
     }
 
     pub async fn record(&self, made: &Made) -> Result<(), Failure> {

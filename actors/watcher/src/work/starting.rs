@@ -31,12 +31,9 @@ pub async fn start(shared: &Shared, mut start: Start) -> Result<Started, Failure
     let clean = |text| holdfast_agents::prompt::cleaned(text, false);
     start.prompt = start.prompt.as_deref().map(clean).transpose()?;
     start.name.as_deref().map(holdfast_board::names::check).transpose()?;
-    start.folder = start
-        .folder
-        .canonicalize()
-        .ok()
-        .filter(|folder| folder.is_dir())
-        .ok_or_else(|| usage(format!("there is no folder {}", start.folder.display())))?;
+    let folder = start.folder.canonicalize().ok().filter(|folder| folder.is_dir());
+    let missing = || usage(format!("there is no folder {}", start.folder.display()));
+    start.folder = folder.ok_or_else(missing)?;
     if start.environment.is_empty() {
         start.environment = std::env::vars_os().collect();
     }
@@ -51,10 +48,8 @@ pub async fn start(shared: &Shared, mut start: Start) -> Result<Started, Failure
     let mut _counting = None;
     if let Some(assistant) = start.assistant {
         _counting = Some(shared.turn(Path::new(DEPTH_VARIABLE)).await);
-        variables.insert(
-            DEPTH_VARIABLE.to_owned(),
-            Some(next_depth(shared, assistant).await?.to_string()),
-        );
+        let depth = next_depth(shared, assistant).await?;
+        variables.insert(DEPTH_VARIABLE.to_owned(), Some(depth.to_string()));
     }
 
     let pr = start.pr.as_ref().and_then(|pr| pr.parse::<Reference>().ok());
@@ -80,16 +75,13 @@ pub async fn start(shared: &Shared, mut start: Start) -> Result<Started, Failure
     };
     let runner = direnv::loaded_folder(&environment).filter(|it| is_in_tmux && applies(it));
     let runner = runner.map(|folder| direnv::runner(folder, &variables)).unwrap_or_default();
+    let account = start.placement.as_ref().map(|it| Account::of_caller(rules.account(), it));
     let launch = Launch {
         name: name.unwrap_or_else(|| rules.kind.clone()),
         command: [runner, vec![program], arguments, start.arguments.clone(), before].concat(),
         folder: start.folder.clone(),
         variables,
-        account: start
-            .placement
-            .as_ref()
-            .map(|it| Account::of_caller(rules.account(), it))
-            .unwrap_or_default(),
+        account: account.unwrap_or_default(),
     };
 
     let busy = shared.work_on(journal.id).ok_or_else(interrupted)?;

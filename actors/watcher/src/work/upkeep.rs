@@ -18,9 +18,8 @@ use holdfast_runtime::task;
 use jiff::Timestamp;
 
 use super::journal::Journal;
-use super::shared::{Seen, Shared};
+use super::shared::Shared;
 use super::{clearing, launching};
-use crate::messages::ToBoard;
 
 /// The pauses between looks: while a start is undecided, while a warning stands, and otherwise.
 const SOON: Duration = Duration::from_secs(1);
@@ -75,10 +74,10 @@ async fn take_over(shared: &Shared, journal: &Journal, taker: Option<u32>) -> Re
     if let Some(process) = process.and_then(|id| id.inspect().ok()?) {
         let lineage: Vec<_> = holdfast_os::lineage(process).map(|process| process.id).collect();
         let rows = shared.actors.fresh_rows().await?;
-        let row_of = |id| rows.iter().find(|(.., seen): &&Seen| seen.pane.process == id);
+        let row_of = |id| rows.iter().find(|row| row.seen.pane.process == id);
         let row = lineage.into_iter().find_map(row_of);
-        let (session, ..) = row.ok_or_else(|| Failure::failed("its pane has no row yet"))?;
-        return launching::announce(shared, journal, session).await;
+        let row = row.ok_or_else(|| Failure::failed("its pane has no row yet"))?;
+        return launching::announce(shared, journal, &row.id).await;
     }
     let (state, reason) = match taker.filter(|_| journal.note.is_argument) {
         Some(_) => (PromptState::Uncertain, "its start was cut off, and its agent has gone"),
@@ -116,7 +115,7 @@ pub async fn review_worktrees(shared: &Shared) -> Result<Duration, Failure> {
         }
     }
     let pause = if warnings.is_empty() { SELDOM } else { WHILE_WARNING };
-    shared.actors.board.send(ToBoard::Input(Input::WorkWarnings(warnings))).await;
+    shared.actors.tell_board(Input::WorkWarnings(warnings)).await;
     Ok(pause)
 }
 

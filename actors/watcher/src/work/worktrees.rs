@@ -9,6 +9,7 @@ use holdfast_protocol::work::{KEPT_DAYS, Start};
 use holdfast_protocol::{Failure, crash};
 use jiff::Timestamp;
 use serde_json::json;
+use tokio::sync::OwnedMutexGuard;
 
 use super::choosing::usage;
 use super::set_up::Requester;
@@ -53,32 +54,24 @@ impl Worktree {
             umask: start.umask,
             ..planned
         };
-        let mut worktree = Worktree { repository, made };
-        let added = worktree.add(shared, &wanted).await?;
-        drop(turn);
-        worktree.prepare_after(added, shared, requester).await
+        Worktree { repository, made }.add(shared, &wanted, turn, requester).await
     }
 
-    /// The record comes first, so that a crash cannot leave a worktree that `finish` disowns. The
-    /// outer failure is that of the record, after which nothing has been made.
+    /// Adds the worktree during the repository's `turn`, and then prepares it. The record comes
+    /// first, so that a crash cannot leave a worktree that `finish` disowns.
     pub async fn add(
-        &mut self,
+        mut self,
         shared: &Shared,
         wanted: &Wanted,
-    ) -> Result<Result<(), Failure>, Failure> {
+        turn: OwnedMutexGuard<()>,
+        requester: Requester<'_>,
+    ) -> Result<Worktree, Failure> {
         self.made.under_way = Some(Operation::Start);
         self.made.made_at.push(Timestamp::now());
         shared.record(&self.made).await?;
         crash::point("start-recorded");
-        Ok(self.repository.add(&mut self.made, wanted).await)
-    }
-
-    pub async fn prepare_after(
-        mut self,
-        added: Result<(), Failure>,
-        shared: &Shared,
-        requester: Requester<'_>,
-    ) -> Result<Worktree, Failure> {
+        let added = self.repository.add(&mut self.made, wanted).await;
+        drop(turn);
         let prepared = match added {
             Ok(()) => self.prepare(shared, requester).await,
             failed => failed,

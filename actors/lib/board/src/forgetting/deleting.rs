@@ -7,7 +7,7 @@ use super::{Deletion, Forgetting};
 use crate::conversation::Kept;
 use crate::cut_off::CutOffs;
 use crate::queueing::Queueing;
-use crate::row::Rows;
+use crate::row::{Row, Rows, ids_where};
 use crate::seats::Seats;
 use crate::storage::Storage;
 use crate::stored_session::{Naming, StoredSession};
@@ -29,12 +29,9 @@ impl Deletion {
         if !is_loaded && storage.is_failing() {
             return Err(Failure::failed("the store is failing"));
         }
-        let sleepers: Vec<_> = (rows.values())
-            .filter(|row| self.plan.is_asked && row.is_asleep())
-            .filter(|row| row.conversation().is_some_and(|id| self.plan.conversations.contains(id)))
-            .map(|row| row.id.clone())
-            .collect();
-        sleepers.iter().for_each(|id| seats.remove(id, rows));
+        let is_its = |id: &String| self.plan.is_asked && self.plan.conversations.contains(id);
+        let goes = |row: &Row| row.is_asleep() && row.conversation().is_some_and(is_its);
+        ids_where(rows, goes).iter().for_each(|id| seats.remove(id, rows));
         Ok(is_loaded && seats.left.is_empty())
     }
 

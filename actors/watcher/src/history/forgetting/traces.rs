@@ -8,7 +8,7 @@ use holdfast_history::Entry;
 use holdfast_protocol::escrow::EscrowId;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::{Home, text};
-use holdfast_transcript::Transcript;
+use holdfast_transcript::{Entry as Line, Transcript};
 use jiff::Timestamp;
 
 /// How much of a message is looked for in an output log, in letters and digits.
@@ -26,26 +26,25 @@ fn letters(text: &str) -> impl Iterator<Item = char> {
 }
 
 impl Said {
-    pub fn in_transcript(entry: &Entry) -> Said {
+    /// Gives nothing for a conversation that was verified, whose record says where it has been.
+    pub fn if_unverified(entry: &Entry) -> Said {
         let mut said = Said::default();
-        let Ok(path) = entry.transcript() else { return said };
-        let read =
-            Transcript::open(path, holdfast_agents::parser(entry.agent())).and_then(|file| {
-                file.forwards(0..path.metadata()?.len(), |row| {
-                    for one in row.entries {
-                        match one {
-                            holdfast_transcript::Entry::Request(request) => {
-                                said.requests.push((request, row.at.unwrap_or_default()))
-                            }
-                            holdfast_transcript::Entry::Reply(reply) => {
-                                said.first_reply.get_or_insert(reply);
-                            }
-                            _ => {}
+        let (None, Ok(path)) = (&entry.kept, entry.transcript()) else { return said };
+        let file = Transcript::open(path, holdfast_agents::parser(entry.agent()));
+        let read = file.and_then(|file| {
+            file.forwards(0..path.metadata()?.len(), |row| {
+                for one in row.entries {
+                    match one {
+                        Line::Request(text) => {
+                            said.requests.push((text, row.at.unwrap_or_default()))
                         }
+                        Line::Reply(text) => _ = said.first_reply.get_or_insert(text),
+                        _ => {}
                     }
-                    true
-                })
-            });
+                }
+                true
+            })
+        });
         if let Err(error) = read {
             tracing::warn!("a transcript that is to be forgotten cannot be read: {error}");
         }

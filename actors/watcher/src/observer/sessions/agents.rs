@@ -14,28 +14,23 @@ impl Sessions {
     /// Gives every agent its session. Says whether one has just begun to wait for tmux to list its pane.
     pub fn place_agents(&mut self, servers: &Servers) -> bool {
         self.gather_candidates();
-        let terminals =
-            self.sessions.iter().filter(|(_, session)| session.pane.kind != PaneKind::Process);
+        let has_terminal = |session: &Session| session.pane.kind != PaneKind::Process;
+        let terminals = self.sessions.iter().filter(|(_, session)| has_terminal(session));
         let panes = terminals.map(|(id, session)| (session.pane.process, id.clone())).collect();
         let reporters = self.adapters.len() - 1;
         // A launcher can be taken for an agent that announces itself. The real agent is not nested in it.
         let announcing: HashSet<_> =
             self.candidates.values().map(|one| one.found.adapter).collect();
         let is_other = |found: &Found| !announcing.contains(&found.adapter);
-        let hosted = self
-            .sessions
-            .values()
-            .filter_map(Session::agent)
-            .filter(|found| found.adapter != reporters && is_other(found));
-        let announced = self
-            .candidates
-            .values()
-            .filter(|candidate| !candidate.is_weak)
-            .map(|candidate| candidate.found);
+        let hosted = self.sessions.values().filter_map(Session::agent);
+        let hosted = hosted.filter(|found| found.adapter != reporters && is_other(found));
+        let announced = self.candidates.values().filter(|one| !one.is_weak).map(|one| one.found);
         let agents = announced.chain(hosted).map(|found| found.process).collect();
         let mut in_pane: HashMap<SessionId, Vec<Found>> = HashMap::new();
         let (mut alone, mut waiting) = (Vec::new(), false);
         for candidate in self.candidates.values_mut() {
+            let is_unlisted =
+                |it: &Candidate| it.under_tmux && !servers.have_answered_since(it.first_seen);
             match candidate.place(&panes, &agents) {
                 Place::Pane(id) => {
                     candidate.has_had_pane = true;
@@ -43,18 +38,11 @@ impl Sessions {
                 }
                 Place::Nested => {}
                 Place::Elsewhere if candidate.may_be_exiting() => {}
-                Place::Elsewhere
-                    if candidate.under_tmux
-                        && !servers.have_answered_since(candidate.first_seen) =>
-                {
-                    waiting = true;
-                }
+                Place::Elsewhere if is_unlisted(candidate) => waiting = true,
                 Place::Elsewhere => alone.push(candidate.found),
             }
         }
-        for (id, session) in
-            self.sessions.iter_mut().filter(|(_, session)| session.pane.kind != PaneKind::Process)
-        {
+        for (id, session) in self.sessions.iter_mut().filter(|(_, session)| has_terminal(session)) {
             let announced = in_pane.remove(id).unwrap_or_default();
             // Searching a pane's processes can wait for the tick, at which its session is due.
             if announced.is_empty() && session.agent().is_none() && !self.due.contains(id) {
@@ -67,15 +55,11 @@ impl Sessions {
                 (holdfast_agents::foreground::is_foreground(one.process), one.process.start)
             };
             found.sort_by_key(rank);
+            let has_keys = |one: &Found| one.adapter != reporters && rank(one).0;
+            let process = session.pane.process;
             let hosted = (found.pop_if(|last| rank(last).0))
-                .or_else(|| {
-                    session
-                        .settled_agent()
-                        .filter(|current| current.adapter != reporters && rank(current).0)
-                })
-                .or_else(|| {
-                    placement::recognise(&session.pane.process.inspect().ok()??, &self.adapters)
-                })
+                .or_else(|| session.settled_agent().filter(has_keys))
+                .or_else(|| placement::recognise(&process.inspect().ok()??, &self.adapters))
                 .or_else(|| found.pop())
                 .or_else(|| weak.into_iter().max_by_key(rank));
             if session.host(hosted, &self.adapters) {
