@@ -1,4 +1,4 @@
-//! What one attempt comes to, and finding the JSON object in what a model said.
+//! The result of one attempt, and finding the JSON object in what a model said.
 
 use holdfast_wire::classifier::{Cause, Unanswered};
 use serde::de::IgnoredAny;
@@ -46,8 +46,8 @@ impl AttemptError {
         AttemptError::new(Cause::Failed, message)
     }
 
-    /// A failure that may pass.
-    pub fn passing(message: impl Into<String>) -> AttemptError {
+    /// A failure that is worth a retry.
+    pub fn transient(message: impl Into<String>) -> AttemptError {
         AttemptError { retry: Retry::Soon, ..AttemptError::failed(message) }
     }
 
@@ -79,7 +79,7 @@ impl From<AttemptError> for Unanswered {
 /// The JSON object that `text` is. Servers that do not enforce a schema leave a model's thinking
 /// or a code fence around it. An object in the midst of prose is not taken: it may be a quotation.
 pub fn object_in(text: &str) -> Result<String, AttemptError> {
-    let mut text = text.trim_start_matches('\u{feff}').trim();
+    let mut text = text.trim();
     if let Some(thinking) = text.strip_prefix("<think>") {
         text = thinking.split_once("</think>").ok_or_else(AttemptError::cut_off)?.1.trim();
     }
@@ -101,7 +101,7 @@ pub fn object_in(text: &str) -> Result<String, AttemptError> {
 pub enum Retry {
     Never,
     Soon,
-    /// When the provider says.
+    /// At the time that the provider has named.
     At(Instant),
 }
 

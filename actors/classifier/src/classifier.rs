@@ -9,7 +9,8 @@ use holdfast_protocol::board::{ModelHealth, ModelUsage};
 use holdfast_protocol::{Failure, Home, text};
 use holdfast_runtime::actor::{Address, Task, Worker};
 use holdfast_runtime::link::{Incoming, Responder};
-use holdfast_wire::classifier::{Cause, Origin, Prompt, Reply, Request, Status};
+use holdfast_runtime::task::supervised;
+use holdfast_wire::classifier::{Cause, Reply, Request, Status};
 use jiff::Timestamp;
 use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinSet;
@@ -26,7 +27,7 @@ use crate::providers::{Backend, api};
 /// Each `claude` takes a few hundred megabytes, and a local server answers one call at a time.
 const MAX_ATTEMPTS_AT_ONCE: usize = 3;
 /// How soon a program that was installed or removed is noticed.
-const LOOK_PERIOD: Duration = Duration::from_secs(10);
+const REFRESH_PERIOD: Duration = Duration::from_secs(10);
 const MAX_NOTE_CHARS: usize = 400;
 
 pub struct Classifier {
@@ -79,28 +80,28 @@ impl Classifier {
             next_look: None,
             _reloads: reloads,
         };
-        classifier.look();
+        classifier.refresh();
         classifier.tell();
         classifier
     }
 
     /// Notices what time alone changes: room in the budget, programs that come and go, and a key
     /// that the user has approved.
-    fn look(&mut self) {
+    fn refresh(&mut self) {
         let now = Timestamp::now().as_second();
         self.budget.advance(now);
         let found = Backend::new(&self.model, &self.environment).map(Arc::new);
-        // One that stays keeps its connections, and what it has learnt of its server.
+        // An unchanged backend is kept, with its connections and what it has learnt about its server.
         let is_same = matches!((&self.backend, &found), (Ok(old), Ok(new))
             if old.program() == new.program() && old.destination() == new.destination());
         if !is_same {
             (self.backend, self.failure) = (found, None);
         }
         let release = self.budget.next_release().map(|at| Duration::from_secs(at.abs_diff(now)));
-        let pause = release.map_or(LOOK_PERIOD, |release| release.min(LOOK_PERIOD));
+        let pause = release.map_or(REFRESH_PERIOD, |release| release.min(REFRESH_PERIOD));
         self.next_look = Some(self.address.send_when(async move {
             tokio::time::sleep(pause).await;
-            Message::Look
+            Message::Refresh
         }));
     }
 
@@ -152,7 +153,7 @@ impl Classifier {
         }
     }
 
-    /// A provider that asks for a pause asks it of every call, whatever becomes of those under way.
+    /// A pause that the provider asks for holds for all calls, even if one that is under way succeeds.
     fn pause(&self) -> Option<&AttemptError> {
         self.failure
             .as_ref()
@@ -191,41 +192,31 @@ impl Classifier {
         }
         let is_current = self.backend.as_ref().is_ok_and(|current| Arc::ptr_eq(current, backend));
         if is_current && self.pause().is_none() {
-            // A refusal or a long prompt is that session's trouble: the provider works.
+            // A refusal or a long prompt concerns one session, and does not mean that the provider has failed.
             self.failure = error.filter(|error| error.cause == Cause::Failed);
         }
     }
 
-    fn call(
-        &mut self,
-        agent: String,
-        prompt: Prompt,
-        origin: Option<Origin>,
-        responder: Responder<Request>,
-    ) {
+    fn subscribe(&mut self, mut responder: Responder<Request>) {
+        self.subscribers.retain(Responder::is_connected);
+        if responder.push([Reply::Status(self.told.clone())]) {
+            self.subscribers.push(responder);
+        }
+    }
+
+    fn answer(&mut self, Incoming { request, responder }: Incoming<Request>) {
+        let (agent, prompt, origin) = match request {
+            Request::Classify { agent, prompt } => (agent, prompt, None),
+            Request::ClassifySession { agent, prompt, origin } => (agent, prompt, Some(origin)),
+            Request::Subscribe => return self.subscribe(responder),
+            Request::Unknown => return responder.reply(Err(Failure::unknown_request())),
+        };
         while self.calls.try_join_next().is_some() {}
         let (address, room) = (self.address.clone(), self.room.clone());
         let reads_account = self.only_agent() == Some(agent.as_str());
         let account_notes = self.account_notes.clone();
-        let call = Call { address, room, agent, prompt, origin, reads_account, account_notes }
-            .serve(responder);
-        self.calls.spawn(holdfast_runtime::task::supervised(call));
-    }
-
-    fn answer(&mut self, Incoming { request, mut responder }: Incoming<Request>) {
-        match request {
-            Request::Subscribe => {
-                self.subscribers.retain(Responder::is_connected);
-                if responder.push([Reply::Status(self.told.clone())]) {
-                    self.subscribers.push(responder);
-                }
-            }
-            Request::Classify { agent, prompt } => self.call(agent, prompt, None, responder),
-            Request::ClassifySession { agent, prompt, origin } => {
-                self.call(agent, prompt, Some(origin), responder)
-            }
-            Request::Unknown => responder.reply(Err(Failure::unknown_request())),
-        }
+        let call = Call { address, room, agent, prompt, origin, reads_account, account_notes };
+        self.calls.spawn(supervised(call.serve(responder)));
     }
 }
 
@@ -235,12 +226,12 @@ impl Worker for Classifier {
     async fn handle(&mut self, message: Message) -> anyhow::Result<()> {
         match message {
             Message::Client(incoming) => self.answer(incoming),
-            Message::Reloaded(model) if model == self.model => self.look(),
+            Message::Reloaded(model) if model == self.model => self.refresh(),
             Message::Reloaded(model) => {
                 self.backend = Backend::new(&model, &self.environment).map(Arc::new);
                 (self.model, self.failure) = (model, None);
             }
-            Message::Look => self.look(),
+            Message::Refresh => self.refresh(),
             Message::Admit { agent, account, verdict } => {
                 drop(verdict.send(self.admit(&agent, account)))
             }

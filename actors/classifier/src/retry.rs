@@ -1,4 +1,4 @@
-//! Trying again after a failure that may pass.
+//! Trying again after a transient failure.
 
 use std::time::Duration;
 
@@ -25,20 +25,15 @@ impl Retry {
 }
 
 /// Makes attempts until one is answered, or no more are due.
-pub async fn persist<F: Future<Output = Attempt>>(
+pub async fn with_retries<F: Future<Output = Attempt>>(
     attempt: impl Fn() -> F,
 ) -> Result<Answered, Unanswered> {
     let mut retries = 0;
     loop {
         let Attempt { json, tokens } = attempt().await;
+        let (input_tokens, output_tokens) = (tokens.input, tokens.output);
         let error = match json {
-            Ok(json) => {
-                return Ok(Answered {
-                    json,
-                    input_tokens: tokens.input,
-                    output_tokens: tokens.output,
-                });
-            }
+            Ok(json) => return Ok(Answered { json, input_tokens, output_tokens }),
             Err(error) => error,
         };
         tokio::time::sleep(error.retry.pause(retries, Instant::now()).ok_or(error)?).await;

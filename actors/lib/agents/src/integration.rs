@@ -25,7 +25,7 @@ pub struct Edit {
 
 impl Edit {
     /// Whether the file already has the change.
-    pub fn is_made(&self, reporter: &Reporter) -> bool {
+    pub fn is_applied(&self, reporter: &Reporter) -> bool {
         let text = holdfast_os::small_file::read(&self.path).unwrap_or_default();
         (self.add)(&text, reporter).is_ok_and(|added| added == text)
     }
@@ -45,10 +45,10 @@ impl Reporter {
             let text = path.to_str().map(str::to_owned);
             text.with_context(|| format!("settings cannot name {path:?}, which is not UTF-8"))
         };
+        let program =
+            holdfast_os::own_program().context("cannot tell where the holdfast program is")?;
         Ok(Reporter {
-            program: text(
-                &holdfast_os::own_program().context("cannot tell where the holdfast program is")?,
-            )?,
+            program: text(&program)?,
             home: variable(Home::VARIABLE)?.as_deref().map(text).transpose()?,
             state: text(home.state())?,
         })

@@ -4,6 +4,7 @@
 //! Holdfast has one folder under `builtin/`, and no code outside those folders names an agent.
 
 mod adapter;
+mod ask_id;
 mod binding;
 pub mod builtin;
 pub mod cases;
@@ -26,7 +27,6 @@ mod rulebook;
 mod ruled;
 pub mod rules;
 pub mod schedules;
-mod scheduling_tools;
 pub mod starting;
 mod styled;
 mod submitting;

@@ -1,6 +1,8 @@
 //! The adapter of an agent that has none of its own, and is known by its rule file or its reports.
 
+mod conversation;
 mod follower;
+mod screen;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -11,7 +13,7 @@ use self::follower::RuledFollower;
 use crate::adapter::{Adapter, Announced, Controls, Follower};
 use crate::definition::Definition;
 use crate::reports;
-use crate::rules::{Rules, Use};
+use crate::rules::{ProcessKind, Rules};
 
 pub struct Ruled {
     pub rules: Arc<Rules>,
@@ -26,21 +28,18 @@ impl Adapter for Ruled {
 
     /// Programs that no rules know are followed by the one adapter that has no kind.
     fn announced(&mut self) -> Vec<Announced> {
-        let reporters =
-            if self.rules.kind.is_empty() { reports::sweep(&self.reports) } else { Vec::new() };
-        let announces = |process: &ProcessId| {
-            reports::read(&reports::path(&self.reports, *process))
-                .is_some_and(|filed| filed.announces)
+        if !self.rules.kind.is_empty() {
+            return Vec::new();
+        }
+        let announced = |process| {
+            let filed = reports::read(&reports::path(&self.reports, process))?;
+            filed.announces.then_some(Announced { process, detached: false, is_weak: true })
         };
-        reporters
-            .into_iter()
-            .filter(announces)
-            .map(|process| Announced { process, detached: false, is_weak: true })
-            .collect()
+        reports::sweep(&self.reports).into_iter().filter_map(announced).collect()
     }
 
     fn recognises(&self, process: &Process) -> bool {
-        self.rules.use_of(process) == Some(Use::Chat)
+        self.rules.kind_of(process) == Some(ProcessKind::Chat)
     }
 
     fn controls(&self) -> Arc<dyn Controls> {

@@ -21,7 +21,7 @@ const PROMPT: &str = "{prompt}";
 /// A longer prompt is typed. Linux lets one argument have 128 KiB.
 const MAX_ARGUMENT_BYTES: usize = 100 << 10;
 /// How long an input box may show with no sign that start-up is over. Settings can hide that sign.
-const STARTUP_PATIENCE: Duration = Duration::from_secs(20);
+const STARTUP_TIMEOUT: Duration = Duration::from_secs(20);
 /// An agent that is first seen at this age has finished starting.
 const STARTED_BY: Duration = Duration::from_secs(120);
 
@@ -49,7 +49,7 @@ pub fn prompt_arguments(rules: &Rules, given: &[String], prompt: &str) -> Option
     Some(PromptArguments { before: before.to_vec(), last })
 }
 
-/// Tells an agent that is idle from one that only looks so, and may yet open a start-up dialog.
+/// Tells an idle agent from one that only looks idle, and may still open a start-up dialog.
 pub(crate) struct StartupWatch {
     is_done: bool,
     idle_since: Option<Instant>,
@@ -61,7 +61,7 @@ impl StartupWatch {
         StartupWatch { is_done: age.is_some_and(|age| age > STARTED_BY), idle_since: None }
     }
 
-    /// The status to report for one that was read. `screen` is given while the input box shows.
+    /// The status to report, given the one that the rules read. `screen` is given while the input box shows.
     pub fn status(&mut self, rules: &Rules, read: Status, screen: Option<&str>) -> Status {
         let Some(done) = rules.startup.as_ref().and_then(|startup| startup.done.as_ref()) else {
             return read;
@@ -73,7 +73,7 @@ impl StartupWatch {
         }
         if screen.is_some() {
             let since = self.idle_since.get_or_insert_with(Instant::now);
-            self.is_done = since.elapsed() > STARTUP_PATIENCE;
+            self.is_done = since.elapsed() > STARTUP_TIMEOUT;
         }
         if self.is_done { read } else { Status::Unknown }
     }
@@ -84,14 +84,7 @@ pub type Environment = BTreeMap<String, String>;
 
 /// The agent's program, if it is on this `PATH`.
 pub fn installed(rules: &Rules, path: &str) -> Option<PathBuf> {
-    let is_program = |file: &PathBuf| {
-        file.is_absolute()
-            && file.metadata().is_ok_and(|it| {
-                it.is_file() && std::os::unix::fs::MetadataExt::mode(&it) & 0o111 != 0
-            })
-    };
-    let name = rules.program()?;
-    std::env::split_paths(path).map(|folder| folder.join(name)).find(is_program)
+    which::which_in_global(rules.program()?, Some(path)).ok()?.find(|file| file.is_absolute())
 }
 
 /// The arguments to put before the user's own, and the variables to set.
@@ -100,17 +93,14 @@ pub fn prepare(
     environment: &Environment,
     home: &Home,
 ) -> anyhow::Result<(Vec<String>, Variables)> {
-    let chosen = rules
-        .variables()
-        .iter()
-        .filter_map(|name| Some((name.clone(), Some(environment.get(name)?.clone()))));
-    let (mut variables, start): (Variables, _) =
-        (chosen.collect(), rules.start.clone().unwrap_or_default());
+    let chosen = |name: &String| Some((name.clone(), Some(environment.get(name)?.clone())));
+    let mut variables: Variables = rules.variables().iter().filter_map(chosen).collect();
+    let start = rules.start.clone().unwrap_or_default();
     let Some(edits) = crate::builtin::find(&rules.kind).and_then(|agent| agent.integration) else {
         return Ok((start.arguments, variables));
     };
     let (edits, reporter) = (edits()?, Reporter::from_env(home)?);
-    if edits.iter().all(|edit| edit.is_made(&reporter)) {
+    if edits.iter().all(|edit| edit.is_applied(&reporter)) {
         return Ok((Vec::new(), variables));
     }
     let is_free = |name: &String| !environment.contains_key(name);
@@ -124,10 +114,9 @@ pub fn prepare(
             holdfast_os::file::replace(&file, add("", &reporter)?)?;
         }
         let file = file.to_string_lossy().into_owned();
-        arguments
-            .iter_mut()
-            .filter(|word| *word == SETTINGS)
-            .for_each(|word| word.clone_from(&file));
+        for word in arguments.iter_mut().filter(|word| *word == SETTINGS) {
+            word.clone_from(&file);
+        }
         variables.extend(name.map(|name| (name, Some(file))));
     }
     Ok((arguments, variables))

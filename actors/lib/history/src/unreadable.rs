@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use holdfast_os::small_file;
 use holdfast_protocol::history::Unreadable;
-use holdfast_protocol::text;
+use holdfast_protocol::{Failure, text};
 
 /// How far into a file a line of JSON is looked for.
 const MAX_CHECKED_BYTES: u64 = 1 << 20;
@@ -17,12 +17,13 @@ const MAX_REPORTED: usize = 100;
 pub fn check_file(path: &Path) -> io::Result<()> {
     let mut has_text = false;
     for line in BufReader::new(small_file::open(path)?.take(MAX_CHECKED_BYTES)).split(b'\n') {
-        let line = line?;
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-        if line.starts_with(b"{\"")
-            || line.starts_with(b"{") && line.ends_with(b"}")
-            || line == b"{"
-        {
+        let bytes = line?;
+        let line = text::decode(&bytes);
+        let line = line.trim_ascii();
+        let is_object =
+            line.starts_with("{\"") || line.starts_with('{') && line.ends_with('}') || line == "{";
+        // JSON in UTF-8 has no zero bytes. UTF-16 has, and cannot be read line by line.
+        if is_object && !bytes.contains(&0) {
             return Ok(());
         }
         has_text |= !line.is_empty();
@@ -30,14 +31,19 @@ pub fn check_file(path: &Path) -> io::Result<()> {
     if has_text { Err(io::Error::other("no line of it is JSON")) } else { Ok(()) }
 }
 
+/// The same, with a failure that names the file.
+pub fn require_readable(path: &Path) -> Result<(), Failure> {
+    check_file(path).map_err(|error| Failure::failed(describe(path, &error)))
+}
+
 /// The paths that a scan or a count has failed on.
 #[derive(Default)]
-pub struct Failed {
+pub struct FailedPaths {
     pub files: BTreeSet<PathBuf>,
     pub folders: BTreeSet<PathBuf>,
 }
 
-impl Failed {
+impl FailedPaths {
     /// Tries each path again, forgets those that are mended or deleted, and describes the others.
     pub fn recheck(&mut self) -> Vec<Unreadable> {
         let mut report = Vec::new();
@@ -57,8 +63,6 @@ impl Failed {
     }
 }
 
-pub fn describe(path: &Path, error: &io::Error) -> Unreadable {
-    let mut one = Unreadable::default();
-    (one.path, one.reason) = (text::line(&path.to_string_lossy(), usize::MAX), error.to_string());
-    one
+fn describe(path: &Path, error: &io::Error) -> Unreadable {
+    Unreadable { path: text::line(&path.to_string_lossy(), usize::MAX), reason: error.to_string() }
 }

@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::answer::Unusable;
-use crate::cadence::{Cadence, Owed};
+use crate::cadence::Cadence;
 use crate::evidence::transcript::Gathered;
 use crate::evidence::{CHUNK_CHARS, Plan, Position};
-use crate::ledger::{Full, Ledger, Record, Shown, Update};
+use crate::ledger::{Full, Ledger, Record, SentEvidence, Update};
 use crate::prompt::Question;
 use crate::scope::Situation;
 use crate::{answer, evidence, hosts, summary};
@@ -47,19 +47,13 @@ pub struct Stored {
 impl Stored {
     /// Its records: active, then done, then removed.
     pub fn prs(&self) -> Vec<Pr> {
-        let mut prs: Vec<_> = self.ledger.records().iter().map(Record::published).collect();
-        prs.sort_by_key(|pr| pr.status);
-        prs
+        self.ledger.published()
     }
 
     /// The names of the pull requests that were active at a time.
     pub fn active_at(&self, time: Timestamp) -> Vec<String> {
-        self.ledger
-            .records()
-            .iter()
-            .filter(|record| record.was_active_at(time))
-            .map(|record| record.said.key.to_string())
-            .collect()
+        let active = self.ledger.records().iter().filter(|record| record.was_active_at(time));
+        active.map(|record| record.said.key.to_string()).collect()
     }
 
     pub fn title(&self) -> Option<&str> {
@@ -68,8 +62,8 @@ impl Stored {
 }
 
 /// What a call was shown and asked.
-pub struct Ticket {
-    shown: Shown,
+pub struct PendingCall {
+    shown: SentEvidence,
     gathered: Gathered,
     situation: Situation,
     asked_summary: bool,
@@ -80,11 +74,13 @@ pub struct Tracker {
     /// The records that are published, which wait for the store.
     pub published: Ledger,
     pub published_summary: Option<Summary>,
-    /// Until then, nothing is classified, changed or published.
+    /// Whether the scope has been read from the store. Until then, nothing is classified, changed or published.
     pub is_restored: bool,
+    /// Whether it must start afresh from its next timeline.
+    pub awaits_baseline: bool,
     /// The records as a bootstrap has them so far.
     draft: Option<Ledger>,
-    epoch: u32,
+    pub epoch: u32,
     cursor: Place,
     floor: Option<Timestamp>,
     reach: (u64, Option<Timestamp>),
@@ -100,7 +96,7 @@ pub struct Tracker {
 }
 
 impl Tracker {
-    /// A scope at first sight. All that its timeline holds by now is history.
+    /// A tracker for a scope that is seen for the first time. What its timeline already holds counts as history.
     pub fn new(situation: &Situation, now: Instant) -> Tracker {
         let timeline = &situation.timeline;
         Tracker {
@@ -108,6 +104,7 @@ impl Tracker {
             published: Ledger::default(),
             published_summary: None,
             is_restored: false,
+            awaits_baseline: false,
             draft: None,
             epoch: 0,
             cursor: timeline.end.clone(),
@@ -152,21 +149,19 @@ impl Tracker {
             (self.epoch.saturating_add(1), timeline.end.clone(), false);
     }
 
-    pub fn epoch(&self) -> u32 {
-        self.epoch
-    }
-
     fn position(&self, offset: u64) -> Position {
         Position { epoch: self.epoch, offset }
     }
 
-    fn owed(&self) -> Owed {
-        let is_catching_up = self.has_backlog || self.draft.is_some();
-        Owed { cursor: self.cursor.offset, summarised: self.stored.summarised, is_catching_up }
+    /// Whether a bootstrap or a backlog is under way.
+    fn is_catching_up(&self) -> bool {
+        self.has_backlog || self.draft.is_some()
     }
 
     pub fn is_due(&self, situation: &Situation, now: Instant) -> bool {
-        self.cadence.is_due(situation, self.owed(), now)
+        let has_news =
+            self.cadence.is_due(situation, self.cursor.offset, self.stored.summarised, now);
+        (has_news || self.is_catching_up()) && !self.cadence.is_resting(situation, now)
     }
 
     /// A long backlog takes many calls, and the user should not wait for them all for a summary.
@@ -174,7 +169,7 @@ impl Tracker {
         let timeline = &situation.timeline;
         situation.wants_summary
             && timeline.end.offset.saturating_sub(self.cursor.offset) > LONG_BACKLOG_BYTES
-            && (self.has_backlog || self.draft.is_some())
+            && self.is_catching_up()
             && self.stored.summarised != timeline.last_content
             && (self.stored.summarised == 0 || situation.turn_is_over())
     }
@@ -199,7 +194,7 @@ impl Tracker {
         situation: Situation,
         gathered: std::io::Result<Option<Gathered>>,
         now: Instant,
-    ) -> Option<(Prompt, Ticket)> {
+    ) -> Option<(Prompt, PendingCall)> {
         let gathered = match gathered {
             Ok(Some(gathered)) => gathered,
             Ok(None) => {
@@ -214,11 +209,11 @@ impl Tracker {
         let asked_summary =
             situation.wants_summary && gathered.is_all && situation.timeline.last_content > 0;
         let newest = gathered.fresh.last().map(|item| self.position(item.end));
-        let shown = Shown { newest, end: self.position(gathered.end.offset) };
-        let ticket = Ticket { shown, gathered, situation, asked_summary };
-        let Ticket { gathered: Gathered { history, fresh, .. }, situation, .. } = &ticket;
+        let shown = SentEvidence { newest, end: self.position(gathered.end.offset) };
+        let pending = PendingCall { shown, gathered, situation, asked_summary };
+        let PendingCall { gathered: Gathered { history, fresh, .. }, situation, .. } = &pending;
         if fresh.is_empty() && (!asked_summary || history.is_empty()) {
-            self.advance(ticket);
+            self.advance(pending);
             return None;
         }
         let old = |record: &Record| {
@@ -233,20 +228,20 @@ impl Tracker {
             previous: self.stored.summary.as_ref(),
             dismissed: &self.stored.dismissed,
             summary: asked_summary,
-            title: ticket.gathered.is_all && situation.wants_title && self.stored.title.is_none(),
+            title: pending.gathered.is_all && situation.wants_title && self.stored.title.is_none(),
         };
-        Some((question.prompt(), ticket))
+        Some((question.prompt(), pending))
     }
 
     /// Applies each half of an answer that is valid. The cursor moves only if the updates are.
     pub fn answered(
         &mut self,
-        ticket: Ticket,
+        pending: PendingCall,
         answer: Result<&str, &Unanswered>,
         now: Instant,
         wall: Timestamp,
     ) {
-        if ticket.shown.end.epoch != self.epoch {
+        if pending.shown.end.epoch != self.epoch {
             return;
         }
         let answer: Value = match answer.map(serde_json::from_str) {
@@ -255,42 +250,38 @@ impl Tracker {
                 return self.fail(format!("the model's answer is not JSON: {error}"), now);
             }
             Err(Unanswered { cause: Cause::Oversized | Cause::Refused, message }) => {
-                return self.shrink(ticket, message, now);
+                return self.shrink(pending, message, now);
             }
             Err(Unanswered { message, .. }) => return self.fail(message.clone(), now),
         };
-        let new = summary::parse(&answer).filter(|_| ticket.asked_summary);
-        let lacks_summary = ticket.asked_summary && new.is_none();
+        let new = summary::parse(&answer).filter(|_| pending.asked_summary);
+        let lacks_summary = pending.asked_summary && new.is_none();
         if let Some(new) = new {
-            let Situation { jobs, .. } = &ticket.situation;
-            self.stored.summary = Some(summary::enforce(
-                new,
-                &self.stored.dismissed,
-                jobs,
-                ticket.situation.turn_is_over(),
-            ));
+            let (jobs, is_over) = (&pending.situation.jobs, pending.situation.turn_is_over());
+            self.stored.summary =
+                Some(summary::enforce(new, &self.stored.dismissed, jobs, is_over));
         }
-        if ticket.situation.wants_title && self.stored.title.is_none() {
+        if pending.situation.wants_title && self.stored.title.is_none() {
             self.stored.title = summary::title(&answer);
         }
         match answer::updates(&answer) {
             Ok(updates) => {
                 let is_full = updates.len() == answer::MAX_UPDATES;
-                if self.apply(updates, &ticket, wall) && is_full {
-                    // The records that have changed are now past this evidence, so the rounds come to an end.
+                if self.apply(updates, &pending, wall) && is_full {
+                    // A changed record's boundary has moved past this evidence, so asking again cannot go on for ever.
                     self.has_backlog = true;
                 } else if lacks_summary && self.tries_of_summary + 1 < MAX_TRIES_OF_SUMMARY {
                     self.tries_of_summary += 1;
                     self.cadence.failed(now);
-                    self.move_cursor(ticket.gathered);
+                    self.move_cursor(pending.gathered);
                 } else {
-                    self.advance(ticket);
+                    self.advance(pending);
                 }
                 self.failure = lacks_summary.then(|| {
                     Warning::new("model_failed", "the model's answer has no valid summary")
                 });
             }
-            Err(cause @ Unusable::TooMany) => self.shrink(ticket, &cause.to_string(), now),
+            Err(cause @ Unusable::TooMany) => self.shrink(pending, &cause.to_string(), now),
             Err(cause @ Unusable::Malformed) => self.fail(cause.to_string(), now),
         }
     }
@@ -299,7 +290,7 @@ impl Tracker {
     fn apply(
         &mut self,
         updates: Vec<Update>,
-        Ticket { shown, gathered, situation, .. }: &Ticket,
+        PendingCall { shown, gathered, situation, .. }: &PendingCall,
         wall: Timestamp,
     ) -> bool {
         let [fresh, earlier] = [&gathered.fresh, &gathered.history].map(|items| {
@@ -315,15 +306,12 @@ impl Tracker {
                 self.refusal = Some(Warning::new("prs_full", full.to_string()));
             }
         }
-        ledger.note_spans(
-            &before,
-            gathered.times.0.unwrap_or(wall),
-            gathered.times.1.unwrap_or(wall),
-        );
+        let (began, ended) = gathered.times;
+        ledger.note_spans(&before, began.unwrap_or(wall), ended.unwrap_or(wall));
         *ledger != before
     }
 
-    fn advance(&mut self, Ticket { gathered, situation, asked_summary, .. }: Ticket) {
+    fn advance(&mut self, PendingCall { gathered, situation, asked_summary, .. }: PendingCall) {
         self.tries_of_summary = 0;
         self.cadence.succeeded(situation.jobs);
         if asked_summary {
@@ -341,8 +329,9 @@ impl Tracker {
         self.chunk_chars =
             if gathered.is_all { CHUNK_CHARS } else { (self.chunk_chars * 2).min(CHUNK_CHARS) };
         if gathered.is_all {
-            self.stored.ledger =
-                self.draft.take().unwrap_or(std::mem::take(&mut self.stored.ledger));
+            if let Some(draft) = self.draft.take() {
+                self.stored.ledger = draft;
+            }
             self.stored.bootstrapped = true;
         }
         if self.draft.is_none() {
@@ -350,8 +339,8 @@ impl Tracker {
         }
     }
 
-    fn shrink(&mut self, ticket: Ticket, cause: &str, now: Instant) {
-        let fresh = &ticket.gathered.fresh;
+    fn shrink(&mut self, pending: PendingCall, cause: &str, now: Instant) {
+        let fresh = &pending.gathered.fresh;
         if fresh.first().map(|item| item.end) != fresh.last().map(|item| item.end) {
             (self.chunk_chars, self.has_backlog) =
                 (evidence::cost(fresh).min(self.chunk_chars) / 2, true);
@@ -364,7 +353,7 @@ impl Tracker {
         }
         self.refusal =
             Some(Warning::new("evidence_skipped", format!("one message was passed over: {cause}")));
-        self.advance(ticket);
+        self.advance(pending);
     }
 
     fn fail(&mut self, cause: String, now: Instant) {
@@ -376,12 +365,11 @@ impl Tracker {
     pub fn set(&mut self, update: Update, wall: Timestamp) -> Result<(), Full> {
         let boundary = self.position(self.reach.0);
         // The draft has every record that the ledger has, so it is the first to be full.
-        self.draft.iter_mut().chain([&mut self.stored.ledger]).try_for_each(|ledger| {
+        for ledger in self.draft.iter_mut().chain([&mut self.stored.ledger]) {
             let before = ledger.clone();
-            ledger
-                .set(update.clone(), boundary, wall)
-                .map(|()| ledger.note_spans(&before, wall, wall))
-        })?;
+            ledger.set(update.clone(), boundary, wall)?;
+            ledger.note_spans(&before, wall, wall);
+        }
         self.stored.reach = self.reach;
         Ok(())
     }

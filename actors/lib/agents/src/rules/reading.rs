@@ -5,8 +5,8 @@ use holdfast_protocol::text;
 use holdfast_wire::key::Key;
 
 use super::file::{Labels, OwnWords, Reach, Rule, Rules};
-use super::live::{Live, RULE};
-use super::options::{cursor, described, numbered};
+use super::live::{RULE, ScreenBottom};
+use super::options::{cursor, numbered};
 use super::pattern::Pattern;
 use crate::adapter::{Controls, Input, Keys, Signs};
 use crate::prompt::letters;
@@ -15,7 +15,7 @@ use crate::styled;
 /// What is asked, where a rule does not say: this many lines above the options.
 const DEFAULT_TEXT_LINES: usize = 3;
 
-/// What the rules make of one look. No match means `unknown`.
+/// What the rules make of one screen. No match means `unknown`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reading {
     pub rule: Option<String>,
@@ -33,15 +33,16 @@ fn group<'a>(pattern: &Option<Pattern>, text: &'a str) -> Option<&'a str> {
 }
 
 /// Some lines of a frame as the text in them.
-fn unframed<'a>(lines: impl Iterator<Item = &'a str>) -> String {
-    let lines = lines
+fn unframed(text: &str) -> String {
+    let lines = text
+        .lines()
         .map(|line| line.trim_start_matches([' ', '┃']))
         .filter(|line| !matches!(*line, "" | RULE));
     lines.collect::<Vec<_>>().join("\n")
 }
 
 impl Rule {
-    fn matches(&self, live: &Live, signs: &Signs, has_input: bool) -> bool {
+    fn matches(&self, live: &ScreenBottom, signs: &Signs, has_input: bool) -> bool {
         let holds = |pattern: &Option<Pattern>, text: Option<&str>| {
             pattern.as_ref().is_none_or(|pattern| text.is_some_and(|text| pattern.0.is_match(text)))
         };
@@ -52,24 +53,18 @@ impl Rule {
             && holds(&self.screen, Some(&live.last(self.lines.unwrap_or(1), self.indented)))
     }
 
-    fn ask(&self, live: &Live) -> Ask {
+    fn ask(&self, live: &ScreenBottom) -> Ask {
         let (first, numbered) =
             numbered(live, self.labels).unwrap_or((live.lines.len(), Vec::new()));
-        let labels = self
-            .options
-            .as_ref()
-            .map_or(numbered, |fixed| fixed.iter().map(|one| one.label.clone()).collect());
-        let above = || {
-            unframed(
-                live.lines[first.saturating_sub(DEFAULT_TEXT_LINES)..first]
-                    .iter()
-                    .map(String::as_str),
-            )
+        let (labels, descriptions): (Vec<_>, Vec<_>) = match &self.options {
+            Some(fixed) => (fixed.iter().map(|one| one.label.clone()).collect(), Vec::new()),
+            None => numbered.into_iter().unzip(),
         };
-        let text = group(&self.text, &live.text).map_or_else(above, |text| unframed(text.lines()));
+        let above = &live.lines[first.saturating_sub(DEFAULT_TEXT_LINES)..first];
+        let text = unframed(group(&self.text, &live.text).unwrap_or(&above.join("\n")));
         let options = labels.into_iter().map(AskOption::from).collect();
         // Where the lines break depends on the width, and a resize brings no new ask.
-        let written = group(&self.detail, &live.text).map(|detail| unframed(detail.lines()));
+        let written = group(&self.detail, &live.text).map(unframed);
         let asked =
             text.split_whitespace().chain(written.iter().flat_map(|all| all.split_whitespace()));
         let id = format!("{}/{}", self.name, asked.collect::<String>());
@@ -77,22 +72,19 @@ impl Rule {
         let cut = self.cut.as_ref().is_some_and(|cut| cut.0.is_match(&live.text) || lacks_text());
         let mut found =
             Ask { id, kind: self.ask, text, options, multiple: false, detail: written, cut };
-        if let Some((_, options)) = described(live, self.labels).filter(|_| self.options.is_none())
-        {
-            found.describe(options.into_iter().map(|(_, description)| description));
-        }
+        found.describe(descriptions);
         found
     }
 }
 
 impl Rules {
-    fn deciding(&self, live: &Live, signs: &Signs) -> Option<&Rule> {
+    fn deciding(&self, live: &ScreenBottom, signs: &Signs) -> Option<&Rule> {
         let has_input = self.input.as_ref().is_some_and(|input| input.0.is_match(&live.text));
         self.rule.iter().find(|rule| rule.matches(live, signs, has_input))
     }
 
-    fn error(&self, live: &Live, status: Status) -> Option<String> {
-        let said = |pattern| Some(unframed(group(pattern, &live.text)?.lines()).replace('\n', " "));
+    fn error(&self, live: &ScreenBottom, status: Status) -> Option<String> {
+        let said = |pattern| Some(unframed(group(pattern, &live.text)?).replace('\n', " "));
         match status {
             Status::Idle => said(&self.error).filter(|error| !error.is_empty()),
             Status::Working => said(&self.retrying).map(|cause| match cause.as_str() {
@@ -104,7 +96,7 @@ impl Rules {
     }
 
     pub fn read(&self, screen: &str, signs: &Signs) -> Reading {
-        let live = Live::of(screen, self);
+        let live = ScreenBottom::of(screen, self);
         let Some(rule) = self.deciding(&live, signs) else { return Reading::default() };
         Reading {
             rule: Some(rule.name.clone()),
@@ -125,9 +117,8 @@ impl Controls for Rules {
         }
         // Hints are blanked only inside the box: those around it may be what shows where it is.
         let (whole, typed) = (text::plain(styled), styled::without_hints(styled));
-        let live = Live::of(&whole, self);
-        let Some(inside) = group(&self.input, &live.text).map(|inside| unframed(inside.lines()))
-        else {
+        let live = ScreenBottom::of(&whole, self);
+        let Some(inside) = group(&self.input, &live.text).map(unframed) else {
             return Input::Absent;
         };
         // A scroll mark beside a draft is dim too, and does not make a hint of it.
@@ -156,7 +147,7 @@ impl Controls for Rules {
     }
 
     fn own_words(&self, styled: &str, _: &Ask) -> Option<(Vec<Key>, Vec<Key>)> {
-        let live = Live::of(&text::plain(styled), self);
+        let live = ScreenBottom::of(&text::plain(styled), self);
         let rule = self.deciding(&live, &Signs::default())?;
         let OwnWords { reach, then } = rule.own_words.as_ref()?;
         let count = numbered(&live, rule.labels)?.1.len();
@@ -168,7 +159,9 @@ impl Controls for Rules {
     }
 
     fn choose(&self, styled: &str, ask: &Ask, places: &[usize]) -> Option<Vec<Key>> {
-        let (live, &[place]) = (Live::of(&text::plain(styled), self), places) else { return None };
+        let (live, &[place]) = (ScreenBottom::of(&text::plain(styled), self), places) else {
+            return None;
+        };
         let rule = self.deciding(&live, &Signs::default());
         if let Some(fixed) = rule.and_then(|rule| rule.options.as_ref()) {
             return Some(fixed.get(place)?.keys.clone());
@@ -176,7 +169,7 @@ impl Controls for Rules {
         let layout = rule.map_or(Labels::OneLine, |rule| rule.labels);
         let (_, labels) = numbered(&live, layout)?;
         // A rule that goes by the title is not found here, and then only a label's first line is read.
-        let (shown, asked) = (labels.get(place)?, &ask.options.get(place)?.label);
+        let (shown, asked) = (&labels.get(place)?.0, &ask.options.get(place)?.label);
         let is_shown = shown.starts_with(asked) || asked.starts_with(&format!("{shown} "));
         is_shown.then_some(())?;
         match rule.map_or(Reach::Digit, |rule| rule.choose) {

@@ -6,23 +6,26 @@ use std::time::{Duration, Instant};
 
 use holdfast_os::ProcessId;
 use holdfast_protocol::session::{Ask, Identity, JobKind, Status};
-use holdfast_transcript::{Call, Digest, Tail, Timeline};
+use holdfast_transcript::{Call, Digest, Tail, Timeline, read_back};
 
-use super::ask_id::AskIds;
 use super::homes::Homes;
 use super::jobs::Shells;
-use super::registry::{Absence, Entry};
+use super::registry::{Entry, NoEntry};
 use super::screen::{Dialog, Shown};
 use super::{ask, registry, rows, screen, status, tasks};
 use crate::adapter::{AgentState, Follower, Screen, View, signal};
+use crate::ask_id::AskIds;
 use crate::reopening::Reopening;
 use crate::rules::{Reading, Rules};
-use crate::variables;
+use crate::{glob, variables};
 
 /// How long the last entry stands in for one that is being rewritten, or removed at an exit.
 const ABSENCE_GRACE: Duration = Duration::from_millis(1500);
 /// For how long after the entry changes a transcript is searched for in every project's folder.
 const SEARCH_TIME: Duration = Duration::from_secs(3);
+/// A little less than the time for which the watcher holds an unsettled row back. A call that trails
+/// its dialog by less is never shown without it, and so has the same id after a restart.
+const HELD_BACK_FOR: Duration = Duration::from_millis(180);
 /// How many subagents, the most recently active first, are searched for an open call.
 const MAX_SUBAGENTS_READ: usize = 16;
 const SUBAGENT_ROWS_READ: usize = 32;
@@ -69,7 +72,7 @@ impl ClaudeFollower {
         }
     }
 
-    fn read_entry(&mut self) -> Result<(), Absence> {
+    fn read_entry(&mut self) -> Result<(), NoEntry> {
         // Until it registers, the process may be a launcher that sets variables and calls `exec`.
         if self.registered.is_none() {
             self.arguments = holdfast_os::arguments(self.process.pid);
@@ -78,7 +81,7 @@ impl ClaudeFollower {
             let others = self.homes.all().into_iter().filter(|home| Some(home) != own.as_ref());
             self.searched = own.iter().cloned().chain(others).collect();
         }
-        let mut absence = Absence::Missing;
+        let mut absence = NoEntry::Missing;
         for home in &self.searched {
             match registry::read(&registry::file(home, self.process.pid), self.process) {
                 Ok(entry) => {
@@ -89,15 +92,15 @@ impl ClaudeFollower {
                     self.absent_since = None;
                     return Ok(());
                 }
-                Err(Absence::Unreadable) => absence = Absence::Unreadable,
-                Err(Absence::Missing) => {}
+                Err(NoEntry::Unreadable) => absence = NoEntry::Unreadable,
+                Err(NoEntry::Missing) => {}
             }
         }
         self.absent_since.get_or_insert_with(Instant::now);
         Err(absence)
     }
 
-    fn why_unregistered(&self) -> String {
+    fn why_unregistered(&self) -> &str {
         match self.arguments.get(1).map(String::as_str) {
             Some("attach" | "agents") => {
                 "this pane only shows Claude Code's background sessions, \
@@ -108,7 +111,6 @@ impl ClaudeFollower {
                 start-up dialogs"
             }
         }
-        .to_owned()
     }
 }
 
@@ -127,13 +129,13 @@ impl Follower for ClaudeFollower {
                     "the conversation moved to Claude Code's background job {job}, which has a \
                      row of its own; this pane can show any such job"
                 );
-                from_screen(&self.rules, view, reason)
+                from_screen(&self.rules, view, &reason)
             }
             // At `claude --resume`'s list the entry has no status, and an id that is never used.
             Some(known) if known.entry.status.is_none() && shows_dialog(&self.rules, view) => {
-                from_screen(&self.rules, view, "no conversation has been opened yet".to_owned())
+                from_screen(&self.rules, view, "no conversation has been opened yet")
             }
-            Some(known) if !(overdue && read == Err(Absence::Missing)) => {
+            Some(known) if !(overdue && read == Err(NoEntry::Missing)) => {
                 let stale =
                     overdue.then(|| "Claude Code's registry entry is unreadable".to_owned());
                 let seen = known.observe(self.process, view);
@@ -162,11 +164,11 @@ fn shows_dialog(rules: &Rules, view: &View) -> bool {
 }
 
 /// The screen says what the agent is doing, and proves nothing about its conversation.
-fn from_screen(rules: &Rules, view: &View, reason: String) -> AgentState {
+fn from_screen(rules: &Rules, view: &View, reason: &str) -> AgentState {
     let text = view.screen.map_or("", |screen| &screen.text);
     let Reading { rule, status, ask, .. } = rules.read(text, &view.signs(None));
     let ask = match (ask, screen::read(text)) {
-        (Some(_), Shown::Dialog(dialog)) => Some(ask::from_screen(&dialog).ask),
+        (Some(_), Shown::Dialog(dialog)) => Some(ask::from_screen(&dialog)),
         (plain, _) => plain,
     };
     let rule = rule.map_or("none matched".to_owned(), |name| format!("claude.toml, {name}"));
@@ -208,13 +210,13 @@ impl Registered {
     }
 
     fn read_transcript(&mut self) {
-        let mut news = self.tail.look(&self.transcript);
+        let mut news = self.tail.read_new(&self.transcript);
         // A worktree moves the file, and a long or resumed folder is not named as we expect.
         if news.is_err()
             && (self.entry_changed.elapsed() < SEARCH_TIME || self.digest.in_turn)
             && let Some(found) = find_transcript(&self.home, &self.entry.session_id)
         {
-            news = self.tail.look(&found);
+            news = self.tail.read_new(&found);
             self.transcript = found;
         }
         let Ok(news) = news else { return };
@@ -243,6 +245,7 @@ impl Registered {
         let tasks_folder = self.home.join("tasks").join(&entry.session_id);
         let tasks = Some(tasks::from_folder(&tasks_folder)).filter(|tasks| !tasks.is_empty());
         let turn = if digest.in_turn { "in a turn" } else { "no turn is open" };
+        let turn = format!("{turn}, in {}", self.transcript.display());
         let step = digest.open_calls.front().filter(|_| status != Status::Idle);
         let mut seen = AgentState {
             identity: Identity::verified(&entry.session_id),
@@ -264,11 +267,7 @@ impl Registered {
             jobs,
             signals: vec![
                 signal("registry", word, entry.status_changed()),
-                signal(
-                    "transcript",
-                    format!("{turn}, in {}", self.transcript.display()),
-                    digest.last_activity,
-                ),
+                signal("transcript", turn, digest.last_activity),
             ],
             timeline: Some(Timeline::following(&self.transcript, &self.tail, digest)),
             files: vec![self.transcript.clone()],
@@ -321,7 +320,7 @@ impl Registered {
                 || Some(whole_id(&ask::find(waiting_for, &[], Some(dialog.as_ref()?)).ask));
             id = self.ask_ids.of_recorded(id, on_screen, &self.digest);
         } else {
-            self.ask_ids.note_shown(&id, &self.digest);
+            self.ask_ids.note_shown(&id, HELD_BACK_FOR, &self.digest);
         }
         seen.ask = Some(Ask { id, ..found.ask });
     }
@@ -329,16 +328,13 @@ impl Registered {
     /// A subagent's open calls are only in its own transcript.
     fn subagents(&self) -> Vec<Digest> {
         let folder = self.transcript.with_extension("").join("subagents");
-        let mut files: Vec<_> = (std::fs::read_dir(folder).into_iter().flatten().flatten())
-            .filter(|file| file.path().extension().is_some_and(|extension| extension == "jsonl"))
-            .filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file.path())))
+        let mut files: Vec<_> = (glob::search(&folder, "*.jsonl").files.into_iter())
+            .filter_map(|path| Some((path.metadata().ok()?.modified().ok()?, path)))
             .collect();
         files.sort();
         let digest = |(_, path): &(_, PathBuf)| {
             let mut left = (0..SUBAGENT_ROWS_READ).rev();
-            Digest::of(holdfast_transcript::read_back(path, rows::parse_subagent, |_| {
-                left.next() == Some(0)
-            }))
+            Digest::of(read_back(path, rows::parse_subagent, |_| left.next() == Some(0)))
         };
         files.iter().rev().take(MAX_SUBAGENTS_READ).map(digest).collect()
     }
@@ -346,7 +342,6 @@ impl Registered {
 
 fn find_transcript(home: &Path, conversation: &str) -> Option<PathBuf> {
     let projects = std::fs::read_dir(home.join("projects")).ok()?.flatten();
-    projects
-        .map(|project| project.path().join(format!("{conversation}.jsonl")))
-        .find(|path| path.exists())
+    let name = format!("{conversation}.jsonl");
+    projects.map(|project| project.path().join(&name)).find(|path| path.exists())
 }

@@ -34,16 +34,14 @@ impl Shells {
             });
             if self.labels.insert(id, label.clone()).is_none() && (label.is_some() || !in_turn) {
                 let label = label.filter(|label| !label.is_empty());
-                jobs.push(Job {
-                    kind: JobKind::Shell,
-                    label: label.unwrap_or("Background command".into()),
-                });
+                let label = label.unwrap_or("Background command".into());
+                jobs.push(Job { kind: JobKind::Shell, label });
             }
         }
         jobs
     }
 
-    /// Whether a job was running at the last look.
+    /// Whether a job was running at the last check.
     pub fn any(&self) -> bool {
         self.labels.values().any(Option::is_some)
     }

@@ -1,4 +1,4 @@
-//! An ask as Claude Code's dialog alone tells it.
+//! Reading an ask from Claude Code's dialog, without the transcript.
 //!
 //! When the model's reply ends a moment after its last tool call, Claude Code writes that call to the
 //! transcript only once its dialog has been answered. The screen is then all there is.
@@ -20,10 +20,8 @@ const FILE_QUESTIONS: &[(&str, &str)] = &[
 const OMISSIONS: &[&str] = &["cannot be shown", "too large to preview", "too long to review"];
 
 pub fn read(kind: AskKind, dialog: &Dialog) -> Ask {
-    let mut ask = Ask {
-        options: dialog.labels().into_iter().map(AskOption::from).collect(),
-        ..Ask::default()
-    };
+    let options = dialog.labels().into_iter().map(AskOption::from).collect();
+    let mut ask = Ask { options, ..Ask::default() };
     match kind {
         AskKind::Permission => read_permission(dialog, &mut ask),
         AskKind::Question => read_question(dialog, &mut ask),
@@ -32,11 +30,11 @@ pub fn read(kind: AskKind, dialog: &Dialog) -> Ask {
             ask.cut = plan.is_none();
             ask.text = plan.unwrap_or_else(|| dialog.body.join("\n"));
         }
-        // Such a title only leads up to what is asked, such as the folder that is to be trusted.
+        // A title of this kind only introduces the subject, such as the folder that is to be trusted.
         _ if dialog.title().ends_with(':') => ask.text = dialog.body.join("\n"),
         _ => ask.text = dialog.title().to_owned(),
     }
-    ask
+    Ask { id: format!("/{}", ask.text), kind, ..ask }
 }
 
 /// The text of the page that follows the last of several questions.
