@@ -129,5 +129,5 @@ pub fn read_input() -> anyhow::Result<String> {
         .take(MAX_PROMPT_BYTES as u64 + 1)
         .read_to_end(&mut bytes)
         .context("cannot read standard input")?;
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+    Ok(holdfast_protocol::text::decode(&bytes).into_owned())
 }

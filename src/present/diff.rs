@@ -98,8 +98,8 @@ mod tests {
 
     #[test]
     fn lines_are_numbered_in_their_own_file_and_headers_are_not_taken_for_changes() {
-        let mut file = FileDiff::default();
-        file.patch = "diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -7,2 +9,2 @@ fn -1\n same\n--- x\n\\ No newline at end of file\n+\x1b[2Jnew\n".into();
+        let patch = "diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -7,2 +9,2 @@ fn -1\n same\n--- x\n\\ No newline at end of file\n+\x1b[2Jnew\n".into();
+        let file = FileDiff { patch, ..FileDiff::default() };
         let numbered: Vec<_> = lines(&file)
             .into_iter()
             .skip(1)

@@ -89,7 +89,11 @@ impl Call {
             Op::PressKeys(op) => run(op, |op| self.press(op)).await,
             Op::ClearDraft(op) => run(op, |_| self.act(Act::ClearDraft)).await,
             Op::Prepare(op) => {
-                run(op, |op| async move { Ok(drop(actors.tickets.open(&op.ticket))) }).await
+                run(op, |op| async move {
+                    actors.tickets.open(&op.ticket);
+                    Ok(())
+                })
+                .await
             }
             Op::Abort(op) => run(op, |op| async move { Ok(actors.tickets.abort(op.ticket)) }).await,
             Op::ShowDiff(op) => {

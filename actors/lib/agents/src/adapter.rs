@@ -136,6 +136,19 @@ pub struct AgentState {
     pub jobs: Vec<Job>,
     /// The verified conversation, for a model to read.
     pub timeline: Option<holdfast_transcript::Timeline>,
+    #[serde(flatten)]
+    pub resuming: Resuming,
+    /// Why this repeats an earlier look, if it does.
+    pub stale: Option<String>,
+    pub signals: Vec<Signal>,
+    #[serde(flatten)]
+    pub next_look: NextLook,
+}
+
+/// What it takes to start an agent again in its conversation.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
+pub struct Resuming {
     /// The command that would reopen the verified conversation.
     pub resume: Option<Vec<String>>,
     /// The same command with its secrets, if `resume` has had any taken out. It is never stored.
@@ -145,15 +158,18 @@ pub struct AgentState {
     pub why_sleepless: Option<String>,
     /// The variables that this command needs.
     pub variables: Variables,
-    /// Why this repeats an earlier look, if it does.
-    pub stale: Option<String>,
-    pub signals: Vec<Signal>,
+}
+
+/// What the observer is to look at next, and how soon.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
+pub struct NextLook {
     /// Files whose change calls for another look.
     pub files: Vec<PathBuf>,
     pub wants_screen: bool,
     pub wants_history: bool,
     /// Whether a screen now and then would do it good, although it needs none for its status.
-    pub wants_glances: bool,
+    pub wants_occasional_screen: bool,
     /// Whether one signal is ahead of the others, so that a moment's wait will give a fuller row.
     pub unsettled: bool,
     /// Whether its dialog is yet to be drawn or may be laid out anew, or its title is changing. Each

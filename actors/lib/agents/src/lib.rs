@@ -38,7 +38,8 @@ use holdfast_config::Config;
 use holdfast_protocol::Home;
 
 pub use self::adapter::{
-    Adapter, AgentState, Announced, Controls, Follower, Input, Screen, View, signal,
+    Adapter, AgentState, Announced, Controls, Follower, Input, NextLook, Resuming, Screen, View,
+    signal,
 };
 pub use self::definition::Definition;
 pub use self::rulebook::Rulebook;

@@ -20,8 +20,10 @@ pub struct Request {
     session: SessionId,
     /// A prompt or a sleep is bound to the conversation, which is not known while the row settles.
     needs_settled_row: bool,
-    apply: Box<dyn FnOnce(&mut Parts, &mut Requests) + Send + Sync>,
+    apply: Apply,
 }
+
+type Apply = Box<dyn FnOnce(&mut Parts, &mut Requests) + Send + Sync>;
 
 /// The parts of the board that a request may change.
 pub struct Parts<'a> {

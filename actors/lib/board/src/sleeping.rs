@@ -50,7 +50,7 @@ impl Row {
         let has_nothing =
             self.sleep.is_none() && !self.entered.as_ref().is_some_and(|entered| entered.is_open);
         reason
-            .or(agent.why_sleepless.as_deref())
+            .or(agent.resuming.why_sleepless.as_deref())
             .or(has_nothing.then_some("it has no conversation to resume yet"))
     }
 

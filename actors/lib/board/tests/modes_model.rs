@@ -85,7 +85,7 @@ struct World {
 fn observation(status: Status) -> Observation {
     let mut seen = Observation { agent: Some(ObservedAgent::default()), ..Observation::default() };
     seen.pane.kind = PaneKind::Tmux;
-    for ObservedAgent { state, .. } in &mut seen.agent {
+    if let Some(ObservedAgent { state, .. }) = &mut seen.agent {
         (state.status, state.identity) = (status, Identity::verified("chat"));
     }
     seen

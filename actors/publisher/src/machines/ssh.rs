@@ -43,7 +43,7 @@ pub async fn connect(machine: &holdfast_config::Machine) -> Result<(UnixStream, 
         let _ = tokio::time::timeout(COMPLAINT_TIMEOUT, stderr.read_to_end(&mut said)).await;
         let (said, own) = (String::from_utf8_lossy(&said), error.to_string());
         let last = said.lines().rfind(|line| !line.trim().is_empty());
-        let is_ours = error.is::<holdfast_protocol::hello::Incompatible>();
+        let is_ours = error.is::<holdfast_protocol::Failure>();
         return Err(text::line(last.filter(|_| !is_ours).unwrap_or(&own), 300));
     }
     let draining = Task::spawn(async move {

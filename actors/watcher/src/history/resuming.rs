@@ -190,7 +190,7 @@ impl Finder {
         let home = &self.context.home;
         let (stored, variables) = entry.resume(home.state(), allow_torn)?;
         let with_secrets =
-            asleep.and_then(|seen| seen.agent.as_ref()?.state.resume_with_secrets.clone());
+            asleep.and_then(|seen| seen.agent.as_ref()?.state.resuming.resume_with_secrets.clone());
         let (command, rule_files, own) =
             (with_secrets.unwrap_or(stored), Rulebook::folder(home), entry.clone());
         let prepared = task::blocking(move || {

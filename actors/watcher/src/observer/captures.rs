@@ -30,7 +30,7 @@ pub fn request(
             continue;
         };
         (session.is_capturing, session.captured_at) = (true, Some(taken));
-        let has_history = session.state().is_some_and(|state| state.wants_history);
+        let has_history = session.state().is_some_and(|state| state.next_look.wants_history);
         let history = if has_history { HISTORY_LINES } else { 0 };
         if let Some(socket) = &session.pane.socket {
             let (ids, panes) = by_server.entry(socket.clone()).or_default();

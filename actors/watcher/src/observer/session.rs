@@ -125,7 +125,7 @@ impl Session {
         let is_plain = self.agent.is_none()
             && self.resumable_seen.is_none_or(|seen| seen.elapsed() > RESUME_KEPT_FOR * 2);
         let has_quiet_agent =
-            self.state().is_some_and(|state| is_quiet(state) && !state.wants_screen);
+            self.state().is_some_and(|state| is_quiet(state) && !state.next_look.wants_screen);
         self.is_reachable
             && !self.is_settling()
             && match self.pane.kind {
@@ -150,13 +150,15 @@ impl Session {
             since_capture.is_none_or(|time| time >= GLANCE_PERIOD && has_printed_within(time));
         self.has_screen()
             && !self.is_capturing
-            && self.state().is_some_and(|it| it.wants_screen || it.wants_glances && is_glance_due)
+            && self.state().is_some_and(|it| {
+                it.next_look.wants_screen || it.next_look.wants_occasional_screen && is_glance_due
+            })
             && self.screen.as_ref().is_none_or(|screen| screen.taken.elapsed() >= lifetime)
     }
 
     /// The files whose change calls for another look.
     pub fn files(&self) -> &[PathBuf] {
-        self.state().map_or(&[], |state| &state.files)
+        self.state().map_or(&[], |state| &state.next_look.files)
     }
 
     pub fn folders(&self) -> impl Iterator<Item = &Path> {
@@ -177,7 +179,7 @@ impl Session {
 
     /// The verified conversation, if it has a transcript.
     pub fn transcript(&self) -> Option<(String, Timeline)> {
-        let state = self.state().filter(|state| !state.wants_history)?;
+        let state = self.state().filter(|state| !state.next_look.wants_history)?;
         state.identity.conversation.clone().zip(state.timeline.clone())
     }
 
@@ -194,7 +196,7 @@ impl Session {
 
     /// What a snapshot should say of this session, if that is not what it was last told.
     pub fn fresh_note(&mut self) -> Option<Note> {
-        let resume = self.state().and_then(|state| state.resume.clone());
+        let resume = self.state().and_then(|state| state.resuming.resume.clone());
         if resume.is_some() || self.state().is_some() && self.resumable_seen.is_some() {
             self.resumable_seen = Some(Instant::now());
         }
@@ -211,7 +213,7 @@ impl Session {
             folder: folder.to_owned(),
             resume,
             conversation: state.and_then(|state| state.identity.conversation.clone()),
-            variables: state.map(|state| state.variables.clone()).unwrap_or_default(),
+            variables: state.map(|state| state.resuming.variables.clone()).unwrap_or_default(),
         };
         (self.note.replace(note.clone()).as_ref() != Some(&note)).then_some(note)
     }
@@ -227,12 +229,14 @@ impl Session {
             }
             _ => Some(&[][..]),
         };
-        let wants_screen = self.has_screen() && state.is_some_and(|state| state.wants_screen);
+        let wants_screen =
+            self.has_screen() && state.is_some_and(|state| state.next_look.wants_screen);
         let is_reading = wants_screen && self.screen.is_none()
             || known_remotes.is_none()
-            || state.is_some_and(|state| state.is_redrawing);
+            || state.is_some_and(|state| state.next_look.is_redrawing);
         let patience = if is_reading { SETTLING_TIME_WHILE_READING } else { SETTLING_TIME };
-        let is_unsettled = state.is_some_and(|state| state.unsettled) || known_remotes.is_none();
+        let is_unsettled =
+            state.is_some_and(|state| state.next_look.unsettled) || known_remotes.is_none();
         self.unsettled_since =
             is_unsettled.then(|| self.unsettled_since.unwrap_or_else(Instant::now));
         if !wants_screen && self.is_reachable {
@@ -267,16 +271,16 @@ impl Session {
             return None;
         }
         let mut state = agent.follower.observe(&view)?;
-        if let Some(found) = state.resume.take() {
+        if let Some(found) = state.resuming.resume.take() {
             if found != agent.resume.0 {
                 agent.resume = (found.clone(), without_secrets(&found));
             }
-            state.resume_with_secrets = (found != agent.resume.1).then_some(found);
-            state.resume = Some(agent.resume.1.clone());
+            state.resuming.resume_with_secrets = (found != agent.resume.1).then_some(found);
+            state.resuming.resume = Some(agent.resume.1.clone());
         }
         // A suspended agent's records say what it was doing when it stopped, and the screen is the shell's.
         if process.flatten().is_some_and(|process| process.stopped) {
-            (state.status, state.since, state.ask, state.unsettled) =
+            (state.status, state.since, state.ask, state.next_look.unsettled) =
                 (Status::Unknown, None, None, false);
             state.signals.push(signal("process", "suspended", None));
         }

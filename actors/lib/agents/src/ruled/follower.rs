@@ -12,7 +12,7 @@ use jiff::Timestamp;
 
 use super::conversation::Conversation;
 use super::screen::ScreenReader;
-use crate::adapter::{AgentState, Follower, View, signal};
+use crate::adapter::{AgentState, Follower, NextLook, View, signal};
 use crate::ask_id::AskIds;
 use crate::binding::{Binder, Binding, Pane};
 use crate::definition::Definition;
@@ -172,8 +172,11 @@ impl Follower for RuledFollower {
             request: report.request,
             jobs: self.conversation.jobs(reading.shells, bound.is_ok(), started),
             signals: Vec::from_iter(rules.reads_screen().then_some(rule)),
-            files: vec![self.report_file.clone()],
-            wants_screen: rules.reads_screen(),
+            next_look: NextLook {
+                files: vec![self.report_file.clone()],
+                wants_screen: rules.reads_screen(),
+                ..NextLook::default()
+            },
             ..AgentState::default()
         };
         if let Some(status) = report.status {
@@ -193,9 +196,11 @@ impl Follower for RuledFollower {
         let came_at = seen.since.unwrap_or(since);
         seen.limit = error.as_ref().and_then(|error| self.rules.limit_in(error, came_at));
         self.error_seen = error.map(|error| (error, since));
-        seen.unsettled = view.has_screen && seen.wants_screen && view.screen.is_none();
-        seen.is_redrawing = self.screen.may_redraw(seen.ask.as_ref(), view.screen) || is_retitling;
-        seen.unsettled |= seen.is_redrawing;
+        seen.next_look.unsettled =
+            view.has_screen && seen.next_look.wants_screen && view.screen.is_none();
+        seen.next_look.is_redrawing =
+            self.screen.may_redraw(seen.ask.as_ref(), view.screen) || is_retitling;
+        seen.next_look.unsettled |= seen.next_look.is_redrawing;
         Some(seen)
     }
 }
@@ -260,12 +265,13 @@ impl RuledFollower {
         let was_prompted = binding.transcript.is_none() || digest.has_content();
         let (conversation, transcript) =
             (was_prompted.then_some(&*binding.conversation), binding.transcript.as_deref());
-        seen.resume = self.reopening.command(&self.rules, arguments, variables, conversation);
+        seen.resuming.resume =
+            self.reopening.command(&self.rules, arguments, variables, conversation);
         seen.cwd = self.reopening.folder(&self.rules, arguments, transcript);
-        (seen.timeline, seen.variables) = (timeline, variables.clone());
-        seen.why_sleepless = self.rules.why_sleepless().map(str::to_owned);
-        seen.wants_history = binding.transcript.is_none();
-        seen.wants_screen |= seen.wants_history;
-        seen.files.extend(binding.transcript.filter(|path| path.is_absolute()));
+        (seen.timeline, seen.resuming.variables) = (timeline, variables.clone());
+        seen.resuming.why_sleepless = self.rules.why_sleepless().map(str::to_owned);
+        seen.next_look.wants_history = binding.transcript.is_none();
+        seen.next_look.wants_screen |= seen.next_look.wants_history;
+        seen.next_look.files.extend(binding.transcript.filter(|path| path.is_absolute()));
     }
 }

@@ -13,7 +13,7 @@ use super::jobs::Shells;
 use super::registry::{Entry, NoEntry};
 use super::screen::{Dialog, Shown};
 use super::{ask, registry, rows, screen, status, tasks};
-use crate::adapter::{AgentState, Follower, Screen, View, signal};
+use crate::adapter::{AgentState, Follower, NextLook, Resuming, Screen, View, signal};
 use crate::ask_id::AskIds;
 use crate::reopening::Reopening;
 use crate::rules::{Reading, Rules};
@@ -147,14 +147,18 @@ impl Follower for ClaudeFollower {
                     self.reopening.command(&self.rules, &self.arguments, &variables, prompted)
                 });
                 // Until its next prompt or its exit, only its screen shows a change of mode.
-                AgentState { stale, resume, variables, wants_glances: true, ..seen }
+                let resuming = Resuming { resume, variables, ..seen.resuming };
+                let next_look = NextLook { wants_occasional_screen: true, ..seen.next_look };
+                AgentState { stale, resuming, next_look, ..seen }
             }
             _ => from_screen(&self.rules, view, self.why_unregistered()),
         };
         // Until it draws or registers, a new process may yet turn out to be a headless call.
         let starting = self.registered.is_none() && self.began.elapsed() < ABSENCE_GRACE;
-        seen.unsettled |= starting && seen.status == Status::Unknown;
-        seen.files.extend(self.searched.iter().map(|home| registry::file(home, self.process.pid)));
+        seen.next_look.unsettled |= starting && seen.status == Status::Unknown;
+        seen.next_look
+            .files
+            .extend(self.searched.iter().map(|home| registry::file(home, self.process.pid)));
         Some(AgentState { kind: self.rules.kind.clone(), ..seen })
     }
 }
@@ -177,8 +181,11 @@ fn from_screen(rules: &Rules, view: &View, reason: &str) -> AgentState {
         status,
         ask,
         signals: vec![signal("rule", rule, None)],
-        wants_screen: true,
-        unsettled: view.has_screen && view.screen.is_none(),
+        next_look: NextLook {
+            wants_screen: true,
+            unsettled: view.has_screen && view.screen.is_none(),
+            ..NextLook::default()
+        },
         ..AgentState::default()
     }
 }
@@ -270,10 +277,13 @@ impl Registered {
                 signal("transcript", turn, digest.last_activity),
             ],
             timeline: Some(Timeline::following(&self.transcript, &self.tail, digest)),
-            files: vec![self.transcript.clone()],
-            wants_screen: entry.status.is_none(),
-            // The reply reaches the transcript a moment after the registry says idle.
-            unsettled: entry.status.is_none() || status == Status::Idle && digest.in_turn,
+            next_look: NextLook {
+                files: vec![self.transcript.clone()],
+                wants_screen: entry.status.is_none(),
+                // The reply reaches the transcript a moment after the registry says idle.
+                unsettled: entry.status.is_none() || status == Status::Idle && digest.in_turn,
+                ..NextLook::default()
+            },
             ..AgentState::default()
         };
         if status == Status::Waiting {
@@ -309,10 +319,10 @@ impl Registered {
         }
         seen.signals[0].value += &format!(" ({waiting_for})");
         seen.signals.extend(dialog.as_ref().map(|dialog| signal("screen", dialog.title(), None)));
-        seen.wants_screen = true;
-        seen.unsettled = !found.from_transcript || view.has_screen && dialog.is_none();
+        seen.next_look.wants_screen = true;
+        seen.next_look.unsettled = !found.from_transcript || view.has_screen && dialog.is_none();
         // With no call in the transcript, only the dialog can say what is asked.
-        seen.is_redrawing = !found.from_transcript && view.has_screen && dialog.is_none();
+        seen.next_look.is_redrawing = !found.from_transcript && view.has_screen && dialog.is_none();
         let whole_id = |ask: &Ask| format!("{:?}/{}", self.entry.status_changed(), ask.id);
         let mut id = whole_id(&found.ask);
         if found.from_transcript {
