@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use holdfast_protocol::{Failure, FailureKind, crash};
 
 use crate::command::Git;
-use crate::layout::Layout;
+use crate::layout::{self, Layout};
 use crate::made::Made;
 
 const MAX_SLUG_CHARS: usize = 32;
@@ -61,10 +61,10 @@ impl Repository {
         })?;
         let common = std::fs::canonicalize(common).map_err(Failure::failed)?;
         let checkout = Layout::of(folder).filter(|layout| layout.common == common);
-        let main = checkout
-            .as_ref()
-            .filter(|layout| !layout.is_linked())
-            .map_or_else(|| crate::layout::owner(&common), |layout| layout.root.clone());
+        let main = match &checkout {
+            Some(layout) if !layout.is_linked() => layout.root.clone(),
+            _ => layout::owner(&common),
+        };
         Ok(Repository { git, checkout, common, main })
     }
 
@@ -86,15 +86,11 @@ impl Repository {
         branch: Option<String>,
         base: Option<String>,
     ) -> Result<Wanted, Failure> {
-        if let Some(name) = &branch
-            && (name.starts_with('-')
-                || self
-                    .git
-                    .text(&["check-ref-format", &format!("refs/heads/{name}")])
-                    .await
-                    .is_err())
-        {
-            return Err(usage(format!("{name:?} cannot be the name of a branch")));
+        if let Some(name) = &branch {
+            let check = ["check-ref-format", &format!("refs/heads/{name}")];
+            if name.starts_with('-') || self.git.text(&check).await.is_err() {
+                return Err(usage(format!("{name:?} cannot be the name of a branch")));
+            }
         }
         let followed = match (&branch, &base) {
             (Some(name), None) => self.remote_branch(name).await?,
@@ -111,11 +107,8 @@ impl Repository {
             None => Failure::failed("the repository has no commits yet, and a worktree needs one"),
         })?;
         // A name such as `HEAD~2` would mean another commit inside the worktree.
-        let full = self
-            .git
-            .text(&["rev-parse", "--verify", "--abbrev-ref", "--end-of-options", &name])
-            .await
-            .unwrap_or_default();
+        let abbreviate = ["rev-parse", "--verify", "--abbrev-ref", "--end-of-options", &name];
+        let full = self.git.text(&abbreviate).await.unwrap_or_default();
         let base =
             if matches!(&*full, "" | "HEAD") { start.chars().take(12).collect() } else { full };
         let (start, upstream) = followed.map_or((start, None), |(at, it)| (at, Some(it)));
@@ -167,7 +160,7 @@ impl Repository {
         parent: Option<&Path>,
         wanted: &Wanted,
     ) -> Result<Made, Failure> {
-        let project = crate::layout::name(&self.main);
+        let project = layout::name(&self.main);
         let parent = parent.map_or_else(
             || self.main.with_file_name(format!("{project}.worktrees")),
             |parent| parent.join(&project),
@@ -175,10 +168,9 @@ impl Repository {
         let real = parent.ancestors().find_map(|above| {
             Some(above.canonicalize().ok()?.join(parent.strip_prefix(above).ok()?))
         });
-        let (parent, branches) = (
-            real.unwrap_or(parent),
-            self.git.text(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"]).await?,
-        );
+        let parent = real.unwrap_or(parent);
+        let list = ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"];
+        let branches = self.git.text(&list).await?;
         let is_taken = |name: &str| {
             branches.lines().any(|branch| branch == name || branch.split('/').next() == Some(name))
         };

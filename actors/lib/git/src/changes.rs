@@ -159,26 +159,25 @@ impl Snapshot {
 
     pub async fn diff(&self) -> Result<Diff, Failure> {
         let printed = self.comparison.patch(&self.private).await?;
-        let (facts, comparison, unread) =
+        let (git, comparison, unread) =
             (self.facts.clone(), self.comparison.clone(), self.unread.clone());
         Ok(blocking(move || {
-            let unread = unread.into_iter().map(|path| {
-                let mut file = FileDiff::default();
-                (file.path, file.binary) = (path, true);
-                file
+            let unread = unread.into_iter().map(|path| FileDiff {
+                path,
+                binary: true,
+                ..FileDiff::default()
             });
             let files = comparison.files.iter().cloned().chain(unread).take(MAX_LISTED_FILES);
-            let mut diff = Diff::default();
-            (diff.git, diff.files) = (facts, files.collect());
-            diff.cut = printed.code != Some(0) || diff.files.len() < diff.git.files as usize;
+            let mut files: Vec<_> = files.collect();
+            let mut cut = printed.code != Some(0) || files.len() < git.files as usize;
             let (whole, mut room) = (String::from_utf8_lossy(&printed.bytes), MAX_PATCH_BYTES);
-            for (file, patch) in diff.files.iter_mut().zip(split_by_file(&whole)) {
+            for (file, patch) in files.iter_mut().zip(split_by_file(&whole)) {
                 match room.checked_sub(patch.len()) {
                     Some(rest) => (file.patch, room) = (patch.to_owned(), rest),
-                    None => diff.cut = true,
+                    None => cut = true,
                 }
             }
-            diff
+            Diff { git, files, cut }
         })
         .await)
     }
@@ -207,12 +206,13 @@ fn describe(private: &PrivateGit, branch: Option<&str>) -> work::Git {
     let mut remotes = private.config.remotes();
     // `gh pr checkout` puts a fork's address here.
     remotes.extend(setting("remote").and_then(crate::config::repo_at));
-    let mut facts = work::Git::default();
-    facts.branch = branch.map(|name| text::line(name, 255));
-    facts.worktree = private.layout.is_linked();
-    facts.upstream = setting("merge").map(|name| text::line(name, 255));
-    facts.remotes = remotes.iter().take(MAX_REMOTES).map(|repo| repo.address()).collect();
-    facts
+    work::Git {
+        branch: branch.map(|name| text::line(name, 255)),
+        worktree: private.layout.is_linked(),
+        upstream: setting("merge").map(|name| text::line(name, 255)),
+        remotes: remotes.iter().take(MAX_REMOTES).map(|repo| repo.address()).collect(),
+        ..work::Git::default()
+    }
 }
 
 /// A file that changes its type, such as to a symlink, has two parts under the same heading.

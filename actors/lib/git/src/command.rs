@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -98,6 +99,11 @@ pub(crate) fn path_list<'a>(paths: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8
     paths.into_iter().flat_map(|path| [path, b"\0"]).collect::<Vec<_>>().concat()
 }
 
+/// The arguments of a command that is limited to the paths that `pathspecs` match.
+pub(crate) fn with_pathspecs(words: &[&str], pathspecs: &[OsString]) -> Vec<OsString> {
+    words.iter().chain(&["--"]).map(OsString::from).chain(pathspecs.iter().cloned()).collect()
+}
+
 /// The items of output that was asked for with `-z`.
 pub fn items(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.split(|byte| *byte == 0).filter(|item| !item.is_empty())
@@ -164,12 +170,8 @@ impl Git {
 
     /// With a caller's environment, which has what a fetch needs to log in.
     pub fn with_all(mut self, environment: &[(OsString, OsString)]) -> Git {
-        self.variables.extend(
-            environment
-                .iter()
-                .filter(|(name, _)| !LOCAL_VARIABLES.iter().any(|local| name == local))
-                .cloned(),
-        );
+        let is_local = |name: &OsString| LOCAL_VARIABLES.iter().any(|local| name == local);
+        self.variables.extend(environment.iter().filter(|(name, _)| !is_local(name)).cloned());
         // The caller's `PATH` may lead to another git.
         self.version = Arc::default();
         self
@@ -258,11 +260,8 @@ impl Git {
         if self.may_write {
             holdfast_os::umask::set_for(git.as_std_mut(), self.umask);
         }
-        git.current_dir("/")
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true);
+        git.current_dir("/").kill_on_drop(true);
+        git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let running = async {
             // Starting a program waits for the disk, and for the scheduler on a busy machine.
             let mut child = blocking(move || git.spawn()).await?;
@@ -273,13 +272,9 @@ impl Git {
                 stdout?.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes).await.ok().and(Some(bytes))
             };
             let (_, bytes, done) = tokio::join!(writing, reading, child.wait_with_output());
-            let done = done?;
+            let (done, bytes) = (done?, bytes.unwrap_or_default());
             let complaint = text::block(&String::from_utf8_lossy(&done.stderr), 2000);
-            std::io::Result::Ok(Output {
-                code: done.status.code(),
-                bytes: bytes.unwrap_or_default(),
-                complaint,
-            })
+            io::Result::Ok(Output { code: done.status.code(), bytes, complaint })
         };
         let done = tokio::time::timeout(TIMEOUT, running)
             .await
@@ -303,16 +298,8 @@ impl Git {
 
     /// The commit that a name stands for, if any.
     pub async fn commit(&self, name: &str) -> Option<String> {
-        self.clone()
-            .for_reading()
-            .text(&[
-                "rev-parse",
-                "--verify",
-                "--quiet",
-                "--end-of-options",
-                &format!("{name}^{{commit}}"),
-            ])
-            .await
-            .ok()
+        let name = format!("{name}^{{commit}}");
+        let args = ["rev-parse", "--verify", "--quiet", "--end-of-options", &name];
+        self.clone().for_reading().text(&args).await.ok()
     }
 }

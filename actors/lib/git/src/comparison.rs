@@ -10,11 +10,12 @@ use holdfast_protocol::Failure;
 use holdfast_protocol::work::FileDiff;
 use holdfast_runtime::task::blocking;
 
-use crate::command::{Output, items};
+use crate::command::{Output, items, with_pathspecs};
 use crate::index::{SUBMODULE_MODE, entry_line};
 use crate::private::PrivateGit;
 use crate::tree::MANY_FILES;
 
+#[derive(Default)]
 pub struct Comparison {
     from: String,
     to: String,
@@ -54,24 +55,20 @@ impl Comparison {
             from: from.to_owned(),
             to: to.to_owned(),
             pathspecs: pathspecs.to_vec(),
-            files: Vec::new(),
-            versions: Vec::new(),
-            unfetched: Vec::new(),
+            ..Comparison::default()
         };
-        let mut counted = match earlier {
-            Some(earlier) => comparison.count_what_is_new(private, earlier).await,
-            None => None,
-        };
-        if counted.is_none() {
-            counted = Some(match comparison.count(private, pathspecs).await {
-                Err(_) if private.config.is_partial_clone() => {
-                    comparison.leave_out_unfetched(private).await?;
-                    comparison.count(private, pathspecs).await?
-                }
-                all => all?,
-            });
+        if let Some(earlier) = earlier
+            && let Some(counted) = comparison.count_what_is_new(private, earlier).await
+        {
+            (comparison.versions, comparison.files) = counted;
+            return Ok(comparison);
         }
-        (comparison.versions, comparison.files) = counted.unwrap_or_default();
+        let mut counted = comparison.count(private, pathspecs).await;
+        if counted.is_err() && private.config.is_partial_clone() {
+            comparison.leave_out_unfetched(private).await?;
+            counted = comparison.count(private, pathspecs).await;
+        }
+        (comparison.versions, comparison.files) = counted?;
         Ok(comparison)
     }
 
@@ -85,13 +82,9 @@ impl Comparison {
         options: &[&str],
         pathspecs: &[OsString],
     ) -> Result<Output, Failure> {
-        let words = [
-            &["diff-tree", "-r", "--no-ext-diff", "--no-textconv"],
-            options,
-            &[&self.from, &self.to, "--"],
-        ];
-        let mut args: Vec<_> = words.concat().into_iter().map(OsStr::new).collect();
-        args.extend(pathspecs.iter().map(OsString::as_os_str));
+        let command = ["diff-tree", "-r", "--no-ext-diff", "--no-textconv"];
+        let args =
+            with_pathspecs(&[&command, options, &[&self.from, &self.to]].concat(), pathspecs);
         private.git.output(&args, &[]).await
     }
 
@@ -208,12 +201,11 @@ fn parse_counts(printed: &[u8]) -> Vec<FileDiff> {
     let next = || {
         let line = rest.next()?;
         let [added, taken, path] = line.splitn(3, '\t').collect::<Vec<_>>().try_into().ok()?;
-        let mut file = FileDiff::default();
-        (file.insertions, file.deletions, file.binary) =
-            (added.parse().unwrap_or(0), taken.parse().unwrap_or(0), added == "-");
-        (file.old_path, file.path) =
+        let (old_path, path) =
             if path.is_empty() { (rest.next(), rest.next()?) } else { (None, path.to_owned()) };
-        Some(file)
+        let (insertions, deletions) = (added.parse().unwrap_or(0), taken.parse().unwrap_or(0));
+        let binary = added == "-";
+        Some(FileDiff { path, old_path, insertions, deletions, binary, patch: String::new() })
     };
     std::iter::from_fn(next).collect()
 }

@@ -44,12 +44,9 @@ pub async fn apply(
     mut may_read: impl FnMut(u64) -> bool,
 ) -> Result<HashMap<Vec<u8>, Filtered>, Failure> {
     let (defined, mut outcomes) = (private.config.clean_filters(), HashMap::new());
-    if defined.is_empty() {
-        return Ok(outcomes);
-    }
     let files: Vec<_> =
         candidates.iter().filter(|one| matches!(one.on_disk, OnDisk::File { .. })).collect();
-    if files.is_empty() {
+    if defined.is_empty() || files.is_empty() {
         return Ok(outcomes);
     }
     let paths = path_list(files.iter().map(|file| &*file.path));

@@ -18,24 +18,14 @@ const MAX_COPIED_FILES: usize = 1000;
 impl Repository {
     /// Copies the ignored files that the main checkout's `.worktreeinclude` names.
     pub async fn copy_included(&self, made: &mut Made) -> Result<(), Failure> {
-        let roots =
+        let mut roots =
             [&self.main].into_iter().chain(self.checkout.as_ref().map(|layout| &layout.root));
-        let Some(source) = roots.into_iter().find(|root| root.join(INCLUDE_FILE).is_file()) else {
+        let Some(source) = roots.find(|root| root.join(INCLUDE_FILE).is_file()) else {
             return Ok(());
         };
         let git = self.git.at(source);
-        let named = git
-            .bytes(
-                &[
-                    "ls-files",
-                    "-z",
-                    "--others",
-                    "--ignored",
-                    &format!("--exclude-from={INCLUDE_FILE}"),
-                ],
-                &[],
-            )
-            .await?;
+        let patterns = format!("--exclude-from={INCLUDE_FILE}");
+        let named = git.bytes(&["ls-files", "-z", "--others", "--ignored", &patterns], &[]).await?;
         let ignored = git.output(&["check-ignore", "-z", "--stdin"], &named).await?.bytes;
         let paths = items(&ignored)
             .flat_map(str::from_utf8)

@@ -12,7 +12,7 @@ use holdfast_os::small_file;
 use holdfast_protocol::Failure;
 use holdfast_runtime::task::blocking;
 
-use crate::command::{Git, items};
+use crate::command::{Git, items, with_pathspecs};
 use crate::private::PrivateGit;
 
 pub const SUBMODULE_MODE: &str = "160000";
@@ -78,9 +78,7 @@ impl Index {
         if with_untracked {
             args.extend(["--others", "--exclude-standard"]);
         }
-        args.push("--");
-        let mut args: Vec<_> = args.into_iter().map(OsStr::new).collect();
-        args.extend(pathspecs.iter().map(OsString::as_os_str));
+        let args = with_pathspecs(&args, pathspecs);
         let (printed, root) = (self.git.bytes(&args, &[]).await?, self.root.clone());
         Ok(blocking(move || {
             let mut candidates = parse_listing(&printed);

@@ -1,5 +1,6 @@
 //! Where a checkout keeps its files, and what its `HEAD` is.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -59,19 +60,13 @@ impl Layout {
     pub fn head_stamp(&self) -> u64 {
         let files = ["HEAD", "logs/HEAD", "reftable/tables.list"]
             .map(|file| Fingerprint::of(&self.own.join(file)));
-        std::hash::BuildHasher::hash_one(
-            &std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::new(),
-            files,
-        )
+        BuildHasherDefault::<DefaultHasher>::new().hash_one(files)
     }
 
     /// The branch that is checked out, or that is being rebased.
     pub async fn branch(&self, git: &Git) -> Option<String> {
-        let rebased = || {
-            ["rebase-merge", "rebase-apply"]
-                .iter()
-                .find_map(|folder| small_file::read(&self.own.join(folder).join("head-name")).ok())
-        };
+        let head_name = |folder| small_file::read(&self.own.join(folder).join("head-name")).ok();
+        let rebased = || head_name("rebase-merge").or_else(|| head_name("rebase-apply"));
         let git = git.clone().for_reading();
         let name = git.text(&["symbolic-ref", "--quiet", "HEAD"]).await.ok().or_else(rebased)?;
         Some(name.trim().strip_prefix("refs/heads/")?.to_owned())

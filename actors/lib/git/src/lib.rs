@@ -23,6 +23,7 @@ mod tree;
 mod unsaved_work;
 pub mod version;
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -72,14 +73,9 @@ pub async fn remotes(config: &Path) -> Vec<Repo> {
 }
 
 async fn named_remotes(config: &Path) -> Vec<(String, Option<Repo>)> {
-    let args = [
-        "config".as_ref(),
-        "--null".as_ref(),
-        "--file".as_ref(),
-        config.as_os_str(),
-        "--get-regexp".as_ref(),
-        r"^remote\..*\.(push)?url$".as_ref(),
-    ];
+    let read = ["config", "--null", "--file"].map(OsStr::new);
+    let urls = ["--get-regexp", r"^remote\..*\.(push)?url$"].map(OsStr::new);
+    let args = [&read[..], &[config.as_os_str()], &urls].concat();
     let git = Git::new(Path::new("/")).for_reading();
     let printed = tokio::time::timeout(CONFIG_TIMEOUT, git.text(&args)).await;
     let remote = |entry: &str| {

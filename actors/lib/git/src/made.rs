@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::command::Git;
-use crate::layout::Layout;
+use crate::layout::{self, Layout};
 
 /// A file in the worktree's own git folder. git deletes it with the worktree, so one that the user
 /// makes later at the same path has none.
@@ -73,8 +73,7 @@ impl Made {
 
     /// The name of its repository.
     pub fn project(&self) -> String {
-        let owner = crate::layout::owner(&self.common);
-        crate::layout::name(&owner)
+        layout::name(&layout::owner(&self.common))
     }
 
     /// Whether `finish` may still have something to remove.

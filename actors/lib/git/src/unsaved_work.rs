@@ -10,7 +10,7 @@ use holdfast_protocol::Failure;
 use crate::command::{Git, items};
 use crate::contents::Contents;
 use crate::including;
-use crate::index::SUBMODULE_MODE;
+use crate::index::{SUBMODULE_MODE, split_entry};
 use crate::layout::Layout;
 use crate::made::Made;
 use crate::private::PrivateGit;
@@ -120,12 +120,10 @@ pub async fn unreferenced_commits(
     elsewhere: &[String],
 ) -> Result<Vec<String>, Failure> {
     let passing = ["refs/stash", "refs/worktree/*", "refs/bisect/*"].into_iter().chain(branch);
-    let mut args: Vec<_> = ["rev-list", "--no-commit-header", "--format=%h %s", tip, "--not"]
-        .map(str::to_owned)
-        .into();
-    args.extend(elsewhere.iter().cloned());
-    args.extend(passing.map(|name| format!("--exclude={name}")));
-    args.push("--glob=refs/*".to_owned());
+    let excluded: Vec<_> = passing.map(|name| format!("--exclude={name}")).collect();
+    let mut args = vec!["rev-list", "--no-commit-header", "--format=%h %s", tip, "--not"];
+    args.extend(elsewhere.iter().chain(&excluded).map(String::as_str));
+    args.push("--glob=refs/*");
     Ok(git.text(&args).await?.lines().map(str::to_owned).collect())
 }
 
@@ -143,9 +141,9 @@ impl Index {
         let mut index = Index::default();
         // Each item is `FLAG MODE HASH STAGE`, a tab, and the path.
         for item in items(&git.bytes(&["ls-files", "-z", "-v", "--stage"], &[]).await?) {
-            let Some(tab) = item.iter().position(|byte| *byte == b'\t') else { continue };
-            let fields = String::from_utf8_lossy(&item[..tab]);
-            let path = PathBuf::from(OsStr::from_bytes(&item[tab + 1..]));
+            let Some((fields, path)) = split_entry(item) else { continue };
+            let fields = String::from_utf8_lossy(fields);
+            let path = PathBuf::from(OsStr::from_bytes(path));
             match fields.split(' ').collect::<Vec<_>>()[..] {
                 [_, SUBMODULE_MODE, ..] => index.submodules.push(path.clone()),
                 [flag, _, hash, _] if flag == "S" || flag.chars().all(char::is_lowercase) => {
