@@ -33,14 +33,8 @@ impl Default for GitHub {
 impl GitHub {
     /// The host of a pull request that names none. github.com and ghe.com have their API on `api.`.
     pub fn host(&self) -> String {
-        let Some(rest) = self
-            .api_url
-            .as_ref()
-            .and_then(|url| url.0.split_once("://"))
-            .map(|(_, rest)| rest.to_lowercase())
-        else {
-            return "github.com".to_owned();
-        };
+        let url = self.api_url.as_ref().and_then(|url| url.0.split_once("://"));
+        let rest = url.map_or("github.com".to_owned(), |(_, rest)| rest.to_lowercase());
         let (host, path) = rest.split_once('/').unwrap_or((&rest, ""));
         host.strip_prefix("api.").filter(|_| !path.contains("api")).unwrap_or(host).to_owned()
     }

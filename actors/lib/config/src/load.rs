@@ -1,8 +1,7 @@
 //! Reading `config.toml`, with errors that name the file, line and key.
 
 use std::fs::File;
-use std::io;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use holdfast_protocol::{Home, text};
@@ -28,11 +27,10 @@ pub struct Settings {
 impl Settings {
     /// Reads the user's file. None at all means the defaults.
     pub fn load(path: &Path) -> Result<Settings, ConfigError> {
-        let unreadable = |error| ConfigError(format!("{}: {error}", path.display()));
         match read_text(path) {
             Ok(source) => parse(path, source),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Settings::default()),
-            Err(error) => Err(unreadable(error)),
+            Err(error) => Err(ConfigError(format!("{}: {error}", path.display()))),
         }
     }
 
@@ -105,11 +103,14 @@ fn key_on_line(line: &str) -> String {
 fn unknown_key(path: &Path, key: &str) -> String {
     let last_part = |key: &str| key.rsplit('.').next().unwrap_or(key).to_lowercase();
     // A key under the wrong heading is as common as a misspelt one.
-    let distance = |known: &&&str| {
+    let distance = |known: &String| {
         let whole = strsim::damerau_levenshtein(&key.to_lowercase(), known);
         (whole.min(strsim::damerau_levenshtein(&last_part(key), &last_part(known)) + 1), whole)
     };
-    let nearest = KEYS.iter().min_by_key(distance).unwrap_or(&"");
+    let known = KEYS.iter().flat_map(|&(table, keys)| {
+        [table.to_owned()].into_iter().chain(keys.iter().map(move |key| format!("{table}.{key}")))
+    });
+    let nearest = known.min_by_key(distance).unwrap_or_default();
     let hint =
         if distance(&nearest).0 * 2 <= key.len() { "did you mean" } else { "the nearest is" };
     let key = text::line(key, 80);

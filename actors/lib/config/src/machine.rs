@@ -36,10 +36,8 @@ impl Machine {
     fn check(&self) -> Result<(), String> {
         let is_odd = |letter: char| letter.is_whitespace() || letter.is_control();
         if self.ssh.is_empty() || self.ssh.starts_with('-') || self.ssh.contains(is_odd) {
-            return Err(format!(
-                "`ssh` is {:?}, not one host; options go in ssh's own config",
-                self.ssh
-            ));
+            let ssh = &self.ssh;
+            return Err(format!("`ssh` is {ssh:?}, not one host; options go in ssh's own config"));
         }
         let name = self.name();
         let is_plain = |letter: char| letter.is_alphanumeric() || "._-".contains(letter);
@@ -66,11 +64,9 @@ impl TryFrom<Vec<Machine>> for Machines {
         }
         for (at, machine) in machines.iter().enumerate() {
             machine.check()?;
-            if machines[..at].iter().any(|other| other.name() == machine.name()) {
-                return Err(format!(
-                    "two machines are called {:?}; give one a `name`",
-                    machine.name()
-                ));
+            let name = machine.name();
+            if machines[..at].iter().any(|other| other.name() == name) {
+                return Err(format!("two machines are called {name:?}; give one a `name`"));
             }
         }
         Ok(Machines(machines))

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use reqwest::header::{HeaderMap, HeaderValue};
-use reqwest::{Client, Method, Url, redirect};
+use reqwest::{Client, Url, redirect};
 use tokio::sync::OnceCell;
 
 /// A host that has not accepted the connection by then counts as unreachable.
@@ -98,7 +98,7 @@ impl Server {
         url.set_path(path);
         let mut request = match json {
             Some(json) => client.post(url).header("content-type", "application/json").body(json),
-            None => client.request(Method::GET, url),
+            None => client.get(url),
         };
         for (name, value) in headers {
             let unusable = |_| Error::Unusable(format!("the {name} header cannot hold that text"));

@@ -1,8 +1,7 @@
 //! Opening files that others write, which may be anything at all.
 
 use std::fs::File;
-use std::io;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use holdfast_protocol::text;

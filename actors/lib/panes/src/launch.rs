@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use holdfast_os::ProcessId;
@@ -15,6 +17,7 @@ use holdfast_wire::terminal::{Caller, Reply, Request, Size};
 use crate::account::{self, Account};
 use crate::held::Terminal;
 use crate::pane::Pane;
+use crate::tmux::Listing;
 use crate::tmux::command::{TmuxError, run};
 
 /// Holds the script that a login shell runs. Passing it in a variable works in fish as in bash.
@@ -96,14 +99,17 @@ impl Launch {
         Ok(session)
     }
 
+    fn variables_set(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.variables.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)))
+    }
+
     /// The command that runs it with the user's login environment. The variables are also set on the
     /// pane's first process, where others look for them.
     fn through_login_shell(&self, account_file: Option<&Path>) -> Vec<String> {
         let shell = std::env::var("SHELL").ok().filter(|shell| Path::new(shell).is_file());
         let (shell, folder) =
             (shell.as_deref().unwrap_or("/bin/sh"), self.folder.to_string_lossy());
-        let set =
-            self.variables.iter().filter_map(|(name, it)| Some(format!("{name}={}", it.as_ref()?)));
+        let set = self.variables_set().map(|(name, value)| format!("{name}={value}"));
         let run = ["/bin/sh", "-c", THROUGH_LOGIN_SHELL, shell, &folder, &self.script()];
         let account_file = account_file.unwrap_or(Path::new("")).display();
         ["/usr/bin/env".to_owned(), format!("{}={account_file}", account::VARIABLE)]
@@ -130,11 +136,8 @@ impl Launch {
         let direnv = self.command.get(..3).filter(|words| words[0] == "direnv");
         script += &self.account.script(direnv.unwrap_or_default());
         let command: Vec<_> = self.command.iter().map(|word| quoted(word)).collect();
-        format!(
-            "{script}cd {} && exec {}",
-            quoted(&self.folder.to_string_lossy()),
-            command.join(" ")
-        )
+        let folder = quoted(&self.folder.to_string_lossy());
+        format!("{script}cd {folder} && exec {}", command.join(" "))
     }
 
     async fn in_held_session(
@@ -148,38 +151,26 @@ impl Launch {
                 caller.environment.retain(|(name, _)| {
                     !name.to_str().is_some_and(|name| self.variables.contains_key(name))
                 });
-                let set = self
-                    .variables
-                    .iter()
-                    .filter_map(|(name, value)| Some((name.into(), value.as_ref()?.into())));
-                caller.environment.extend(set);
+                caller
+                    .environment
+                    .extend(self.variables_set().map(|(name, it)| (name.into(), it.into())));
                 (self.command.clone(), caller)
             }
             None => {
                 let environment = std::env::vars_os().filter(|(name, _)| name != "TERM").collect();
-                (
-                    by_login,
-                    Caller {
-                        environment,
-                        size: SIZE,
-                        open_files_limit: Some(4096),
-                        umask: holdfast_os::umask::USUAL,
-                    },
-                )
+                let (open_files_limit, umask) = (Some(4096), holdfast_os::umask::USUAL);
+                (by_login, Caller { environment, size: SIZE, open_files_limit, umask })
             }
         };
-        let (command, folder): (Vec<_>, _) =
-            (command.iter().map(OsString::from).collect(), &self.folder);
+        let command: Vec<_> = command.iter().map(OsString::from).collect();
         let numbered = (2..=MAX_NAME_TRIES).map(|number| format!("{}-{number}", self.name));
         for name in [self.name.clone()].into_iter().chain(numbered) {
             if terminal.call(Request::Find { session: name.clone() }).await.is_ok() {
                 continue;
             }
-            let (command, caller) = (command.clone(), caller.clone());
-            return match terminal
-                .call(Request::New { name: Some(name), command, folder: folder.into(), caller })
-                .await?
-            {
+            let folder = self.folder.clone().into();
+            let new = Request::New { name: Some(name), command, folder, caller };
+            return match terminal.call(new).await? {
                 Reply::Session { session } => Ok(session.id.session_id()),
                 _ => Err(Failure::unexpected_reply()),
             };
@@ -211,27 +202,18 @@ impl Launch {
             _ => vec!["new-session", "-s", &name, "-x", "120", "-y", "40"],
         };
         if let Some(folder) = socket.parent() {
-            let _ = std::os::unix::fs::DirBuilderExt::mode(&mut std::fs::DirBuilder::new(), 0o700)
-                .create(folder);
+            let _ = DirBuilder::new().mode(0o700).create(folder);
         }
         let printed = run(socket, &[command, options].concat()).await?;
-        let pane = || {
+        let session = || {
             let [server, id, pid] =
                 printed.split_whitespace().collect::<Vec<_>>().try_into().ok()?;
-            let server = ProcessId::of(server.parse().ok()?)?;
-            let generation =
-                format!("{}/{}/{}", holdfast_os::boot_id().ok()?, server.pid, server.start);
-            let process = ProcessId::of(pid.parse().ok()?)?;
-            Some(Pane {
-                kind: PaneKind::Tmux,
-                id: id.to_owned(),
-                process,
-                generation,
-                ..Pane::default()
-            })
+            let server = Listing { server_pid: server.parse().ok()?, panes: Vec::new() };
+            let generation = server.generation(&holdfast_os::boot_id().ok()?)?;
+            let (id, process) = (id.to_owned(), ProcessId::of(pid.parse().ok()?)?);
+            let pane = Pane { kind: PaneKind::Tmux, id, process, generation, ..Pane::default() };
+            Some(pane.session_id())
         };
-        pane()
-            .map(|pane| pane.session_id())
-            .ok_or_else(|| TmuxError::Failed("its program ended at once".into()))
+        session().ok_or_else(|| TmuxError::Failed("its program ended at once".into()))
     }
 }

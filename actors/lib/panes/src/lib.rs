@@ -15,6 +15,7 @@ pub use self::access::{Capture, PaneAccess};
 use self::held::{HeldPane, Terminal};
 pub use self::pane::Pane;
 use self::tmux::access::TmuxPane;
+use self::tmux::command::run;
 
 /// Access to a pane's screen and keyboard, or `None` if the agent runs in a terminal that Holdfast cannot reach.
 pub fn open(pane: &Pane, terminal: &Terminal) -> Option<Box<dyn PaneAccess>> {
@@ -28,15 +29,12 @@ pub fn open(pane: &Pane, terminal: &Terminal) -> Option<Box<dyn PaneAccess>> {
 pub async fn close(pane: &Pane, terminal: &Terminal) -> Result<(), Failure> {
     match (pane.kind, &pane.socket) {
         (PaneKind::Tmux, Some(socket)) => {
-            tmux::command::run(socket, &["kill-pane", "-t", &pane.id])
-                .await
-                .map(drop)
-                .map_err(Failure::failed)
+            run(socket, &["kill-pane", "-t", &pane.id]).await.map(drop).map_err(Failure::failed)
         }
-        (PaneKind::Held, _) => terminal
-            .call(Request::Kill { id: pane.id.parse().map_err(Failure::failed)? })
-            .await
-            .map(drop),
+        (PaneKind::Held, _) => {
+            let id = pane.id.parse().map_err(Failure::failed)?;
+            terminal.call(Request::Kill { id }).await.map(drop)
+        }
         _ => Err(Failure::failed(format!(
             "it runs in a terminal that is not ours, as pid {}; end it there",
             pane.process.pid

@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use holdfast_os::ProcessId;
-use holdfast_protocol::session;
-use holdfast_protocol::session::{PaneKind, SessionId};
+use holdfast_protocol::session::{self, PaneKind, SessionId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

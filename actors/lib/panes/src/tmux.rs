@@ -27,25 +27,11 @@ pub async fn screens(socket: &Path, panes: &[(String, u32)]) -> Vec<Option<(Stri
     let mut screens = Vec::new();
     while screens.len() < panes.len() {
         let batch = panes.iter().zip(&starts).skip(screens.len()).take(MAX_CAPTURES_PER_COMMAND);
-        let arguments: Vec<_> = batch
-            .flat_map(|((pane, _), start)| {
-                [
-                    "capture-pane",
-                    "-p",
-                    "-S",
-                    start,
-                    "-t",
-                    pane,
-                    ";",
-                    "display",
-                    "-p",
-                    "-t",
-                    pane,
-                    &titled,
-                    ";",
-                ]
-            })
-            .collect();
+        let mut arguments = Vec::new();
+        for ((pane, _), start) in batch {
+            arguments.extend(["capture-pane", "-p", "-S", start, "-t", pane, ";"]);
+            arguments.extend(["display", "-p", "-t", pane, &titled, ";"]);
+        }
         let Ok(ran) = run_partly(socket, &arguments, "").await else { break };
         let mut parts: Vec<_> = ran.output.split(&divider).collect();
         parts.pop();

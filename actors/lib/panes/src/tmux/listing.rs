@@ -8,9 +8,8 @@ use holdfast_protocol::session::PaneKind;
 use holdfast_protocol::text;
 use jiff::Timestamp;
 
-use super::command::TmuxError;
+use super::command::{self, TmuxError};
 use crate::pane::Pane;
-use crate::tmux::command;
 
 /// The names come last. They may hold any sign but a line break, so the first is quoted with
 /// backslashes. tmux stops renaming a window once the user has named it.

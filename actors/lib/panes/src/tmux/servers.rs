@@ -11,9 +11,8 @@ use holdfast_config::UserPath;
 use holdfast_protocol::session::Warning;
 use holdfast_runtime::link;
 
-use super::command::TmuxError;
+use super::command::{self, TmuxError};
 use super::listing::Listing;
-use crate::tmux::command;
 
 /// More servers than this are ignored; each costs a process per tick.
 const MAX_SERVERS: usize = 64;
@@ -125,8 +124,7 @@ async fn poll(socket: PathBuf, version: Arc<OnceLock<String>>) -> Polled {
 
 /// The sockets in tmux's own folder for this user, and those in the settings.
 fn sockets(extra: &[UserPath]) -> BTreeSet<PathBuf> {
-    let folder = socket_folder();
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let entries = std::fs::read_dir(socket_folder()).into_iter().flatten().flatten();
     (entries.map(|entry| entry.path()))
         .chain(extra.iter().map(|path| path.0.clone()))
         .filter_map(|path| path.canonicalize().ok())
