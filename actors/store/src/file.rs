@@ -24,11 +24,10 @@ pub struct Revision {
 
 impl Revision {
     pub fn read(transaction: &ReadTransaction) -> anyhow::Result<Revision> {
-        let (database, commits) = match transaction.open_table(REVISION) {
-            Ok(table) => table.get_owned(())?.map(|row| row.value()).unwrap_or_default(),
-            Err(redb::TableError::TableDoesNotExist(_)) => (0, 0),
-            Err(error) => return Err(error.into()),
+        let Some(table) = tables::open(transaction, REVISION)? else {
+            return Ok(Revision::default());
         };
+        let (database, commits) = table.get_owned(())?.map(|row| row.value()).unwrap_or_default();
         Ok(Revision { database, commits })
     }
 

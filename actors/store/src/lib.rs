@@ -19,42 +19,33 @@ use self::database::Database;
 pub fn run(home: &Home) -> anyhow::Result<()> {
     role::run(home, Role::Store, async |context| {
         let state = context.home.state().to_owned();
-        context.tree.spawn("database", move |_| Ok(Store(Database::in_folder(&state)))).await
+        context.tree.spawn("database", move |_| Ok(Database::in_folder(&state))).await
     })
 }
 
-struct Store(Database);
-
-impl Worker for Store {
+impl Worker for Database {
     type Message = Incoming<Request>;
 
-    async fn handle(
-        &mut self,
-        Incoming { request, responder }: Self::Message,
-    ) -> anyhow::Result<()> {
-        let database = &mut self.0;
-        let outcome = match request {
-            Request::Scan(range) => database
-                .read(|transaction| tables::scan(transaction, &range))
-                .map(|(entries, next)| Reply::Scanned {
-                    entries,
-                    next,
-                    notice: database.notice(),
-                    file: Some(database.file_id()),
-                }),
-            Request::Write { entries } => database
-                .write(|transaction| tables::apply(transaction, &entries))
-                .map(|()| Reply::Written { file: Some(database.file_id()) }),
-            Request::Purge => {
-                database.purge().map(|()| Reply::Written { file: Some(database.file_id()) })
-            }
-            Request::Unknown => Err(Failure::unknown_request().into()),
-        };
-        responder.reply(outcome.map_err(Failure::failed));
+    async fn handle(&mut self, incoming: Incoming<Request>) -> anyhow::Result<()> {
+        incoming.responder.reply(answer(self, incoming.request).map_err(Failure::failed));
         Ok(())
     }
 
     async fn stop(&mut self) {
-        self.0.close();
+        self.close();
     }
+}
+
+fn answer(database: &mut Database, request: Request) -> anyhow::Result<Reply> {
+    match request {
+        Request::Scan(range) => {
+            let (entries, next) = database.read(|from| tables::scan(from, &range))?;
+            let (notice, file) = (database.notice(), Some(database.file_id()));
+            return Ok(Reply::Scanned { entries, next, notice, file });
+        }
+        Request::Write { entries } => database.write(|into| tables::apply(into, &entries))?,
+        Request::Purge => database.purge()?,
+        Request::Unknown => return Err(Failure::unknown_request().into()),
+    }
+    Ok(Reply::Written { file: Some(database.file_id()) })
 }

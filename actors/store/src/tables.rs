@@ -16,17 +16,16 @@ pub const META: TableDefinition<&str, u32> = TableDefinition::new("meta");
 /// A page ends with the entry that takes it past this size.
 pub const PAGE_BYTES: usize = 1 << 20;
 
-type Definition = TableDefinition<'static, &'static str, &'static [u8]>;
-
-fn definition(table: Table) -> Definition {
+fn definition(table: Table) -> TableDefinition<'static, &'static str, &'static [u8]> {
     TableDefinition::new(table.name())
 }
 
-fn open(
+/// The table, unless nothing was ever written to it.
+pub fn open<K: redb::Key + 'static, V: redb::Value + 'static>(
     transaction: &ReadTransaction,
-    table: Table,
-) -> anyhow::Result<Option<ReadOnlyTable<&'static str, &'static [u8]>>> {
-    match transaction.open_table(definition(table)) {
+    definition: TableDefinition<K, V>,
+) -> anyhow::Result<Option<ReadOnlyTable<K, V>>> {
+    match transaction.open_table(definition) {
         Err(redb::TableError::TableDoesNotExist(_)) => Ok(None),
         opened => Ok(Some(opened?)),
     }
@@ -34,12 +33,8 @@ fn open(
 
 /// The file's format, or `None` for a new file. A format that is newer than this build is an error.
 pub fn version(transaction: &ReadTransaction) -> anyhow::Result<Option<u32>> {
-    let version = match transaction.open_table(META) {
-        Ok(meta) => meta.get_owned("version")?.map(|version| version.value()),
-        Err(redb::TableError::TableDoesNotExist(_)) => None,
-        Err(error) => return Err(error.into()),
-    };
-    match version {
+    let Some(meta) = open(transaction, META)? else { return Ok(None) };
+    match meta.get_owned("version")?.map(|version| version.value()) {
         Some(newer) if newer > FORMAT_VERSION => {
             bail!("its format {newer} is newer than this build's; upgrade Holdfast")
         }
@@ -75,7 +70,9 @@ pub fn scan(
     range: &Range,
 ) -> anyhow::Result<(Vec<Entry>, Option<String>)> {
     let (mut entries, mut bytes) = (Vec::<Entry>::new(), 0);
-    let Some(table) = open(transaction, range.table)? else { return Ok((entries, None)) };
+    let Some(table) = open(transaction, definition(range.table))? else {
+        return Ok((entries, None));
+    };
     for prefix in &range.prefixes {
         let start = match entries.last().map(|last| &last.key).or(range.after.as_ref()) {
             Some(after) if after >= prefix => Bound::Excluded(after.clone()),

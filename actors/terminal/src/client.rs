@@ -12,8 +12,7 @@ use anyhow::bail;
 use holdfast_os::ProcessId;
 use holdfast_protocol::{Failure, frame};
 use holdfast_runtime::actor::Address;
-use holdfast_runtime::link;
-use holdfast_runtime::link::descriptors;
+use holdfast_runtime::link::{self, descriptors};
 use holdfast_screen::detach::Detector;
 use holdfast_wire::terminal::{FromClient, Size, ToClient};
 use tokio::io::Interest;
@@ -23,7 +22,7 @@ use tokio::sync::{Notify, mpsc, oneshot};
 
 use self::direct::Direct;
 use self::ownership::Ownership;
-use crate::message::{Attaching, Message};
+use crate::message::Message;
 use crate::session::Session;
 
 /// How long a client may take over the last output of a session that has ended.
@@ -55,7 +54,7 @@ pub async fn serve(mut stream: UnixStream, sessions: Address<Message>) -> anyhow
         let terminal =
             holdfast_os::register(terminal.into(), Interest::READABLE).map_err(Failure::failed)?;
         let (reply, found) = oneshot::channel();
-        sessions.send(Message::Attaching(Attaching { id, device, process, reply })).await;
+        sessions.send(Message::Attaching { id, device, process, reply }).await;
         let session = found.await.map_err(Failure::failed)??;
         // A fresh attach counts as a key press by the user. A reconnection does not.
         let last_key = offset.is_none().then(Instant::now);
@@ -73,9 +72,8 @@ pub async fn serve(mut stream: UnixStream, sessions: Address<Message>) -> anyhow
     client.session.resume_if_suspended();
 
     let (reader, writer) = stream.split();
-    let direct = (direct && cfg!(target_os = "linux")).then(|| {
-        Direct::new(&client.session, &client.ownership, &client.drawn, terminal.get_ref().clone())
-    });
+    let direct = (direct && cfg!(target_os = "linux"))
+        .then(|| Direct::new(&client, terminal.get_ref().clone()));
     let (early_keys, keys) = mpsc::channel(1);
     let mut progress = client.session.progress.subscribe();
     let overdue = async {

@@ -1,14 +1,14 @@
 //! A session's screen, kept off the byte path: it catches up from the log when it is needed.
 
 use std::fs::File;
-use std::io;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use holdfast_protocol::Home;
 use holdfast_protocol::escrow::EscrowId;
 use holdfast_protocol::output_log::LogWriter;
+use holdfast_runtime::unwind::locked;
 use holdfast_screen::Screen;
 use holdfast_wire::terminal::Size;
 use serde::{Deserialize, Serialize};
@@ -33,7 +33,7 @@ impl SharedLog {
     }
 
     pub fn lock(&self) -> MutexGuard<'_, LogWriter> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 
     /// What is kept of a range, in pieces, so that the writer never waits long.

@@ -15,7 +15,13 @@ pub enum Message {
     /// Find the holder, and take back what is draining.
     Launch,
     Call(Incoming<Request>),
-    Attaching(Attaching),
+    Attaching {
+        id: EscrowId,
+        /// The device number of the client's terminal.
+        device: u64,
+        process: ProcessId,
+        reply: oneshot::Sender<Result<Arc<Session>, Failure>>,
+    },
     AudienceChanged(EscrowId),
     SignsChanged(EscrowId),
     Printed(EscrowId),
@@ -39,12 +45,4 @@ impl Served for Message {
     fn call(incoming: Incoming<Request>) -> Message {
         Message::Call(incoming)
     }
-}
-
-pub struct Attaching {
-    pub id: EscrowId,
-    /// The device number of the client's terminal.
-    pub device: u64,
-    pub process: ProcessId,
-    pub reply: oneshot::Sender<Result<Arc<Session>, Failure>>,
 }

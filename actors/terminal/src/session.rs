@@ -8,7 +8,7 @@ mod upkeep;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use holdfast_os::ProcessId;
@@ -16,14 +16,16 @@ use holdfast_protocol::Home;
 use holdfast_protocol::escrow::EscrowId;
 use holdfast_protocol::output_log::LogWriter;
 use holdfast_runtime::task::blocking;
+use holdfast_runtime::unwind::locked;
 use holdfast_wire::terminal::{Exit, Signs, Size};
+use rustix::termios::Winsize;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 use tokio::sync::{Notify, watch};
 
 pub use self::audience::Audience;
-use crate::display::{Display, SharedLog};
-use crate::{display, spawn};
+use crate::display::{self, Display, SharedLog};
+use crate::spawn;
 
 /// With less than this to catch up on, the screen is faster used in place than on another thread.
 const INLINE_BYTES: u64 = 8 << 10;
@@ -114,7 +116,7 @@ impl Session {
     }
 
     pub fn audience(&self) -> MutexGuard<'_, Audience> {
-        self.audience.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.audience)
     }
 
     /// Notes that a client's terminal has the output up to `offset`.
@@ -151,19 +153,13 @@ impl Session {
         if is_quick { run() } else { blocking(run).await }
     }
 
-    /// Resizes the screen first, so that what the program draws in response lands on the new one.
-    pub async fn resize(&self, size: Size) {
+    /// Gives the session the size of the client that typed last. The screen is resized first, so
+    /// that what the program draws in response lands on the new one.
+    pub async fn fit(&self) {
+        let Some(size) = self.audience().size() else { return };
         if size_of(&self.master) != size {
             self.with_display(move |display, end| display.resize(end, size)).await;
             spawn::set_size(&self.master, size);
-        }
-    }
-
-    /// Gives the session the size of the client that typed last.
-    pub async fn fit(&self) {
-        let size = self.audience().size();
-        if let Some(size) = size {
-            self.resize(size).await;
         }
     }
 
@@ -217,16 +213,16 @@ impl Session {
         let mut rest = text.as_bytes();
         while !rest.is_empty() {
             let written = tokio::time::timeout(TYPING_TIMEOUT, self.write(rest)).await;
-            rest = &rest
-                [written.map_err(|_| io::Error::other("the program has stopped reading"))??..];
+            let written = written.map_err(|_| io::Error::other("the program has stopped reading"));
+            rest = &rest[written??..];
         }
         Ok(())
     }
 }
 
 fn size_of(master: impl std::os::fd::AsFd) -> Size {
-    let size = rustix::termios::tcgetwinsize(master)
-        .ok()
-        .filter(|size| size.ws_col > 0 && size.ws_row > 0);
-    size.map_or_else(Size::default, |size| Size { columns: size.ws_col, rows: size.ws_row })
+    match rustix::termios::tcgetwinsize(master) {
+        Ok(Winsize { ws_col: columns @ 1.., ws_row: rows @ 1.., .. }) => Size { columns, rows },
+        _ => Size::default(),
+    }
 }

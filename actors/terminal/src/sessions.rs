@@ -30,7 +30,6 @@ use self::ended::Ended;
 use self::shutdown::Endings;
 use crate::display::Display;
 use crate::message::Message;
-use crate::scope::Scopes;
 use crate::session::Session;
 use crate::snapshots::{Entry, Panel, Snapshots};
 
@@ -49,14 +48,8 @@ impl Open {
         let Session { id, process, .. } = *self.session;
         let audience = self.session.audience();
         let (attached, viewed) = (!audience.is_empty(), Some(audience.is_looking(Instant::now())));
-        Held {
-            id,
-            name: self.panel.name.clone(),
-            process: process.into(),
-            attached,
-            viewed,
-            announces_output: true,
-        }
+        let name = self.panel.name.clone();
+        Held { id, name, process: process.into(), attached, viewed, announces_output: true }
     }
 }
 
@@ -81,7 +74,6 @@ pub struct Sessions {
     endings: Endings,
     forgetting_endings: Option<Task>,
     ended: Ended,
-    scopes: Scopes,
     /// Requests that are being answered without holding up the rest.
     replying: JoinSet<()>,
     _hearing_children: Task,
@@ -105,7 +97,6 @@ impl Sessions {
             endings: Endings::default(),
             forgetting_endings: None,
             ended: Ended::default(),
-            scopes: Scopes::default(),
             replying: JoinSet::new(),
             _hearing_children: reporting::children(address.clone()),
             subscribers: Vec::new(),
@@ -125,13 +116,11 @@ impl Sessions {
     }
 
     fn get(&self, id: EscrowId) -> Result<&Open, Failure> {
-        self.open.get(&id).ok_or_else(|| match self.draining.contains(&id) {
-            true => Failure::new(
-                FailureKind::Unavailable,
-                "it is draining; run `holdfast snapshot restore`",
-            ),
-            false => Failure::new(FailureKind::NotFound, "the session has ended"),
-        })
+        let (kind, why) = match self.draining.contains(&id) {
+            true => (FailureKind::Unavailable, "it is draining; run `holdfast snapshot restore`"),
+            false => (FailureKind::NotFound, "the session has ended"),
+        };
+        self.open.get(&id).ok_or_else(|| Failure::new(kind, why))
     }
 
     fn tell(&mut self, reply: Reply) {
@@ -254,7 +243,9 @@ impl Worker for Sessions {
         match message {
             Message::Launch => self.launch().await,
             Message::Call(incoming) => self.answer(incoming).await,
-            Message::Attaching(attaching) => self.admit(attaching),
+            Message::Attaching { id, device, process, reply } => {
+                _ = reply.send(self.admit(id, device, process))
+            }
             Message::AudienceChanged(id) => {
                 if let Some(open) = self.open.get(&id).filter(|open| open.exit.is_none()) {
                     self.tell(Reply::Session { session: open.held() });
@@ -282,7 +273,7 @@ impl Worker for Sessions {
     async fn stop(&mut self) {
         self.close_ended();
         if self.escrow.is_some()
-            && let Err(error) = self.save(None, true).await
+            && let Err(error) = self.save(Vec::new(), true).await
         {
             tracing::error!("{error:#}");
         }

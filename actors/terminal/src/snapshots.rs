@@ -84,21 +84,17 @@ impl Entry {
     pub fn summary(&self) -> SnapshotSummary {
         let id = text::line(&self.id, 255);
         match &self.snapshot {
-            Ok(Snapshot { saved_at, clean, panels, .. }) => {
-                let sessions = panels.iter().map(Panel::named).collect();
-                SnapshotSummary {
-                    id,
-                    saved_at: Some(*saved_at),
-                    clean: *clean,
-                    sessions,
-                    error: None,
-                }
-            }
-            Err(error) => SnapshotSummary {
+            Ok(snapshot) => SnapshotSummary {
                 id,
-                error: Some(text::line(&format!("{error:#}"), 500)),
-                ..Default::default()
+                saved_at: Some(snapshot.saved_at),
+                clean: snapshot.clean,
+                sessions: snapshot.panels.iter().map(Panel::named).collect(),
+                error: None,
             },
+            Err(error) => {
+                let error = Some(text::line(&format!("{error:#}"), 500));
+                SnapshotSummary { id, error, ..Default::default() }
+            }
         }
     }
 
@@ -160,20 +156,21 @@ impl Snapshots {
         fs::remove_file(&path).map(|()| id).map_err(failed)
     }
 
+    /// Every snapshot that can be read, the newest first.
+    fn readable(&self) -> impl Iterator<Item = Snapshot> {
+        let history = self.history().unwrap_or_default().into_iter().map(|entry| entry.snapshot);
+        [read(&self.current)].into_iter().chain(history).flatten()
+    }
+
     /// Every session that a readable snapshot names, as the newest of them has it.
     pub fn all_panels(&self) -> Vec<Panel> {
-        let history = self.history().unwrap_or_default().into_iter().map(|entry| entry.snapshot);
-        let panels =
-            [read(&self.current)].into_iter().chain(history).flatten().flat_map(|one| one.panels);
         let mut seen = BTreeSet::new();
-        panels.filter(|panel| seen.insert(panel.id)).collect()
+        self.readable().flat_map(|one| one.panels).filter(|panel| seen.insert(panel.id)).collect()
     }
 
     /// Every entry for a session in every readable snapshot, the newest first.
     pub fn every_mention(&self) -> Vec<Panel> {
-        let history = self.history().unwrap_or_default().into_iter().map(|entry| entry.snapshot);
-        let all = [read(&self.current)].into_iter().chain(history).flatten();
-        all.flat_map(|snapshot| snapshot.with_ended_as_open().panels).collect()
+        self.readable().flat_map(|snapshot| snapshot.with_ended_as_open().panels).collect()
     }
 
     /// Passes each session of the history through `change`. A file that cannot be read may still

@@ -8,6 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use anyhow::Context;
+use holdfast_os::{SHELLS, umask};
 use holdfast_protocol::escrow::EscrowId;
 use holdfast_runtime::launch;
 use holdfast_wire::terminal::{Caller, SESSION_VARIABLE, Size};
@@ -17,7 +18,7 @@ use rustix::pty::OpenptFlags;
 use rustix::termios::{InputModes, OptionalActions, Winsize};
 use tokio::process::{Child, Command};
 
-use crate::scope::Scopes;
+use crate::scope;
 
 /// The caller's shell.
 pub fn shell(caller: &Caller) -> OsString {
@@ -28,18 +29,10 @@ pub fn shell(caller: &Caller) -> OsString {
 
 /// The shell that `command` starts, or else the caller's.
 pub fn shell_of(command: &[OsString], caller: &Caller) -> OsString {
-    let is_shell = |program: &&OsString| {
-        Path::new(program)
-            .file_name()
-            .is_some_and(|name| holdfast_os::SHELLS.iter().any(|shell| name == *shell))
-    };
+    let name = command.first().and_then(|program| Path::new(program).file_name());
+    let is_shell = name.is_some_and(|name| SHELLS.iter().any(|shell| name == *shell));
     let is_interactive = !command.iter().any(|word| word == "-c");
-    command
-        .first()
-        .filter(is_shell)
-        .filter(|_| is_interactive)
-        .cloned()
-        .unwrap_or_else(|| shell(caller))
+    if is_shell && is_interactive { command[0].clone() } else { shell(caller) }
 }
 
 pub fn set_size(master: impl AsFd, Size { columns, rows }: Size) {
@@ -69,16 +62,12 @@ pub fn spawn(
     command: &[OsString],
     folder: &Path,
     caller: &Caller,
-    scopes: &Scopes,
 ) -> anyhow::Result<(OwnedFd, Child)> {
     let (master, slave) = open_pty(caller.size).context("cannot open a PTY")?;
     let program = command.first().cloned().unwrap_or_else(|| shell(caller));
     let mut child = Command::new(&program);
-    child
-        .args(command.iter().skip(1))
-        .current_dir(folder)
-        .env_clear()
-        .env("TERM", "xterm-256color");
+    child.args(command.iter().skip(1)).current_dir(folder);
+    child.env_clear().env("TERM", "xterm-256color");
     let is_inherited =
         |name: &OsString| !launch::CALLER_VARIABLES.iter().any(|left_out| name == left_out);
     child.envs(caller.environment.iter().filter(|(name, _)| is_inherited(name)).cloned());
@@ -86,14 +75,13 @@ pub fn spawn(
     let copy = || slave.try_clone().context("cannot open a PTY");
     child.stdin(copy()?).stdout(copy()?).stderr(copy()?);
 
-    let (files, umask) =
-        (caller.open_files_limit, Mode::from_raw_mode((caller.umask & 0o777) as _));
+    umask::set_for(child.as_std_mut(), caller.umask);
+    let files = caller.open_files_limit;
     // SAFETY: these are plain system calls, which allocate nothing and take no lock.
     unsafe {
         child.pre_exec(move || {
             rustix::process::setsid()?;
             rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
-            rustix::process::umask(umask);
             // Whoever started the service may have been ignoring some signals, which the program would inherit.
             (1..32).for_each(|signal| _ = libc::signal(signal, libc::SIG_DFL));
             holdfast_os::keep_only_standard_streams();
@@ -102,5 +90,5 @@ pub fn spawn(
             Ok(())
         });
     }
-    Ok((master, scopes.spawn(id, child).with_context(|| format!("cannot run {program:?}"))?))
+    Ok((master, scope::spawn(id, child).with_context(|| format!("cannot run {program:?}"))?))
 }

@@ -5,19 +5,19 @@
 
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::Pin;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+use futures_util::future::BoxFuture;
 use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};
 use tokio::sync::{mpsc, watch};
 
-use self::address::Mail;
 pub use self::address::{Address, Mailbox};
-use crate::restart::{Decision, Ending, Streak};
+use self::address::{Mail, Visit};
+use crate::restart::{self, Decision, Ending, Streak};
 pub use crate::task::Task;
-use crate::task::{OWNER, Owner};
-use crate::{restart, task};
+use crate::task::{self, OWNER, Owner};
+use crate::unwind::locked;
 
 /// The state and behaviour of one actor. An error or a panic drops it, and a new one is built.
 pub trait Worker: Send + 'static {
@@ -63,8 +63,8 @@ impl<W: Worker> Actor for Shell<W> {
                 handled.await.map_err(|error| format!("{error:#}"))?;
             }
             Mail::Fail(cause) => return Err(cause.into()),
-            Mail::Ping(done) => drop(done),
-            Mail::Stop(done) => {
+            Mail::Visit(Visit::Ping, done) => drop(done),
+            Mail::Visit(Visit::Stop, done) => {
                 OWNER.scope(self.owner.clone(), async { worker.stop().await }).await;
                 drop(done);
                 // The process is about to exit, and nothing more may be taken on.
@@ -144,19 +144,13 @@ impl<W: Worker> Actor for Guard<W> {
     }
 }
 
-#[derive(Clone, Copy)]
-enum Visit {
-    Ping,
-    Stop,
-}
-
-type Visitor = Arc<dyn Fn(Visit) -> Pin<Box<dyn Future<Output = ()> + Send>> + Send + Sync>;
+type Visitor = Arc<dyn Fn(Visit) -> BoxFuture<'static, ()> + Send + Sync>;
 
 /// Every actor of one role.
 #[derive(Clone)]
 pub struct Tree {
     workers: Arc<Mutex<Vec<Visitor>>>,
-    fatal: mpsc::Sender<String>,
+    pub(crate) fatal: mpsc::Sender<String>,
 }
 
 impl Tree {
@@ -173,11 +167,6 @@ impl Tree {
             let _ = fatal.try_send(cause);
             Box::pin(async {})
         })
-    }
-
-    /// Makes a panic that has no owner end the role too.
-    pub(crate) fn adopt_stray_panics(&self) {
-        task::report_stray_panics(self.fatal.clone());
     }
 
     /// Runs the worker that `build` makes, and a new one whenever it fails.
@@ -208,14 +197,7 @@ impl Tree {
             other => anyhow::anyhow!("{other}"),
         })?;
         let visited = address.clone();
-        self.workers.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::new(move |visit| {
-            let address = visited.clone();
-            let mail = match visit {
-                Visit::Ping => Mail::Ping,
-                Visit::Stop => Mail::Stop,
-            };
-            Box::pin(async move { address.round_trip(mail).await })
-        }));
+        locked(&self.workers).push(Arc::new(move |visit| Box::pin(visited.clone().visit(visit))));
         Ok(address)
     }
 
@@ -230,7 +212,7 @@ impl Tree {
     }
 
     async fn visit(&self, visit: Visit) {
-        let workers = self.workers.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let workers = locked(&self.workers).clone();
         for worker in workers.iter().rev() {
             worker(visit).await;
         }

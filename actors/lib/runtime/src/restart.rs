@@ -2,30 +2,25 @@
 
 use std::time::Duration;
 
+/// The wait after the second failure in a row. The first has none; each later one doubles it.
+const FIRST_DELAY: Duration = Duration::from_millis(20);
+const MAX_DELAY: Duration = Duration::from_secs(5);
+/// The most to wait after a kill from outside, which says little about the next run.
+const MAX_DELAY_AFTER_KILL: Duration = Duration::from_millis(200);
+/// A run this long ends a streak of failures.
+const STABLE_AFTER: Duration = Duration::from_secs(5);
+
 /// When to start something again.
 #[derive(Clone, Copy, Debug)]
 pub struct Policy {
-    /// The wait after the second failure in a row. The first has none; each later one doubles it.
-    first_delay: Duration,
-    max_delay: Duration,
-    /// The most to wait after a kill from outside, which says little about the next run.
-    max_delay_after_kill: Duration,
-    /// A run this long ends a streak of failures.
-    stable_after: Duration,
     give_up_after: Option<u32>,
 }
 
 /// An actor that keeps failing takes its process down, so that the failure is seen.
-pub const ACTORS: Policy = Policy { give_up_after: Some(5), ..PROCESSES };
+pub const ACTORS: Policy = Policy { give_up_after: Some(5) };
 
 /// A role is never given up: the disk may be freed, or the settings mended.
-pub const PROCESSES: Policy = Policy {
-    first_delay: Duration::from_millis(20),
-    max_delay: Duration::from_secs(5),
-    max_delay_after_kill: Duration::from_millis(200),
-    stable_after: Duration::from_secs(5),
-    give_up_after: None,
-};
+pub const PROCESSES: Policy = Policy { give_up_after: None };
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,18 +45,18 @@ pub struct Streak(u32);
 impl Policy {
     /// Counts a run that lasted `uptime` into `streak`, and decides.
     pub fn decide(&self, streak: &mut Streak, uptime: Duration, ending: Ending) -> Decision {
-        let earlier = if uptime >= self.stable_after { 0 } else { streak.0 };
+        let earlier = if uptime >= STABLE_AFTER { 0 } else { streak.0 };
         *streak = Streak(earlier.saturating_add(1));
         if self.give_up_after.is_some_and(|most| streak.0 >= most) {
             return Decision::GiveUp;
         }
         let most = match ending {
-            Ending::Failed => self.max_delay,
-            Ending::Killed => self.max_delay_after_kill,
+            Ending::Failed => MAX_DELAY,
+            Ending::Killed => MAX_DELAY_AFTER_KILL,
         };
         Decision::RestartAfter(match earlier.checked_sub(1) {
             None => Duration::ZERO,
-            Some(doublings) => (self.first_delay * (1 << doublings.min(16))).min(most),
+            Some(doublings) => (FIRST_DELAY * (1 << doublings.min(16))).min(most),
         })
     }
 }

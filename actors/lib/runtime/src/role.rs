@@ -80,7 +80,7 @@ pub fn run<S: Service>(
         .enable_all()
         .build()?;
     let (tree, given_up) = Tree::new();
-    tree.adopt_stray_panics();
+    task::report_stray_panics(tree.fatal.clone());
     let serving = task::OWNER.scope(tree.owner(), serve(home, role, lock, tree, given_up, start));
     let outcome = runtime.block_on(serving);
     // Work that is stuck in a blocking call must not hold up the exit.

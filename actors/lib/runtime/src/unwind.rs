@@ -1,6 +1,7 @@
 //! Surviving a panic in work that must go on, such as reading a PTY.
 
 use std::panic::AssertUnwindSafe;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
@@ -11,6 +12,11 @@ use crate::task::CATCHING;
 const PAUSES: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(1));
 /// Work that ran for this long before it panicked is not failing repeatedly.
 const HEALTHY_RUN: Duration = Duration::from_secs(10);
+
+/// Locks a mutex, even if its last holder panicked.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// What `work` comes to, or `None` if it panicked, which is logged under `name`.
 pub async fn caught<T>(name: &str, work: impl Future<Output = T>) -> Option<T> {

@@ -1,10 +1,11 @@
 //! Whether a terminal is still its client's. Job control does not apply to the terminal role, so
 //! the role must ask before it reads a key or writes a byte.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use holdfast_os::{Probe, Process, ProcessId};
+use holdfast_runtime::unwind::locked;
 
 /// How long one check of the client allows writing: enough for a key's echo, or a few pieces of a flood.
 const PROOF_LIFETIME: Duration = Duration::from_millis(1);
@@ -28,14 +29,11 @@ impl Ownership {
         Ownership { client: Probe::of(client), proved_at: Mutex::default() }
     }
 
-    fn proved_at(&self) -> MutexGuard<'_, Option<Instant>> {
-        self.proved_at.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn inspect_client(&self) -> Option<Process> {
         let now = Instant::now();
         let client = self.client.inspect().ok().flatten();
-        *self.proved_at() = client.as_ref().is_some_and(is_running_in_foreground).then_some(now);
+        *locked(&self.proved_at) =
+            client.as_ref().is_some_and(is_running_in_foreground).then_some(now);
         client
     }
 
@@ -46,7 +44,7 @@ impl Ownership {
 
     /// Whether the client is proved to be running in the foreground.
     pub fn allows_writing(&self) -> bool {
-        let is_proved = self.proved_at().is_some_and(|at| at.elapsed() < PROOF_LIFETIME);
+        let is_proved = locked(&self.proved_at).is_some_and(|at| at.elapsed() < PROOF_LIFETIME);
         is_proved || self.inspect_client().as_ref().is_some_and(is_running_in_foreground)
     }
 }

@@ -7,8 +7,7 @@ use std::time::Duration;
 use holdfast_os::{Process, terminal_session};
 use holdfast_runtime::task::blocking;
 use rustix::process::{Pid, Signal, kill_process_group};
-use rustix::termios;
-use rustix::termios::LocalModes;
+use rustix::termios::{self, LocalModes};
 use tokio::time::{sleep, timeout};
 
 use super::Session;

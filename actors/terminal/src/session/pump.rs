@@ -1,7 +1,7 @@
 //! The byte path: from the PTY into the log, until the program ends.
 
-use std::io;
-use std::io::ErrorKind;
+use std::convert::Infallible;
+use std::io::{self, ErrorKind};
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
@@ -71,12 +71,11 @@ impl Session {
         if let Some(child) = child
             && let Ok(status) = child.lock().await.wait().await
         {
-            let signalled = status.signal().map(|number| Exit::Signal { number });
-            return status
-                .code()
-                .map(|code| Exit::Status { code })
-                .or(signalled)
-                .unwrap_or(Exit::Unknown);
+            return match (status.code(), status.signal()) {
+                (Some(code), _) => Exit::Status { code },
+                (_, Some(number)) => Exit::Signal { number },
+                _ => Exit::Unknown,
+            };
         }
         self.process.exited().await;
         Exit::Unknown
@@ -100,7 +99,7 @@ impl Session {
         Ok(scanned)
     }
 
-    async fn read(&self, scanner: &mut Scanner, behind: &Notify) -> std::convert::Infallible {
+    async fn read(&self, scanner: &mut Scanner, behind: &Notify) -> Infallible {
         loop {
             let Ok(mut readiness) = self.master.readable().await else {
                 std::future::pending().await
@@ -166,7 +165,7 @@ impl Session {
         }
     }
 
-    async fn keep_log_on_disk(&self) -> std::convert::Infallible {
+    async fn keep_log_on_disk(&self) -> Infallible {
         loop {
             self.log_unsaved.notified().await;
             while self.log.lock().has_unsaved() {

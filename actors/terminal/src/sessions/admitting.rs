@@ -1,31 +1,32 @@
 //! Deciding whether a client may attach.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
+use holdfast_os::{ProcessId, lineage};
+use holdfast_protocol::escrow::EscrowId;
 use holdfast_protocol::{Failure, FailureKind};
 
-use super::{Sessions, not_launched};
-use crate::message::Attaching;
+use super::{Open, Sessions};
+use crate::session::Session;
 
 impl Sessions {
-    pub fn admit(&self, Attaching { id, device, process, reply }: Attaching) {
-        let decide = || {
-            self.escrow.as_ref().ok_or_else(not_launched)?;
-            let open = self.get(id)?;
-            let mut lineage =
-                process.inspect().ok().flatten().into_iter().flat_map(holdfast_os::lineage);
-            let is_inside = lineage.any(|ancestor| ancestor.id == open.session.process);
-            if is_inside || open.session.device.is_some_and(|own| self.output_reaches(device, own))
-            {
-                let message = format!(
-                    "this terminal is inside {}, which cannot show itself",
-                    open.panel.name
-                );
-                return Err(Failure::new(FailureKind::Refused, message));
-            }
-            Ok(open.session.clone())
-        };
-        let _ = reply.send(decide());
+    pub fn admit(
+        &self,
+        id: EscrowId,
+        device: u64,
+        client: ProcessId,
+    ) -> Result<Arc<Session>, Failure> {
+        self.escrow()?;
+        let Open { session, panel, .. } = self.get(id)?;
+        let mut ancestors = client.inspect().ok().flatten().into_iter().flat_map(lineage);
+        let is_inside = ancestors.any(|ancestor| ancestor.id == session.process);
+        if is_inside || session.device.is_some_and(|own| self.output_reaches(device, own)) {
+            let message =
+                format!("this terminal is inside {}, which cannot show itself", panel.name);
+            return Err(Failure::new(FailureKind::Refused, message));
+        }
+        Ok(session.clone())
     }
 
     /// Whether what is written to terminal `from` reaches terminal `to`, through any clients.

@@ -24,11 +24,6 @@ impl Ended {
         self.0.truncate(MAX_SESSIONS);
     }
 
-    /// Forgets the ended sessions whose name or id has passed to a session that is opening.
-    pub fn forget_same_name_or_id(&mut self, opening: &Panel) {
-        self.0.retain(|(panel, _)| panel.name != opening.name && panel.id != opening.id);
-    }
-
     pub fn forget(&mut self, goes: impl Fn(&Panel) -> bool) {
         self.0.retain(|(panel, _)| !goes(panel));
     }

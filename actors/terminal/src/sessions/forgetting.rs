@@ -1,9 +1,9 @@
 //! Taking a conversation's text out of the snapshots and output logs of sessions that have ended.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
-use std::{fs, io};
 
 use anyhow::Context;
 use holdfast_protocol::escrow::EscrowId;
@@ -55,7 +55,7 @@ impl Sessions {
         let in_memory = self.open.values_mut().map(|open| &mut open.panel);
         in_memory.chain(self.endings.panels_mut()).for_each(&clean);
         self.unsaved = true;
-        self.save(None, false).await.map_err(Failure::failed)?;
+        self.save(Vec::new(), false).await.map_err(Failure::failed)?;
         crash::point("forget-snapshot-saved");
         let snapshots = self.snapshots.clone();
         blocking(move || snapshots.rewrite_history(clean, &names))
@@ -95,24 +95,18 @@ fn clean(panel: &mut Panel, what: &Forgotten, is_live: bool) {
 
 /// A log's folder also has its checkpoints.
 fn delete_logs(home: &Home, what: &Forgotten, live: &BTreeSet<EscrowId>) -> anyhow::Result<()> {
-    let unless_missing = |error: io::Error| match error.kind() {
-        ErrorKind::NotFound => Ok(()),
-        _ => Err(error),
-    };
     let root = home.output_root();
     let folders = match fs::read_dir(&root) {
-        Ok(folders) => folders,
-        Err(error) => {
-            return unless_missing(error)
-                .with_context(|| format!("cannot list {}", root.display()));
-        }
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+        listed => listed.with_context(|| format!("cannot list {}", root.display()))?,
     };
     for folder in folders.flatten() {
         let id = EscrowId::from_bytes(folder.file_name().as_encoded_bytes());
-        if id.is_ok_and(|id| what.sessions.contains(&id.session_id()) && !live.contains(&id)) {
-            fs::remove_dir_all(folder.path())
-                .or_else(unless_missing)
-                .with_context(|| format!("cannot delete {}", folder.path().display()))?;
+        if id.is_ok_and(|id| what.sessions.contains(&id.session_id()) && !live.contains(&id))
+            && let Err(error) = fs::remove_dir_all(folder.path())
+            && error.kind() != ErrorKind::NotFound
+        {
+            return Err(error).context(format!("cannot delete {}", folder.path().display()));
         }
     }
     Ok(())

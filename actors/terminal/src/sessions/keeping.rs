@@ -7,7 +7,7 @@ use std::time::Duration;
 use holdfast_config::Restore;
 use holdfast_protocol::escrow::{EscrowClient, EscrowError, EscrowId};
 use holdfast_protocol::session::Warning;
-use holdfast_protocol::{Client, Failure, FailureKind, Role, text};
+use holdfast_protocol::{Client, ClientError, Failure, FailureKind, Role, crash, text};
 use holdfast_runtime::actor::Task;
 use holdfast_runtime::task::blocking;
 use holdfast_wire::holder;
@@ -60,9 +60,8 @@ impl Sessions {
             let _ = holder.set_timeout(Some(UPKEEP_DELAY * 3));
             holder.call(&holder::Request::List)
         });
-        let unavailable = |error: holdfast_protocol::ClientError| {
-            Failure::new(FailureKind::Unavailable, error.to_string())
-        };
+        let unavailable =
+            |error: ClientError| Failure::new(FailureKind::Unavailable, error.to_string());
         let holder::Reply::Sessions { sessions } = listed.await.map_err(unavailable)? else {
             return Err(Failure::unexpected_reply());
         };
@@ -92,15 +91,14 @@ impl Sessions {
     }
 
     /// Saves the open sessions, and `opening` ones whose programs are about to start.
-    pub async fn save(&mut self, opening: Option<Vec<Panel>>, clean: bool) -> anyhow::Result<()> {
+    pub async fn save(&mut self, opening: Vec<Panel>, clean: bool) -> anyhow::Result<()> {
         if !self.archived {
             let snapshots = self.snapshots.clone();
             blocking(move || snapshots.archive()).await?;
-            holdfast_protocol::crash::point("terminal-rotated");
+            crash::point("terminal-rotated");
             self.archived = true;
         }
-        let panels =
-            self.open.values().map(|open| open.panel.clone()).chain(opening.into_iter().flatten());
+        let panels = self.open.values().map(|open| open.panel.clone()).chain(opening);
         let (snapshots, panels) = (self.snapshots.clone(), panels.collect());
         let ended = self.endings.worth_keeping();
         blocking(move || snapshots.save(panels, ended, clean)).await?;
@@ -115,7 +113,7 @@ impl Sessions {
         if !self.draining.is_empty() {
             self.take_back_draining().await;
         }
-        let saved = if self.unsaved { self.save(None, false).await } else { Ok(()) };
+        let saved = if self.unsaved { self.save(Vec::new(), false).await } else { Ok(()) };
         let (escrow, paths) = (self.escrow.clone(), self.context.home.snapshot_paths());
         // Nothing is claimed after a failed save: the old snapshot may lack a session, and the claim would end it.
         let claimed = match escrow.filter(|_| saved.is_ok()) {
@@ -185,10 +183,7 @@ impl Sessions {
         let id = blocking(move || snapshots.delete(&wanted)).await?;
         self.forget_endings();
         let dropped = self.save_and_claim().await;
-        Ok(Reply::Deleted {
-            id,
-            dropped,
-            warning: self.trouble.as_ref().map(|trouble| trouble.message.clone()),
-        })
+        let warning = self.trouble.as_ref().map(|trouble| trouble.message.clone());
+        Ok(Reply::Deleted { id, dropped, warning })
     }
 }

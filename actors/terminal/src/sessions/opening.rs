@@ -2,17 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use holdfast_os::ProcessId;
-use holdfast_protocol::Failure;
 use holdfast_protocol::escrow::frame::Denial;
 use holdfast_protocol::escrow::{EscrowError, EscrowId, Token};
 use holdfast_protocol::output_log::LogWriter;
+use holdfast_protocol::{Failure, crash, text};
 use holdfast_runtime::task::blocking;
 use holdfast_wire::terminal::{Caller, Named, Note, Reply, Restored};
 use rustix::process::Signal;
@@ -34,6 +33,10 @@ impl Sessions {
         self.live().any(|open| open.panel.name == name)
     }
 
+    fn unused_name(&self, wanted: &str) -> String {
+        names::unused(wanted, |name| self.is_taken(name))
+    }
+
     fn output(&self, id: EscrowId) -> Output {
         let cap_bytes = self.context.settings.borrow().config.escrow.log_cap_bytes();
         Output { log: LogWriter::open(&self.context.home.output_folder(id), cap_bytes), cap_bytes }
@@ -47,9 +50,7 @@ impl Sessions {
         caller: Caller,
     ) -> Result<Reply, Failure> {
         name.as_deref().map(names::check).transpose()?;
-        let name = name.unwrap_or_else(|| {
-            names::unused(&names::from_folder(&folder), |name| self.is_taken(name))
-        });
+        let name = name.unwrap_or_else(|| self.unused_name(&names::from_folder(&folder)));
         let create = async {
             if self.is_taken(&name) {
                 bail!("the name {name:?} is taken; `holdfast attach` goes to that session");
@@ -67,7 +68,7 @@ impl Sessions {
                 shell: spawn::shell_of(&command, &caller).into_string().ok(),
             };
             self.forget_endings();
-            self.save(Some(vec![panel.clone()]), false).await?;
+            self.save(vec![panel.clone()], false).await?;
             let output = self.output(panel.id);
             let started = self.start(panel, &command, &folder, caller, output).await;
             self.unsaved |= started.is_err();
@@ -90,11 +91,11 @@ impl Sessions {
         let Panel { id, token, .. } = panel;
         let escrow = self.escrow()?;
         caller.size = client::usable(caller.size);
-        holdfast_protocol::crash::point("terminal-before-spawn");
-        let (command, folder, scopes) = (command.to_vec(), folder.to_owned(), self.scopes.clone());
+        crash::point("terminal-before-spawn");
+        let (command, folder) = (command.to_vec(), folder.to_owned());
         let (master, child) =
-            blocking(move || spawn::spawn(id, &command, &folder, &caller, &scopes)).await?;
-        holdfast_protocol::crash::point("terminal-before-escrow");
+            blocking(move || spawn::spawn(id, &command, &folder, &caller)).await?;
+        crash::point("terminal-before-escrow");
         let process = ProcessId::of_or_gone(child.id().unwrap_or(0));
         let session = Session::open(&self.context.home, id, master, process, output)?;
         let master = session.master();
@@ -114,7 +115,7 @@ impl Sessions {
             .await
             .inspect_err(|_| session.signal(Signal::KILL, &[]))
             .context("cannot put it in escrow")?;
-        holdfast_protocol::crash::point("terminal-escrowed");
+        crash::point("terminal-escrowed");
         self.run(panel, session, Some(child));
         Ok(id)
     }
@@ -122,7 +123,8 @@ impl Sessions {
     fn run(&mut self, panel: Panel, session: Session, child: Option<Child>) {
         let (id, session) = (panel.id, Arc::new(session));
         let _tasks = reporting::session(&session, child, &self.address);
-        self.ended.forget_same_name_or_id(&panel);
+        // The name or id of a session that ended may have passed to this one.
+        self.ended.forget(|ended| ended.name == panel.name || ended.id == id);
         // The program may have stopped before it was added to the open sessions.
         session.resume_if_stopped();
         let open = Open { panel, session, exit: None, killed: false, _tasks };
@@ -139,19 +141,14 @@ impl Sessions {
     ) -> anyhow::Result<bool> {
         let (Panel { id, token, .. }, escrow) = (panel.clone(), self.escrow()?);
         let Some(&pid) = pids.get(&id) else { return Ok(false) };
-        let master: OwnedFd = match blocking(move || escrow.retrieve(id, token)).await {
+        let master = match blocking(move || escrow.retrieve(id, token)).await {
             Err(EscrowError::Denied(Denial::Unknown)) => return Ok(false),
             retrieved => retrieved?,
         };
-        let session = Session::open(
-            &self.context.home,
-            id,
-            master,
-            ProcessId::of_or_gone(pid),
-            self.output(id),
-        )?;
-        holdfast_protocol::crash::point("terminal-granted");
-        panel.name = names::unused(&panel.name, |name| self.is_taken(name));
+        let process = ProcessId::of_or_gone(pid);
+        let session = Session::open(&self.context.home, id, master, process, self.output(id))?;
+        crash::point("terminal-granted");
+        panel.name = self.unused_name(&panel.name);
         self.run(panel, session, None);
         self.unsaved = true;
         Ok(true)
@@ -181,7 +178,7 @@ impl Sessions {
         }
         dead.iter().for_each(|panel| drop(self.open.remove(&panel.id)));
         self.forget_endings();
-        let saved = self.save(Some(dead.clone()), false).await;
+        let saved = self.save(dead.clone(), false).await;
         let (home, has_agents) =
             (self.context.home.clone(), dead.iter().any(|it| it.note.resume.is_some()));
         let rows =
@@ -219,14 +216,10 @@ impl Sessions {
         let mut command = vec![shell.clone()];
         let mut notice = "respawned".to_owned();
         if let Some(name) = resumed_in {
-            notice += &format!(
-                "; its conversation is open in {}",
-                holdfast_protocol::text::line(&name, 100)
-            );
+            notice += &format!("; its conversation is open in {}", text::line(&name, 100));
             panel.note = Note { folder: panel.note.folder, ..Note::default() };
         } else if folder != saved {
-            notice +=
-                &format!("; {} is gone", holdfast_protocol::text::line(&panel.note.folder, 200));
+            notice += &format!("; {} is gone", text::line(&panel.note.folder, 200));
         } else if let Some(resume) = &panel.note.resume {
             command = vec!["/bin/sh".into(), "-c".into(), RESUME_SCRIPT.into(), shell];
             command.extend(resume.iter().map(OsString::from));
@@ -240,7 +233,7 @@ impl Sessions {
         output.log.append(holdfast_screen::RESET);
         output.log.append(format!("\r\n\x1b[2m[{notice}]\x1b[0m\r\n").as_bytes());
         caller.size = display::saved_size(&self.context.home, panel.id).unwrap_or(caller.size);
-        panel.name = names::unused(&panel.name, |name| self.is_taken(name));
+        panel.name = self.unused_name(&panel.name);
         self.start(panel, &command, folder, caller, output).await
     }
 }

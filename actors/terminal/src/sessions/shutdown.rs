@@ -30,20 +30,17 @@ impl Endings {
         self.0.iter_mut().map(|(panel, _)| panel)
     }
 
-    fn exits(&self) -> Vec<Exit> {
-        self.0.iter().map(|&(_, exit)| exit).collect()
-    }
-
     /// The sessions to keep in the snapshot, in case the machine goes down next.
     pub fn worth_keeping(&self) -> Vec<Panel> {
         let is_suspect = self.0.len() >= 2
-            || self.exits().into_iter().any(|exit| is_signalled(exit) || exit == Exit::Unknown);
+            || self.0.iter().any(|&(_, exit)| is_signalled(exit) || exit == Exit::Unknown);
         self.0.iter().filter(|_| is_suspect).map(|(panel, _)| panel.clone()).collect()
     }
 
     /// Whether the layout belongs in the history now, even if the service goes on running.
     pub fn look_like_shutdown(&self, survivors: usize) -> bool {
-        looks_like_shutdown(&self.exits(), survivors)
+        let exits: Vec<_> = self.0.iter().map(|&(_, exit)| exit).collect();
+        looks_like_shutdown(&exits, survivors)
     }
 }
 

@@ -13,10 +13,15 @@ const MAILBOX_MESSAGES: usize = 256;
 
 pub(crate) enum Mail<M> {
     Message(M, OwnedSemaphorePermit),
-    Ping(oneshot::Sender<()>),
-    Stop(oneshot::Sender<()>),
+    Visit(Visit, oneshot::Sender<()>),
     /// One of the worker's tasks has panicked.
     Fail(String),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Visit {
+    Ping,
+    Stop,
 }
 
 /// Where to send a worker's messages.
@@ -74,7 +79,7 @@ impl<M: Send + 'static> Address<M> {
         Task::spawn(async move {
             loop {
                 address.send(message()).await;
-                address.round_trip(Mail::Ping).await;
+                address.clone().visit(Visit::Ping).await;
                 tokio::time::sleep(period).await;
             }
         })
@@ -97,9 +102,9 @@ impl<M: Send + 'static> Address<M> {
         }
     }
 
-    pub(super) async fn round_trip(&self, mail: fn(oneshot::Sender<()>) -> Mail<M>) {
+    pub(super) async fn visit(self, visit: Visit) {
         let (done, wait) = oneshot::channel();
-        self.post(mail(done)).await;
+        self.post(Mail::Visit(visit, done)).await;
         let _ = wait.await;
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use holdfast_protocol::frame::FrameError;
@@ -15,6 +15,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::actor::{Address, Task};
 use crate::link::stream;
+use crate::unwind::locked;
 
 /// A restarted role is back within milliseconds, so the first tries are close together.
 const RETRIES: RangeInclusive<Duration> = Duration::from_millis(5)..=Duration::from_millis(200);
@@ -40,10 +41,6 @@ struct Connection<R: Request> {
 }
 
 type Shared<R> = Arc<Mutex<Option<Connection<R>>>>;
-
-fn locked<R: Request>(shared: &Shared<R>) -> MutexGuard<'_, Option<Connection<R>>> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// A link to another role, kept up for as long as this value lives.
 pub struct Link<R: Request> {
@@ -82,7 +79,7 @@ impl<R: Request> Link<R> {
     where
         F: Future<Output = Option<(UnixStream, Carrier)>> + Send,
     {
-        let (connection, peer) = (Shared::default(), Arc::<str>::from(peer));
+        let (connection, peer) = (Shared::<R>::default(), Arc::<str>::from(peer));
         let (name, shared) = (peer.clone(), connection.clone());
         let keeping_up = Task::spawn(async move {
             let tell = |event| owner.send(wrap(event));
@@ -123,10 +120,8 @@ impl<R: Request> Link<R> {
             drop(shared);
             let _ = writes.send(bytes).await;
             let lost = |_| {
-                Failure::new(
-                    FailureKind::Disconnected,
-                    format!("{peer} went away before it answered"),
-                )
+                let message = format!("{peer} went away before it answered");
+                Failure::new(FailureKind::Disconnected, message)
             };
             answer.await.map_err(lost)?.into_result(needed)
         }

@@ -4,11 +4,13 @@ use std::collections::VecDeque;
 use std::io;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
 
 use tokio::net::unix::WriteHalf;
 use tokio::sync::{Notify, OwnedSemaphorePermit};
+
+use crate::unwind::locked;
 
 /// Writes that may wait for one connection. A subscriber that needs more is disconnected.
 const MAX_QUEUED_WRITES: usize = 512;
@@ -18,10 +20,6 @@ const MAX_PUSHED_BYTES: usize = 16 << 20;
 
 static PUSHED_BYTES: AtomicUsize = AtomicUsize::new(0);
 static SUBSCRIBERS: Mutex<Vec<Weak<Outbox>>> = Mutex::new(Vec::new());
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Encoded messages. Subscribers that get the same ones share them, and they count once.
 pub struct Frames {
