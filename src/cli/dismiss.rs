@@ -1,10 +1,11 @@
 //! `holdfast dismiss`: takes an item off a summary for good.
 
-use holdfast_protocol::operations::{ClearError, Dismiss};
+use holdfast_protocol::operations::{ClearError, Dismiss, Dismissed, Stored};
 use serde_json::json;
 
 use crate::client::service::Service;
 use crate::output::Output;
+use crate::present::words::durability;
 
 /// Take an item off a session's summary for good, or clear its error
 #[derive(clap::Args)]
@@ -29,6 +30,9 @@ impl Args {
             let text = || format!("Cleared the error of {}.", row.name);
             return output.report(&json!({"session": row.id, "error": row.error}), text);
         };
-        super::steer(service, output, &self.session, Dismiss { item, exact: false })
+        let (row, Stored { value: Dismissed { item }, durable }) =
+            service.run(&self.session, Dismiss { item, exact: false })?;
+        let text = || format!("Dismissed {item:?}{}", durability(durable));
+        output.report(&json!({"session": row.id, "item": item, "durable": durable}), text)
     }
 }

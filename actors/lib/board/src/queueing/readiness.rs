@@ -93,8 +93,12 @@ pub fn cancel_lapsed(queue: &mut Queue, session: &SessionId, rows: &Rows) {
     let has_lapsed = |Duty { url, branch }: &Duty| {
         let reference = url.parse::<holdfast_protocol::prs::Reference>();
         let activity = |row: &Row| row.tracker.is_active_on(reference.as_ref().ok()?);
-        let is_active = |row: &&Row| activity(row) == Some(true);
         let Some(own) = rows.get(session) else { return true };
+        // The pane in which it wakes has a row of its own for a moment, with the same records.
+        let is_waking_pane = |row: &Row| {
+            own.is_asleep() && row.id != own.id && row.conversation() == own.conversation()
+        };
+        let is_active = |row: &&Row| activity(row) == Some(true) && !is_waking_pane(row);
         // After a restart, a row's records and its branch are not known at once.
         let is_known = activity(own).is_some();
         let has_moved =
