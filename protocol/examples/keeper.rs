@@ -5,12 +5,8 @@
 //! Set a variable, `kill -9` the keeper, and run it again.
 
 use std::error::Error;
-use std::fs::{
-    File, OpenOptions, {self},
-};
-use std::io::{
-    Write, {self},
-};
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::CommandExt;
@@ -24,12 +20,8 @@ use holdfast_protocol::escrow::{EscrowClient, EscrowError, EscrowId, Token, snap
 use holdfast_protocol::output_log::{LogReader, LogWriter};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::{Errno, FdFlags};
-use rustix::pty::{
-    OpenptFlags, {self},
-};
-use rustix::termios::{
-    OptionalActions, {self},
-};
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{self, OptionalActions};
 use serde::{Deserialize, Serialize};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;

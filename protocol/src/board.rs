@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::finding::{find, find_target};
 use crate::failure::Failure;
-use crate::prs::{BranchPr, Reference};
+use crate::prs::reference::Reference;
+use crate::prs::standing::BranchPr;
 use crate::session::{Session, SessionId, Status, Warning};
 use crate::word_enums::words;
 

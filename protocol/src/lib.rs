@@ -37,6 +37,7 @@ pub mod operations;
 pub mod output_log;
 pub mod prs;
 pub mod queue;
+mod readiness;
 pub mod relay;
 mod role;
 pub mod session;

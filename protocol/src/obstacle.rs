@@ -1,6 +1,5 @@
-//! Why nothing can be typed into a session, and the one decision of whether it is ready.
+//! Why nothing can be typed into a session.
 
-use crate::session::{Job, JobKind, PaneKind, Session, Status};
 use crate::word_enums::words;
 
 words! {
@@ -48,30 +47,6 @@ words! {
 }
 
 impl Obstacle {
-    /// What keeps a prompt from a session, as far as its row shows.
-    pub fn of(row: &Session) -> Option<Obstacle> {
-        match &row.agent {
-            _ if row.stale => Some(Obstacle::Stale),
-            _ if row.asleep => Some(Obstacle::Asleep),
-            _ if row.pane.kind == PaneKind::Process => Some(Obstacle::NoTerminal),
-            None => Some(Obstacle::NoAgent),
-            Some(_) => Obstacle::of_agent(row.status, &row.jobs),
-        }
-    }
-
-    /// What keeps a prompt from an agent that can be reached.
-    pub fn of_agent(status: Status, jobs: &[Job]) -> Option<Obstacle> {
-        match status {
-            Status::Waiting => Some(Obstacle::Dialog),
-            Status::Unknown => Some(Obstacle::UnknownStatus),
-            Status::Working => Some(Obstacle::Working),
-            Status::Idle => jobs
-                .iter()
-                .any(|job| job.kind != JobKind::Shell)
-                .then_some(Obstacle::BackgroundAgents),
-        }
-    }
-
     /// Whether a prompt that may be typed in the middle of a turn goes past it.
     pub fn is_only_busy(self) -> bool {
         matches!(self, Obstacle::Working | Obstacle::BackgroundAgents)

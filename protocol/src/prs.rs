@@ -4,9 +4,9 @@ mod invalid;
 mod key;
 mod lookup;
 pub(crate) mod record;
-mod reference;
+pub(crate) mod reference;
 mod repo;
-mod standing;
+pub(crate) mod standing;
 
 pub use self::invalid::InvalidPr;
 pub use self::key::{Context, PrKey, PrNumber};

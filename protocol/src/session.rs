@@ -8,7 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::obstacle::Obstacle;
-use crate::prs::{BranchPr, Pr};
+use crate::prs::record::Pr;
+use crate::prs::standing::BranchPr;
 use crate::word_enums::words;
 
 words! {
@@ -383,7 +384,7 @@ pub struct Session {
     /// Whether its agent has been ended to free memory. A prompt wakes it.
     pub asleep: bool,
     /// What git says of its checkout, if it is in one.
-    pub git: Option<crate::work::Git>,
+    pub git: Option<crate::work::git::Git>,
     /// What its pull request has come to need, until the user has seen that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pr_news: Option<String>,

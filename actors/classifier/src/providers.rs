@@ -63,11 +63,13 @@ impl Backend {
         let key = || key(model, environment);
         let kind = match model.provider {
             Provider::Off => return Err(off("the model is off")),
-            Provider::Auto | Provider::ClaudeCli => match environment.program("claude") {
-                Some(program) => Kind::ClaudeCli(ClaudeCli::new(program, model, environment)?),
-                None if model.provider == Provider::Auto => return Err(off(absent)),
-                None => return Err(AttemptError::failed(absent)),
-            },
+            Provider::Auto | Provider::ClaudeCli => {
+                match environment.program(claude_cli::PROGRAM) {
+                    Some(program) => Kind::ClaudeCli(ClaudeCli::new(program, model, environment)?),
+                    None if model.provider == Provider::Auto => return Err(off(absent)),
+                    None => return Err(AttemptError::failed(absent)),
+                }
+            }
             Provider::Anthropic => {
                 Kind::Anthropic(Api::new(model, anthropic::DEFAULT_URL, key()?, timeout)?)
             }

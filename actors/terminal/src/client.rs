@@ -72,8 +72,9 @@ pub async fn serve(mut stream: UnixStream, sessions: Address<Message>) -> anyhow
     client.session.resume_if_suspended();
 
     let (reader, writer) = stream.split();
-    let direct = (direct && cfg!(target_os = "linux"))
-        .then(|| Direct::new(&client, terminal.get_ref().clone()));
+    let direct = (direct && cfg!(target_os = "linux")).then(|| {
+        Direct::new(&client.session, &client.ownership, &client.drawn, terminal.get_ref().clone())
+    });
     let (early_keys, keys) = mpsc::channel(1);
     let mut progress = client.session.progress.subscribe();
     let overdue = async {

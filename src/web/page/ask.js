@@ -25,7 +25,7 @@ export function askView(row, ask, place) {
   const areShort = shown.every(({ label }) => label.length <= MAX_SHORT_LABEL_CHARS);
   const layout = ask.multiple || areShort ? "options" : "options stacked";
   const off = { "aria-disabled": !canAct(row) };
-  const described = (/** @type {string | undefined} */ text) =>
+  const described = (/** @type {string | null | undefined} */ text) =>
     place === "detail" && text && h("span", { class: "quiet description" }, text);
   const one = (/** @type {AskOption} */ { label, description }, /** @type {number} */ at) =>
     h(

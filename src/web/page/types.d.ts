@@ -1,205 +1,245 @@
-// The parts of the API's JSON that the page reads. docs/web.md describes it.
+// Generated from the service's types by tests/golden/tests/page_types.rs. page.d.ts adds the page's own.
 
-type Band = "waiting" | "review" | "working" | "idle" | "other";
-
-interface AskOption {
-  label: string;
-  description?: string;
-}
-
-interface Span {
-  text: string;
-  strong: boolean;
-  emphasis: boolean;
-  struck: boolean;
-  code: boolean;
-  link: string | null;
-}
-
-interface Block {
+interface Agent {
   kind: string;
-  depth: number;
-  quotes: number;
-  marker: string | null;
-  cells: Span[][];
-}
-
-interface Message {
-  key?: number;
-  role: "user" | "agent" | "tool";
-  text: string;
-  blocks?: Block[];
-}
-
-interface Page {
-  messages: Message[];
-  more: boolean;
-  from_screen: boolean;
-  conversation: string | null;
-  start: number;
-  end: number;
-}
-
-interface QueuedPrompt {
-  id: string;
-  session: string;
-  session_name: string;
-  text: string;
-  state: string;
-  reason: string | null;
-}
-
-interface PastConversation {
-  conversation: string;
-  title: string | null;
-  session: string | null;
-  facts: string;
-  line: string | null;
-}
-
-type Spent = Record<"input" | "output" | "cache_read" | "cache_write", number | null>;
-
-interface DiffLine {
-  kind: "hunk" | "same" | "added" | "removed";
-  number: number;
-  text: string;
-}
-
-interface DiffFile {
-  path: string;
-  title: string;
-  size: string;
-  lines: DiffLine[];
-}
-
-interface Diff {
-  note: string | null;
-  files: DiffFile[];
-}
-
-interface DiffComment {
-  path: string;
-  line: number;
-  quote: string;
-  text: string;
+  pid: number;
 }
 
 interface Ask {
+  cut: boolean;
+  detail: string | null;
   id: string;
-  kind: string;
-  text: string;
-  options: AskOption[];
+  kind: AskKind;
   multiple?: boolean;
-  detail?: string | null;
-  cut?: boolean;
+  options: AskOption[];
+  text: string;
 }
 
-interface Pr {
-  host?: string;
-  checks?: string | null;
-  review?: string | null;
-  conflicts?: boolean | null;
-  repo: string;
+type AskKind = "permission" | "question" | "plan" | "dialog";
+
+interface AskOption {
+  description?: string | null;
+  label: string;
+}
+
+type Author = "user" | "agent" | "tool";
+
+interface BranchPr {
+  checks: Checks | null;
+  conflicts: boolean | null;
+  host: string;
   number: number;
-  status: "active" | "done" | "removed";
-  context: string;
-  title: string | null;
-  state: string | null;
+  repo: string;
+  review: Review | null;
+  title: string;
   url: string;
+}
+
+type Checks = "passing" | "failing" | "pending";
+
+interface Conversation {
+  agent: string;
+  archived: boolean;
+  branch: string | null;
+  conversation: string;
+  cut_off: boolean;
+  cwd: string;
+  last_active: string;
+  match: string | null;
+  project: string;
+  prs: Pr[];
+  reply: string | null;
+  session: SessionId | null;
+  title: string | null;
+  transcript_gone: boolean;
+}
+
+interface Git {
+  ahead: number;
+  base: string | null;
+  behind: number;
+  branch: string | null;
+  deletions: number;
+  files: number;
+  insertions: number;
+  pr: BranchPr | null;
+  remotes: string[];
+  upstream: string | null;
+  worktree: boolean;
+}
+
+interface Health {
+  model: ModelHealth;
+  model_note?: string | null;
+  persistence: Persistence;
+  stale: boolean;
+  stale_machines?: string[];
+  usage?: ModelUsage | null;
+  warnings: Warning[];
+}
+
+interface Identity {
+  conversation: string | null;
+  reason: string | null;
+  verified: boolean;
+}
+
+interface Job {
+  kind: JobKind;
+  label: string;
+}
+
+type JobKind = "agent" | "workflow" | "shell";
+
+interface Limit {
+  resets_at: string | null;
+}
+
+interface Message {
+  at: string | null;
+  role: Author;
+  text: string;
+}
+
+type ModelHealth = "ok" | "off" | "over_budget" | "failing";
+
+interface ModelUsage {
+  calls: number;
+  calls_per_hour: number;
+  input_tokens: number;
+  output_tokens: number;
+  provider: string;
+}
+
+type Obstacle = "stale" | "asleep" | "no_terminal" | "no_agent" | "dialog" | "unknown_status" | "working" | "background_agents" | "usage_limit" | "draft" | "no_input_box" | "not_in_foreground" | "busy" | "shell_command" | "ambiguous_choice" | "cut_ask" | "finished_worktree" | "other";
+
+interface Page {
+  conversation: string | null;
+  end: number;
+  from_screen: boolean;
+  in_turn: boolean;
+  messages: Message[];
+  more: boolean;
+  start: number;
+}
+
+interface Pane {
+  id: string;
+  kind: PaneKind;
+  pid: number;
+  socket?: string | null;
+}
+
+type PaneKind = "tmux" | "held" | "process";
+
+interface Pending {
+  text: string;
+  waits_on_you: boolean;
+}
+
+type Persistence = "ok" | "degraded";
+
+interface Pr {
+  checks: Checks | null;
+  conflicts: boolean | null;
+  context: string;
+  number: number;
+  repo: string;
+  review: Review | null;
+  state: string | null;
+  status: PrStatus;
+  title: string | null;
+  updated_at: string;
+  url: string;
+}
+
+type PrStatus = "active" | "done" | "removed";
+
+type PromptState = "queued" | "typing" | "delivered" | "unconfirmed" | "cancelled" | "held" | "uncertain";
+
+interface QueuedPrompt {
+  id: string;
+  reason: string | null;
+  session: SessionId;
+  session_name: string;
+  state: PromptState;
+  text: string;
+}
+
+type Review = "approved" | "changes_requested";
+
+interface Session {
+  agent: Agent | null;
+  ask: Ask | null;
+  asleep: boolean;
+  cwd: string;
+  error: string | null;
+  git: Git | null;
+  guest?: boolean;
+  id: SessionId;
+  identity: Identity;
+  jobs: Job[];
+  label: string | null;
+  limit: Limit | null;
+  machine: string;
+  memory?: number | null;
+  name: string;
+  obstacle: Obstacle | null;
+  pane: Pane;
+  pinned: boolean;
+  position: string;
+  position_changed_owner?: boolean;
+  pr_history?: Pr[];
+  pr_news?: string | null;
+  project: string;
+  project_path: string;
+  prompt_pending?: boolean;
+  prs: Pr[];
+  queued: number;
+  reply: string | null;
+  request: string | null;
+  since: string;
+  stale: boolean;
+  stalled_prompt?: string | null;
+  status: Status;
+  step: string | null;
+  summary: Summary | null;
+  tasks: Task[];
+  title: string | null;
+  unread: boolean;
+  usage: Usage | null;
+  warnings: Warning[];
+}
+
+type SessionId = string;
+
+type Status = "working" | "waiting" | "idle" | "unknown";
+
+interface Summary {
+  active: string[];
+  done: string;
+  paused: string;
+  pending: Pending[];
+  side: string;
+}
+
+interface Task {
+  status: TaskStatus;
+  subject: string;
+}
+
+type TaskStatus = "in_progress" | "completed" | "pending";
+
+interface Usage {
+  cache_read: number | null;
+  cache_write: number | null;
+  context: number | null;
+  cost_usd: number | null;
+  input: number | null;
+  output: number | null;
 }
 
 interface Warning {
   code: string;
   message: string;
 }
-
-interface Summary {
-  done: string;
-  side: string;
-  paused: string;
-  active: string[];
-  pending: { text: string; waits_on_you: boolean }[];
-}
-
-interface Session {
-  id: string;
-  name: string;
-  shown_name: string;
-  queued: number;
-  queues_replies: boolean;
-  pinned: boolean;
-  git: { worktree: boolean } | null;
-  branch: string;
-  context: string;
-  tokens: string | null;
-  limit: object | null;
-  can_integrate: boolean;
-  checkout: string | null;
-  asleep: boolean;
-  project_path: string;
-  machine: string;
-  pane: { kind: string; id: string };
-  cwd: string;
-  project: string;
-  title: string | null;
-  agent: { kind: string } | null;
-  identity: { verified: boolean; reason: string | null };
-  status: string;
-  band: Band;
-  headline: string;
-  since: string;
-  stale: boolean;
-  unread: boolean;
-  error: string | null;
-  request: string | null;
-  step: string | null;
-  ask: Ask | null;
-  /** The positions of the options that turn the ask down. */
-  declining?: number[];
-  /** The positions of those that may allow more than this one request. */
-  standing?: number[];
-  tasks: { subject: string; status: string }[];
-  jobs: { kind: string; label: string }[];
-  summary: Summary | null;
-  prs: Pr[];
-  pr_history?: Pr[];
-  warnings: Warning[];
-}
-
-interface Health {
-  persistence: string;
-  model: string;
-  model_note?: string;
-  usage?: { calls: number; calls_per_hour: number };
-  stale: boolean;
-  warnings: Warning[];
-}
-
-interface Found {
-  sessions: string[];
-  prs: (Pr & { session: string })[];
-}
-
-/** What the stream says, and the last three, what became of the stream. */
-type BoardEvent =
-  | { type: "state"; now: string; health: Health; sessions: Session[] }
-  | { type: "session"; session: Session }
-  | { type: "removed"; id: string }
-  | { type: "health"; health: Health }
-  | { type: "ping" }
-  | { type: "disconnected" }
-  | { type: "unreachable"; reason: string }
-  | { type: "waking" }
-  | { type: "locked" };
-
-/** `key` tells siblings apart, `on...` is a handler, and anything else an attribute. */
-type Props = Record<string, string | number | boolean | undefined | ((event: Event) => unknown)>;
-
-interface View {
-  tag: string;
-  props: Props;
-  children: Child[];
-}
-
-/** A string is always text. What is false or empty is left out, and keeps its place. */
-type Child = View | string | false | null | undefined;

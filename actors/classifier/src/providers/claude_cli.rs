@@ -13,6 +13,7 @@ use crate::answer::{Attempt, AttemptError, Tokens};
 use crate::environment::Environment;
 use crate::{answer, child};
 
+pub const PROGRAM: &str = "claude";
 const DEFAULT_MODEL: &str = "haiku";
 /// `claude`'s usual ten retries would outlast our timeout and hide the cause. It needs one to renew a login.
 const OWN_RETRIES: (&str, &str) = ("CLAUDE_CODE_MAX_RETRIES", "1");

@@ -27,13 +27,12 @@ use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
 #[cfg(target_os = "linux")]
-use self::linux as system;
+pub use self::linux::*;
 #[cfg(target_os = "macos")]
-use self::macos as system;
+pub use self::macos::*;
 pub use self::probe::Probe;
 pub use self::process::{Process, ProcessId};
 pub use self::process_cache::{executable, in_one_look};
-pub use self::system::*;
 pub use self::variables::{variables, variables_where};
 
 /// The most parents followed from one process: far deeper than real wrappers nest.

@@ -5,8 +5,11 @@ use std::collections::HashMap;
 use std::io;
 use std::path::PathBuf;
 
+#[cfg(target_os = "linux")]
+use crate::linux as system;
+#[cfg(target_os = "macos")]
+use crate::macos as system;
 use crate::process::Process;
-use crate::system;
 
 thread_local! {
     static SEEN: RefCell<Option<Cache>> = const { RefCell::new(None) };

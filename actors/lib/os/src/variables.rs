@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
-use crate::system::environment;
+#[cfg(target_os = "linux")]
+use crate::linux::environment;
+#[cfg(target_os = "macos")]
+use crate::macos::environment;
 
 /// The variables that a process started with and whose names are wanted, or `None` if they cannot
 /// be read.

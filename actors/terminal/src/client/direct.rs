@@ -12,14 +12,19 @@ use std::sync::Arc;
 use holdfast_runtime::link::descriptors;
 use holdfast_wire::terminal::ToClient;
 use tokio::net::UnixStream;
+use tokio::sync::Notify;
 
-use super::Client;
+use super::ownership::Ownership;
+use crate::session::Session;
 
 /// More than a terminal takes at once.
 const MAX_WRITE_BYTES: u64 = 64 << 10;
 
 pub struct Direct<'a> {
-    client: &'a Client,
+    session: &'a Session,
+    ownership: &'a Ownership,
+    /// Told when the client says that it has drawn all that it was sent.
+    drawn: &'a Notify,
     pub terminal: Arc<OwnedFd>,
     /// The file that the client has been given, and the offsets in it. `None` while the output goes
     /// through the client.
@@ -37,8 +42,13 @@ pub enum Written {
 }
 
 impl<'a> Direct<'a> {
-    pub(super) fn new(client: &'a Client, terminal: Arc<OwnedFd>) -> Self {
-        Direct { client, terminal, source: None }
+    pub fn new(
+        session: &'a Session,
+        ownership: &'a Ownership,
+        drawn: &'a Notify,
+        terminal: Arc<OwnedFd>,
+    ) -> Self {
+        Direct { session, ownership, drawn, terminal, source: None }
     }
 
     /// Notes that output is going through the client.
@@ -48,7 +58,7 @@ impl<'a> Direct<'a> {
 
     /// Writes some of the output after `offset`, which is what the terminal shows.
     pub async fn write(&mut self, stream: &UnixStream, offset: u64) -> anyhow::Result<Written> {
-        if !self.client.ownership.allows_writing() {
+        if !self.ownership.allows_writing() {
             return Ok(Written::NotNow);
         }
         let Some(range) = self.range_at(offset) else { return Ok(Written::NotNow) };
@@ -71,7 +81,7 @@ impl<'a> Direct<'a> {
         let known = self.source.as_ref().map(|(_, range)| range.clone());
         known
             .filter(|range| range.contains(&offset))
-            .or_else(|| self.client.session.log.lock().stored_range(offset))
+            .or_else(|| self.session.log.lock().stored_range(offset))
     }
 
     /// Gives the client the file that holds `offset`. It writes nothing, since it may have waited.
@@ -81,14 +91,14 @@ impl<'a> Direct<'a> {
         range: Range<u64>,
         offset: u64,
     ) -> anyhow::Result<Written> {
-        let Ok(mut file) = self.client.session.log.lock().open_at(&range, offset) else {
+        let Ok(mut file) = self.session.log.lock().open_at(&range, offset) else {
             return Ok(Written::NotNow);
         };
         let wants_answer = self.source.is_none();
         let frame = ToClient::Direct { offset, position: file.stream_position()?, wants_answer };
         descriptors::write(stream, &frame, Some(file.as_fd())).await?;
         if wants_answer {
-            self.client.drawn.notified().await;
+            self.drawn.notified().await;
         }
         self.source = Some((file, range));
         Ok(Written::UpTo(offset))
