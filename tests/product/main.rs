@@ -19,6 +19,7 @@ mod damaged_store;
 mod delivery;
 mod direct_output;
 mod doctor;
+mod earlier_release;
 mod editing_modes;
 mod escrow;
 mod feedback;
