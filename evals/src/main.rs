@@ -1,19 +1,13 @@
 //! The runner's command line.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Parser, Subcommand};
 use holdfast_config::{Config, Model, Provider};
-use holdfast_evals::answers::{
-    Answers, {self},
-};
-use holdfast_evals::case::{
-    Case, {self},
-};
+use holdfast_evals::answers::{self, Answers};
+use holdfast_evals::case::{self, Case};
 use holdfast_evals::play::play;
 use holdfast_evals::report;
 use holdfast_evals::score::{Reply, Score};

@@ -1,8 +1,6 @@
 //! The cases are sound, and the scores tell a good answerer from a bad one.
 
-use holdfast_evals::case::{
-    Case, SETS, Step, {self},
-};
+use holdfast_evals::case::{self, Case, SETS, Step};
 use holdfast_evals::play::play;
 use holdfast_evals::score::{BYTES_PER_TOKEN, Score, Share};
 use holdfast_evals::script::Pattern;

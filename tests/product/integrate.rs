@@ -1,8 +1,6 @@
 //! `holdfast integrate`: what it writes in an agent's files, and what it leaves alone.
 
-use std::fs::{
-    Permissions, {self},
-};
+use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 

@@ -5,9 +5,7 @@ mod limits;
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::thread::{
-    JoinHandle, {self},
-};
+use std::thread::{self, JoinHandle};
 
 use holdfast_protocol::board::ModelHealth;
 use holdfast_protocol::{Client, Home, Role};

@@ -1,8 +1,6 @@
 //! A state folder that is full, read-only, damaged or tidied while the service runs.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 

@@ -1,8 +1,6 @@
 //! A bad frame is refused with its cause, and touches no other session.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::{PipeReader, Read};
 use std::os::fd::AsFd;
 
