@@ -17,13 +17,16 @@ fn page(database: &mut Database, after: Option<&str>) -> anyhow::Result<Vec<Entr
     database.read(|transaction| first_pages(transaction, after))
 }
 
-/// The first page of each table, in key order.
+/// The first page of each table, in key order, as far as the page that ends first.
 fn first_pages(from: &redb::ReadTransaction, after: Option<&str>) -> anyhow::Result<Vec<Entry>> {
-    let mut entries = Vec::new();
+    let (mut entries, mut ends) = (Vec::new(), Vec::new());
     for &table in Table::ALL {
         let range = Range { table, prefixes: [String::new()].into(), after: after.map(Into::into) };
-        entries.extend(tables::scan(from, &range)?.0);
+        let (page, end) = tables::scan(from, &range)?;
+        entries.extend(page);
+        ends.extend(end);
     }
+    entries.retain(|entry| ends.iter().all(|end| entry.key <= *end));
     entries.sort_by(|a, b| a.key.cmp(&b.key));
     Ok(entries)
 }
