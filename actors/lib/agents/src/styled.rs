@@ -35,17 +35,32 @@ impl Handler for Cells {
     }
 }
 
-/// `styled` as plain text, with blanks in place of dim text and of a cursor drawn on its start.
-pub fn without_hints(styled: &str) -> String {
+/// Each character of `styled`, with whether it is dim text or a cursor drawn on the start of that.
+fn marked(styled: &str) -> Vec<(char, bool)> {
     let mut screen = Cells::default();
     <Processor>::new().advance(&mut screen, styled.as_bytes());
     let cells = screen.cells;
-    let is_hint =
+    let is_dim =
         |at: usize| cells.get(at).is_some_and(|&(character, dim, _)| dim && is_text(character));
-    let shown = |(at, &(character, _, reversed)): (usize, &(char, bool, bool))| {
-        if is_hint(at) || reversed && is_hint(at + 1) { ' ' } else { character }
+    let mark = |(at, &(character, _, reversed)): (usize, &(char, bool, bool))| {
+        (character, is_dim(at) || reversed && is_dim(at + 1))
     };
-    cells.iter().enumerate().map(shown).collect()
+    cells.iter().enumerate().map(mark).collect()
+}
+
+/// `styled` as plain text, with blanks in place of hints.
+pub fn without_hints(styled: &str) -> String {
+    marked(styled).into_iter().map(|(shown, is_hint)| if is_hint { ' ' } else { shown }).collect()
+}
+
+/// Whether a hint starts at the first `letter` of the lowest line that starts with `line`.
+pub fn is_hint_at(styled: &str, line: &str, letter: char) -> bool {
+    let cells = marked(styled);
+    let is_line = |cells: &&[(char, bool)]| {
+        cells.iter().map(|it| it.0).take(line.chars().count()).eq(line.chars())
+    };
+    let mut found = cells.rsplit(|it| it.0 == '\n').find(is_line).into_iter().flatten();
+    found.find(|it| it.0 == letter).is_some_and(|it| it.1)
 }
 
 /// The frame and mark of an input box may be dim too, and must stay.
@@ -62,5 +77,12 @@ mod tests {
         assert_eq!(without_hints("❯ \x1b[7mT\x1b[0;2mry it\x1b[0m").trim_end(), "❯");
         assert_eq!(without_hints("❯ \x1b[7ma\x1b[0m"), "❯ a");
         assert_eq!(without_hints("\x1b[38;5;2m❯ \x1b[38;2;2;2;2mdraft"), "❯ draft");
+    }
+
+    #[test]
+    fn a_draft_is_no_hint_for_being_in_dim_text_elsewhere() {
+        let screen = "\x1b[2m› 1 earlier\x1b[0m\n› 1  \x1b[2m1 line\n1 warning";
+        assert!(!is_hint_at(screen, "› 1  1 line", '1'));
+        assert!(is_hint_at("› \x1b[2mAsk\x1b[0m\nAsk", "› Ask", 'A'));
     }
 }

@@ -18,6 +18,8 @@ pub struct ScreenBottom {
     /// The same lines with their indents and gaps.
     pub drawn: Vec<String>,
     pub text: String,
+    /// For each line, whether a blank one was above it.
+    pub follows_blank: Vec<bool>,
 }
 
 fn tidy(line: &str) -> Option<String> {
@@ -71,9 +73,15 @@ impl ScreenBottom {
             drawn.insert(end, "────");
             drawn.insert(first, "────");
         }
-        let (lines, drawn): (Vec<_>, _) =
-            drawn.into_iter().filter_map(|line| Some((tidy(line)?, line.to_owned()))).unzip();
-        ScreenBottom { text: lines.join("\n"), lines, drawn }
+        let mut was_blank = false;
+        let kept = |line: &str| {
+            let tidied = tidy(line);
+            let follows_blank = std::mem::replace(&mut was_blank, tidied.is_none());
+            Some((tidied?, line.to_owned(), follows_blank))
+        };
+        let (lines, drawn, follows_blank): (Vec<_>, _, _) =
+            drawn.into_iter().filter_map(kept).collect();
+        ScreenBottom { text: lines.join("\n"), lines, drawn, follows_blank }
     }
 
     pub fn last(&self, count: usize, as_drawn: bool) -> Cow<'_, str> {

@@ -32,6 +32,17 @@ fn group<'a>(pattern: &Option<Pattern>, text: &'a str) -> Option<&'a str> {
     Some(groups.get(1).or(groups.name("else")).map_or("", |group| group.as_str()))
 }
 
+/// The lines inside the input box, each with its place in `live`.
+fn box_lines<'a>(input: &Pattern, live: &'a ScreenBottom) -> Option<Vec<(usize, &'a str)>> {
+    let groups = input.0.captures(&live.text)?;
+    let Some(inside) = groups.get(1).or(groups.name("else")) else { return Some(Vec::new()) };
+    let first = live.text[..inside.start()].matches('\n').count();
+    let mut lines: Vec<_> = (first..).zip(inside.as_str().lines()).collect();
+    // A frame has no gaps. What is framed above a gap is a message, which looks like the box.
+    let is_top = |&(at, line): &(usize, &str)| line.starts_with('┃') && live.follows_blank[at];
+    Some(lines.split_off(lines.iter().rposition(is_top).unwrap_or(0)))
+}
+
 /// Some lines of a frame as the text in them.
 fn unframed(text: &str) -> String {
     let lines = text
@@ -112,19 +123,17 @@ impl Rules {
 
 impl Controls for Rules {
     fn input(&self, styled: &str) -> Input {
-        if self.input.is_none() {
-            return Input::Unknown;
-        }
-        // Hints are blanked only inside the box: those around it may be what shows where it is.
-        let (whole, typed) = (text::plain(styled), styled::without_hints(styled));
-        let live = ScreenBottom::of(&whole, self);
-        let Some(inside) = group(&self.input, &live.text).map(unframed) else {
-            return Input::Absent;
-        };
+        let Some(pattern) = &self.input else { return Input::Unknown };
+        let live = ScreenBottom::of(&text::plain(styled), self);
+        let Some(lines) = box_lines(pattern, &live) else { return Input::Absent };
+        let inside = unframed(&lines.iter().map(|it| it.1).collect::<Vec<_>>().join("\n"));
         // A scroll mark beside a draft is dim too, and does not make a hint of it.
-        let first_line = inside.lines().map(letters).find(|line| !line.is_empty());
-        let count = |screen| first_line.as_ref().map(|line| letters(screen).matches(line).count());
-        let is_hint = count(&typed) < count(&whole) || group(&self.placeholder, &inside).is_some();
+        let start = lines.iter().find_map(|&(at, line)| {
+            let letter = line.chars().find(|&it| !letters(&it.to_string()).is_empty())?;
+            Some((&live.drawn[at], letter))
+        });
+        let is_hint = start.is_some_and(|(line, letter)| styled::is_hint_at(styled, line, letter))
+            || group(&self.placeholder, &inside).is_some();
         match &self.input_prefix {
             _ if inside.is_empty() || is_hint => Input::Empty,
             Some(prefix) => {
