@@ -81,11 +81,20 @@ fn messages(rows: Vec<Row>) -> Vec<Message> {
     let mut calls = HashMap::new();
     // The text of the last reply, while the next would be more of the same message.
     let mut open_reply: Option<String> = None;
+    // A prompt that is typed in mid-turn joins that turn after a tool's output. If none follows, it is
+    // written again as the request of the next turn, and only that one is kept.
+    let (mut waiting, mut repeated) = (HashMap::new(), Vec::new());
     for Row { id, at, entries, .. } in rows {
         if id.is_some_and(|id| !ids.insert(id)) {
             continue;
         }
         for entry in entries {
+            match &entry {
+                Entry::Interjection(text) => drop(waiting.insert(text.clone(), messages.len())),
+                Entry::Request(text) => repeated.extend(waiting.remove(text)),
+                Entry::Returned { .. } => waiting.clear(),
+                _ => {}
+            }
             let (role, text) = match entry {
                 Entry::Reply(text) => {
                     match (open_reply.replace(text.clone()), messages.last_mut()) {
@@ -130,5 +139,6 @@ fn messages(rows: Vec<Row>) -> Vec<Message> {
             messages.push(Message::new(role, &text, at));
         }
     }
-    messages
+    let kept = messages.into_iter().enumerate().filter(|(at, _)| !repeated.contains(at));
+    kept.map(|(_, message)| message).collect()
 }
