@@ -266,3 +266,22 @@ fn origin_in_version_1(prompt: &Prompt) -> Origin {
         _ => Origin::User,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prompt_of_version_1_is_read_whole_and_is_durable() {
+        let file = holdfast_golden::path("stored/2/prompt.json");
+        let prompt = Prompt::decode(&std::fs::read(&file).unwrap()).unwrap();
+        holdfast_golden::assert_value_kept(&file, &prompt);
+        assert_eq!(prompt.mode, Mode::Durable);
+        let origin = |id: &str| {
+            let known_turn = Some(jiff::Timestamp::UNIX_EPOCH);
+            origin_in_version_1(&Prompt { id: id.into(), known_turn, ..prompt.clone() })
+        };
+        let origins = ["tests", "limit-test", "limit-ng6tdeby"].map(origin);
+        assert_eq!(origins, [Origin::User, Origin::User, Origin::Limit]);
+    }
+}
