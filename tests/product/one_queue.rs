@@ -107,3 +107,21 @@ fn a_prompt_that_is_behind_a_draft_or_held_makes_its_row_need_the_user() {
         ["bravo"]
     );
 }
+
+#[test]
+fn a_prompt_in_mid_turn_is_listed_once_and_a_shell_command_and_an_exit_are_delivered() {
+    let sandbox = Sandbox::new();
+    let chat = Chat::start(&sandbox, Player::Claude);
+    let gate = chat.begin_turn("Take a while");
+    sandbox.model().on("Meanwhile", [Turn::say("Heard that too.")]);
+    chat.run(&["send", "api", "Meanwhile", "--now"]);
+    gate.open();
+    chat.wait_reply("Heard that too.");
+    assert_eq!(chat.requests(), ["Take a while", "Meanwhile"]);
+
+    for command in ["!echo hello", "/exit"] {
+        let sent =
+            chat.holdfast.send_after_turn(&["api", command, "--raw", "--json"]).exits(0).json();
+        assert_eq!(sent["outcome"], "delivered", "{command}");
+    }
+}

@@ -49,6 +49,8 @@ pub struct Prompt {
     /// Absent from a prompt that was stored before prompts had origins.
     pub origin: Option<Origin>,
     pub was_retried: bool,
+    /// Whether it was uncertain before a retry, so that an earlier paste may be in the input box.
+    pub was_pasted: bool,
     /// Whether it is typed without a word to the store.
     #[serde(skip)]
     pub is_only_in_memory: bool,
@@ -116,6 +118,8 @@ pub struct Attempt {
     pub raw: bool,
     /// Whether the user has retried it, so that the input box may hold it from the first try.
     pub may_be_in_box: bool,
+    /// Whether an earlier try may have left it there, folded into a placeholder.
+    pub was_pasted: bool,
     /// For a prompt that was cut off while it was typed: where in the transcript to look for it.
     pub look_from: Option<u64>,
 }
@@ -295,6 +299,7 @@ impl Queue {
             target: is_durable.then(|| first.target.clone()),
             text: first.text.clone(),
             may_be_in_box: first.was_retried,
+            was_pasted: first.was_pasted,
             look_from: is_cut_off.then_some(first.position),
             ..Attempt::default()
         };

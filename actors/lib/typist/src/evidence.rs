@@ -107,8 +107,8 @@ impl Snapshot {
             && (is_asking || self.input == Input::Empty && (is_working || is_echoed))
     }
 
-    /// Whether a command has changed the conversation, opened its menu, or been out of the box for
-    /// long enough that it `has_rested`.
+    /// Whether a command has changed the conversation, opened its menu, ended the agent, or been out
+    /// of the box for long enough that it `has_rested`.
     pub(crate) fn shows_command_ran(
         &self,
         before: &Snapshot,
@@ -124,7 +124,8 @@ impl Snapshot {
         let has_left = has_menu && !is_in_box
             || has_rested
                 && (self.input == Input::Empty || self.input == Input::Absent && is_hidden());
-        self.agent == before.agent && (has_left || !self.is_same_conversation(before))
+        let has_exited = self.agent.is_none() && ["/exit", "/quit"].contains(&text.trim());
+        has_exited || self.agent == before.agent && (has_left || !self.is_same_conversation(before))
     }
 }
 

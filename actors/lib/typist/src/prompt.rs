@@ -42,7 +42,8 @@ impl Prompt {
 
     /// Whether the box holds the text from an earlier try, so that only Enter is missing.
     fn is_in_box(&self, seen: &Snapshot) -> bool {
-        self.attempt.may_be_in_box && seen.has_draft(&self.attempt.text)
+        let Attempt { may_be_in_box, was_pasted, text, .. } = &self.attempt;
+        *may_be_in_box && seen.has_draft(text) || *was_pasted && seen.has_folded_draft(text)
     }
 
     fn check(&self, seen: &Snapshot) -> Result<(), Failure> {

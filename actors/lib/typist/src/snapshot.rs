@@ -115,6 +115,23 @@ impl Snapshot {
         matches!(&self.input, Input::Draft(draft) if letters(draft) == letters(text))
     }
 
+    /// Whether the input box shows only a placeholder for a paste, which gives the size of `text`.
+    pub(crate) fn has_folded_draft(&self, text: &str) -> bool {
+        let Input::Draft(draft) = &self.input else { return false };
+        // Agents give the lines, the line breaks or the characters. Any paragraph has one line.
+        let lines = text.lines().count();
+        let sizes = match lines {
+            0 | 1 => Vec::new(),
+            _ => vec![
+                format!("+{} line", lines - 1),
+                format!("~{lines} line"),
+                format!(" {lines} line"),
+            ],
+        };
+        let mut sizes = sizes.into_iter().chain([format!(" {} chars", text.chars().count())]);
+        self.rules().typing.is_placeholder(draft) && sizes.any(|size| draft.contains(&size))
+    }
+
     /// Whether Enter would submit `text`, and nothing that the user has typed beside it.
     pub(crate) fn allows_enter(&self, before: &Snapshot, text: &str) -> bool {
         // A box that scrolls shows only the end of the text.
@@ -196,6 +213,17 @@ mod tests {
                 .map(|(now, raw)| seen.allows_paste(now, raw).is_ok());
             assert_eq!(allowed, expected);
         }
+    }
+
+    #[test]
+    fn a_folded_paste_is_known_only_by_its_size() {
+        let holds = |draft: &str| {
+            changed(|seen| seen.input = Input::Draft(draft.into())).has_folded_draft("a\nb\né")
+        };
+        let ours = ["[Pasted text #7 +2 lines]", "[Pasted ~3 lines]", "[Pasted Content 5 chars]"];
+        assert!(ours.into_iter().all(holds));
+        let others = ["[Pasted text #1]", "[Pasted text #1 +3 lines]", "[Pasted Text: 13 lines]"];
+        assert!(!others.into_iter().any(holds) && !holds("[Pasted ~3 lines] and more"));
     }
 
     #[test]

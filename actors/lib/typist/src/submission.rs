@@ -116,7 +116,10 @@ impl Submission {
     }
 
     fn expects_record(&self) -> bool {
-        self.before.transcript.is_some() && !may_be_command(&self.text)
+        // After `!` comes a shell command, which is not recorded as a prompt.
+        self.before.transcript.is_some()
+            && !may_be_command(&self.text)
+            && !self.text.starts_with('!')
     }
 
     fn unproved(&self) -> Delivery {

@@ -186,6 +186,7 @@ impl Queueing {
         let row = row
             .or(own)
             .ok_or_else(|| Failure::not_typed("its session has ended; resume it first"))?;
-        self.add(Prompt { was_retried: true, ..prompt.clone() }, row)
+        let was_pasted = prompt.state == PromptState::Uncertain && prompt.session == row.id;
+        self.add(Prompt { was_retried: true, was_pasted, ..prompt.clone() }, row)
     }
 }

@@ -48,6 +48,17 @@ fn a_draft_is_submitted_only_by_a_retry_of_that_very_text() {
 }
 
 #[test]
+fn a_folded_paste_is_submitted_only_by_the_retry_of_a_prompt_that_was_pasted() {
+    let claude = Recordings::of("claude");
+    for was_pasted in [true, false] {
+        let mut replay = replay(&claude, Scene::Draft, "[Pasted text #1 +2 lines]");
+        send(&mut replay, Attempt { may_be_in_box: true, was_pasted, ..attempt("a\nb\nc") });
+        let enter = was_pasted.then(|| Action::Press(vec![Key::Enter]));
+        assert_eq!(replay.typed, Vec::from_iter(enter));
+    }
+}
+
+#[test]
 fn nothing_is_typed_without_the_permit() {
     let claude = Recordings::of("claude");
     let mut replay = replay(&claude, Scene::Idle, "");
