@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::client::service::Service;
 use crate::output::Output;
-use crate::present::bands::{ERROR, Look, SHELL, band};
+use crate::present::bands::{Badge, ERROR, SHELL, band};
 use crate::present::words;
 
 /// A status bar runs this every few seconds, and must not pile up behind a hung service.
@@ -103,12 +103,12 @@ impl Args {
         parts.join(if self.short { " " } else { "  " })
     }
 
-    fn part(&self, look: Look, number: usize) -> String {
+    fn part(&self, badge: Badge, number: usize) -> String {
         let text = match self.short {
-            true => format!("{}{number}", look.mark),
-            false => format!("{} {number} {}", look.mark, look.word),
+            true => format!("{}{number}", badge.mark),
+            false => format!("{} {number} {}", badge.mark, badge.word),
         };
-        match look.style.fg.filter(|_| self.tmux) {
+        match badge.style.fg.filter(|_| self.tmux) {
             // With its own background, since tmux's bar is green unless the user changes it.
             Some(colour) => {
                 format!("#[fg=black,bg={}] {text} #[default]", colour.to_string().to_lowercase())

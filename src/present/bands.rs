@@ -11,23 +11,23 @@ const FAINT: Style = PLAIN.dim();
 
 /// How a state is shown.
 #[derive(Clone, Copy)]
-pub struct Look {
+pub struct Badge {
     pub mark: &'static str,
     pub word: &'static str,
     pub style: Style,
 }
 
-pub const ERROR: Look = Look { mark: "✗", word: "error", style: PLAIN.red() };
+pub const ERROR: Badge = Badge { mark: "✗", word: "error", style: PLAIN.red() };
 
-pub const SHELL: Look = Look { mark: "$", word: "shell", style: FAINT };
-pub const ASLEEP: Look = Look { mark: "z", word: "asleep", style: FAINT };
+pub const SHELL: Badge = Badge { mark: "$", word: "shell", style: FAINT };
+pub const ASLEEP: Badge = Badge { mark: "z", word: "asleep", style: FAINT };
 
-impl Look {
-    /// This look for a count of `number` sessions.
-    pub fn counted(self, number: usize) -> Look {
+impl Badge {
+    /// This badge for a count of `number` sessions.
+    pub fn counted(self, number: usize) -> Badge {
         match self.word {
-            "error" if number != 1 => Look { word: "errors", ..self },
-            "shell" if number != 1 => Look { word: "shells", ..self },
+            "error" if number != 1 => Badge { word: "errors", ..self },
+            "shell" if number != 1 => Badge { word: "shells", ..self },
             _ => self,
         }
     }
@@ -36,7 +36,7 @@ impl Look {
 pub const BANDS: [Urgency; 5] =
     [Urgency::Waiting, Urgency::Attention, Urgency::Working, Urgency::Idle, Urgency::Other];
 
-pub fn band(urgency: Urgency) -> Look {
+pub fn band(urgency: Urgency) -> Badge {
     let (mark, word, style) = match urgency {
         Urgency::Waiting => ("▲", "waiting", PLAIN.yellow().bold()),
         Urgency::Attention => ("◆", "to review", PLAIN.green()),
@@ -44,15 +44,15 @@ pub fn band(urgency: Urgency) -> Look {
         Urgency::Idle => ("○", "idle", PLAIN),
         Urgency::Other => ("?", "unknown", FAINT),
     };
-    Look { mark, word, style }
+    Badge { mark, word, style }
 }
 
-pub fn status(session: &Session) -> Look {
+pub fn status(session: &Session) -> Badge {
     match Urgency::of(session) {
         Urgency::Attention if session.error.is_some() => ERROR,
-        Urgency::Working if session.error.is_some() => Look { word: "working", ..ERROR },
+        Urgency::Working if session.error.is_some() => Badge { word: "working", ..ERROR },
         _ if words::is_shell(session) => SHELL,
         Urgency::Idle if session.asleep => ASLEEP,
-        urgency => Look { word: session.status.name(), ..band(urgency) },
+        urgency => Badge { word: words::status(session), ..band(urgency) },
     }
 }

@@ -116,7 +116,7 @@ impl BoardActor {
             Effect::Wake(id, conversation, placement) => {
                 self.send(&actors.history, ToHistory::Wake(id, conversation, placement))
             }
-            Effect::AskGit(root) => self.send(&actors.checkouts, ToCheckouts::Look(root, None)),
+            Effect::AskGit(root) => self.send(&actors.checkouts, ToCheckouts::Read(root, None)),
             Effect::ForgetCheckout(root) => self.send(&actors.checkouts, ToCheckouts::Forget(root)),
             Effect::Meter(id, kind, path) => self.send(&actors.metering, ToMeter(id, kind, path)),
             Effect::Deliver(attempt, ticket) => self.start(deliver(actors, attempt, ticket)),

@@ -195,7 +195,7 @@ impl Worker for Checkouts {
 
     async fn handle(&mut self, message: ToCheckouts) -> anyhow::Result<()> {
         match message {
-            ToCheckouts::Look(root, reply) => {
+            ToCheckouts::Read(root, reply) => {
                 let checkout = self.by_root.entry(root.clone()).or_default();
                 checkout.is_watched |= reply.is_none();
                 checkout.next.get_or_insert_default().extend(reply);

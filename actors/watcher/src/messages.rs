@@ -121,7 +121,7 @@ pub type SnapshotReply = ReplyTo<Arc<Snapshot>>;
 
 pub enum ToCheckouts {
     /// With no reply it is for the board, and the checkout is kept until it is forgotten.
-    Look(PathBuf, Option<SnapshotReply>),
+    Read(PathBuf, Option<SnapshotReply>),
     Forget(PathBuf),
     Taken(PathBuf, Result<Arc<Snapshot>, Failure>),
     /// Trial merges have ended. Each other checkout comes with the files that conflict, if any do.

@@ -20,11 +20,11 @@ const BRIEF_TASKS: usize = 5;
 const BRIEF_PRS: usize = 3;
 
 pub fn heading(session: &Session, now: Timestamp, width: usize) -> Line<'static> {
-    let look = bands::status(session);
-    let status = format!("{} {} {}", look.mark, look.word, words::age(session.since, now));
+    let badge = bands::status(session);
+    let status = format!("{} {} {}", badge.mark, badge.word, words::age(session.since, now));
     let parts = [
         paint::span(&words::name(session), STRONG),
-        Span::styled(status, look.style),
+        Span::styled(status, badge.style),
         Span::styled(if session.stale { "stale" } else { "" }, CAUTION),
         Span::styled(words::queued(session), PLAIN.cyan()),
         paint::span(&session.project, PROJECT),

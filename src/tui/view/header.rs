@@ -71,12 +71,14 @@ pub fn alerts(model: &Model) -> Vec<(&str, Style)> {
 fn counts(model: &Model, last_with_word: Option<Urgency>) -> Line<'static> {
     let (shells, agents): (Vec<_>, Vec<_>) =
         model.board.sessions.iter().partition(|row| words::is_shell(row));
-    let count = |urgency, look: bands::Look, number| {
+    let count = |urgency, badge: bands::Badge, number| {
         let with_words = Some(urgency) <= last_with_word;
         match number {
             0 => Span::default(),
-            n if with_words => Span::styled(format!("{} {n} {}", look.mark, look.word), look.style),
-            n => Span::styled(format!("{} {n}", look.mark), look.style),
+            n if with_words => {
+                Span::styled(format!("{} {n} {}", badge.mark, badge.word), badge.style)
+            }
+            n => Span::styled(format!("{} {n}", badge.mark), badge.style),
         }
     };
     let bands = bands::BANDS.map(|urgency| {

@@ -75,7 +75,7 @@ fn keys(width: usize) -> Vec<Line<'static>> {
 }
 
 fn marks(width: usize) -> Vec<Line<'static>> {
-    let looks = bands::BANDS.map(|urgency| {
+    let badges = bands::BANDS.map(|urgency| {
         let meaning = match urgency {
             Urgency::Waiting => "a dialog blocks the agent",
             Urgency::Attention => "idle, with something for you",
@@ -86,12 +86,12 @@ fn marks(width: usize) -> Vec<Line<'static>> {
         (bands::band(urgency), meaning)
     });
     let mut lines = vec![heading("Marks", width)];
-    for (look, meaning) in looks.into_iter().chain([
+    for (badge, meaning) in badges.into_iter().chain([
         (bands::ERROR, "an API error or a usage limit"),
         (bands::ASLEEP, "ended to free memory; a prompt wakes it"),
         (bands::SHELL, "no agent runs there"),
     ]) {
-        lines.extend(entry(&format!("{} {}", look.mark, look.word), look.style, meaning, width));
+        lines.extend(entry(&format!("{} {}", badge.mark, badge.word), badge.style, meaning, width));
     }
     for (mark, style, meaning) in [
         (theme::UNREAD, STRONG, "unread"),

@@ -94,7 +94,7 @@ impl Columns {
 
     /// Line `number` of the session's [`Form::height`].
     pub fn line(&self, model: &Model, session: &Session, number: usize) -> Line<'static> {
-        let look = bands::status(session);
+        let badge = bands::status(session);
         let age = Span::styled(format!("{:>3}", words::age(session.since, model.now)), FAINT);
         let prs = model.row_prs(session);
         let badges = self.form.badges(model, session, &prs);
@@ -113,7 +113,7 @@ impl Columns {
                 (vec![paint::gap(status_width).into(), link], more(hidden).into())
             }
             (Shape::Table, _) => {
-                let status = paint::column(Span::styled(look.word, look.style), status_width);
+                let status = paint::column(Span::styled(badge.word, badge.style), status_width);
                 let title = paint::column(title(session), self.title);
                 (vec![status, name, project, title, headline(session).into()], end())
             }
@@ -136,7 +136,7 @@ impl Columns {
         let mark = |mark, is_shown, style| Span::styled(if is_shown { mark } else { " " }, style);
         let mut line = Line::from(vec![
             mark(theme::SELECTED, is_selected, PLAIN),
-            mark(look.mark, number == 0, look.style),
+            mark(badge.mark, number == 0, badge.style),
             mark(theme::UNREAD, number == 0 && session.unread, STRONG),
         ]);
         line.extend(text);

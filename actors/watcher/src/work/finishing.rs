@@ -30,7 +30,7 @@ pub async fn diff(shared: &Shared, id: &SessionId) -> Result<Diff, Failure> {
     let rows = ask(&shared.actors.board, ToBoard::Observations).await?;
     let folder = &own(&rows, id)?.seen.folder;
     let root = Layout::of(folder).map_or_else(|| folder.clone(), |layout| layout.root);
-    let snapshot = call(&shared.actors.checkouts, |to| ToCheckouts::Look(root, Some(to))).await?;
+    let snapshot = call(&shared.actors.checkouts, |to| ToCheckouts::Read(root, Some(to))).await?;
     snapshot.diff().await
 }
 

@@ -6,27 +6,30 @@ use super::*;
 
 struct Counter(u32);
 
-enum Order {
+enum Message {
     Count(oneshot::Sender<u32>),
     Panic(oneshot::Sender<u32>),
 }
 
 impl Worker for Counter {
-    type Message = Order;
+    type Message = Message;
 
-    async fn handle(&mut self, order: Order) -> anyhow::Result<()> {
+    async fn handle(&mut self, message: Message) -> anyhow::Result<()> {
         self.0 += 1;
-        match order {
-            Order::Count(reply) => drop(reply.send(self.0)),
-            Order::Panic(_reply) => panic!("asked to"),
+        match message {
+            Message::Count(reply) => drop(reply.send(self.0)),
+            Message::Panic(_reply) => panic!("asked to"),
         }
         Ok(())
     }
 }
 
-async fn ask(address: &Address<Order>, order: fn(oneshot::Sender<u32>) -> Order) -> Option<u32> {
+async fn ask(
+    address: &Address<Message>,
+    message: fn(oneshot::Sender<u32>) -> Message,
+) -> Option<u32> {
     let (reply, answer) = oneshot::channel();
-    address.send(order(reply)).await;
+    address.send(message(reply)).await;
     answer.await.ok()
 }
 
@@ -34,11 +37,11 @@ async fn ask(address: &Address<Order>, order: fn(oneshot::Sender<u32>) -> Order)
 async fn an_address_reaches_the_fresh_worker_that_follows_a_panic() {
     let (tree, _given_up) = Tree::new();
     let address = tree.spawn("counter", |_| Ok(Counter(0))).await.unwrap();
-    assert_eq!(ask(&address, Order::Count).await, Some(1));
-    assert_eq!(ask(&address, Order::Count).await, Some(2));
-    assert_eq!(ask(&address, Order::Panic).await, None);
+    assert_eq!(ask(&address, Message::Count).await, Some(1));
+    assert_eq!(ask(&address, Message::Count).await, Some(2));
+    assert_eq!(ask(&address, Message::Panic).await, None);
     let count = loop {
-        match ask(&address, Order::Count).await {
+        match ask(&address, Message::Count).await {
             Some(count) => break count,
             None => tokio::task::yield_now().await,
         }
@@ -49,8 +52,8 @@ async fn an_address_reaches_the_fresh_worker_that_follows_a_panic() {
 #[tokio::test]
 async fn a_worker_that_keeps_failing_is_given_up_with_its_error() {
     let (tree, mut given_up) = Tree::new();
-    let build = |address: Address<Order>| {
-        address.send_when(async { Order::Panic(oneshot::channel().0) }).detach();
+    let build = |address: Address<Message>| {
+        address.send_when(async { Message::Panic(oneshot::channel().0) }).detach();
         Ok(Counter(0))
     };
     tree.spawn("counter", build).await.unwrap();
