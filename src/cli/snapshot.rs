@@ -49,10 +49,8 @@ impl Args {
         };
         match reply {
             Reply::Snapshots { snapshots, current } => {
-                let in_json = current.as_ref().map(|sessions| json!({"sessions": sessions}));
-                output.report(&json!({"snapshots": snapshots, "current": in_json}), || {
-                    current.as_deref().map(current_line).unwrap_or_default() + &table(&snapshots)
-                })
+                let report = json!({"snapshots": snapshots, "current": {"sessions": current}});
+                output.report(&report, || current_line(&current) + &table(&snapshots))
             }
             Reply::Restored(restored) => {
                 let mut opened = restored.reattached.iter().chain(&restored.respawned);

@@ -46,10 +46,8 @@ struct Open {
 impl Open {
     fn held(&self) -> Held {
         let Session { id, process, .. } = *self.session;
-        let audience = self.session.audience();
-        let (attached, viewed) = (!audience.is_empty(), Some(audience.is_looking(Instant::now())));
-        let name = self.panel.name.clone();
-        Held { id, name, process: process.into(), attached, viewed, announces_output: true }
+        let viewed = self.session.audience().is_looking(Instant::now());
+        Held { id, name: self.panel.name.clone(), process: process.into(), viewed }
     }
 }
 
@@ -176,7 +174,7 @@ impl Sessions {
                     let mut current: Vec<_> = self.live().map(|open| open.panel.named()).collect();
                     current.sort_by(|one, other| one.name.cmp(&other.name));
                     let snapshots = entries.iter().map(Entry::summary).collect();
-                    Ok(Reply::Snapshots { snapshots, current: Some(current) })
+                    Ok(Reply::Snapshots { snapshots, current })
                 }
                 Err(error) => Err(Failure::failed(error)),
             },

@@ -28,7 +28,7 @@ pub async fn check(actors: &Actors, id: &SessionId, kind: String) -> Result<Acco
         }
     }
     let (process, controls) = seen.agent.zip(seen.controls).ok_or_else(session_ended)?;
-    let account = task::blocking(move || Account::of_agent(controls.rules().account(), process));
+    let account = task::blocking(move || Account::of_agent(&controls.rules().account, process));
     let account = account.await.map_err(cannot_sleep)?;
     crash::point("sleep-checked");
     Ok(account)

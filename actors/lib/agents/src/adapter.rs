@@ -52,9 +52,6 @@ pub trait Controls: Send + Sync {
     /// The keys that open a question's field for the user's own words, and those that submit it.
     fn own_words(&self, styled: &str, ask: &Ask) -> Option<(Vec<Key>, Vec<Key>)>;
 
-    /// The keys that end a turn and close a dialog.
-    fn keys(&self) -> &Keys;
-
     /// The agent's rule file.
     fn rules(&self) -> &Rules;
 }

@@ -42,16 +42,16 @@ impl Rulebook {
         let of_user = book.sources.iter().map(|(path, source)| (&**path, &**source));
         for (path, source) in built_in.chain(of_user) {
             let kind = text::line(&path.file_stem().unwrap_or_default().to_string_lossy(), 40);
-            let known = book.agents.iter_mut().find(|known| known.kind == kind);
-            match (Rules::parse(&kind, source), known) {
-                (Ok(user), Some(known)) => *known = known.overridden_by(user).into(),
-                (Ok(mut rules), None) => {
-                    let is_base = |base: &&Arc<Rules>| Some(&base.kind) == rules.extends.as_ref();
-                    if let Some(base) = book.agents.iter().find(is_base) {
-                        rules = base.overridden_by(rules);
-                    }
-                    book.agents.push(rules.into());
-                }
+            let place = |kind: &String| book.agents.iter().position(|known| known.kind == *kind);
+            let known = place(&kind);
+            let rules = Rules::parse(&kind, source).and_then(|rules| {
+                let base = known.or_else(|| place(rules.extends.as_ref()?));
+                let Some(base) = base else { return Ok(rules) };
+                book.agents[base].overridden_by(rules)
+            });
+            match (rules, known) {
+                (Ok(rules), Some(known)) => book.agents[known] = rules.into(),
+                (Ok(rules), None) => book.agents.push(rules.into()),
                 (Err(cause), _) => {
                     let message = format!("{} is ignored: {cause}", path.display());
                     book.warnings.push(Warning::new("agent_rules", text::line(&message, 500)));

@@ -94,7 +94,7 @@ pub fn prepare(
     home: &Home,
 ) -> anyhow::Result<(Vec<String>, Variables)> {
     let chosen = |name: &String| Some((name.clone(), Some(environment.get(name)?.clone())));
-    let mut variables: Variables = rules.variables().iter().filter_map(chosen).collect();
+    let mut variables: Variables = rules.variables.iter().filter_map(chosen).collect();
     let start = rules.start.clone().unwrap_or_default();
     let Some(edits) = crate::builtin::find(&rules.kind).and_then(|agent| agent.integration) else {
         return Ok((start.arguments, variables));

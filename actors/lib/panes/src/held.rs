@@ -28,7 +28,7 @@ pub fn listed(held: &Held, boot_id: &str) -> (Pane, bool) {
         label: String::new(),
         name: text::line(&held.name, MAX_NAME_CHARS),
     };
-    (pane, held.viewed.unwrap_or(held.attached))
+    (pane, held.viewed)
 }
 
 pub struct HeldPane {

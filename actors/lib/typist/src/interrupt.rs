@@ -99,7 +99,7 @@ impl Sequence for Interrupt {
 impl Interrupt {
     fn begin(&mut self, seen: &Snapshot) -> Progress<bool> {
         is_in_turn(seen).map_err(Failure::not_typed)?;
-        self.keys = seen.controls.as_ref().map_or(Vec::new(), |it| it.keys().interrupt.clone());
+        self.keys = seen.rules().keys.interrupt.clone();
         let Some(&first) = self.keys.first() else {
             return Err(Failure::not_typed("no key is known that interrupts this agent").into());
         };

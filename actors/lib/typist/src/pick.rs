@@ -45,7 +45,7 @@ impl Pick {
     }
 
     pub fn cancel(seen: &Snapshot, ask: &Ask) -> Result<Pick, Failure> {
-        let keys = seen.controls.as_ref().map_or(Vec::new(), |it| it.keys().cancel.clone());
+        let keys = seen.rules().keys.cancel.clone();
         let mut pressing = DialogKeys::new(&keys);
         let Some((&key, last)) = keys.last().zip(pressing.rest.back_mut()) else {
             return Err(Failure::not_typed("no key is known that closes this agent's dialogs"));

@@ -121,9 +121,9 @@ pub enum Reply {
     },
     Snapshots {
         snapshots: Vec<SnapshotSummary>,
-        /// The sessions of the current snapshot. An older build does not say.
+        /// The sessions of the current snapshot.
         #[serde(default)]
-        current: Option<Vec<Named>>,
+        current: Vec<Named>,
     },
     EndedSession {
         session: EndedSession,
@@ -152,15 +152,9 @@ pub struct Held {
     pub id: EscrowId,
     pub name: String,
     pub process: PidAndStart,
-    /// Whether a client is attached.
+    /// Whether a client has its terminal's focus, or a recent key.
     #[serde(default)]
-    pub attached: bool,
-    /// Whether a client has its terminal's focus, or a recent key. An older build does not say.
-    #[serde(default)]
-    pub viewed: Option<bool>,
-    /// Whether its output is announced with [`Reply::Printed`]. An older build does not do that.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub announces_output: bool,
+    pub viewed: bool,
 }
 
 /// A session that ended by itself, as it is remembered for a while.

@@ -199,7 +199,7 @@ impl Finder {
             let Some(rules) = book.agents.iter().find(|it| it.kind == own.agent()) else {
                 return (command, Vec::new());
             };
-            (rules.with_safest_modes(command, own.id(), &transcript), rules.account().to_vec())
+            (rules.with_safest_modes(command, own.id(), &transcript), rules.account.clone())
         });
         let (command, account_variables) = prepared.await;
         let account = match asleep {

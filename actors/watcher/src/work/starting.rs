@@ -75,7 +75,7 @@ pub async fn start(shared: &Shared, mut start: Start) -> Result<Started, Failure
     };
     let runner = direnv::loaded_folder(&environment).filter(|it| is_in_tmux && applies(it));
     let runner = runner.map(|folder| direnv::runner(folder, &variables)).unwrap_or_default();
-    let account = start.placement.as_ref().map(|it| Account::of_caller(rules.account(), it));
+    let account = start.placement.as_ref().map(|it| Account::of_caller(&rules.account, it));
     let launch = Launch {
         name: name.unwrap_or_else(|| rules.kind.clone()),
         command: [runner, vec![program], arguments, start.arguments.clone(), before].concat(),

@@ -73,7 +73,7 @@ impl RuledFollower {
             invocation: Invocation {
                 process,
                 arguments: holdfast_os::arguments(process.pid),
-                variables: variables::of(rules.variables(), process),
+                variables: variables::of(&rules.variables, process),
                 started,
             },
             startup: StartupWatch::new(started),
@@ -98,7 +98,7 @@ impl Invocation {
     fn follow_exec(&mut self, rules: &Rules) {
         if Rules::is_wrapper_script(&self.arguments) {
             self.arguments = holdfast_os::arguments(self.process.pid);
-            self.variables = variables::of(rules.variables(), self.process);
+            self.variables = variables::of(&rules.variables, self.process);
         }
     }
 }
@@ -224,7 +224,7 @@ impl RuledFollower {
         let looks_idle =
             seen.status == Status::Idle && seen.error.is_none() && !seen.was_interrupted;
         if looks_idle
-            && self.rules.starts_quietly == Some(true)
+            && self.rules.starts_quietly
             && is_starting_turn(timeline.as_ref(), digest.turn_began)
         {
             seen.status = Status::Working;
@@ -239,7 +239,7 @@ impl RuledFollower {
                 // The call tells two dialogs with the same text apart.
                 let recorded = ask.id.clone() + &call.id;
                 ask.id = ask_ids.of_recorded(recorded, || Some(ask.id.clone()), digest);
-                let is_whole = self.rules.whole_calls.iter().flatten().any(|it| *it == call.tool);
+                let is_whole = self.rules.whole_calls.contains(&call.tool);
                 if is_whole && digest.open_calls.len() == 1 && ask.kind == AskKind::Permission {
                     (ask.text, ask.cut) = (call.with_tool(&call.subject), false);
                 }
@@ -251,7 +251,7 @@ impl RuledFollower {
         // A transcript records the error that ends a turn, but only the screen shows a retry.
         if seen.status == Status::Idle
             && binding.transcript.is_some()
-            && self.rules.errors_on_screen != Some(true)
+            && !self.rules.errors_on_screen
         {
             seen.error = digest.error.clone();
         }

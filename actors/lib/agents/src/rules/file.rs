@@ -19,10 +19,13 @@ pub struct Rules {
     /// The file's name, without `.toml`.
     #[serde(skip)]
     pub kind: String,
+    /// The text of its file, after that of each file which it is laid over.
+    #[serde(skip)]
+    pub(super) sources: Vec<String>,
     pub(super) version: Option<u32>,
-    pub(super) programs: Option<Vec<String>>,
+    pub(super) programs: Vec<String>,
     /// Arguments that make it a plain command, and not a chat.
-    pub(super) headless: Option<Vec<String>>,
+    pub(super) headless: Vec<String>,
     /// Matches the input box; its first group is what has been typed.
     pub(super) input: Option<Pattern>,
     /// What the agent repeats at the start of each further line of a draft.
@@ -37,7 +40,7 @@ pub struct Rules {
     pub(super) retrying: Option<Pattern>,
     /// Matches the screen of an idle agent whose last turn the user stopped.
     pub(super) interrupted: Option<Pattern>,
-    pub(super) keys: Option<Keys>,
+    pub keys: Keys,
     pub typing: Typing,
     pub(super) vim: Option<Vim>,
     pub(super) refusal: Option<Refusal>,
@@ -48,11 +51,11 @@ pub struct Rules {
     /// conversation is verified only while the two agree.
     pub(super) conversation_title: Option<Pattern>,
     /// The variables that choose its folders or profile, which a resume sets again. Never a secret.
-    pub(super) variables: Option<Vec<String>>,
+    pub variables: Vec<String>,
     /// The variables that choose its account or server. Their values are never stored.
-    pub(super) account: Option<Vec<String>>,
+    pub account: Vec<String>,
     pub(super) resume: Option<Resume>,
-    pub(super) permission: Option<Vec<Permission>>,
+    pub(super) permission: Vec<Permission>,
     pub history: Option<History>,
     pub start: Option<Start>,
     pub startup: Option<Startup>,
@@ -65,11 +68,11 @@ pub struct Rules {
     /// Matches an error that is a usage limit. Its first group is the time of the reset, if any.
     pub(crate) limit: Option<Pattern>,
     /// The tools whose command is asked about as the transcript has it, since the dialog drops parts.
-    pub(crate) whole_calls: Option<Vec<String>>,
+    pub(crate) whole_calls: Vec<String>,
     /// Whether only the screen tells the error that ended a turn.
-    pub(crate) errors_on_screen: Option<bool>,
+    pub(crate) errors_on_screen: bool,
     /// Whether it records a prompt before its screen shows that it is working.
-    pub(crate) starts_quietly: Option<bool>,
+    pub(crate) starts_quietly: bool,
     /// The first that matches decides.
     pub(super) rule: Vec<Rule>,
 }
@@ -143,14 +146,6 @@ impl Rules {
         Rules { kind: kind.to_owned(), ..Rules::default() }
     }
 
-    pub fn variables(&self) -> &[String] {
-        self.variables.as_deref().unwrap_or_default()
-    }
-
-    pub fn account(&self) -> &[String] {
-        self.account.as_deref().unwrap_or_default()
-    }
-
     /// Whether the terminal's title bears out that the conversation with the `recorded` title is shown.
     pub(crate) fn shows_conversation(&self, terminal_title: &str, recorded: Option<&str>) -> bool {
         let Some(pattern) = &self.conversation_title else { return true };
@@ -163,7 +158,7 @@ impl Rules {
 
     /// The command that starts it.
     pub fn program(&self) -> Option<&str> {
-        self.programs.as_ref()?.first().map(String::as_str)
+        self.programs.first().map(String::as_str)
     }
 
     /// Why it cannot be put to sleep and woken, if it cannot.
@@ -311,6 +306,14 @@ fn milliseconds<'de, D: Deserializer<'de>>(reader: D) -> Result<Duration, D::Err
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_file_that_is_laid_over_another_keeps_the_keys_that_it_does_not_have() {
+        let parse = |source| Rules::parse("a", source).unwrap();
+        let base = parse("headless = ['run']\n[typing]\nafter_paste_ms = 900");
+        let laid = base.overridden_by(parse("headless = []")).unwrap();
+        assert_eq!((laid.headless.len(), laid.typing.after_paste.as_millis()), (0, 900));
+    }
 
     #[test]
     fn a_rule_file_changes_only_the_delays_and_hints_that_it_names() {

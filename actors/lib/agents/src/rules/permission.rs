@@ -36,10 +36,6 @@ impl Permission {
 }
 
 impl Rules {
-    fn permissions(&self) -> &[Permission] {
-        self.permission.as_deref().unwrap_or_default()
-    }
-
     /// Notes the modes that `screen` names. A dialog or a list of commands may hide them, so the
     /// last ones stand unless the agent `is_at_rest`, with an empty input box.
     pub(crate) fn read_modes(&self, modes: &mut Vec<SeenModes>, screen: &str, is_at_rest: bool) {
@@ -47,8 +43,8 @@ impl Rules {
         let footer = lines[lines.len().saturating_sub(FOOTER_LINES)..].join("\n");
         // A hint such as "Press Ctrl-C again to exit" is drawn over the mode.
         let should_show = is_at_rest && !footer.contains(" again");
-        modes.resize(self.permissions().len(), SeenModes::default());
-        for (permission, seen) in self.permissions().iter().zip(modes) {
+        modes.resize(self.permission.len(), SeenModes::default());
+        for (permission, seen) in self.permission.iter().zip(modes) {
             let shown = permission.mode.iter().position(|mode| mode.screen.0.is_match(&footer));
             if shown.is_some() || should_show {
                 *seen = SeenModes { first: seen.first.or(shown), present: shown };
@@ -67,7 +63,7 @@ impl Rules {
             let seen = modes.get(place).copied().unwrap_or_default();
             permission.flags_for(permission.take_flags(flags), seen, is_fresh)
         };
-        self.permissions().iter().enumerate().flat_map(replace).collect()
+        self.permission.iter().enumerate().flat_map(replace).collect()
     }
 
     /// A stored command as it may be run now. The user may have changed the mode in the agent's
@@ -87,7 +83,7 @@ impl Rules {
         let (mut before, mut after) =
             (self.grouped(&command[..=id]), self.grouped(&command[id + 1..]));
         let mut for_modes = self.take_permissions(&mut before, &[], false);
-        for permission in self.permissions() {
+        for permission in &self.permission {
             let stored = permission.take_flags(&mut after);
             let place = permission.mode.iter().position(|mode| mode.with.as_ref() == Some(&stored));
             let recorded = transcript.lines().rev().find_map(|line| {

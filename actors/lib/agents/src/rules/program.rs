@@ -64,13 +64,13 @@ fn is_own_helper(process: &Process) -> bool {
 impl Rules {
     /// The program whose wrapper has moved it to `name`.
     fn renamed_to(&self, name: &str) -> Option<&String> {
-        self.programs.iter().flatten().find(|program| {
+        self.programs.iter().find(|program| {
             RENAMINGS.iter().any(|(before, after)| is_process_name(name, [before, program, after]))
         })
     }
 
     fn is_named(&self, name: &str) -> bool {
-        self.programs.iter().flatten().any(|program| is_process_name(name, ["", program, ""]))
+        self.programs.iter().any(|program| is_process_name(name, ["", program, ""]))
             || self.renamed_to(name).is_some()
     }
 
@@ -100,7 +100,8 @@ impl Rules {
     /// Whether `process` is this agent, and what for.
     pub fn kind_of(&self, process: &Process) -> Option<ProcessKind> {
         let is_named = self.is_named(&process.name);
-        if !is_named && (self.programs.is_none() || holdfast_os::SHELLS.contains(&&*process.name)) {
+        if !is_named && (self.programs.is_empty() || holdfast_os::SHELLS.contains(&&*process.name))
+        {
             return None;
         }
         let pid = process.id.pid;
@@ -130,7 +131,7 @@ impl Rules {
             // A script with a common name, such as `cli.js`, is listed with its folder.
             let script = path.with_extension("");
             let is_in_folder = |name: &String| name.contains('/') && script.ends_with(name);
-            self.programs.iter().flatten().any(is_in_folder)
+            self.programs.iter().any(is_in_folder)
                 || self.is_named(file_name(path.to_str().unwrap_or_default()))
         })
     }
@@ -141,7 +142,7 @@ impl Rules {
             let is_value =
                 at > 0 && !argument.starts_with('-') && self.takes_value(&arguments[at - 1]);
             let word = argument.split('=').next().unwrap_or_default();
-            !is_value && self.headless.iter().flatten().any(|headless| headless == word)
+            !is_value && self.headless.iter().any(|headless| headless == word)
         };
         // What follows `--` is a prompt, whatever it spells.
         let mut options = arguments.iter().take_while(|argument| *argument != "--").enumerate();
@@ -160,7 +161,7 @@ mod tests {
 
     #[test]
     fn a_wrapped_name_is_known_even_when_cut_short_and_a_similar_name_is_not() {
-        let rules = Rules { programs: Some(vec!["opencode".into()]), ..Rules::default() };
+        let rules = Rules { programs: vec!["opencode".into()], ..Rules::default() };
         for name in ["opencode", ".opencode-wrapped", ".opencode-wrapp", "..opencode-wrap"] {
             assert!(rules.is_named(name), "{name}");
         }

@@ -8,7 +8,7 @@ use super::file::{Labels, OwnWords, Reach, Rule, Rules};
 use super::live::{RULE, ScreenBottom};
 use super::options::{cursor, numbered};
 use super::pattern::Pattern;
-use crate::adapter::{Controls, Input, Keys, Signs};
+use crate::adapter::{Controls, Input, Signs};
 use crate::prompt::letters;
 use crate::styled;
 
@@ -144,11 +144,6 @@ impl Controls for Rules {
             }
             None => Input::Draft(inside),
         }
-    }
-
-    fn keys(&self) -> &Keys {
-        static NONE: Keys = Keys { interrupt: Vec::new(), cancel: Vec::new(), exit: String::new() };
-        self.keys.as_ref().unwrap_or(&NONE)
     }
 
     fn rules(&self) -> &Rules {

@@ -118,7 +118,7 @@ impl<'a> Agent<'a> {
                 Typed::Key(key) if scene.is_dialog() => self.read_in_dialog(scene, key),
                 Typed::Key(key) if scene == Scene::Working => {
                     self.keys.push(key);
-                    if self.keys.ends_with(&self.recordings.controls.keys().interrupt) {
+                    if self.keys.ends_with(&self.recordings.controls.rules().keys.interrupt) {
                         self.end_turn();
                     }
                 }

@@ -8,7 +8,7 @@ use holdfast_wire::key::Key;
 
 use super::screen::{self, Shown};
 use crate::adapter::{Controls, Input};
-use crate::rules::{Keys, Rules};
+use crate::rules::Rules;
 use crate::styled;
 
 pub struct ClaudeControls(pub Arc<Rules>);
@@ -28,10 +28,6 @@ impl Controls for ClaudeControls {
                 draft => Input::Draft(draft.to_owned()),
             },
         }
-    }
-
-    fn keys(&self) -> &Keys {
-        self.0.keys()
     }
 
     fn rules(&self) -> &Rules {

@@ -76,7 +76,7 @@ impl ClaudeFollower {
         // Until it registers, the process may be a launcher that sets variables and calls `exec`.
         if self.registered.is_none() {
             self.arguments = holdfast_os::arguments(self.process.pid);
-            self.variables = variables::of(self.rules.variables(), self.process);
+            self.variables = variables::of(&self.rules.variables, self.process);
             let own = variables::folder(self.process, "CLAUDE_CONFIG_DIR", ".claude");
             let others = self.homes.all().into_iter().filter(|home| Some(home) != own.as_ref());
             self.searched = own.iter().cloned().chain(others).collect();
