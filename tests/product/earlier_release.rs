@@ -108,7 +108,9 @@ fn this_build_takes_over_from_the_running_release_and_its_clients_stay() {
     events.wait_json_line("the first event", |_| true);
 
     let refused = holdfast.run(&["send", "api", "Never"]).exits(1);
-    refused.complains("protocol 2, and the service 1").complains("`holdfast service restart`");
+    // The first release refuses an earlier step of `send`, in its own words.
+    let cause = if work.has_queue { "protocol 2, and the service 1" } else { "is older" };
+    refused.complains(cause).complains("`holdfast service restart`");
     holdfast.run(&["service", "restart"]).exits(0);
     let refused = earlier(&sandbox, &["send", "api", "Never"]).exits(1);
     refused.complains("protocol 1, and the service 2").complains("upgrade this program");
