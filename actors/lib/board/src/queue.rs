@@ -112,6 +112,7 @@ pub struct Attempt {
     pub target: Option<Target>,
     /// It has been cleaned already.
     pub text: String,
+    pub mode: Mode,
     /// Whether it may be typed in the middle of a turn.
     pub mid_turn: bool,
     /// Whether it may be typed where no agent runs.
@@ -300,6 +301,7 @@ impl Queue {
             text: first.text.clone(),
             may_be_in_box: first.was_retried,
             was_pasted: first.was_pasted,
+            mode: first.mode,
             look_from: is_cut_off.then_some(first.position),
             ..Attempt::default()
         };

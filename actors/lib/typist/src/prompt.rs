@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use holdfast_agents::Input;
 use holdfast_agents::prompt::is_recorded_as;
-use holdfast_board::queue::{Attempt, Report};
+use holdfast_board::queue::{Attempt, Mode, Report};
 use holdfast_protocol::Failure;
 use holdfast_protocol::session::Status;
 use holdfast_protocol::steering::Delivery;
@@ -84,6 +84,10 @@ impl Prompt {
 
 impl Sequence for Prompt {
     type Outcome = Report;
+
+    fn has_caller(&self) -> bool {
+        self.attempt.mode != Mode::Durable
+    }
 
     fn next(&mut self, seen: &Snapshot, timer: &mut Timer) -> Progress<Report> {
         match &mut self.stage {

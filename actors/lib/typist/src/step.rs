@@ -63,6 +63,11 @@ pub trait Sequence {
     type Outcome;
 
     fn next(&mut self, seen: &Snapshot, timer: &mut Timer) -> Progress<Self::Outcome>;
+
+    /// Whether a caller waits for it, and so may abort it.
+    fn has_caller(&self) -> bool {
+        true
+    }
 }
 
 /// A result, or what keeps it from being ready. `?` passes the latter up to the typist.

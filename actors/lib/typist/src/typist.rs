@@ -37,7 +37,8 @@ impl<S: Sequence> Typist<S> {
         begin_by: Instant,
         now: Instant,
     ) -> (Self, Step<S::Outcome>) {
-        let (limit, due) = (made + REQUEST_TIME - CLOSING_TIME, now + ABORT_GRACE);
+        let due = if sequence.has_caller() { now + ABORT_GRACE } else { now };
+        let limit = made + REQUEST_TIME - CLOSING_TIME;
         let (timer, begin_by) = (Timer { now, started: due, limit }, begin_by.min(limit));
         let (has_typed, is_action_optional, last_seen) = Default::default();
         let typist =
@@ -103,6 +104,9 @@ impl<S: Sequence> Typist<S> {
         match result {
             Err(why) if !self.has_typed => Step::Done(Err(why.at(Progress::NotTyped))),
             Err(why) if !self.is_action_optional => Step::Done(Err(why)),
+            // Nothing has to be drawn yet. A crash from the permit until the paste leaves a prompt
+            // uncertain, so that time is kept short.
+            Ok(()) if !self.has_typed => self.wake_at(now),
             Ok(()) | Err(_) => self.wake_at(now + POLL_PERIOD),
         }
     }

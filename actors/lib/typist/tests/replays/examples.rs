@@ -69,6 +69,19 @@ fn nothing_is_typed_without_the_permit() {
 }
 
 #[test]
+fn a_queued_prompt_is_pasted_with_no_pause_before_or_after_its_permit() {
+    let claude = Recordings::of("claude");
+    let seen = Agent::new(&claude, Scene::Idle, "").snapshot(Duration::ZERO);
+    let now = Instant::now();
+    let begin_by = now + Duration::from_secs(3);
+    let (mut typist, first) = Typist::start(Prompt::new(&attempt(PROMPT)), now, begin_by, now);
+    assert!(matches!(first, Step::WakeAt(time) if time == now));
+    assert!(matches!(typist.handle(Ok(seen.clone()), now), Step::Act(Action::AskPermit(_))));
+    assert!(matches!(typist.acted(Ok(()), now), Step::WakeAt(time) if time == now));
+    assert!(matches!(typist.handle(Ok(seen), now), Step::Act(Action::Paste(_))));
+}
+
+#[test]
 fn nothing_is_typed_once_it_is_too_late_to_begin() {
     let claude = Recordings::of("claude");
     let (seen, now) =
