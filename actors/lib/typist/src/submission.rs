@@ -84,9 +84,14 @@ impl Submission {
         }
         // A menu may follow the empty box, and the next prompt must not be pasted into that menu.
         let has_rested = self.stage == Stage::LeftTheBox && timer.has_passed(REDRAW_PATIENCE);
+        // Some agents show a prompt seconds before its turn, and whoever waits for that turn's end
+        // must not find them idle. Only a turn that passed between two snapshots is waited out.
+        let may_yet_start = before.rules().starts_quietly
+            && seen.session.status == Status::Idle
+            && !(timer.has_passed(SHOW_PATIENCE) || timer.is_over());
         // A conversation that was verified after the paste brings its earlier prompts with it.
         if seen.has_recorded(&self.entered, text)
-            || !self.expects_record() && seen.shows_taken(before, text)
+            || !self.expects_record() && !may_yet_start && seen.shows_taken(before, text)
             || may_be_command(text) && seen.shows_command_ran(before, text, has_rested)
         {
             return Ok(Delivery::Delivered);

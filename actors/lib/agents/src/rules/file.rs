@@ -72,7 +72,7 @@ pub struct Rules {
     /// Whether only the screen tells the error that ended a turn.
     pub(crate) errors_on_screen: bool,
     /// Whether it records a prompt before its screen shows that it is working.
-    pub(crate) starts_quietly: bool,
+    pub starts_quietly: bool,
     /// The first that matches decides.
     pub(super) rule: Vec<Rule>,
 }

@@ -6,7 +6,7 @@ use holdfast_board::queue::{Attempt, Report};
 use holdfast_protocol::steering::Delivery;
 use holdfast_protocol::{FailureKind, Obstacle, Progress};
 use holdfast_transcript::Entry;
-use holdfast_typist::{Action, Answer, Interrupt, NamedKeys, Prompt, Step, Typist};
+use holdfast_typist::{Action, Answer, Interrupt, NamedKeys, Prompt, Snapshot, Step, Typist};
 use holdfast_wire::key::Key;
 
 use crate::agent::Agent;
@@ -79,6 +79,40 @@ fn a_queued_prompt_is_pasted_with_no_pause_before_or_after_its_permit() {
     assert!(matches!(typist.handle(Ok(seen.clone()), now), Step::Act(Action::AskPermit(_))));
     assert!(matches!(typist.acted(Ok(()), now), Step::WakeAt(time) if time == now));
     assert!(matches!(typist.handle(Ok(seen), now), Step::Act(Action::Paste(_))));
+}
+
+#[test]
+fn an_echo_is_not_yet_a_delivery_in_an_idle_agent_that_starts_quietly() {
+    let opencode = Recordings::of("opencode");
+    let show = |scene, draft| Snapshot {
+        transcript: None,
+        ..Agent::new(&opencode, scene, draft).snapshot(Duration::ZERO)
+    };
+    let idle = show(Scene::Idle, "");
+    let echoed = Snapshot { styled: format!("{PROMPT}\n{}", idle.styled), ..idle.clone() };
+    let began = Instant::now();
+    let (mut typist, mut step) =
+        Typist::start(Prompt::new(&attempt(PROMPT)), began, began + Duration::from_secs(3), began);
+    let (mut seen, mut now) = (idle, began);
+    let outcome = loop {
+        step = match step {
+            Step::Done(outcome) => break outcome,
+            Step::WakeAt(time) => {
+                now = time;
+                typist.handle(Ok(seen.clone()), now)
+            }
+            Step::Act(action) => {
+                match action {
+                    Action::Paste(_) => seen = show(Scene::Draft, PROMPT),
+                    Action::Press(_) => seen = echoed.clone(),
+                    _ => {}
+                }
+                typist.acted(Ok(()), now)
+            }
+        };
+    };
+    assert_eq!(outcome, Ok(DELIVERED));
+    assert!(now - began > Duration::from_secs(14));
 }
 
 #[test]
