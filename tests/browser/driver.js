@@ -33,7 +33,14 @@ const steps = {
     page.on("console", (line) => /Content.Security|Trusted/.test(line.text()) && problems.push(line.text()));
     page.on("request", (request) => request.method() === "POST" && posts.push(new URL(request.url()).pathname));
     await page.addInitScript(() => {
-      addEventListener("click", (event) => Reflect.set(window, "lastClick", event), true);
+      // A button that moves or is replaced between the press and the release gets no click.
+      const press = (event) => Reflect.set(window, "unclicked", event.target.closest("button"));
+      const click = (event) => {
+        Reflect.set(window, "lastClick", event);
+        if (window.unclicked?.contains(event.target)) window.unclicked = null;
+      };
+      addEventListener("pointerdown", press, true);
+      addEventListener("click", click, true);
     });
   },
   goto: async (url) => (await page.goto(url))?.status(),
@@ -60,10 +67,10 @@ const steps = {
   reload: async () => void (await page.reload()),
   see: (selector) => page.locator(selector).first().waitFor(),
   gone: (selector) => page.locator(selector).waitFor({ state: "hidden" }),
-  /** As a person would, tries again when the page says that the control had only just moved. */
+  /** As a person would, tries again when the control moved away, or the page says that it had only just moved. */
   async click(selector) {
     do await page.locator(selector).click({ delay: 50 });
-    while (await page.evaluate(() => window.lastClick?.defaultPrevented));
+    while (await page.evaluate(() => Boolean(window.unclicked) || window.lastClick?.defaultPrevented));
   },
   type: (text) => page.keyboard.type(text),
   press: (key) => page.keyboard.press(key),

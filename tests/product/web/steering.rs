@@ -116,6 +116,10 @@ fn a_task_is_started_reviewed_and_finished_from_a_phone() {
     sandbox.model().on("Delete <u>this</u>", [Turn::say("Deleted.")]);
     browser.click("button:text-is('Send 1 comment')");
     browser.see(".message:has-text('<i>.txt:1')");
+    browser.see(".message:has-text('Deleted.')");
+    sandbox.holdfast().wait_board("the turn and its prompt to be done", |board| {
+        board.sessions().iter().all(|row| row["status"] == "idle" && row["queued"] == 0)
+    });
 
     browser.click("button:text-is('Finish…')");
     browser.see("text=untracked files");
