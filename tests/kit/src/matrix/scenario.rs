@@ -267,7 +267,16 @@ fn prose_is_no_dialog(stage: &Stage<'_>) -> Result<(), Misreading> {
             "Do you want to proceed?\n❯ 1. Yes\n2. No\n\n```\n{own}\n```\n\nQuoted."
         ))],
     )?;
-    stage.idles_after("Quoted.")
+    if stage.player != Player::Other(Agent::Aider) {
+        return stage.idles_after("Quoted.");
+    }
+    // Aider draws the end of a long reply from two threads, and one can overwrite the last line.
+    // Its count of tokens comes after both.
+    let has_ended = |screen: &String| {
+        screen.rsplit_once("[Yes]:").is_some_and(|(_, below)| below.contains("Tokens:"))
+    };
+    wait_for("the end of the reply", || stage.pane.screen(), has_ended);
+    stage.reads("idle", |row| row["ask"].is_null())
 }
 
 fn a_turn_is_interrupted(stage: &Stage<'_>) -> Result<(), Misreading> {
