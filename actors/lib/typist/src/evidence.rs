@@ -10,13 +10,15 @@ use crate::snapshot::Snapshot;
 /// How much of a prompt is looked for on the screen. It fits on one line of a narrow pane.
 const ECHOED_CHARS: usize = 20;
 
-/// How many lines of a screen start with the prompt, frames and marks aside.
+/// How many lines of a screen start with the prompt, frames and marks such as `diff> ` aside.
 fn echoes(styled: &str, prompt: &str) -> usize {
     let start = |line: &str| -> String {
         line.chars().filter(|character| character.is_alphanumeric()).take(ECHOED_CHARS).collect()
     };
     let Some(wanted) = prompt.lines().map(start).find(|line| !line.is_empty()) else { return 0 };
-    text::plain(styled).lines().filter(|line| start(line) == wanted).count()
+    let is_echo =
+        |line: &&str| line.splitn(2, "> ").skip(1).chain([*line]).any(|part| start(part) == wanted);
+    text::plain(styled).lines().filter(is_echo).count()
 }
 
 /// How many lines of a screen end where the prompt ends, frames and marks aside. A prompt that is
@@ -169,6 +171,11 @@ mod tests {
         assert!(!permission.shows_taken(&working, "Clean up"));
         assert!(!permission.shows_taken(&idle, "/model"));
         assert!(!shown(Status::Waiting, Some(AskKind::Dialog)).shows_taken(&idle, "Clean up"));
+    }
+
+    #[test]
+    fn an_echo_is_found_behind_a_mark_with_letters() {
+        assert_eq!(echoes("diff> Quote it\n❯ Quote it\nI will Quote it", "Quote it"), 2);
     }
 
     #[test]

@@ -28,6 +28,8 @@ pub struct Submission {
     before: Snapshot,
     entered: Snapshot,
     enters: u64,
+    /// Whether an idle agent has been seen at work since Enter.
+    has_worked: bool,
     stage: Stage,
 }
 
@@ -41,8 +43,8 @@ enum Stage {
 
 impl Submission {
     pub fn new(text: &str, before: &Snapshot) -> Submission {
-        let (before, entered) = (before.clone(), Snapshot::default());
-        Submission { text: text.to_owned(), before, entered, enters: 0, stage: Stage::Pasted }
+        let (text, before, entered) = (text.to_owned(), before.clone(), Snapshot::default());
+        Submission { text, before, entered, enters: 0, has_worked: false, stage: Stage::Pasted }
     }
 
     pub fn next(&mut self, seen: &Snapshot, timer: &mut Timer) -> Progress<Delivery> {
@@ -89,9 +91,15 @@ impl Submission {
         let may_yet_start = before.rules().starts_quietly
             && seen.session.status == Status::Idle
             && !(timer.has_passed(SHOW_PATIENCE) || timer.is_over());
+        // Aider has no input box while it works, but neither has a screen that is half drawn.
+        let is_working = seen.session.status == Status::Working && seen.agent == before.agent;
+        self.has_worked |= is_working && before.session.status == Status::Idle;
+        let has_left_for_good = is_working && has_rested && self.entered.has_draft(text);
+        let is_taken = self.has_worked && (has_left_for_good || seen.input == Input::Empty)
+            || !may_yet_start && seen.shows_taken(before, text);
         // A conversation that was verified after the paste brings its earlier prompts with it.
         if seen.has_recorded(&self.entered, text)
-            || !self.expects_record() && !may_yet_start && seen.shows_taken(before, text)
+            || !self.expects_record() && is_taken
             || may_be_command(text) && seen.shows_command_ran(before, text, has_rested)
         {
             return Ok(Delivery::Delivered);

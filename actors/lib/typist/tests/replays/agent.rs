@@ -44,7 +44,6 @@ pub struct Agent<'a> {
     /// How many more keys it is too busy to notice.
     pub drops_keys: usize,
     blank_lines: usize,
-    echo: String,
     cursor: usize,
     keys: Vec<Key>,
 }
@@ -67,7 +66,6 @@ impl<'a> Agent<'a> {
             breaks_lines: 0,
             drops_keys: 0,
             blank_lines: 0,
-            echo: String::new(),
             cursor: 0,
             keys: Vec::new(),
         };
@@ -100,10 +98,7 @@ impl<'a> Agent<'a> {
             command if may_be_command(command) => self.show(Scene::Idle),
             _ => {
                 self.record(Entry::Request(prompt.clone()));
-                // Without a box or a transcript, only the echo after the turn shows that it took the prompt.
-                let has_box = self.recordings.screen(Scene::Working, "").input == Input::Empty;
-                self.show(if has_box { Scene::Working } else { Scene::Idle });
-                self.echo = if has_box { String::new() } else { format!("> {prompt}\n") };
+                self.show(Scene::Working);
             }
         }
         self.taken.push(prompt);
@@ -214,7 +209,7 @@ impl<'a> Agent<'a> {
         (seen.input, seen.controls) =
             (screen.input.clone(), Some(self.recordings.controls.clone()));
         seen.styled = match (self.cursor, self.blank_lines) {
-            (0, 0) => self.echo.clone() + &screen.styled,
+            (0, 0) => screen.styled.clone(),
             (0, lines) => {
                 screen.styled.replace("and more", &format!("and more{}", "\n".repeat(lines)))
             }

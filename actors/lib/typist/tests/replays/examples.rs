@@ -147,7 +147,9 @@ fn a_prompt_that_the_agent_takes_fourteen_seconds_after_enter_is_delivered() {
     let aider = Recordings::of("aider");
     let mut clean = replay(&aider, Scene::Idle, "");
     send(&mut clean, attempt(PROMPT));
-    let stall = (clean.snapshots - 1, Fault::Frozen(Duration::from_secs(14)));
+    assert!(clean.now - clean.started < Duration::from_secs(2), "it waited for the turn's end");
+    let after_enter = *clean.steps.iter().nth_back(1).unwrap();
+    let stall = (after_enter, Fault::Frozen(Duration::from_secs(14)));
     let mut replay = Replay::new(Agent::new(&aider, Scene::Idle, ""), Some(stall));
     assert_eq!(send(&mut replay, attempt(PROMPT)), DELIVERED);
     assert_eq!(replay.typed, clean.typed);
