@@ -16,8 +16,10 @@ fn echoes(styled: &str, prompt: &str) -> usize {
         line.chars().filter(|character| character.is_alphanumeric()).take(ECHOED_CHARS).collect()
     };
     let Some(wanted) = prompt.lines().map(start).find(|line| !line.is_empty()) else { return 0 };
-    let is_echo =
-        |line: &&str| line.splitn(2, "> ").skip(1).chain([*line]).any(|part| start(part) == wanted);
+    let is_echo = |line: &&str| {
+        start(line) == wanted
+            || line.split_once("> ").is_some_and(|(_, rest)| start(rest) == wanted)
+    };
     text::plain(styled).lines().filter(is_echo).count()
 }
 
@@ -94,10 +96,9 @@ impl Snapshot {
     }
 
     /// Whether the screen shows that the same agent took the text out of its input box: the text
-    /// has appeared in its conversation, or a turn has begun.
+    /// has appeared in its conversation, or its turn has reached an ask.
     pub(crate) fn shows_taken(&self, before: &Snapshot, text: &str) -> bool {
         let was_idle = before.session.status == Status::Idle;
-        let is_working = was_idle && self.session.status == Status::Working;
         // A text that was found in the box moves out of it, and so shows no more often than before.
         let moved = usize::from(before.has_draft(text));
         let is_echoed = echoes(&self.styled, text) + moved > echoes(&before.styled, text);
@@ -105,8 +106,7 @@ impl Snapshot {
         let is_asking = was_idle
             && !may_be_command(text)
             && self.session.ask.as_ref().is_some_and(|ask| ask.kind != AskKind::Dialog);
-        self.agent == before.agent
-            && (is_asking || self.input == Input::Empty && (is_working || is_echoed))
+        self.agent == before.agent && (is_asking || self.input == Input::Empty && is_echoed)
     }
 
     /// Whether a command has changed the conversation, opened its menu, ended the agent, or been out
