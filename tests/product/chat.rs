@@ -37,9 +37,10 @@ impl<'a> Chat<'a> {
         pane.launch(&format!("{prefix}{}", player.command(sandbox)));
         player.wait_ready(&pane);
         let chat = Chat { player, pane, sandbox, holdfast: sandbox.holdfast() };
-        // opencode has no conversation before its first prompt.
-        let is_named =
-            |row: &Value| row["identity"]["verified"] == true || player.name() == "opencode";
+        // opencode and Kimi Code have no conversation before their first prompt.
+        let is_named = |row: &Value| {
+            row["identity"]["verified"] == true || ["opencode", "kimi"].contains(&player.name())
+        };
         chat.wait_row("an idle agent", |row| row["status"] == "idle" && is_named(row));
         chat
     }

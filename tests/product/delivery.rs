@@ -1,7 +1,9 @@
 //! `send` types only what is still wanted, and says truly what became of it.
 
+use std::fs;
+
 use holdfast_testkit::matrix::Player;
-use holdfast_testkit::{Claude, Sandbox, Signal, Terminal, Tmux, Turn, wait_until};
+use holdfast_testkit::{Agent, Claude, Sandbox, Signal, Terminal, Tmux, Turn, wait_until};
 
 use crate::chat::Chat;
 
@@ -16,6 +18,37 @@ fn a_command_that_opens_a_menu_or_starts_a_conversation_is_delivered() {
             chat.run(&["answer", "api", "--cancel", "--ask", &chat.wait_ask("dialog")]);
         }
     }
+}
+
+/// Sends `/new` and then a prompt to an agent whose `file` holds a slow `hook` of the user's own.
+fn a_prompt_follows_a_slow_new_conversation(agent: Agent, file: &str, hook: &str) {
+    let sandbox = agent.sandbox();
+    let file = sandbox.home().join(file);
+    fs::create_dir_all(file.parent().unwrap()).unwrap();
+    fs::write(file, hook).unwrap();
+    let chat = Chat::start(&sandbox, Player::Other(agent));
+    chat.prompt("The old topic", [Turn::say("Noted.")]);
+    chat.wait_reply("Noted.");
+
+    let sent = chat.run(&["send", "api", "/new", "--wait", "--json"]).json();
+    assert_eq!(sent["outcome"], "delivered");
+    chat.prompt("Begin again", [Turn::say("Begun.")]);
+    chat.wait_reply("Begun.");
+    let request = sandbox.model().request_for("Begin again").unwrap();
+    assert!(!request.body.to_string().contains("The old topic"), "it went to the old conversation");
+}
+
+#[test]
+fn kimi_gets_the_prompt_after_a_slow_new_in_the_new_conversation() {
+    let hook = "[[hooks]]\nevent = 'SessionEnd'\ncommand = 'sleep 4'\n";
+    a_prompt_follows_a_slow_new_conversation(Agent::Kimi, ".kimi-code/config.toml", hook);
+}
+
+#[test]
+fn pi_gets_the_prompt_after_a_slow_new_in_the_new_conversation() {
+    let hook = "export default (pi) =>
+        pi.on('session_before_switch', () => new Promise((done) => setTimeout(done, 4000)));";
+    a_prompt_follows_a_slow_new_conversation(Agent::Pi, ".pi/agent/extensions/slow.js", hook);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! What is known about an agent as data: its programs, its screens and titles, and how it resumes.
 
 mod argument;
+mod commands;
 pub(crate) mod file;
 mod files;
 mod keybindings;
@@ -16,6 +17,7 @@ mod resume;
 mod sections;
 mod vim;
 
+pub use self::commands::SlowCommand;
 pub use self::file::Rules;
 pub use self::files::{History, UsageFormat};
 pub(crate) use self::keybindings::{SubmitKeys, is_enter, names_enter, read_settings};

@@ -2,6 +2,7 @@
 
 use holdfast_agents::Input;
 use holdfast_agents::prompt::{is_frame, is_recorded_as, letters, may_be_command};
+use holdfast_agents::rules::SlowCommand;
 use holdfast_protocol::session::{AskKind, Status};
 use holdfast_protocol::text;
 
@@ -117,17 +118,28 @@ impl Snapshot {
         text: &str,
         has_rested: bool,
     ) -> bool {
-        let has_menu = self.session.ask.as_ref().is_some_and(|ask| ask.kind == AskKind::Dialog);
-        // A menu may be read as a draft.
-        let is_in_box = matches!(&self.input, Input::Draft(draft) if draft.contains(text.trim()));
         // A menu that the rules do not know hides the box, and the command with it.
         let shown = |seen: &Snapshot| text::plain(&seen.styled).matches(text.trim()).count();
         let is_hidden = || self.is_same_place(before) && shown(self) <= shown(before);
-        let has_left = has_menu && !is_in_box
+        let has_left = self.shows_menu_of(text)
             || has_rested
                 && (self.input == Input::Empty || self.input == Input::Absent && is_hidden());
-        let has_exited = self.agent.is_none() && ["/exit", "/quit"].contains(&text.trim());
+        let has_exited = self.agent.is_none() && before.rules().is_exit_command(text);
         has_exited || self.agent == before.agent && (has_left || !self.is_same_conversation(before))
+    }
+
+    /// Whether a slow command has come to its end, or asks something first. A change of
+    /// conversation proves neither.
+    pub(crate) fn shows_ended(&self, before: &Snapshot, text: &str, slow: &SlowCommand) -> bool {
+        let [earlier, screen] = [before, self].map(|seen| text::plain(&seen.styled));
+        self.agent == before.agent
+            && (self.shows_menu_of(text) || before.rules().shows_end_of(slow, &earlier, &screen))
+    }
+
+    fn shows_menu_of(&self, command: &str) -> bool {
+        let has_menu = self.session.ask.as_ref().is_some_and(|ask| ask.kind == AskKind::Dialog);
+        // A menu may be read as a draft.
+        has_menu && !matches!(&self.input, Input::Draft(draft) if draft.contains(command.trim()))
     }
 }
 

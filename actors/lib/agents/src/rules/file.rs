@@ -7,6 +7,7 @@ use holdfast_wire::key::Key;
 use serde::de::{DeserializeOwned, Error, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
 
+use super::commands::Commands;
 use super::files::{History, Proof, Start, UsageFormat};
 use super::pattern::Pattern;
 use super::sections::{Permission, Refusal, Startup, SubmitSetting, Vim};
@@ -42,6 +43,7 @@ pub struct Rules {
     pub(super) interrupted: Option<Pattern>,
     pub keys: Keys,
     pub typing: Typing,
+    pub(super) commands: Commands,
     pub(super) vim: Option<Vim>,
     pub(super) refusal: Option<Refusal>,
     pub(crate) submit_setting: Option<SubmitSetting>,

@@ -94,7 +94,7 @@ impl<'a> Agent<'a> {
     pub fn take(&mut self, prompt: String) {
         match &*prompt {
             "/model" => self.show(Scene::Menu),
-            "/clear" => (self.conversation, self.scene) = ("second", Some(Scene::Idle)),
+            "/clear" | "/new" => (self.conversation, self.scene) = ("second", Some(Scene::Idle)),
             command if may_be_command(command) => self.show(Scene::Idle),
             _ => {
                 self.record(Entry::Request(prompt.clone()));

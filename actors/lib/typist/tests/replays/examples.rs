@@ -143,6 +143,23 @@ fn a_command_that_worked_is_delivered_promptly_and_text_in_a_shell_is_unchecked(
 }
 
 #[test]
+fn a_slow_command_is_delivered_at_its_notice_and_not_when_the_conversation_changes() {
+    let delay = Duration::from_secs(9);
+    for (kind, notice) in
+        [("kimi", "Started a new session\n(session_2)."), ("pi", "✓ New session started")]
+    {
+        let recordings = Recordings::of(kind);
+        let mut late = replay(&recordings, Scene::Idle, "");
+        late.notice = Some((delay, notice));
+        assert_eq!(send(&mut late, attempt("/new")), DELIVERED, "{kind}");
+        assert_eq!((late.now - late.last_typed).as_secs(), delay.as_secs(), "{kind}");
+
+        let mut never = replay(&recordings, Scene::Idle, "");
+        assert_eq!(send(&mut never, attempt("/new")), Report::Typed(Delivery::Unchecked), "{kind}");
+    }
+}
+
+#[test]
 fn a_prompt_that_the_agent_takes_fourteen_seconds_after_enter_is_delivered() {
     let aider = Recordings::of("aider");
     let mut clean = replay(&aider, Scene::Idle, "");

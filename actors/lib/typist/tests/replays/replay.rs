@@ -58,6 +58,8 @@ pub struct Replay<'a> {
     /// Whether the keys end a turn, and so are meant for whichever permission it asks for.
     pub is_interrupt: bool,
     pub is_raw: bool,
+    /// A line that the screen gains this long after the last key.
+    pub notice: Option<(Duration, &'static str)>,
     own_dialog: usize,
     pub started: Instant,
     pub now: Instant,
@@ -80,6 +82,7 @@ impl<'a> Replay<'a> {
             permit: None,
             is_interrupt: false,
             is_raw: false,
+            notice: None,
             own_dialog,
             started: now,
             now,
@@ -174,6 +177,11 @@ impl<'a> Replay<'a> {
             _ => {}
         }
         let mut seen = self.agent.snapshot(self.now - self.started);
+        if let Some((_, line)) =
+            self.notice.filter(|(delay, _)| self.now - self.last_typed >= *delay)
+        {
+            seen.styled = format!("{line}\n{}", seen.styled);
+        }
         let after = match wanted.as_ref().filter(|_| seen.transcript.is_some()) {
             Some(RowsWanted::RequestsAfter(position)) => *position,
             Some(RowsWanted::Around(_)) => 0,
