@@ -40,7 +40,7 @@ fn a_prompt_follows_a_slow_new_conversation(agent: Agent, file: &str, hook: &str
 
 #[test]
 fn kimi_gets_the_prompt_after_a_slow_new_in_the_new_conversation() {
-    let hook = "[[hooks]]\nevent = 'SessionEnd'\ncommand = 'sleep 4'\n";
+    let hook = "[[hooks]]\nevent = 'SessionStart'\ncommand = 'sleep 4'\n";
     a_prompt_follows_a_slow_new_conversation(Agent::Kimi, ".kimi-code/config.toml", hook);
 }
 

@@ -60,11 +60,6 @@ pub fn may_be_command(text: &str) -> bool {
     first_word.strip_prefix('/').is_some_and(|name| !name.contains('/'))
 }
 
-/// Whether the whole text is one pair of square brackets and what is between them.
-pub fn is_bracketed(text: &str) -> bool {
-    text.starts_with('[') && text.find(']') == Some(text.len() - 1)
-}
-
 /// Whether `request`, from a transcript or a row, is the whole prompt `text` and nothing more. Of a
 /// long request that has lost its end or its middle, all that is left must agree.
 pub fn is_recorded_as(text: &str, request: &str) -> bool {

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use holdfast_agents::prompt::{is_bracketed, letters, may_be_command};
+use holdfast_agents::prompt::{letters, may_be_command};
 use holdfast_agents::rules::Rules;
 use holdfast_agents::{Controls, Input};
 use holdfast_board::queue::Target;
@@ -141,11 +141,11 @@ impl Snapshot {
                 || shown.is_empty() == whole.is_empty() && whole.ends_with(&shown)
         };
         // An agent may list the commands that fit right under the one that was typed.
-        // It may also name the command's argument after it, as in `/clear [prompt]`.
+        // It may also name the command's argument after it, as in `/clear [prompt]` or `/title <title>`.
+        let is_hint = |rest: &str| rest.starts_with(['[', '<']) && rest.ends_with([']', '>', '…']);
         let is_our_command = |draft: &str| {
             let rest = draft.lines().next().and_then(|line| line.trim().strip_prefix(text.trim()));
-            may_be_command(text)
-                && rest.is_some_and(|rest| rest.is_empty() || is_bracketed(rest.trim()))
+            may_be_command(text) && rest.is_some_and(|rest| rest.is_empty() || is_hint(rest.trim()))
         };
         self.is_same_place(before)
             && (self.agent.is_none()
@@ -224,6 +224,17 @@ mod tests {
         assert!(ours.into_iter().all(holds));
         let others = ["[Pasted text #1]", "[Pasted text #1 +3 lines]", "[Pasted Text: 13 lines]"];
         assert!(!others.into_iter().any(holds) && !holds("[Pasted ~3 lines] and more"));
+    }
+
+    #[test]
+    fn a_hint_of_its_argument_may_follow_a_command_and_the_users_words_may_not() {
+        let allows = |draft: &str| {
+            changed(|seen| seen.input = Input::Draft(draft.into())).allows_enter(&idle(), "/goal")
+        };
+        let hinted =
+            ["/goal [prompt]", "/goal  <instruction>", "/goal [on|off] | <task>", "/goal [on|o…"];
+        assert!(hinted.into_iter().all(allows));
+        assert!(!["/goal now", "/goals", "/goal <a> and b"].into_iter().any(allows));
     }
 
     #[test]

@@ -11,7 +11,7 @@ use super::commands::Commands;
 use super::files::{History, Proof, Start, UsageFormat};
 use super::pattern::Pattern;
 use super::sections::{Permission, Refusal, Startup, SubmitSetting, Vim};
-use crate::prompt::{is_bracketed, letters};
+use crate::prompt::letters;
 
 /// One agent's file.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -299,6 +299,11 @@ impl Typing {
         let is_usual = || is_bracketed(&letters(draft));
         self.paste_placeholder.as_ref().map_or_else(is_usual, |it| it.0.is_match(draft))
     }
+}
+
+/// Whether the whole text is one pair of square brackets and what is between them.
+fn is_bracketed(text: &str) -> bool {
+    text.starts_with('[') && text.find(']') == Some(text.len() - 1)
 }
 
 fn milliseconds<'de, D: Deserializer<'de>>(reader: D) -> Result<Duration, D::Error> {
