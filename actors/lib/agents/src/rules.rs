@@ -17,7 +17,6 @@ mod resume;
 mod sections;
 mod vim;
 
-pub use self::commands::SlowCommand;
 pub use self::file::Rules;
 pub use self::files::{History, UsageFormat};
 pub(crate) use self::keybindings::{SubmitKeys, is_enter, names_enter, read_settings};

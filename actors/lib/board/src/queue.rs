@@ -118,7 +118,7 @@ pub struct Attempt {
     /// Whether it may be typed where no agent runs.
     pub raw: bool,
     /// Whether the user has retried it, so that the input box may hold it from the first try.
-    pub may_be_in_box: bool,
+    pub was_retried: bool,
     /// Whether an earlier try may have left it there, folded into a placeholder.
     pub was_pasted: bool,
     /// For a prompt that was cut off while it was typed: where in the transcript to look for it.
@@ -299,7 +299,7 @@ impl Queue {
             session: session.clone(),
             target: is_durable.then(|| first.target.clone()),
             text: first.text.clone(),
-            may_be_in_box: first.was_retried,
+            was_retried: first.was_retried,
             was_pasted: first.was_pasted,
             mode: first.mode,
             look_from: is_cut_off.then_some(first.position),

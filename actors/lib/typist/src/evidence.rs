@@ -2,7 +2,6 @@
 
 use holdfast_agents::Input;
 use holdfast_agents::prompt::{is_frame, is_recorded_as, letters, may_be_command};
-use holdfast_agents::rules::SlowCommand;
 use holdfast_protocol::session::{AskKind, Status};
 use holdfast_protocol::text;
 
@@ -128,15 +127,7 @@ impl Snapshot {
         has_exited || self.agent == before.agent && (has_left || !self.is_same_conversation(before))
     }
 
-    /// Whether a slow command has come to its end, or asks something first. A change of
-    /// conversation proves neither.
-    pub(crate) fn shows_ended(&self, before: &Snapshot, text: &str, slow: &SlowCommand) -> bool {
-        let [earlier, screen] = [before, self].map(|seen| text::plain(&seen.styled));
-        self.agent == before.agent
-            && (self.shows_menu_of(text) || before.rules().shows_end_of(slow, &earlier, &screen))
-    }
-
-    fn shows_menu_of(&self, command: &str) -> bool {
+    pub(crate) fn shows_menu_of(&self, command: &str) -> bool {
         let has_menu = self.session.ask.as_ref().is_some_and(|ask| ask.kind == AskKind::Dialog);
         // A menu may be read as a draft.
         has_menu && !matches!(&self.input, Input::Draft(draft) if draft.contains(command.trim()))

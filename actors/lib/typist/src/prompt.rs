@@ -42,8 +42,8 @@ impl Prompt {
 
     /// Whether the box holds the text from an earlier try, so that only Enter is missing.
     fn is_in_box(&self, seen: &Snapshot) -> bool {
-        let Attempt { may_be_in_box, was_pasted, text, .. } = &self.attempt;
-        *may_be_in_box && seen.has_draft(text) || *was_pasted && seen.has_folded_draft(text)
+        let Attempt { was_retried, was_pasted, text, .. } = &self.attempt;
+        *was_retried && seen.has_draft(text) || *was_pasted && seen.has_folded_draft(text)
     }
 
     fn check(&self, seen: &Snapshot) -> Result<(), Failure> {

@@ -97,9 +97,12 @@ impl Submission {
         let has_left_for_good = is_working && has_rested && self.entered.has_draft(text);
         let is_taken = self.has_worked && (has_left_for_good || seen.input == Input::Empty)
             || !may_yet_start && seen.shows_taken(before, text);
-        let slow_command = before.rules().slow_command(text);
-        let is_delivered = match slow_command {
-            Some(command) => seen.shows_ended(before, text, command),
+        // A slow command changes the conversation some time before it ends.
+        let has_ended = before.rules().shows_slow_command_ended(text, &before.styled, &seen.styled);
+        let is_delivered = match has_ended {
+            Some(has_ended) => {
+                seen.agent == before.agent && (has_ended || seen.shows_menu_of(text))
+            }
             // A conversation that was verified after the paste brings its earlier prompts with it.
             None => {
                 seen.has_recorded(&self.entered, text)
@@ -124,7 +127,7 @@ impl Submission {
         // A record follows soon once the text has left the box. On a loaded machine an agent takes
         // many seconds to read its first prompt, or to echo it.
         let patience = match self.stage {
-            _ if slow_command.is_some() => Duration::MAX,
+            _ if has_ended.is_some() => Duration::MAX,
             Stage::LeftTheBox if self.expects_record() => CONFIRM_PATIENCE,
             _ if !is_in_box && (may_be_command(text) || before.input == Input::Unknown) => {
                 ECHO_PATIENCE

@@ -1,5 +1,6 @@
 //! The `/commands` of an agent that an empty input box does not prove to have run.
 
+use holdfast_protocol::text::plain;
 use serde::Deserialize;
 
 use super::file::Rules;
@@ -18,7 +19,7 @@ pub struct Commands {
 /// conversation that is closing, or is lost.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct SlowCommand {
+struct SlowCommand {
     names: Vec<String>,
     /// Matches the notice with which it ends.
     done: Pattern,
@@ -40,20 +41,22 @@ impl Rules {
         is_named(&self.commands.exit, text)
     }
 
-    /// The slow command that `text` gives, if it gives one.
-    pub fn slow_command(&self, text: &str) -> Option<&SlowCommand> {
-        self.commands.slow.iter().find(|command| is_named(&command.names, text))
-    }
-
-    /// Whether `screen` has a notice of the command's end that the `earlier` screen lacked.
-    pub fn shows_end_of(&self, command: &SlowCommand, earlier: &str, screen: &str) -> bool {
+    /// Whether the `styled` screen has a notice of the end of the command `text`, which the `earlier`
+    /// screen lacked. `None` if `text` is no slow command.
+    pub fn shows_slow_command_ended(
+        &self,
+        text: &str,
+        earlier: &str,
+        styled: &str,
+    ) -> Option<bool> {
+        let command = self.commands.slow.iter().find(|command| is_named(&command.names, text))?;
         let notices = |screen| -> Vec<String> {
-            let bottom = ScreenBottom::of(screen, self);
+            let bottom = ScreenBottom::of(&plain(screen), self);
             command.done.0.find_iter(&bottom.text).map(|it| it.as_str().to_owned()).collect()
         };
         let count = |all: &[String], notice| all.iter().filter(|it| *it == notice).count();
-        let (old, new) = (notices(earlier), notices(screen));
-        new.iter().any(|notice| count(&new, notice) > count(&old, notice))
+        let (old, new) = (notices(earlier), notices(styled));
+        Some(new.iter().any(|notice| count(&new, notice) > count(&old, notice)))
     }
 }
 
@@ -65,7 +68,6 @@ mod tests {
     fn only_a_notice_that_is_new_ends_a_slow_command() {
         let source = "[[commands.slow]]\nnames = ['/new']\ndone = 'Began \\w'";
         let rules = Rules::parse("a", source).unwrap();
-        let command = rules.slow_command("/new title").unwrap();
         for (earlier, screen, has_ended) in [
             ("Hello", "Hello", false),
             ("Hello", "Began a", true),
@@ -74,8 +76,12 @@ mod tests {
             ("Began a", "Began a\nBegan a", true),
             ("Began a\nBegan b", "Began b", false),
         ] {
-            assert_eq!(rules.shows_end_of(command, earlier, screen), has_ended, "{screen}");
+            assert_eq!(
+                rules.shows_slow_command_ended("/new title", earlier, screen),
+                Some(has_ended),
+                "{screen}"
+            );
         }
-        assert!(rules.slow_command("/newest").is_none() && rules.is_exit_command("/quit"));
+        assert_eq!(rules.shows_slow_command_ended("/newest", "", "Began a"), None);
     }
 }

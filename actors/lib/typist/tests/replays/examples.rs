@@ -39,9 +39,9 @@ fn only_the_whole_prompt_is_a_receipt_for_one_that_was_cut_off() {
 #[test]
 fn a_draft_is_submitted_only_by_a_retry_of_that_very_text() {
     let claude = Recordings::of("claude");
-    for (text, may_be_in_box) in [(PROMPT, false), ("and more", true), ("half a thought", true)] {
+    for (text, was_retried) in [(PROMPT, false), ("and more", true), ("half a thought", true)] {
         let mut replay = replay(&claude, Scene::Draft, PROMPT);
-        let report = send(&mut replay, Attempt { may_be_in_box, ..attempt(text) });
+        let report = send(&mut replay, Attempt { was_retried, ..attempt(text) });
         assert!(matches!(report, Report::NotTyped(why) if why.obstacle == Some(Obstacle::Draft)));
         assert_eq!(replay.typed, []);
     }
@@ -52,7 +52,7 @@ fn a_folded_paste_is_submitted_only_by_the_retry_of_a_prompt_that_was_pasted() {
     let claude = Recordings::of("claude");
     for was_pasted in [true, false] {
         let mut replay = replay(&claude, Scene::Draft, "[Pasted text #1 +2 lines]");
-        send(&mut replay, Attempt { may_be_in_box: true, was_pasted, ..attempt("a\nb\nc") });
+        send(&mut replay, Attempt { was_retried: true, was_pasted, ..attempt("a\nb\nc") });
         let enter = was_pasted.then(|| Action::Press(vec![Key::Enter]));
         assert_eq!(replay.typed, Vec::from_iter(enter));
     }

@@ -64,9 +64,9 @@ fn check_failure(replay: &Replay, why: &Failure) {
     assert_eq!(why.progress == Some(Progress::NotTyped), replay.typed.is_empty(), "{why}");
 }
 
-fn prompt(replay: &mut Replay, text: &str, may_be_in_box: bool) {
+fn prompt(replay: &mut Replay, text: &str, was_retried: bool) {
     replay.needs_permit = true;
-    let outcome = replay.run(Prompt::new(&Attempt { may_be_in_box, ..attempt(text) }));
+    let outcome = replay.run(Prompt::new(&Attempt { was_retried, ..attempt(text) }));
     match &outcome {
         Some(Ok(Report::Typed(Delivery::Delivered))) => assert_eq!(replay.agent.taken, [text]),
         Some(Ok(report)) => {
