@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use holdfast_protocol::operations::{Abort, Operation, Prepare, SessionOperation, Ticket};
 use holdfast_protocol::session::{Session, SessionId};
-use holdfast_protocol::{Client, ClientError, Failure, FailureKind, Progress, Role};
+use holdfast_protocol::{ClientError, Failure, FailureKind, Progress, Role};
 use holdfast_wire::publisher::{Reply, Request};
 
 use super::service::{RETRY_PERIOD, START_TIMEOUT, Service, kind_of, unpack};
@@ -128,14 +128,10 @@ fn while_wanted(
     patience: Option<Duration>,
     caller: Caller,
 ) -> Result<Reply, Failure> {
-    let ((sender, reply), home) = (mpsc::channel(), service.home.clone());
+    let ((sender, reply), service) = (mpsc::channel(), service.clone());
     if !(caller.has_gone)() {
         std::thread::spawn(move || {
-            let called = Client::connect(&home, Role::Publisher).and_then(|mut client| {
-                let _ = client.set_timeout(patience);
-                client.call(&request)
-            });
-            let _ = sender.send(called);
+            let _ = sender.send(service.probe_within(Role::Publisher, &request, patience));
         });
     }
     while !(caller.has_gone)() {
