@@ -109,8 +109,8 @@ impl Snapshot {
         self.agent == before.agent && (is_asking || self.input == Input::Empty && is_echoed)
     }
 
-    /// Whether a command has changed the conversation, opened its menu, ended the agent, or been out
-    /// of the box for long enough that it `has_rested`.
+    /// Whether a command has changed the conversation, opened its menu, or been out of the box
+    /// for long enough that it `has_rested`.
     pub(crate) fn shows_command_ran(
         &self,
         before: &Snapshot,
@@ -123,11 +123,22 @@ impl Snapshot {
         let has_left = self.shows_menu_of(text)
             || has_rested
                 && (self.input == Input::Empty || self.input == Input::Absent && is_hidden());
-        let has_exited = self.agent.is_none() && before.rules().is_exit_command(text);
-        has_exited || self.agent == before.agent && (has_left || !self.is_same_conversation(before))
+        self.agent == before.agent && (has_left || !self.is_same_conversation(before))
     }
 
-    pub(crate) fn shows_menu_of(&self, command: &str) -> bool {
+    /// Whether a command that goes on behind an empty input box has ended, or asks something first.
+    /// `None` for any other text. A change of conversation does not prove that end.
+    pub(crate) fn shows_command_ended(&self, before: &Snapshot, text: &str) -> Option<bool> {
+        let (rules, is_same_agent) = (before.rules(), self.agent == before.agent);
+        let has_ended = if rules.is_exit_command(text) {
+            self.agent.is_none()
+        } else {
+            rules.shows_slow_command_ended(text, &before.styled, &self.styled)? && is_same_agent
+        };
+        Some(has_ended || is_same_agent && self.shows_menu_of(text))
+    }
+
+    fn shows_menu_of(&self, command: &str) -> bool {
         let has_menu = self.session.ask.as_ref().is_some_and(|ask| ask.kind == AskKind::Dialog);
         // A menu may be read as a draft.
         has_menu && !matches!(&self.input, Input::Draft(draft) if draft.contains(command.trim()))

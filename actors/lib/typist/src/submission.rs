@@ -97,20 +97,12 @@ impl Submission {
         let has_left_for_good = is_working && has_rested && self.entered.has_draft(text);
         let is_taken = self.has_worked && (has_left_for_good || seen.input == Input::Empty)
             || !may_yet_start && seen.shows_taken(before, text);
-        // A slow command changes the conversation some time before it ends.
-        let has_ended = before.rules().shows_slow_command_ended(text, &before.styled, &seen.styled);
-        let is_delivered = match has_ended {
-            Some(has_ended) => {
-                seen.agent == before.agent && (has_ended || seen.shows_menu_of(text))
-            }
-            // A conversation that was verified after the paste brings its earlier prompts with it.
-            None => {
-                seen.has_recorded(&self.entered, text)
-                    || !self.expects_record() && is_taken
-                    || may_be_command(text) && seen.shows_command_ran(before, text, has_rested)
-            }
-        };
-        if is_delivered {
+        let has_ended = seen.shows_command_ended(before, text);
+        let has_run = may_be_command(text) && seen.shows_command_ran(before, text, has_rested);
+        // A conversation that was verified after the paste brings its earlier prompts with it.
+        if seen.has_recorded(&self.entered, text)
+            || has_ended.unwrap_or(has_run || !self.expects_record() && is_taken)
+        {
             return Ok(Delivery::Delivered);
         }
         // Without a rule for its input box, nothing shows that the text is still in it.

@@ -50,13 +50,17 @@ impl Rules {
         styled: &str,
     ) -> Option<bool> {
         let command = self.commands.slow.iter().find(|command| is_named(&command.names, text))?;
-        let notices = |screen| -> Vec<String> {
-            let bottom = ScreenBottom::of(&plain(screen), self);
-            command.done.0.find_iter(&bottom.text).map(|it| it.as_str().to_owned()).collect()
-        };
-        let count = |all: &[String], notice| all.iter().filter(|it| *it == notice).count();
-        let (old, new) = (notices(earlier), notices(styled));
-        Some(new.iter().any(|notice| count(&new, notice) > count(&old, notice)))
+        // Each notice, with the number of lines from there to the bottom.
+        let [old, new] = [earlier, styled].map(|screen| -> Vec<_> {
+            let text = ScreenBottom::of(&plain(screen), self).text;
+            let found = command.done.0.find_iter(&text);
+            found.map(|it| (it.as_str().to_owned(), text[it.start()..].lines().count())).collect()
+        });
+        // An old notice stays where it is, or moves up. A new one may clear it off the screen.
+        Some(new.iter().any(|(words, height)| {
+            let [old, new] = [&old, &new].map(|all| all.iter().filter(|it| it.0 == *words));
+            new.count() > old.clone().count() || old.map(|it| it.1).min() > Some(*height)
+        }))
     }
 }
 
@@ -72,6 +76,8 @@ mod tests {
             ("Hello", "Hello", false),
             ("Hello", "Began a", true),
             ("Began a", "Began a\nmore", false),
+            ("Began a\nsome", "Began a\nother", false),
+            ("Began a\nmore", "Began a", true),
             ("Began a", "Began b", true),
             ("Began a", "Began a\nBegan a", true),
             ("Began a\nBegan b", "Began b", false),

@@ -160,6 +160,18 @@ fn a_slow_command_is_delivered_at_its_notice_and_not_when_the_conversation_chang
 }
 
 #[test]
+fn a_command_to_exit_is_delivered_only_once_the_agent_has_gone() {
+    let pi = Recordings::of("pi");
+    let mut stays = replay(&pi, Scene::Idle, "");
+    assert_eq!(send(&mut stays, attempt("/quit")), Report::Typed(Delivery::Unchecked));
+    for fault in [Fault::ExitToShell, Fault::SessionEnds] {
+        let late = (stays.snapshots - 5, fault);
+        let mut goes = Replay::new(Agent::new(&pi, Scene::Idle, ""), Some(late));
+        assert_eq!(send(&mut goes, attempt("/quit")), DELIVERED, "{fault:?}");
+    }
+}
+
+#[test]
 fn a_prompt_that_the_agent_takes_fourteen_seconds_after_enter_is_delivered() {
     let aider = Recordings::of("aider");
     let mut clean = replay(&aider, Scene::Idle, "");
