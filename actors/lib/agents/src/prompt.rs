@@ -60,6 +60,11 @@ pub fn may_be_command(text: &str) -> bool {
     first_word.strip_prefix('/').is_some_and(|name| !name.contains('/'))
 }
 
+/// Whether the text is for the agent and not for its model, as `/clear` and `!ls` are.
+pub fn is_command(text: &str) -> bool {
+    text.trim_start().starts_with('!') || may_be_command(text)
+}
+
 /// Whether `request`, from a transcript or a row, is the whole prompt `text` and nothing more. Of a
 /// long request that has lost its end or its middle, all that is left must agree.
 pub fn is_recorded_as(text: &str, request: &str) -> bool {

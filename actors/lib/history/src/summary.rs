@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use holdfast_agents::prompt::may_be_command;
+use holdfast_agents::prompt::is_command;
 use holdfast_git::Checkout;
 use holdfast_os::small_file;
 use holdfast_protocol::text;
@@ -35,11 +35,6 @@ pub struct Summary {
     pub reply: Option<String>,
     /// `None` if no row of it says anything.
     pub last_active: Option<Timestamp>,
-}
-
-/// Whether a request is a command of the agent's, such as `/clear` or `!ls`, and not a path.
-fn is_command(request: &str) -> bool {
-    request.trim_start().starts_with('!') || may_be_command(request)
 }
 
 impl Summary {

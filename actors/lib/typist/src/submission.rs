@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use holdfast_agents::Input;
-use holdfast_agents::prompt::may_be_command;
+use holdfast_agents::prompt::{is_command, may_be_command};
 use holdfast_protocol::session::Status;
 use holdfast_protocol::steering::Delivery;
 
@@ -131,10 +131,7 @@ impl Submission {
     }
 
     fn expects_record(&self) -> bool {
-        // After `!` comes a shell command, which is not recorded as a prompt.
-        self.before.transcript.is_some()
-            && !may_be_command(&self.text)
-            && !self.text.starts_with('!')
+        self.before.transcript.is_some() && !is_command(&self.text)
     }
 
     fn unproved(&self) -> Delivery {
