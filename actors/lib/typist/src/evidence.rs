@@ -109,39 +109,31 @@ impl Snapshot {
         self.agent == before.agent && (is_asking || self.input == Input::Empty && is_echoed)
     }
 
-    /// Whether a command has changed the conversation, opened its menu, or been out of the box
-    /// for long enough that it `has_rested`.
-    pub(crate) fn shows_command_ran(
-        &self,
-        before: &Snapshot,
-        text: &str,
-        has_rested: bool,
-    ) -> bool {
+    /// Whether a command has changed the conversation, or been out of the box for long enough that
+    /// it `has_rested`.
+    pub(crate) fn shows_command_ran(&self, before: &Self, text: &str, has_rested: bool) -> bool {
         // A menu that the rules do not know hides the box, and the command with it.
         let shown = |seen: &Snapshot| text::plain(&seen.styled).matches(text.trim()).count();
         let is_hidden = || self.is_same_place(before) && shown(self) <= shown(before);
-        let has_left = self.shows_menu_of(text)
-            || has_rested
-                && (self.input == Input::Empty || self.input == Input::Absent && is_hidden());
-        self.agent == before.agent && (has_left || !self.is_same_conversation(before))
+        let has_left = self.input == Input::Empty || self.input == Input::Absent && is_hidden();
+        self.agent == before.agent && (has_rested && has_left || !self.is_same_conversation(before))
     }
 
-    /// Whether a command that goes on behind an empty input box has ended, or asks something first.
-    /// `None` for any other text. A change of conversation does not prove that end.
+    /// Whether a command that goes on behind an empty input box has ended. `None` for any other
+    /// text. A change of conversation does not prove that end.
     pub(crate) fn shows_command_ended(&self, before: &Snapshot, text: &str) -> Option<bool> {
-        let (rules, is_same_agent) = (before.rules(), self.agent == before.agent);
-        let has_ended = if rules.is_exit_command(text) {
-            self.agent.is_none()
-        } else {
-            rules.shows_slow_command_ended(text, &before.styled, &self.styled)? && is_same_agent
-        };
-        Some(has_ended || is_same_agent && self.shows_menu_of(text))
+        if before.rules().is_exit_command(text) {
+            return Some(self.agent.is_none());
+        }
+        let is_over = before.rules().shows_slow_command_ended(text, &before.styled, &self.styled);
+        Some(is_over? && self.agent == before.agent)
     }
 
-    fn shows_menu_of(&self, command: &str) -> bool {
+    /// Whether `text` is a command that has opened its menu. That menu may be read as a draft.
+    pub(crate) fn shows_menu_of(&self, before: &Snapshot, text: &str) -> bool {
         let has_menu = self.session.ask.as_ref().is_some_and(|ask| ask.kind == AskKind::Dialog);
-        // A menu may be read as a draft.
-        has_menu && !matches!(&self.input, Input::Draft(draft) if draft.contains(command.trim()))
+        let is_in_box = matches!(&self.input, Input::Draft(draft) if draft.contains(text.trim()));
+        may_be_command(text) && self.agent == before.agent && has_menu && !is_in_box
     }
 }
 

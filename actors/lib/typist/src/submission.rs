@@ -101,6 +101,7 @@ impl Submission {
         let has_run = may_be_command(text) && seen.shows_command_ran(before, text, has_rested);
         // A conversation that was verified after the paste brings its earlier prompts with it.
         if seen.has_recorded(&self.entered, text)
+            || seen.shows_menu_of(before, text)
             || has_ended.unwrap_or(has_run || !self.expects_record() && is_taken)
         {
             return Ok(Delivery::Delivered);
