@@ -1,35 +1,9 @@
 //! The `/commands` of an agent that an empty input box does not prove to have run.
 
 use holdfast_protocol::text::plain;
-use serde::Deserialize;
 
 use super::file::Rules;
 use super::live::ScreenBottom;
-use super::pattern::Pattern;
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Commands {
-    /// These end the agent.
-    exit: Vec<String>,
-    slow: Vec<SlowCommand>,
-}
-
-/// A command that goes on behind an empty input box. A prompt that is typed meanwhile goes to a
-/// conversation that is closing, or is lost.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct SlowCommand {
-    names: Vec<String>,
-    /// Matches the notice with which it ends.
-    done: Pattern,
-}
-
-impl Default for Commands {
-    fn default() -> Commands {
-        Commands { exit: vec!["/exit".to_owned(), "/quit".to_owned()], slow: Vec::new() }
-    }
-}
 
 fn is_named(names: &[String], text: &str) -> bool {
     text.split_whitespace().next().is_some_and(|word| names.iter().any(|name| name == word))

@@ -7,10 +7,9 @@ use holdfast_wire::key::Key;
 use serde::de::{DeserializeOwned, Error, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
 
-use super::commands::Commands;
 use super::files::{History, Proof, Start, UsageFormat};
 use super::pattern::Pattern;
-use super::sections::{Permission, Refusal, Startup, SubmitSetting, Vim};
+use super::sections::{Commands, Permission, Refusal, Startup, SubmitSetting, Vim};
 use crate::prompt::letters;
 
 /// One agent's file.

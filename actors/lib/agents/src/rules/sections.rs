@@ -1,4 +1,4 @@
-//! The sections of a rule file that say how an agent starts, edits, refuses and changes its mode.
+//! The sections of a rule file that say how an agent starts, edits, runs commands, refuses and changes its mode.
 
 use serde::Deserialize;
 
@@ -12,6 +12,30 @@ pub struct Startup {
     pub(crate) prompt: Vec<String>,
     /// Matches the screen once start-up is over, for an agent that draws its input box before that.
     pub(crate) done: Option<Pattern>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Commands {
+    /// These end the agent.
+    pub(super) exit: Vec<String>,
+    pub(super) slow: Vec<SlowCommand>,
+}
+
+/// A command that goes on behind an empty input box. A prompt that is typed meanwhile goes to a
+/// conversation that is closing, or is lost.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SlowCommand {
+    pub(super) names: Vec<String>,
+    /// Matches the notice with which it ends.
+    pub(super) done: Pattern,
+}
+
+impl Default for Commands {
+    fn default() -> Commands {
+        Commands { exit: vec!["/exit".to_owned(), "/quit".to_owned()], slow: Vec::new() }
+    }
 }
 
 /// Where an agent's settings name the keys that submit a prompt.
