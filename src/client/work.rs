@@ -70,21 +70,25 @@ pub fn finish(service: &Service, query: &str, finish: Finish) -> anyhow::Result<
         }
         Err(error) => is_missing(error),
     };
-    if may_be_worktree {
+    let finish_worktree = || -> anyhow::Result<Report> {
         let path =
             std::fs::canonicalize(query).ok().filter(|_| query.contains('/') || query == ".");
         let worktree = path.map_or_else(|| query.to_owned(), |path| path.to_string_lossy().into());
-        match service.run_on(None, FinishWorktree { worktree, finish: finish.clone() }) {
-            Ok(finished) => {
-                let message = words::finishing(None, &finished, dry_run);
-                return Ok(Report { session: None, name: query.to_owned(), finished, message });
-            }
-            Err(error) if is_missing(&error) => {}
-            Err(error) => return Err(error),
-        }
+        let finished = service.run_on(None, FinishWorktree { worktree, finish: finish.clone() })?;
+        let message = words::finishing(None, &finished, dry_run);
+        Ok(Report { session: None, name: query.to_owned(), finished, message })
+    };
+    match may_be_worktree.then(finish_worktree) {
+        Some(Err(error)) if is_missing(&error) => {}
+        Some(result) => return result,
+        None => {}
     }
     let row = row?;
-    let (_, finished) = service.run(row.id.as_str(), finish)?;
+    let finished = match service.run(row.id.as_str(), finish.clone()) {
+        // The session has just ended, and its row was still on the board.
+        Err(error) if is_missing(&error) && row.name == query => return finish_worktree(),
+        result => result?.1,
+    };
     if !dry_run {
         held::await_row(service, &row.id, |row| row.is_none());
     }

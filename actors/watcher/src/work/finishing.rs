@@ -92,10 +92,10 @@ async fn check_at_rest(shared: &Shared, LiveRow { id, name, .. }: &LiveRow) -> R
         {
             actors.observer.ask(|done| ToObserver::Inspect(id.clone(), capture, taken, done)).await;
         }
-        match actors.row(id).await.filter(|row| !row.stale) {
-            Some(row) => break row,
-            None if taken < deadline => tokio::time::sleep(POLL_PERIOD).await,
-            None => return Err(refusal(format!("it is not known whether {name} is working"))),
+        match actors.row(id).await.ok_or_else(session_ended)? {
+            row if !row.stale => break row,
+            _ if taken < deadline => tokio::time::sleep(POLL_PERIOD).await,
+            _ => return Err(refusal(format!("it is not known whether {name} is working"))),
         }
     };
     // An agent that `start` has run as a plain command has no status, and exits when it is done.
@@ -191,7 +191,11 @@ async fn end(shared: &Shared, LiveRow { id, seen, .. }: &LiveRow) -> Result<(), 
     tokio::time::timeout(EXIT_PATIENCE, process.exited())
         .await
         .map_err(|_| refusal("its pane was closed, but its agent has not exited"))?;
-    shared.actors.fresh_rows().await?;
+    // A row stays while its tmux server is exiting, and another `finish` must not find it.
+    let deadline = Instant::now() + SETTLE_PATIENCE;
+    while own(&shared.actors.fresh_rows().await?, id).is_ok() && Instant::now() < deadline {
+        tokio::time::sleep(POLL_PERIOD).await;
+    }
     // tmux exits with its last pane, which is no death of a server.
     let dismiss = DismissCutOff { session: Some(id.to_string()) };
     shared.actors.change(id, |it| it.dismiss_cut_off(dismiss)).await.map(drop)
