@@ -78,10 +78,9 @@ pub fn finish(service: &Service, query: &str, finish: Finish) -> anyhow::Result<
         let message = words::finishing(None, &finished, dry_run);
         Ok(Report { session: None, name: query.to_owned(), finished, message })
     };
-    match may_be_worktree.then(finish_worktree) {
-        Some(Err(error)) if is_missing(&error) => {}
-        Some(result) => return result,
-        None => {}
+    let of_worktree = may_be_worktree.then(finish_worktree);
+    if let Some(result) = of_worktree.filter(|it| !it.as_ref().is_err_and(is_missing)) {
+        return result;
     }
     let row = row?;
     let finished = match service.run(row.id.as_str(), finish.clone()) {
