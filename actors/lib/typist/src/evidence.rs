@@ -109,8 +109,7 @@ impl Snapshot {
         self.agent == before.agent && (is_asking || self.input == Input::Empty && is_echoed)
     }
 
-    /// Whether a command has changed the conversation, or been out of the box for long enough that
-    /// it `has_rested`.
+    /// Whether a command has changed the conversation, or has left the box and `has_rested`.
     pub(crate) fn shows_command_ran(&self, before: &Self, text: &str, has_rested: bool) -> bool {
         // A menu that the rules do not know hides the box, and the command with it.
         let shown = |seen: &Snapshot| text::plain(&seen.styled).matches(text.trim()).count();

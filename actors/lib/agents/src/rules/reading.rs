@@ -154,7 +154,8 @@ impl Controls for Rules {
         let live = ScreenBottom::of(&text::plain(styled), self);
         let rule = self.deciding(&live, &Signs::default())?;
         let OwnWords { reach, then } = rule.own_words.as_ref()?;
-        let count = numbered(&live, rule.labels)?.1.len();
+        // Above a scroll mark, the last option that shows is not the field.
+        let count = numbered(&live, rule.labels).filter(|_| !live.text.contains("\n▼\n"))?.1.len();
         let reaching = match reach {
             Reach::Digit => vec![Key::Char(char::from_digit(count as u32, 10)?)],
             Reach::Arrows => vec![Key::Down; count - 1 - cursor(&live, rule.labels)?],

@@ -53,6 +53,22 @@ fn prose_that_resembles_a_dialog_is_not_one_and_a_strange_screen_is_unknown() {
 }
 
 #[test]
+fn a_question_whose_options_scroll_is_the_same_ask_but_cut_and_has_no_field() {
+    let (gemini, _) = rules_with(&[], "gemini");
+    let read = |options: &str| {
+        let hint = "Enter to select · ↑/↓ to navigate · Esc to cancel";
+        let screen = format!("╭────╮\nAnswer Questions\nWhich one?\n{options}\n{hint}\n╰────╯");
+        let ask = gemini.read(&screen, &Signs::default()).ask.unwrap();
+        (gemini.own_words(&screen, &ask).is_some(), ask)
+    };
+    let (has_field, whole) = read("● 1.  This\n  2.  That\n  3.  Enter a custom value");
+    assert!(has_field && !whole.cut);
+    let (has_field, scrolled) = read("▲\n● 1.  This\n  2.  That\n▼");
+    assert!(!has_field && scrolled.cut);
+    assert_eq!((scrolled.id, scrolled.text.as_str()), (whole.id, "Which one?"));
+}
+
+#[test]
 fn a_command_is_a_draft_though_gemini_lists_commands_under_its_box() {
     let (gemini, _) = rules_with(&[], "gemini");
     let screen = "▄▄▄▄▄▄\n > /clear\n▀▀▀▀▀▀\n clear  Clear the screen\n workspace  sandbox\n ~/project  no sandbox";
