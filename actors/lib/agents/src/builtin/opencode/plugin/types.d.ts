@@ -1,4 +1,4 @@
-// What the plugin uses of opencode's TUI API and of its runtime.
+// What the plugin uses of opencode's TUI API.
 
 interface Options {
   program: string;
@@ -41,18 +41,85 @@ interface ToolPart {
 
 type Part = TextPart | ToolPart | { type: "reasoning" | "file" | "patch" | "step-start" | "step-finish" };
 
+/** A permission or a question. */
+interface Ask {
+  id: string;
+  sessionID: string;
+  tool?: { messageID: string; callID: string };
+  /** Kilo's questions may leave the turn running. */
+  blocking?: boolean;
+}
+
+/** A permission takes `reply` and `message`, and a question one of the others. */
+interface Answer {
+  reply?: "once" | "always" | "reject";
+  message?: string;
+  answers?: string[][];
+  reject?: boolean;
+}
+
+interface Session {
+  id: string;
+  parentID?: string;
+  title: string;
+  directory: string;
+  workspaceID?: string;
+}
+
+/** What the input box holds. Its parts are pasted texts, files and agents. */
+interface Draft {
+  input: string;
+  parts: object[];
+}
+
+interface PromptRef {
+  focused: boolean;
+  current: Draft;
+  set(draft: Draft): void;
+  submit(): void;
+  blur(): void;
+  focus(): void;
+}
+
+interface Editor {
+  cursorOffset: number;
+  isDestroyed: boolean;
+  traits?: { status?: string; capture?: string[] };
+}
+
+type Call = (parameters: object) => Promise<{ error?: unknown; response?: { status: number } }>;
+
 interface Api {
   route: { current: { name: string; params?: { sessionID?: string } } };
-  lifecycle?: { signal: { aborted: boolean } };
+  lifecycle: { signal: AbortSignal; onDispose(dispose: () => unknown): void };
+  event: {
+    on(
+      type: string,
+      handle: (event: { properties: { sessionID: string; requestID: string; reply?: string } }) => void,
+    ): () => void;
+  };
+  keymap: {
+    getCommands(): { name: string; slashName?: string; slashAliases?: string[] }[];
+    dispatchCommand(name: string): { ok: boolean };
+  };
+  renderer: { currentFocusedRenderable: Editor | null };
+  slots: { register(plugin: { slots: { app(): null } }): void };
+  ui: { dialog: { open: boolean } };
   client: {
+    permission: { reply: Call };
+    question: { reply: Call; reject: Call };
     session: {
+      abort: Call;
       messages(query: { sessionID: string; limit: number }): Promise<{ data?: { info: Message; parts: Part[] }[] }>;
     };
   };
   state: {
+    ready: boolean;
     part(message: string): Part[];
     session: {
-      get(id: string): { id: string; parentID?: string; title: string } | undefined;
+      get(id: string): Session | undefined;
+      permission(id: string): Ask[];
+      question(id: string): Ask[];
       messages(id: string): Message[];
       status(id: string): { type: string } | undefined;
       todo(id: string): { content: string; status: string }[];
@@ -60,28 +127,6 @@ interface Api {
   };
 }
 
-declare function setTimeout(callback: () => void, milliseconds: number): { unref(): void };
-
-declare module "node:process" {
-  export const env: Record<string, string | undefined>;
-  export const pid: number;
-}
-
-declare module "node:fs" {
-  export function appendFileSync(path: string, text: string, options: { mode: number }): void;
-  export function existsSync(path: string): boolean;
-  export function mkdirSync(path: string, options: { recursive: boolean; mode: number }): void;
-  export function rmSync(path: string, options: { force: boolean }): void;
-}
-
-declare module "node:child_process" {
-  export function spawnSync(command: string, options: { shell: boolean; input: string; timeout: number }): unknown;
-  interface Emitter {
-    on(event: "error" | "exit", listener: () => void): void;
-  }
-  export function spawn(
-    program: string,
-    args: string[],
-    options: { env: Record<string, string | undefined>; stdio: ["pipe", "ignore", "ignore"]; timeout: number },
-  ): Emitter & { stdin: Emitter & { end(text: string): void }; unref(): void };
+declare module "solid-js" {
+  export function getOwner(): { context: Record<symbol, unknown> | null } | null;
 }

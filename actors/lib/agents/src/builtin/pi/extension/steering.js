@@ -1,0 +1,125 @@
+// Reads the state of one of pi's sessions, and carries out the service's orders in it.
+
+import { readFileSync } from "node:fs";
+
+const CHECK_EVERY_MS = 10;
+const ORDER_TIMEOUT_MS = 15000;
+/** How long an extension's command is given to start a turn or open a dialog. */
+const COMMAND_TIMEOUT_MS = 500;
+
+/** @param {string} reason @returns {Outcome} */
+const refused = (reason) => ({ result: "refused", reason });
+
+export class Steering {
+  #hasDialog = false;
+  #isSummarizing = false;
+  #wasInterrupted = false;
+  #isPrompting = false;
+  /** Counts of the prompts that extensions have given pi, and of all that have entered the conversation. */
+  #inputs = 0;
+  #prompts = 0;
+
+  /** @param {Pi} pi @param {PiContext} context @param {Host["sleep"]} sleep @param {() => void} changed */
+  constructor(pi, context, sleep, changed) {
+    this.pi = pi;
+    this.context = context;
+    this.sleep = sleep;
+    /** pi acts on what a handler returns, so these return nothing. @param {string} name @param {(event: PiEvent) => unknown} note */
+    const on = (name, note) =>
+      pi.on(name, (event) => {
+        note(event);
+        changed();
+      });
+    on("ui_prompt_start", () => (this.#hasDialog = true));
+    on("ui_prompt_end", () => (this.#hasDialog = false));
+    for (const name of ["session_before_compact", "session_before_tree"]) on(name, () => (this.#isSummarizing = true));
+    for (const name of ["session_compact", "session_compact_failed", "session_tree", "agent_start"]) {
+      on(name, () => (this.#isSummarizing = false));
+    }
+    on("agent_settled", ({ aborted }) => (this.#wasInterrupted = !!aborted));
+    on("input", ({ source }) => source === "extension" && this.#inputs++);
+    on("message_end", ({ message }) => message?.role === "user" && this.#prompts++);
+  }
+
+  /** @returns {State} */
+  state() {
+    const isIdle = this.context.isIdle();
+    return {
+      status: this.#hasDialog ? "waiting" : isIdle ? "idle" : "working",
+      conversation: this.context.sessionManager.getSessionId(),
+      was_interrupted: isIdle && this.#wasInterrupted,
+      refusal: this.#refusal(),
+    };
+  }
+
+  #refusal() {
+    if (!this.context.model) return "it has no model";
+    if (this.#isSummarizing && !this.context.isIdle()) return "it is summarizing the conversation";
+    return undefined;
+  }
+
+  /** @type {Host["obey"]} */
+  async obey(order) {
+    if (order.kind === "interrupt") return this.#interrupt();
+    if (order.kind !== "prompt") return refused("its extension has no such order");
+    if (this.#isPrompting) return refused("it is taking another prompt");
+    this.#isPrompting = true;
+    return this.#prompt(order).finally(() => {
+      this.#isPrompting = false;
+    });
+  }
+
+  /** @param {PromptOrder} order @returns {Promise<Outcome>} */
+  async #prompt(order) {
+    const { conversation, status, refusal } = this.state();
+    const text = order.text.trim();
+    if (order.conversation && order.conversation !== conversation) return refused("it shows another conversation");
+    if (status === "waiting") return refused("it is waiting for an answer in its terminal");
+    if (status === "working" && !order.mid_turn) return refused("it is working");
+    if (refusal) return refused(refusal);
+    if (!text && order.images.length === 0) return refused("the prompt is empty");
+    // Only the input box runs pi's own commands and shell commands, and pi does not list the former. A path is neither.
+    const word = /^\/([^\s/]+)(\s|$)/.exec(text)?.[1];
+    const command = word ? this.pi.getCommands().find(({ name }) => name === word) : undefined;
+    if (text.startsWith("!") || (word && !command)) return refused("that command must be typed in its terminal");
+
+    /** @type {object[]} */
+    const content = [{ type: "text", text }];
+    try {
+      for (const { path, media_type } of order.images) {
+        content.push({ type: "image", mimeType: media_type, data: readFileSync(path, "base64") });
+      }
+    } catch (error) {
+      return refused(error instanceof Error ? error.message : String(error));
+    }
+    const [inputs, prompts] = [this.#inputs, this.#prompts];
+    // Without `deliverAs`, pi would drop the prompt if a turn had just begun.
+    this.pi.sendUserMessage(content, { deliverAs: order.mid_turn ? "steer" : "followUp", expandPromptTemplates: true });
+    if (command?.source === "extension") {
+      await this.#until(() => this.state().status !== status, COMMAND_TIMEOUT_MS);
+      return { result: "done" };
+    }
+    // A prompt is also safe while it waits in the queue, or for the compaction that begins its turn.
+    const isHeld = () => this.context.hasPendingMessages() || this.#isSummarizing;
+    const isTaken = await this.#until(() => this.#inputs > inputs && (this.#prompts > prompts || isHeld()));
+    return isTaken ? { result: "done" } : { result: "unknown", reason: "no turn began" };
+  }
+
+  /** As Escape does, this moves queued messages back into the input box. @returns {Promise<Outcome>} */
+  async #interrupt() {
+    if (this.context.isIdle()) return refused("no turn is running");
+    this.context.abort();
+    const hasEnded = await this.#until(() => this.context.isIdle());
+    return hasEnded ? { result: "done" } : { result: "unknown", reason: "its turn has not ended" };
+  }
+
+  /** @param {() => boolean} holds */
+  async #until(holds, timeout = ORDER_TIMEOUT_MS) {
+    const deadline = Date.now() + timeout;
+    do {
+      await this.sleep(CHECK_EVERY_MS);
+      if (holds()) return true;
+    } while (Date.now() < deadline);
+    return false;
+  }
+}

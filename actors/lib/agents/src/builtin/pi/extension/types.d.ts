@@ -1,0 +1,27 @@
+// What the extension uses of pi's API.
+
+interface PiContext {
+  mode?: "tui" | "rpc" | "json" | "print";
+  model?: object;
+  sessionManager: { getSessionId(): string; getSessionFile(): string | undefined };
+  isIdle(): boolean;
+  hasPendingMessages(): boolean;
+  abort(): void;
+}
+
+/** Each kind of event has only some of these. */
+interface PiEvent {
+  aborted?: boolean;
+  message?: { role: string };
+  reason?: string;
+  source?: string;
+}
+
+interface Pi {
+  on(event: string, handle: (event: PiEvent, context: PiContext) => void): void;
+  getCommands(): { name: string; source: "extension" | "prompt" | "skill" }[];
+  sendUserMessage(
+    content: object[],
+    options: { deliverAs: "steer" | "followUp"; expandPromptTemplates: boolean },
+  ): void;
+}
