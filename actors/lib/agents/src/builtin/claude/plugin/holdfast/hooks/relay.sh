@@ -9,7 +9,9 @@ folder=$1/links/${CLAUDE_PID:-none}
 
 base=$folder/$$
 umask 077
-trap 'rm -f "$base.new" "$base.json" "$base.call" "$base.fifo" "$base.reply"' EXIT
+# A relay that was killed may have left a decision under the same pid.
+rm -f "$base".*
+trap 'rm -f "$base".*' EXIT
 trap 'exit 0' HUP INT TERM
 cat >"$base.new" || exit 0
 
