@@ -2,8 +2,10 @@
 
 pub mod bands;
 pub mod complaint;
+pub mod control;
 pub mod diff;
 pub mod digest;
+pub mod limits;
 pub mod markdown;
 pub mod search;
 pub mod width;

@@ -20,7 +20,7 @@ pub const HEADER_BYTES: usize = 4;
 /// The largest first frame: a peer that has not said hello can make us allocate no more.
 pub const MAX_HELLO_BYTES: usize = 4 << 10;
 /// The largest request: room for a long prompt, or a caller's whole environment.
-pub const MAX_REQUEST_BYTES: usize = 4 << 20;
+pub const MAX_REQUEST_BYTES: usize = 16 << 20;
 /// The largest reply: room for a board of thousands of sessions, or a whole scrollback.
 pub const MAX_REPLY_BYTES: usize = 32 << 20;
 /// The deepest nesting: a kilobyte of nested arrays would otherwise overflow the stack.

@@ -30,6 +30,7 @@ pub mod frame;
 pub mod hello;
 pub mod history;
 mod home;
+pub mod image;
 pub mod messages;
 mod obstacle;
 #[allow(missing_docs, reason = "each type's comment covers its fields")]

@@ -9,7 +9,7 @@ words! {
         Stale = "stale",
         /// Its agent has been ended to free memory.
         Asleep = "asleep",
-        /// It runs outside tmux and held sessions.
+        /// It runs outside tmux and held sessions, and its agent's own interface cannot do this.
         NoTerminal = "no_terminal",
         /// A shell would get the text.
         NoAgent = "no_agent",

@@ -1,7 +1,7 @@
 //! The one decision of whether a session can take a prompt.
 
 use crate::obstacle::Obstacle;
-use crate::session::{Job, JobKind, PaneKind, Session, Status};
+use crate::session::{Job, JobKind, Session, Status};
 
 impl Obstacle {
     /// What keeps a prompt from a session, as far as its row shows.
@@ -9,7 +9,7 @@ impl Obstacle {
         match &row.agent {
             _ if row.stale => Some(Obstacle::Stale),
             _ if row.asleep => Some(Obstacle::Asleep),
-            _ if row.pane.kind == PaneKind::Process => Some(Obstacle::NoTerminal),
+            _ if !row.can_be_steered() => Some(Obstacle::NoTerminal),
             None => Some(Obstacle::NoAgent),
             Some(_) => Obstacle::of_agent(row.status, &row.jobs),
         }

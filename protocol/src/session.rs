@@ -45,6 +45,20 @@ words! {
 }
 
 words! {
+    /// How Holdfast steers a session.
+    Control {
+        /// Through the agent's own interface, in any terminal.
+        Native = "native",
+        /// By pressing keys in its pane.
+        Keys = "keys",
+        /// It can only be watched.
+        #[default]
+        #[serde(other)]
+        None = "none",
+    }
+}
+
+words! {
     /// The sort of dialog that blocks an agent.
     AskKind {
         /// Permission to use a tool.
@@ -276,6 +290,11 @@ pub struct Session {
     pub agent: Option<Agent>,
     /// The conversation, if it can be proved.
     pub identity: Identity,
+    /// How it can be steered.
+    pub control: Control,
+    /// The one step that would make its control native, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub control_hint: Option<String>,
     /// What the agent is doing.
     pub status: Status,
     /// When that began.
@@ -344,6 +363,9 @@ pub struct Session {
     pub usage: Option<crate::usage::Usage>,
     /// The usage limit that ended its last turn.
     pub limit: Option<crate::usage::Limit>,
+    /// How much of its plan's limits is used, if its agent reports that.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub plan_limits: Vec<crate::usage::PlanLimit>,
     /// The bytes of memory that its agent's processes use. It is measured only on demand.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory: Option<u64>,
@@ -359,6 +381,11 @@ impl Session {
     /// Whether a wait for `status` is over. An agent with a prompt on its way is not idle for long.
     pub fn has_reached(&self, status: Status) -> bool {
         self.status == status && !(status == Status::Idle && self.prompt_pending)
+    }
+
+    /// Whether it has a pane to type into, or an agent that needs none.
+    pub fn can_be_steered(&self) -> bool {
+        self.pane.kind != PaneKind::Process || self.control == Control::Native
     }
 
     /// Whether a board queues a reply to it, and does not type that at once.

@@ -50,6 +50,9 @@ pub struct Answered {
     pub label: String,
     /// Whether the dialog was then seen to go.
     pub confirmed: bool,
+    /// What is left for the user to do in the terminal, if anything.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
 }
 
 words! {

@@ -125,3 +125,18 @@ impl Limit {
         Limit { resets_at }
     }
 }
+
+/// How much of one window of a subscription's allowance is used.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct PlanLimit {
+    /// The agent's folder, if the session has chosen one. Each folder has its own sign-in.
+    pub profile: Option<String>,
+    /// The window's length, such as `5h` or `7d`, or else the agent's word for it.
+    pub window: String,
+    /// It is over 100 if the limit has been exceeded.
+    pub percent_used: u32,
+    /// When the window resets, if the agent says.
+    #[schemars(with = "Option<String>")]
+    pub resets_at: Option<Timestamp>,
+}

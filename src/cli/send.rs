@@ -1,8 +1,10 @@
 //! `holdfast send`: types a prompt into a session, or queues it.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use holdfast_protocol::image::Image;
 use holdfast_protocol::operations::SendPrompt;
 use holdfast_protocol::steering::Delivery;
 use holdfast_protocol::{Failure, FailureKind};
@@ -22,7 +24,7 @@ use crate::present::words;
 #[command(
     override_usage = "holdfast send [OPTIONS] <SESSION> <TEXT>\n       \
                       holdfast send [OPTIONS] <--pr <REF> | --to <SESSION>... | --project <NAME>> <TEXT>",
-    after_help = "Exits 5, with nothing typed, at a dialog, a draft of yours, or a dead agent.\n\n\
+    after_help = "Exits 5, with nothing typed, at a dialog, a dead agent, or a draft of yours that only keys could pass.\n\n\
                   Example:\n  holdfast send api 'Now write the tests' --queue\n  git diff | holdfast send api - --wait --reply",
     group = clap::ArgGroup::new("waits").multiple(true),
     group = clap::ArgGroup::new("queues").multiple(true).conflicts_with_all(["waits", "now", "raw"]),
@@ -34,6 +36,9 @@ pub struct Args {
     /// Send to the one session that is active on this pull request
     #[arg(long, value_name = "REF", conflicts_with_all = ["to", "project"])]
     pr: Option<String>,
+    /// Send this picture with the text; may be repeated
+    #[arg(long, value_name = "FILE", conflicts_with = "raw")]
+    image: Vec<PathBuf>,
     /// Store the prompt and return; it is typed once the agent can take it
     #[arg(long, group = "queues")]
     queue: bool,
@@ -78,14 +83,18 @@ impl Args {
             }
         };
         let text = if text == "-" { send::read_input()? } else { text.clone() };
-        let Some(target) = target else { return self.queue_for_each(service, output, &text) };
+        let images = send::read_images(&self.image)?;
+        let Some(target) = target else {
+            return self.queue_for_each(service, output, &text, &images);
+        };
         if self.queue {
-            let queued = target.queue(service, &text, self.id)?;
+            let queued = target.queue(service, &text, &images, self.id)?;
             return output.report(&queued, || queued.sentence());
         }
         let deadline = self.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let prompt = SendPrompt {
             text: text.clone(),
+            images,
             wait: self.wait,
             mid_turn: self.now,
             raw: self.raw,
@@ -106,13 +115,19 @@ impl Args {
     }
 
     /// Nothing is queued unless every name is understood. After that each session fails alone.
-    fn queue_for_each(&self, service: &Service, output: Output, text: &str) -> anyhow::Result<()> {
+    fn queue_for_each(
+        &self,
+        service: &Service,
+        output: Output,
+        text: &str,
+        images: &[Image],
+    ) -> anyhow::Result<()> {
         let mut rows =
             self.to.iter().map(|query| service.target(query)).collect::<Result<Vec<_>, _>>()?;
         if let Some(project) = &self.project {
             rows.extend(queue::of_project(service, project)?);
         }
-        let results = queue::add_to_each(service, &rows, text, self.id.as_deref());
+        let results = queue::add_to_each(service, &rows, text, images, self.id.as_deref());
         let reports = results.iter().map(|(row, result)| match result {
             Ok(queued) => json!(queued),
             Err(error) => json!({"outcome": "refused", "session": row.id, "name": row.name, "reason": error.to_string()}),

@@ -90,6 +90,7 @@ fn fields(session: &Session, now: Timestamp) -> Vec<(&'static str, String)> {
             "agent",
             lines(session.agent.as_slice(), |agent| format!("{}, pid {}", agent.kind, agent.pid)),
         ),
+        ("control", crate::present::control::way(session)),
         ("conversation", text(&identity.conversation.clone().or(unverified))),
         ("warnings", lines(&session.warnings, |warning| warning.message.clone())),
     ]

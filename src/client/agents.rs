@@ -20,10 +20,12 @@ pub fn unreadable(service: &Service) -> Vec<Unreadable> {
     service.run_on(None, ListUnreadable).unwrap_or_default()
 }
 
-/// The kind of a row's agent, if `integrate` would verify it.
+/// The kind of a row's agent, if `integrate` would verify it or let it be steered in any terminal.
 pub fn integrable(row: &Session) -> Option<&str> {
-    let kind =
-        &row.agent.as_ref().filter(|_| !row.identity.verified && row.id.machine().is_none())?.kind;
+    let is_hinted =
+        row.control_hint.as_ref().is_some_and(|hint| hint.contains("holdfast integrate"));
+    let would_help = (is_hinted || !row.identity.verified) && row.id.machine().is_none();
+    let kind = &row.agent.as_ref().filter(|_| would_help)?.kind;
     holdfast_agents::builtin::find(kind)?.integration.map(|_| kind.as_str())
 }
 

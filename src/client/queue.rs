@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
+use holdfast_protocol::image::Image;
 use holdfast_protocol::operations::{CancelPrompt, ListQueue, QueuePrompt, RetryPrompt, Stored};
 use holdfast_protocol::queue::{MAX_PROMPT_BYTES, PromptState, QueuedPrompt};
 use holdfast_protocol::session::{self, Session, SessionId};
@@ -51,10 +52,12 @@ pub fn add(
     service: &Service,
     row: &Session,
     text: &str,
+    images: &[Image],
     id: Option<String>,
 ) -> anyhow::Result<Queued> {
     check_length(text)?;
-    let prompt = QueuePrompt { id: id.unwrap_or_else(new_id), text: text.to_owned() };
+    let (id, text, images) = (id.unwrap_or_else(new_id), text.to_owned(), images.to_vec());
+    let prompt = QueuePrompt { id, text, images };
     let deadline = Instant::now() + START_TIMEOUT;
     loop {
         match service.run(row.id.as_str(), prompt.clone()) {
@@ -81,12 +84,13 @@ pub fn add_to_each(
     service: &Service,
     rows: &[Session],
     text: &str,
+    images: &[Image],
     key: Option<&str>,
 ) -> Vec<(Session, anyhow::Result<Queued>)> {
     let mut seen = BTreeSet::new();
     let add_one = |row: &Session| {
         let id = key.map(|key| format!("{key}.{}", row.id.at_home()));
-        (row.clone(), add(service, row, text, id))
+        (row.clone(), add(service, row, text, images, id))
     };
     rows.iter().filter(|row| seen.insert(&row.id)).map(add_one).collect()
 }

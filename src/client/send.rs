@@ -1,9 +1,11 @@
 //! Sending a prompt: routing it, waiting for the agent, and typing it.
 
 use std::io::Read;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Context as _;
+use holdfast_protocol::image::{Image, MAX_IMAGE_BYTES};
 use holdfast_protocol::operations::SendPrompt;
 use holdfast_protocol::queue::MAX_PROMPT_BYTES;
 use holdfast_protocol::session::SessionId;
@@ -42,9 +44,10 @@ impl Target {
         &self,
         service: &Service,
         text: &str,
+        images: &[Image],
         id: Option<String>,
     ) -> anyhow::Result<Queued> {
-        queue::add(service, &service.target(&self.query(service)?)?, text, id)
+        queue::add(service, &service.target(&self.query(service)?)?, text, images, id)
     }
 }
 
@@ -130,4 +133,19 @@ pub fn read_input() -> anyhow::Result<String> {
         .read_to_end(&mut bytes)
         .context("cannot read standard input")?;
     Ok(holdfast_protocol::text::decode(&bytes).into_owned())
+}
+
+/// The pictures in these files. One that is over the limit is read only far enough to be refused.
+pub fn read_images(paths: &[PathBuf]) -> anyhow::Result<Vec<Image>> {
+    let mut images = Vec::new();
+    for path in paths {
+        let read = || {
+            let mut bytes = Vec::new();
+            std::fs::File::open(path)?.take(MAX_IMAGE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+            std::io::Result::Ok(Image { path: std::path::absolute(path)?, bytes })
+        };
+        images.push(read().with_context(|| format!("cannot read the picture {path:?}"))?);
+        Image::check_all(&images)?;
+    }
+    Ok(images)
 }

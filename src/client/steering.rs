@@ -70,6 +70,9 @@ fn unsaved(durable: bool) -> &'static str {
 impl Worded for Answer {
     fn sentence(&self, name: &str, reply: &Self::Reply) -> Result<String, String> {
         match reply.confirmed {
+            true if let Some(note) = &reply.note => {
+                Ok(format!("answered {name}: {} ({note})", reply.label))
+            }
             true => Ok(format!("answered {name}: {}", reply.label)),
             false => {
                 Err(format!("{:?} was chosen, but {name}'s dialog is still there", reply.label))
@@ -81,8 +84,11 @@ impl Worded for Answer {
 impl Worded for Interrupt {
     fn sentence(&self, name: &str, reply: &Self::Reply) -> Result<String, String> {
         match reply.confirmed {
+            true if reply.left_running => {
+                Ok(format!("interrupted {name}, which has left a command running"))
+            }
             true => Ok(format!("interrupted {name}")),
-            false => Err(format!("the key was pressed, but {name}'s turn has not ended")),
+            false => Err(format!("{name} was told to stop, but its turn has not ended")),
         }
     }
 }

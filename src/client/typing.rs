@@ -57,7 +57,8 @@ pub fn run<O: Operation + Into<SessionOperation>>(
     let (number, now) = (holdfast_wire::new_ticket(), Instant::now());
     let deadline = caller.deadline.map(|at| at.max(now + MIN_TIME_TO_TYPE));
     let left = deadline.map(|at| at - now);
-    let ticket = Ticket { number, within_ms: left.map(|left| left.as_millis() as u64) };
+    let within_ms = left.map(|left| left.as_millis() as u64);
+    let ticket = Ticket { number, within_ms, sent_at_ms: Some(holdfast_os::monotonic_ms()) };
     let request = |operation, ticket| Request::Run { session: id.to_string(), operation, ticket };
     let call = |request, patience| {
         through_restarts(

@@ -43,7 +43,7 @@ pub fn send() -> Tool {
         };
         let text = prompt(call, &args.text)?;
         if args.queue {
-            return Ok(serde_json::to_value(target.queue(call.service, &text, args.id)?)?);
+            return Ok(serde_json::to_value(target.queue(call.service, &text, &[], args.id)?)?);
         }
         let prompt = operations::SendPrompt { text, mid_turn: args.now, ..Default::default() };
         let sent = send::send(call.service, &target, prompt, call.caller())?;

@@ -45,7 +45,8 @@ pub fn for_client(client: Client, error: &anyhow::Error) -> String {
 fn remedy(client: Client, obstacle: Obstacle) -> Option<&'static str> {
     use Client::{Board, CommandLine, Mcp, Web};
     use Obstacle::{
-        AmbiguousChoice, BackgroundAgents, CutAsk, Dialog, NoAgent, ShellCommand, Working,
+        AmbiguousChoice, BackgroundAgents, CutAsk, Dialog, NoAgent, NoTerminal, ShellCommand,
+        Working,
     };
     Some(match (obstacle, client) {
         (Working, CommandLine) => "--wait waits, and --now types mid-turn",
@@ -58,6 +59,7 @@ fn remedy(client: Client, obstacle: Obstacle) -> Option<&'static str> {
         (NoAgent, Web) => "tick “Type it with no agent” to allow that (in the API, `raw`)",
         (NoAgent | ShellCommand, Board | Web) => "go to the session and type it there",
         (NoAgent | ShellCommand, Mcp) => "only the user can type that",
+        (NoTerminal, CommandLine) => "`holdfast show` says how it can be steered",
         (Dialog, CommandLine) => "`holdfast answer` answers it",
         (Dialog, _) => "answer that first",
         (AmbiguousChoice, CommandLine) => "choose with --position",

@@ -90,7 +90,7 @@ fn steer(service: &Service, id: &str, intent: Intent) -> anyhow::Result<String> 
     Ok(match intent {
         Intent::Queue(text, ids) => {
             let rows: Result<Vec<_>, _> = ids.iter().map(|id| service.find(id.as_str())).collect();
-            let results = queue::add_to_each(service, &rows?, &text, None);
+            let results = queue::add_to_each(service, &rows?, &text, &[], None);
             let message = queue::sentences(&results);
             anyhow::ensure!(results.iter().any(|(_, one)| one.is_ok()), "{message}");
             message

@@ -126,7 +126,7 @@ pub const BINDINGS: &[Binding] = &[
     bind(Command::Sleep, &[Plain(Char('z'))], "z", "put it to sleep"),
     bind(Command::Past, &[Plain(Char('o'))], "o", "old conversations: search, resume"),
     bind(Command::ResumeAll, &[Plain(Char('O'))], "O", "resume all that were cut off"),
-    bind(Command::Integrate, &[Plain(Char('I'))], "I", "verify its agent, by integrate"),
+    bind(Command::Integrate, &[Plain(Char('I'))], "I", "set its agent up, by integrate"),
     bind(Command::Dismiss, &[Plain(Char('d'))], "d", "dismiss an item of its summary"),
     bind(Command::ClearError, &[Plain(Char('e'))], "e", "clear its error"),
     bind(Command::Correct, &[Plain(Char('c'))], "c", "correct or add a pull request"),

@@ -177,7 +177,7 @@ async fn deliver(api: Arc<Api>, sending: Sending) -> Reply {
     };
     api.call_for_caller(move |service, caller| {
         if queue {
-            let queued = target.queue(service, &text, id)?;
+            let queued = target.queue(service, &text, &[], id)?;
             return Ok(steering::with_message(&queued));
         }
         let prompt = SendPrompt { text, mid_turn: now, raw, ..SendPrompt::default() };

@@ -15,7 +15,7 @@ use tokio::sync::broadcast::error::RecvError;
 use super::access::Access;
 use super::error::ApiError;
 use crate::client::feed::{Feed, Update};
-use crate::present::words;
+use crate::present::{control, limits, words};
 
 /// More tabs than one person has open. Each token has its own, so one device cannot lock another out.
 const MAX_STREAMS_OF_A_TOKEN: usize = 32;
@@ -151,6 +151,10 @@ fn row(session: &Session) -> Value {
     row["context"] = json!(words::context(session));
     row["tokens"] = json!(session.usage.as_ref().map(words::usage));
     row["can_integrate"] = json!(crate::client::agents::integrable(session).is_some());
+    row["watched_only"] = json!(control::why_watched_only(session));
+    for (place, limit) in session.plan_limits.iter().enumerate() {
+        row["plan_limits"][place]["account"] = json!(limits::account(session, limit));
+    }
     row["checkout"] = json!(session.git.as_ref().map(words::checkout));
     if let Some(ask) = &session.ask {
         let positions = |fits: fn(&Ask, usize) -> bool| -> Vec<_> {

@@ -16,7 +16,7 @@ use holdfast_runtime::role::Context;
 use holdfast_wire::watcher::Reply;
 use holdfast_wire::{classifier, store};
 use jiff::Timestamp;
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::messages::{
     Actors, Responder, ToBoard, ToCheckouts, ToHistory, ToMeter, ToObserver, ToSummaries, ToTypist,
@@ -172,11 +172,11 @@ impl BoardActor {
 }
 
 async fn deliver(actors: Actors, attempt: Attempt, ticket: Option<u64>) -> Input {
-    let ((ask, asked), (reply, report)) = (oneshot::channel(), oneshot::channel());
+    let ((ask, mut asked), (reply, report)) = (mpsc::channel(1), oneshot::channel());
     let (number, ticket) = (attempt.number, actors.tickets.for_attempt(ticket));
     actors.typist.send(ToTypist::Attempt(attempt, ticket, ask, reply)).await;
-    if let Ok((position, permit)) = asked.await {
-        actors.board.send(ToBoard::Permit(number, position, permit)).await;
+    while let Some((position, route, permit)) = asked.recv().await {
+        actors.board.send(ToBoard::Permit(number, position, route, permit)).await;
     }
     Input::Attempted(number, report.await.unwrap_or(Report::CutOff))
 }
@@ -200,7 +200,10 @@ impl Worker for BoardActor {
                 let settings = self.settings.borrow().clone();
                 self.decide(Input::Settings(settings));
             }
-            ToBoard::Prune => self.check_panes(),
+            ToBoard::Prune => {
+                self.check_panes();
+                crate::images::sweep(&self.actors.images, || self.board.image_copies());
+            }
             ToBoard::Conversations(reply) => self.wanting_conversations.push(reply),
             ToBoard::Subscribe(mut responder) => {
                 responder.push(self.state());
@@ -212,9 +215,9 @@ impl Worker for BoardActor {
                 }
             }
             ToBoard::Observations(reply) => drop(reply.send(self.board.observations())),
-            ToBoard::Permit(number, position, reply) => {
+            ToBoard::Permit(number, position, route, reply) => {
                 self.permits.insert(number, reply);
-                self.decide(Input::Typing(number, position));
+                self.decide(Input::Typing(number, position, route));
             }
             ToBoard::Refreshed(responder) => self.refreshing.push(responder),
             ToBoard::StoredPanes(reply) => self.wanting_panes.push(reply),

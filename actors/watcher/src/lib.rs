@@ -2,12 +2,14 @@
 //!
 //! It looks, decides and acts in separate actors. The observer reads panes and agents. The board
 //! runs the decisions of `holdfast-board` over those observations. The summaries actor calls the
-//! model, the typist types, and the history actor finds and resumes old conversations. The
+//! model, the typist steers agents by keys or by the links that the links actor keeps open, and the history actor finds and resumes old conversations. The
 //! checkouts actor reads git, and the work actor starts and finishes tasks. Each restarts alone.
 
 mod board;
 mod checkouts;
 mod history;
+mod images;
+mod links;
 mod messages;
 mod metering;
 mod observer;
@@ -35,7 +37,7 @@ pub fn run(home: &Home) -> anyhow::Result<()> {
             (Mailbox::default(), Mailbox::default(), Mailbox::default(), Mailbox::default());
         let (history, checkouts, work) =
             (Mailbox::default(), Mailbox::default(), Mailbox::default());
-        let metering = Mailbox::default();
+        let (metering, linking) = (Mailbox::default(), Mailbox::default());
         let actors = Actors {
             history: history.address(),
             metering: metering.address(),
@@ -43,6 +45,8 @@ pub fn run(home: &Home) -> anyhow::Result<()> {
             work: work.address(),
             panes: Default::default(),
             tickets: Default::default(),
+            links: Default::default(),
+            images: images::folder(&context.home),
             board: board.address(),
             observer: observer.address(),
             summaries: summaries.address(),
@@ -50,6 +54,7 @@ pub fn run(home: &Home) -> anyhow::Result<()> {
         };
         // The board starts first so that it stops last, and stores what the others have told it.
         context.spawn("board", board, &actors, board::BoardActor::new).await?;
+        context.spawn("links", linking, &actors, links::Linking::new).await?;
         context.spawn("observer", observer, &actors, observer::Observer::new).await?;
         context.spawn("summaries", summaries, &actors, summaries::Summaries::new).await?;
         context.spawn("typist", typist, &actors, typist::Typist::new).await?;

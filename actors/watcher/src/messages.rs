@@ -7,9 +7,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use holdfast_agents::native::{Link, Links, OpenRequest};
 use holdfast_agents::{Controls, Screen};
 use holdfast_board::observation::LiveRow;
-use holdfast_board::queue::{Attempt, Report};
+use holdfast_board::queue::{Attempt, Report, Route};
 use holdfast_board::{Conversations, Input, Parts, ReplyTo, Request};
 use holdfast_git::changes::Snapshot;
 use holdfast_os::ProcessId;
@@ -17,8 +18,8 @@ use holdfast_panes::tmux::Polled;
 use holdfast_panes::{Capture, Pane, PaneAccess};
 use holdfast_protocol::history::{Placement, Query, Unreadable};
 use holdfast_protocol::operations::{
-    Answer, CountUsage, Finish, Forget, Forgotten, Found, ReadConversation, Resume, Signal,
-    Started, Stored,
+    Answer, CountUsage, Finish, Forget, Forgotten, Found, Interrupted, ReadConversation, Resume,
+    Signal, Started, Stored,
 };
 use holdfast_protocol::prs::Repo;
 use holdfast_protocol::session::{Session, SessionId};
@@ -33,7 +34,7 @@ use holdfast_tracking::{Gathering, Plan};
 use holdfast_transcript::Timeline;
 use holdfast_wire::key::Key;
 use holdfast_wire::{classifier, terminal, watcher};
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::tickets::{Ticket, Tickets};
 
@@ -61,6 +62,9 @@ pub struct Actors {
     /// For each row whose id is not its pane's, the pane's id. The observer knows only those.
     pub panes: watch::Sender<HashMap<SessionId, SessionId>>,
     pub tickets: Tickets,
+    pub links: Links,
+    /// The folder of the copies of prompts' pictures.
+    pub images: PathBuf,
 }
 
 impl Actors {
@@ -117,6 +121,8 @@ pub fn send_after<M: Send + 'static>(actor: &Address<M>, pause: Duration, messag
     })
 }
 
+pub struct SettingsChanged;
+
 pub type SnapshotReply = ReplyTo<Arc<Snapshot>>;
 
 pub enum ToCheckouts {
@@ -170,16 +176,19 @@ pub enum ToBoard {
     Request(Request),
     Observations(oneshot::Sender<Vec<LiveRow>>),
     Conversations(oneshot::Sender<Conversations>),
-    /// The typist asks whether it may type this prompt, at this length of the transcript.
-    Permit(u64, u64, oneshot::Sender<bool>),
+    /// The typist asks whether it may type this prompt, at this length of the transcript and by this route.
+    Permit(u64, u64, Route, oneshot::Sender<bool>),
     Subscribe(Responder),
     /// Answered once what the observer sent before it has been published.
     Refreshed(oneshot::Sender<()>),
     /// Answered once the store has been read.
     StoredPanes(oneshot::Sender<Vec<Pane>>),
-    /// The published row, and when its ask appeared.
-    Session(SessionId, oneshot::Sender<Option<(Session, Option<Instant>)>>),
+    /// The published row.
+    Session(SessionId, oneshot::Sender<Option<(Session, Option<AskOrigin>)>>),
 }
+
+/// The agent's own id for an ask, and when that ask appeared.
+pub type AskOrigin = (String, Instant);
 
 pub enum ToObserver {
     Tick,
@@ -187,6 +196,7 @@ pub enum ToObserver {
     SendAll,
     StoredPanes(Vec<Pane>),
     FilesChanged(HashSet<PathBuf>),
+    LinksChanged,
     Polled(Polled),
     Captured(Vec<(SessionId, Option<Screen>)>),
     /// The remotes that this git config file names.
@@ -197,8 +207,8 @@ pub enum ToObserver {
     LookNow(SessionId, oneshot::Sender<()>),
     /// The same, after a search of its pane for an agent.
     Place(SessionId, oneshot::Sender<()>),
-    /// As `LookNow`, with a screen that was captured at the given time.
-    Inspect(SessionId, Capture, Instant, oneshot::Sender<Option<Inspection>>),
+    /// As `LookNow`, with a screen that was captured at the given time, if it has one.
+    Inspect(SessionId, Option<Capture>, Instant, oneshot::Sender<Option<Inspection>>),
     /// The way into a pane. There is none for an agent in a terminal that Holdfast cannot see.
     Open(SessionId, oneshot::Sender<Result<Option<Box<dyn PaneAccess>>, Failure>>),
     /// A session's verified conversation and its transcript, as they are now.
@@ -219,6 +229,10 @@ pub struct Inspection {
     pub agent: Option<ProcessId>,
     pub controls: Option<Arc<dyn Controls>>,
     pub transcript: Option<Timeline>,
+    pub link: Option<Link>,
+    /// The agent's own id for its ask, and the request behind that if its link can answer it.
+    pub ask_id: Option<String>,
+    pub request: Option<OpenRequest>,
     /// Its title and status report, and the signals behind its status.
     pub signs: (holdfast_agents::rules::Signs, Vec<Signal>),
 }
@@ -233,7 +247,7 @@ pub enum ToSummaries {
 
 /// Asks whether a queued prompt may be typed, at this length of the transcript. It reaches only
 /// the board that started the attempt, and not its successor.
-pub type AskPermit = oneshot::Sender<(u64, oneshot::Sender<bool>)>;
+pub type AskPermit = mpsc::Sender<(u64, Route, oneshot::Sender<bool>)>;
 
 pub enum ToTypist {
     /// Ends an idle agent, and gives the memory that this freed.
@@ -245,7 +259,7 @@ pub enum ToTypist {
 /// Something other than a prompt to do to an agent.
 pub enum Act {
     Answer(Answer, ReplyTo<Answered>),
-    Interrupt(ReplyTo<bool>),
+    Interrupt(ReplyTo<Interrupted>),
     ClearDraft(ReplyTo<()>),
     Press(Vec<Key>, ReplyTo<()>),
 }

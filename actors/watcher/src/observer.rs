@@ -36,7 +36,7 @@ use crate::messages::{Actors, ToBoard, ToObserver, send_after, session_ended};
 
 /// How often everything is looked at, whatever events have come.
 const TICK: Duration = Duration::from_secs(1);
-/// How long the first look waits for the terminal role and the store.
+/// How long the first look waits for the terminal role, the store and the agents' links.
 const START_PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Observer {
@@ -54,7 +54,7 @@ pub struct Observer {
     sent_warnings: Option<Vec<Warning>>,
     /// Requests that wait for tmux to be listed afresh, and when each came.
     refreshing: Vec<(Instant, tokio::sync::oneshot::Sender<()>)>,
-    _tasks: [Task; 2],
+    _tasks: [Task; 3],
 }
 
 impl Observer {
@@ -72,9 +72,16 @@ impl Observer {
                 }
             }
         });
+        let (links, observer) = (actors.links.clone(), own.clone());
+        let link_changes = Task::spawn(async move {
+            loop {
+                links.changed().await;
+                observer.send(ToObserver::LinksChanged).await;
+            }
+        });
         Ok(Observer {
             context: context.clone(),
-            sessions: Sessions::new(&context.home, &settings.config)?,
+            sessions: Sessions::new(&context.home, &settings.config, actors.links.clone())?,
             settings,
             actors: actors.clone(),
             terminals: Terminals::new(&context.home, own.clone()),
@@ -84,7 +91,7 @@ impl Observer {
             has_stored_panes: false,
             sent_warnings: None,
             refreshing: Vec::new(),
-            _tasks: [own.send_every(TICK, || ToObserver::Tick), stored_panes],
+            _tasks: [own.send_every(TICK, || ToObserver::Tick), stored_panes, link_changes],
         })
     }
 
@@ -102,6 +109,7 @@ impl Observer {
                 self.terminals.update_reachable(&mut self.sessions);
             }
             ToObserver::FilesChanged(paths) => self.sessions.files_changed(&paths),
+            ToObserver::LinksChanged => {}
             ToObserver::Polled(polled) => self.terminals.polled(polled, &mut self.sessions),
             ToObserver::Terminal(event) => self.terminals.terminal_said(event, &mut self.sessions),
             ToObserver::Captured(screens) => captures::take(screens, &mut self.sessions),
@@ -126,7 +134,7 @@ impl Observer {
                 return Some(message);
             }
             ToObserver::Inspect(ref id, ref capture, taken, _) => {
-                self.take_capture(&self.actors.pane_of(id), capture, taken);
+                self.take_capture(&self.actors.pane_of(id), capture.as_ref(), taken);
                 return Some(message);
             }
             ToObserver::Open(id, reply) => {
@@ -174,11 +182,11 @@ impl Observer {
         self.sessions.sweep(self.files.hears_all());
     }
 
-    fn take_capture(&mut self, id: &SessionId, capture: &Capture, taken: Instant) {
+    fn take_capture(&mut self, id: &SessionId, capture: Option<&Capture>, taken: Instant) {
         // An agent may have started or gone since the last tick, which would drop the screen.
         self.sessions.touch(id);
         self.sessions.place_agents(&self.terminals.servers);
-        if let Some(session) = self.sessions.touch(id) {
+        if let Some((session, capture)) = self.sessions.touch(id).zip(capture) {
             let (text, title) = (text::plain(&capture.styled), capture.title.clone());
             session.screen = Some(Screen { text, title, has_history: false, taken });
         }
@@ -186,7 +194,9 @@ impl Observer {
 
     /// Whether there is enough to go on. A session that was observed sooner would be wrong for a moment.
     fn may_look(&mut self) -> bool {
-        let has_roles = self.has_stored_panes && self.terminals.has_listed_held();
+        let has_roles = self.has_stored_panes
+            && self.terminals.has_listed_held()
+            && !self.actors.links.is_searching();
         let servers = &self.terminals.servers;
         self.starting_since.take_if(|began| {
             servers.have_answered_since(*began) && (has_roles || began.elapsed() > START_PATIENCE)
@@ -233,8 +243,13 @@ impl Worker for Observer {
 
     async fn handle(&mut self, message: ToObserver) -> anyhow::Result<()> {
         let (waiting, batch) = holdfast_os::in_one_look(|| {
+            self.sessions.take_link_changes();
             (self.take(message), if self.may_look() { self.look() } else { None })
         });
+        let is_tick = matches!(waiting, Some(ToObserver::Tick));
+        if is_tick || batch.is_some() {
+            self.sessions.tell_links(is_tick);
+        }
         let board = &self.actors.board;
         if let Some(batch) = batch {
             recording::append(&batch);

@@ -1,11 +1,11 @@
 //! The handler of each operation. The matches have no wildcard, so a missing one does not compile.
 
+use std::mem::take;
 use std::time::Duration;
 
 use holdfast_board::{Input, Parts, ReplyTo, Request};
 use holdfast_protocol::operations::{
-    Captured, Interrupted, MachineOperation, Operation, PressKeys, SendPrompt, SessionOperation,
-    Stored, encode,
+    Captured, MachineOperation, Operation, PressKeys, SendPrompt, SessionOperation, Stored, encode,
 };
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::steering::Delivery;
@@ -16,8 +16,8 @@ use serde_json::Value;
 use crate::messages::{
     Act, Actors, Subject, ToBoard, ToHistory, ToObserver, ToTypist, ToWork, call,
 };
-use crate::reading;
 use crate::tickets::Ticket;
+use crate::{images, reading};
 
 /// The most keys in one request.
 const MAX_KEYS: usize = 32;
@@ -70,22 +70,16 @@ impl Call {
             Op::Wake(op) => run(op, |op| self.change(|it| it.wake(op))).await,
             Op::RemoveSleeper(op) => run(op, |op| self.change(|it| it.remove_sleeper(op))).await,
             Op::QueuePrompt(op) => {
-                run(op, |op| {
-                    self.ask_board(|to| {
-                        Request::change(id.clone(), |it| it.queue_prompt(op, None), to)
-                            .once_settled()
-                    })
+                run(op, |mut op| async {
+                    let images = images::store(&actors.images, take(&mut op.images)).await?;
+                    let add = |it: &mut Parts| it.queue_prompt(op, images, None);
+                    self.ask_board(|to| Request::change(id.clone(), add, to).once_settled()).await
                 })
                 .await
             }
             Op::SendPrompt(op) => run(op, |op| self.send(op)).await,
             Op::Answer(op) => run(op, |op| self.act(|to| Act::Answer(op, to))).await,
-            Op::Interrupt(op) => {
-                run(op, |_| async {
-                    Ok(Interrupted { confirmed: self.act(Act::Interrupt).await? })
-                })
-                .await
-            }
+            Op::Interrupt(op) => run(op, |_| self.act(Act::Interrupt)).await,
             Op::PressKeys(op) => run(op, |op| self.press(op)).await,
             Op::ClearDraft(op) => run(op, |_| self.act(Act::ClearDraft)).await,
             Op::Prepare(op) => {
@@ -130,10 +124,18 @@ impl Call {
     }
 
     /// The queue takes the prompt back as soon as nothing waits for its reply.
-    async fn send(&self, prompt: SendPrompt) -> Result<Delivery, Failure> {
+    async fn send(&self, mut prompt: SendPrompt) -> Result<Delivery, Failure> {
+        let images = images::store(&self.actors.images, take(&mut prompt.images)).await?;
         let (board, timeout) = (&self.actors.board, prompt.timeout_ms.map(Duration::from_millis));
-        let request =
-            |to| ToBoard::Request(Request::send(self.id.clone(), prompt, self.ticket.number(), to));
+        let request = |to| {
+            ToBoard::Request(Request::send(
+                self.id.clone(),
+                prompt,
+                images,
+                self.ticket.number(),
+                to,
+            ))
+        };
         let _alarm = timeout.map(|timeout| {
             board.send_when(async move {
                 tokio::time::sleep(timeout).await;

@@ -65,7 +65,7 @@ fn last_lines(captured: &str, count: Option<u32>) -> String {
 pub async fn record(actors: &Actors, id: SessionId) -> Result<String, Failure> {
     let captured = open(actors, &id).await?.capture().await;
     let mut capture = captured.map_err(|failure| Failure::failed(failure.message))?;
-    let inspect = |reply| ToObserver::Inspect(id, capture.clone(), Instant::now(), reply);
+    let inspect = |reply| ToObserver::Inspect(id, Some(capture.clone()), Instant::now(), reply);
     let seen = actors.observer.ask(inspect).await.flatten();
     let (mut signs, signals) = seen.ok_or_else(session_ended)?.signs;
     signs.title = capture.title.take().unwrap_or(signs.title);

@@ -71,7 +71,9 @@ async fn route(actors: Actors, Incoming { request, mut responder }: Incoming<Req
         }),
         Request::QueueFeedback { id, prompt, duty } => answer_later(responder, async move {
             encode::<QueuePrompt>(
-                actors.change(&id, |parts| parts.queue_prompt(prompt, Some(duty))).await?,
+                actors
+                    .change(&id, |parts| parts.queue_prompt(prompt, Vec::new(), Some(duty)))
+                    .await?,
             )
         }),
         Request::Report { process, announces, report } => {

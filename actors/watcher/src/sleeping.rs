@@ -18,7 +18,7 @@ pub async fn check(actors: &Actors, id: &SessionId, kind: String) -> Result<Acco
     let pane = pane.ok_or_else(session_ended)?;
     let (taken, capture) = (Instant::now(), pane.capture().await.map_err(cannot_sleep)?);
     let seen =
-        ask(&actors.observer, |reply| ToObserver::Inspect(id.clone(), capture, taken, reply));
+        ask(&actors.observer, |reply| ToObserver::Inspect(id.clone(), Some(capture), taken, reply));
     let seen = seen.await?.ok_or_else(session_ended)?;
     if let Some((process, (path, _))) = seen.agent.zip(seen.transcript.and_then(|it| it.file())) {
         let has_any = task::blocking(move || schedules::has_any(&kind, process, &path)).await;

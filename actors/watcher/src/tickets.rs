@@ -11,6 +11,8 @@ use tokio::sync::watch;
 const MAX_TICKETS: usize = 1024;
 /// How long typing may take to begin once it is due, unless the caller allows less.
 const MAX_TYPING_DELAY: Duration = Duration::from_secs(12);
+/// A request that is younger than this when its turn comes has not been held up on its way.
+const FRESH_FOR_MS: u64 = 100;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Stage {
@@ -30,6 +32,13 @@ struct State {
     number: u64,
     callers_deadline: Option<Instant>,
     stage: watch::Sender<Stage>,
+    sent_at_ms: Option<u64>,
+}
+
+impl State {
+    fn unheard(number: u64) -> State {
+        State { number, stage: watch::Sender::new(Stage::Unheard), ..State::default() }
+    }
 }
 
 /// One request's permission to type.
@@ -48,18 +57,23 @@ impl Tickets {
     /// The ticket for typing that is due now. One that was opened before keeps its caller's deadline.
     pub fn open(&self, ticket: &operations::Ticket) -> Ticket {
         let within = |ms| Instant::now().checked_add(Duration::from_millis(ms));
-        self.get_or_add(ticket.number, ticket.within_ms.and_then(within), Stage::Open)
+        let (callers_deadline, sent_at_ms) = (ticket.within_ms.and_then(within), ticket.sent_at_ms);
+        self.get_or_add(State {
+            number: ticket.number,
+            callers_deadline,
+            sent_at_ms,
+            ..State::default()
+        })
     }
 
     /// The same for a queued prompt. One whose caller does not wait has no number, and cannot be aborted.
     pub fn for_attempt(&self, number: Option<u64>) -> Ticket {
-        number
-            .map_or_else(Ticket::unnumbered, |number| self.get_or_add(number, None, Stage::Unheard))
+        number.map_or_else(Ticket::unnumbered, |number| self.get_or_add(State::unheard(number)))
     }
 
     /// Keeps the typing from beginning, even if its request has yet to arrive.
     pub fn abort(&self, number: u64) -> Progress {
-        let ticket = self.get_or_add(number, None, Stage::Unheard);
+        let ticket = self.get_or_add(State::unheard(number));
         ticket.abort();
         match *ticket.state.stage.borrow() {
             Stage::Open | Stage::Aborted => Progress::NotTyped,
@@ -68,16 +82,16 @@ impl Tickets {
         }
     }
 
-    fn get_or_add(&self, number: u64, callers_deadline: Option<Instant>, stage: Stage) -> Ticket {
+    fn get_or_add(&self, new: State) -> Ticket {
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = all.iter().find(|known| known.number == number) {
+        if let Some(known) = all.iter().find(|known| known.number == new.number) {
             return Ticket::due_now(known.clone());
         }
         let unused = all.iter().position(|one| Arc::strong_count(one) == 1);
         if let Some(oldest) = unused.filter(|_| all.len() >= MAX_TICKETS) {
             all.remove(oldest);
         }
-        let state = Arc::new(State { number, callers_deadline, stage: watch::Sender::new(stage) });
+        let state = Arc::new(new);
         all.push_back(state.clone());
         Ticket::due_now(state)
     }
@@ -95,6 +109,13 @@ impl Ticket {
 
     pub fn number(&self) -> u64 {
         self.state.number
+    }
+
+    /// Whether its caller may have given up by now. A request from another machine always may have,
+    /// since that machine's clock is unrelated.
+    pub fn was_held_up(&self) -> bool {
+        let age = self.state.sent_at_ms.and_then(|at| holdfast_os::monotonic_ms().checked_sub(at));
+        age.is_none_or(|age| age > FRESH_FOR_MS)
     }
 
     /// Moves on from `Open`, and says whether it was still there.

@@ -1,8 +1,8 @@
-//! The actor that types into sessions, one request at a time in each.
+//! The actor that prompts, answers and interrupts agents, one request at a time in each session.
 
+mod driver;
 mod exiting;
-mod keyboard;
-mod route;
+mod orders;
 mod rows;
 
 use std::collections::HashMap;
@@ -10,13 +10,14 @@ use std::sync::Arc;
 
 use holdfast_board::queue::Report;
 use holdfast_protocol::session::SessionId;
-use holdfast_protocol::{Failure, Obstacle};
+use holdfast_protocol::{Failure, Obstacle, Progress};
 use holdfast_runtime::actor::{Address, Task, Worker};
 use holdfast_runtime::role::Context;
+use holdfast_typist::{ClearDraft, LinkedAnswer, LinkedInterrupt, LinkedPrompt, NamedKeys};
 use tokio::sync::Mutex;
 
-use self::keyboard::Keyboard;
-use self::route::Route;
+use self::driver::Driver;
+use crate::images;
 use crate::messages::{Act, Actors, ToTypist};
 use crate::tickets::Ticket;
 
@@ -33,25 +34,32 @@ impl Typist {
     }
 }
 
-async fn carry_out(message: ToTypist, route: Result<Keyboard, Failure>) {
+async fn carry_out(message: ToTypist, driver: Result<Driver, Failure>) {
+    let order = format!("{:016x}", holdfast_wire::new_ticket());
     match message {
-        ToTypist::Attempt(attempt, _, permit, reply) => drop(reply.send(match route {
-            Ok(route) => route.prompt(&attempt, permit).await,
-            Err(failure) => Report::NotTyped(failure),
-        })),
-        ToTypist::Exit(_, reply) => drop(reply.send(async { route?.exit().await }.await)),
-        ToTypist::Act(_, _, act) => act_by(route, act).await,
-    }
-}
-
-async fn act_by(route: Result<impl Route, Failure>, act: Act) {
-    match act {
-        Act::Answer(it, reply) => {
-            drop(reply.send(async { route?.answer(&it.ask, &it.response).await }.await))
+        ToTypist::Attempt(attempt, _, permit, reply) => {
+            let pictures = images::to_send(attempt.images.clone()).await;
+            let prompt = LinkedPrompt::new(&attempt, pictures, order);
+            drop(reply.send(match async { driver?.run(prompt, Some(permit)).await }.await {
+                Ok(report) => report,
+                Err(why) if why.progress == Some(Progress::NotTyped) => Report::NotTyped(why),
+                Err(_) => Report::CutOff,
+            }))
         }
-        Act::Interrupt(reply) => drop(reply.send(async { route?.interrupt().await }.await)),
-        Act::ClearDraft(reply) => drop(reply.send(async { route?.clear_draft().await }.await)),
-        Act::Press(keys, reply) => drop(reply.send(async { route?.press(&keys).await }.await)),
+        ToTypist::Exit(_, reply) => drop(reply.send(async { driver?.exit().await }.await)),
+        ToTypist::Act(_, _, Act::Answer(it, reply)) => {
+            let answer = LinkedAnswer::new(&it.ask, &it.response, order);
+            drop(reply.send(async { driver?.run(answer, None).await }.await))
+        }
+        ToTypist::Act(_, _, Act::Interrupt(reply)) => {
+            drop(reply.send(async { driver?.run(LinkedInterrupt::new(order), None).await }.await))
+        }
+        ToTypist::Act(_, _, Act::ClearDraft(reply)) => {
+            drop(reply.send(async { driver?.run_in_pane(ClearDraft::default()).await }.await))
+        }
+        ToTypist::Act(_, _, Act::Press(keys, reply)) => {
+            drop(reply.send(async { driver?.run_in_pane(NamedKeys::new(&keys)).await }.await))
+        }
     }
 }
 
@@ -69,7 +77,7 @@ impl Worker for Typist {
         };
         let turn = self.turns.entry(id.clone()).or_default();
         let turn = (Arc::strong_count(turn) <= 1 + may_wait_for).then(|| turn.clone());
-        let opening = Keyboard::open(id, self.actors.clone(), ticket);
+        let opening = Driver::open(id, self.actors.clone(), ticket);
         self.tasks.push(Task::spawn(async move {
             let Some(turn) = turn else {
                 return carry_out(message, Err(Failure::refused(Obstacle::Busy))).await;

@@ -2,13 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::image::Image;
 use crate::steering::Response;
 
 /// Stores a prompt under `id`, to be typed once the agent can take it. A known id adds nothing.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct QueuePrompt {
     pub id: String,
     pub text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
 }
 
 /// Types a prompt, and replies once it is typed. It is taken back if its caller goes away first.
@@ -22,6 +25,8 @@ pub struct QueuePrompt {
 pub struct SendPrompt {
     pub id: String,
     pub text: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
     pub mid_turn: bool,
     pub raw: bool,
     pub wait: bool,
@@ -41,10 +46,12 @@ pub struct Answer {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Interrupt;
 
-/// Whether the turn was seen to end.
+/// Whether the turn was seen to end, and whether the agent has left a command running.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Interrupted {
     pub confirmed: bool,
+    #[serde(default)]
+    pub left_running: bool,
 }
 
 /// Presses keys by their names, such as `Escape` or `C-u`.
@@ -59,10 +66,13 @@ pub struct ClearDraft;
 
 /// One request's permission to type. The caller picks `number` at random. The first key must be
 /// pressed within `within_ms`, and before the ticket is aborted or the caller's connection closes.
+/// `sent_at_ms` is the system's monotonic clock, and shows that the request was not held up.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ticket {
     pub number: u64,
     pub within_ms: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sent_at_ms: Option<u64>,
 }
 
 /// Starts a ticket's time before its request is sent, so that a delay on the way counts.

@@ -57,6 +57,11 @@ impl Model {
         let row = self.selected().context("No session is selected.")?.clone();
         let name = &row.name;
         ensure!(!self.acting.is_busy(&row.id), "The last action on {name} is still under way.");
+        let steers = matches!(command, Command::Answer | Command::Keys)
+            || command == Command::Reply && self.ticked.is_empty();
+        if let Some(why) = crate::present::control::why_watched_only(&row).filter(|_| steers) {
+            anyhow::bail!(why);
+        }
         let form = match command {
             Command::Answer => {
                 let ask =
@@ -69,6 +74,9 @@ impl Model {
             Command::Queue => {
                 self.queue_listed = None;
                 Form::Queue { prompts: None, at: 0 }
+            }
+            Command::Keys if row.pane.kind == holdfast_protocol::session::PaneKind::Process => {
+                anyhow::bail!("{name} runs in a terminal that Holdfast cannot press keys in.")
             }
             Command::Keys => Form::Keys { pressed: Vec::new(), waiting: Vec::new() },
             Command::Rename => Form::Rename(Editor::default()),

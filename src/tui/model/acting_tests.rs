@@ -40,8 +40,9 @@ fn send(text: &str, now: bool) -> [(SessionId, Intent); 1] {
 
 fn answered(label: &str) -> Acted {
     let answer = Answer { ask: String::new(), response: Response::Cancel };
-    let message =
-        answer.sentence("api", &Answered { label: label.into(), confirmed: true }).unwrap();
+    let message = answer
+        .sentence("api", &Answered { label: label.into(), confirmed: true, note: None })
+        .unwrap();
     Acted::Done { went_well: true, message }
 }
 

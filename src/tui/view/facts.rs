@@ -76,10 +76,13 @@ pub fn place(
     runs.extend(agent.as_ref().map(|agent| format!(" · {}, pid {}", agent.kind, agent.pid)));
     runs.extend(memory.map(|bytes| format!(" · {}", words::bytes(bytes))));
     sheet.text("Pane", Some(&runs), PLAIN);
+    let offer = crate::client::agents::integrable(session).map_or("", |_| " (I does that)");
+    let way = crate::present::control::way(session)
+        + if session.control_hint.is_some() { offer } else { "" };
+    sheet.text("Control", agent.as_ref().map(|_| &*way), PLAIN);
     match (&identity.conversation, &identity.reason) {
         (Some(conversation), _) => sheet.text("Chat", Some(conversation), PLAIN),
         (None, Some(reason)) => {
-            let offer = crate::client::agents::integrable(session).map_or("", |_| " (I does that)");
             sheet.text("Chat", Some(&format!("unverified: {reason}{offer}")), CAUTION)
         }
         (None, None) => sheet.text("Chat", Some("unverified"), CAUTION),

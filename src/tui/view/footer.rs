@@ -6,6 +6,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::theme::{CAUTION, FAINT, PLAIN, STRONG};
 use super::{paint, sheet, theme};
+use crate::client::agents::integrable;
 use crate::present::bands;
 use crate::tui::model::{Mode, Model};
 use crate::tui::rows::Grouping;
@@ -76,6 +77,8 @@ fn hints(model: &Model) -> Vec<(&'static str, &'static str)> {
         return sheet::hints(model, open);
     }
     let act = match model.selected() {
+        Some(row) if !row.can_be_steered() && integrable(row).is_some() => ("I", "set up steering"),
+        Some(row) if !row.can_be_steered() => ("t", "read"),
         Some(row) if row.ask.is_some() => ("a", "answer"),
         Some(row) if row.pr_news.is_some() => ("f", "send feedback"),
         Some(row) if row.error.is_some() => ("e", "clear error"),
@@ -112,7 +115,10 @@ fn hints(model: &Model) -> Vec<(&'static str, &'static str)> {
             vec![("s", "start an agent"), ("o", "old conversations"), quit, help]
         }
         Mode::List => {
-            vec![go, act, ("t", "read"), next, detail, ("/", "search"), group, quit, help]
+            let mut hints =
+                vec![go, act, ("t", "read"), next, detail, ("/", "search"), group, quit, help];
+            hints.dedup();
+            hints
         }
     }
 }

@@ -7,11 +7,13 @@ use ratatui::text::{Line, Span};
 
 use super::paint;
 use super::theme::{CAUTION, FAILURE, FAINT, PLAIN, STRONG};
-use crate::present::{bands, words};
+use crate::present::{bands, limits, words};
 use crate::tui::model::{Mode, Model};
 
 /// Alerts get one line in this many, so that they never crowd out the sessions.
 const HEIGHT_PER_ALERT: u16 = 10;
+/// From here a window's figure is drawn as a caution.
+const NEARLY_SPENT_PERCENT: u32 = 80;
 /// From this width there is room to count the model's calls.
 const MIN_WIDTH_FOR_USAGE: usize = 100;
 /// The advice on getting a model is no alert, so it gets one line in this many.
@@ -28,6 +30,7 @@ pub fn lines(model: &Model, screen: Rect) -> Vec<Line<'static>> {
     let counts =
         [whole].into_iter().chain(shorter).find(fits).unwrap_or_else(|| counts(model, None));
     let mut lines = vec![paint::spread(counts, health, width)];
+    lines.extend(plan_limits(model, screen));
 
     let alerts = alerts(model);
     let shown = alerts.len().min((screen.height / HEIGHT_PER_ALERT).max(1).into());
@@ -46,6 +49,34 @@ pub fn lines(model: &Model, screen: Rect) -> Vec<Line<'static>> {
         lines.extend(paint::clip(advice, (screen.height / HEIGHT_PER_ADVICE_LINE).into(), width));
     }
     lines
+}
+
+/// Each account's windows. For lack of room, the times until they reset go first.
+fn plan_limits(model: &Model, screen: Rect) -> Vec<Line<'static>> {
+    let (used, width) = (limits::used(&model.board.sessions, model.now), screen.width.into());
+    let account = |windows: &[limits::Used], with_resets: bool| {
+        let window = |one: &limits::Used| {
+            let style =
+                if one.limit.percent_used >= NEARLY_SPENT_PERCENT { CAUTION } else { FAINT };
+            let brief = || format!("{} {}%", one.limit.window, one.limit.percent_used);
+            paint::span(&if with_resets { one.phrase(model.now) } else { brief() }, style)
+        };
+        let name = Line::from(paint::span(&windows[0].account, PLAIN));
+        paint::join([name, paint::join(windows.iter().map(window), " · ")], " ")
+    };
+    let accounts = |with_resets| {
+        used.chunk_by(|one, next| one.account == next.account)
+            .map(move |it| account(it, with_resets))
+    };
+    let room = usize::from(screen.height / HEIGHT_PER_ALERT);
+    match paint::join(accounts(true), "   ") {
+        _ if used.is_empty() || room == 0 => Vec::new(),
+        line if line.width() <= width => vec![line],
+        _ if accounts(true).count() <= room && accounts(true).all(|it| it.width() <= width) => {
+            accounts(true).collect()
+        }
+        _ => vec![paint::spread(paint::join(accounts(false), "   "), Line::default(), width)],
+    }
 }
 
 /// What is wrong with the service, worst first.

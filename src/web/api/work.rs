@@ -56,7 +56,7 @@ pub async fn comment(
     }
     api.call(move |service| {
         let row = service.target(&session)?;
-        Ok(with_message(&queue::add(service, &row, &diff::prompt(&comments), id)?))
+        Ok(with_message(&queue::add(service, &row, &diff::prompt(&comments), &[], id)?))
     })
     .await
 }

@@ -45,6 +45,11 @@ export function askView(row, ask, place) {
   const options = ask.multiple
     ? [...ask.options.map(several), h("button", { class: "primary", ...off }, "Answer")]
     : [...ask.options.map(one).filter(isShown), more];
+  // Outside a pane, only an ask that the agent's own interface lists can be answered, and that has options.
+  const takesOtherAnswers =
+    row.pane.kind === "process"
+      ? place === "detail" && !row.watched_only && ask.options.length > 0
+      : place === "detail" || ask.options.length === 0;
   return h(
     "form",
     {
@@ -55,10 +60,10 @@ export function askView(row, ask, place) {
     h("p", { class: "question" }, ask.text),
     ask.detail && h("pre", { class: "written", tabindex: 0 }, ask.detail),
     ask.cut && h("p", { class: "cut" }, CUT),
-    ask.options.length > 0
+    ask.options.length > 0 && !row.watched_only
       ? h("div", { class: layout, role: "group", "aria-label": `Answer ${row.name}: ${ask.text}` }, options)
       : ask.kind !== "dialog" && h("p", { class: "quiet" }, withoutOptions(row)),
-    (place === "detail" || ask.options.length === 0) && row.pane.kind !== "process" && otherAnswers(row, ask, place),
+    takesOtherAnswers && otherAnswers(row, ask, place),
   );
 }
 
@@ -85,6 +90,7 @@ function otherAnswers(row, ask, place) {
 
 /** @param {Session} row */
 function withoutOptions(row) {
+  if (row.watched_only) return "Answer it in the terminal.";
   if (row.pane.kind === "process" || elapsedMs(row.since) >= OPTIONS_DELAY_MS) {
     return "Its options cannot be read. Answer it in the terminal.";
   }

@@ -41,7 +41,7 @@ export function detailView() {
     section("Summary", row.summary && summaryView(row, row.summary)),
     section("Tasks", items(row.tasks.map((task) => item(task.status.replace("_", " "), task.subject)))),
     section("Jobs", items(row.jobs.map((job) => item(job.kind, job.label)))),
-    section("Pane", !row.asleep && [previewView(), keysView(row)]),
+    section("Pane", !row.asleep && row.pane.kind !== "process" && [previewView(), keysView(row)]),
     section("Pull requests", row.identity.verified && prsView(row)),
     section("Tokens", row.tokens && h("p", {}, row.tokens)),
     section("Session", sessionView(row)),
@@ -57,7 +57,8 @@ export function detailView() {
   const ask = row.ask && state.sessions.has(row.id) && askView(row, row.ask, "detail");
   const urgent = confirmationView(row, previewView()) || ask || obstacleView(row);
   const dock = urgent && h("div", { key: `dock ${urgent.props.key}`, id: "dock", class: "dock", tabindex: 0 }, urgent);
-  return h("section", props, heading(row), body, dock, replyView(row));
+  const watchedOnly = row.watched_only && h("p", { class: "reply quiet" }, row.watched_only);
+  return h("section", props, heading(row), body, dock, watchedOnly || replyView(row));
 }
 
 /** @param {Session} row */
@@ -86,6 +87,7 @@ function heading(row) {
       ),
     ),
     row.status === "working" &&
+      !row.watched_only &&
       h(
         "button",
         { class: "small", "aria-disabled": !canAct(row), onclick: () => steer(row, "interrupt") },

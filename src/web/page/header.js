@@ -1,7 +1,10 @@
 // What is always in view: the counts, the service's health, and the state of the connection.
 
 import { h } from "./dom.js";
-import { BANDS, bandOf, needsUser, state } from "./state.js";
+import { BANDS, bandOf, elapsedMs, needsUser, span, state } from "./state.js";
+
+/** From here a window's figure is drawn as a caution. */
+const NEARLY_SPENT_PERCENT = 80;
 
 let hasBadged = false;
 
@@ -30,8 +33,29 @@ export function headerView() {
     h("h1", {}, "Holdfast"),
     h("ul", { class: "counts" }, counts),
     healthView(),
+    limitsView(rows),
     state.link === "disconnected" && h("p", { class: "banner", role: "alert" }, away),
   );
+}
+
+/** The highest figure of each window that has yet to reset, which is also the latest. @param {Session[]} rows */
+function limitsView(rows) {
+  const current = rows
+    .flatMap((row) => row.plan_limits ?? [])
+    .filter(({ resets_at }) => !resets_at || elapsedMs(resets_at) < 0)
+    .sort((one, other) => one.percent_used - other.percent_used);
+  const latest = new Map(current.map((limit) => [`${limit.account} ${limit.window}`, limit]));
+  const items = [...latest]
+    .sort(([one], [other]) => one.localeCompare(other))
+    .map(([name, { percent_used, resets_at }]) =>
+      h(
+        "li",
+        { class: percent_used >= NEARLY_SPENT_PERCENT && "bad" },
+        `${name} ${percent_used}%`,
+        resets_at && `, resets in ${span(-elapsedMs(resets_at))}`,
+      ),
+    );
+  return items.length > 0 && h("ul", { class: "limits", "aria-label": "Plan limits" }, items);
 }
 
 function healthView() {

@@ -60,6 +60,10 @@ interface Pr {
   host?: string;
 }
 
+interface PlanLimit {
+  account: string;
+}
+
 interface Session {
   shown_name: string;
   queues_replies: boolean;
@@ -67,6 +71,8 @@ interface Session {
   context: string;
   tokens: string | null;
   can_integrate: boolean;
+  /** Why it cannot be steered, if it cannot. */
+  watched_only: string | null;
   checkout: string | null;
   band: Band;
   headline: string;

@@ -84,7 +84,7 @@ export function obstacleView(row) {
 export function replyView(row) {
   const tick = (/** @type {string} */ name, /** @type {string} */ label) =>
     h("label", { key: name }, h("input", { type: "checkbox", name }), label);
-  const others = ordered().filter((other) => other.agent && other.id !== row.id);
+  const others = ordered().filter((other) => other.agent && !other.watched_only && other.id !== row.id);
   const also = (/** @type {Session} */ { id, name }) =>
     h("label", { key: id }, h("input", { type: "checkbox", name: "also", value: id }), name);
   const oninput = typed((text) => {

@@ -133,10 +133,13 @@ export function statusOf(row) {
 /** @param {string} since */
 export const elapsedMs = (since) => Date.now() + state.clockOffsetMs - Date.parse(since);
 
+/** @param {string} since */
+export const age = (since) => span(elapsedMs(since));
+
 /** In its largest unit, and no finer than a minute, so that the page is still while the board is.
- * @param {string} since */
-export function age(since) {
-  const minutes = Math.floor(elapsedMs(since) / 60_000);
+ * @param {number} milliseconds */
+export function span(milliseconds) {
+  const minutes = Math.floor(milliseconds / 60_000);
   if (minutes < 1) return "<1m";
   if (minutes < 60) return `${minutes}m`;
   return minutes < 1440 ? `${Math.floor(minutes / 60)}h` : `${Math.floor(minutes / 1440)}d`;

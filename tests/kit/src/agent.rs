@@ -105,7 +105,7 @@ impl Agent {
                 write(".qwen/settings.json", settings.to_string());
             }
             Self::Pi => {
-                let provider = json!({ "baseUrl": url, "api": "anthropic-messages", "apiKey": DUMMY_KEY, "models": [{ "id": "mock-model" }] });
+                let provider = json!({ "baseUrl": url, "api": "anthropic-messages", "apiKey": DUMMY_KEY, "models": [{ "id": "mock-model", "input": ["text", "image"] }] });
                 write(
                     ".pi/agent/models.json",
                     json!({ "providers": { "mock": provider } }).to_string(),
@@ -302,7 +302,9 @@ fn gemini_settings() -> Value {
 fn opencode_config(url: &str) -> Value {
     let provider = json!({
         "npm": "@ai-sdk/anthropic",
-        "models": { "mock-model": { "name": "Mock" } },
+        "models": { "mock-model": {
+            "name": "Mock", "attachment": true, "modalities": { "input": ["text", "image"], "output": ["text"] },
+        } },
         "options": { "baseURL": format!("{url}/v1"), "apiKey": DUMMY_KEY },
     });
     json!({

@@ -17,6 +17,7 @@ mod browser;
 mod classifier;
 mod claude;
 mod command;
+pub mod control;
 mod github;
 mod held;
 mod holdfast;

@@ -119,7 +119,11 @@ impl fmt::Display for Played {
 }
 
 /// The cells whose names have all these words. If there is none, it says so, with an `example` of a name.
-fn chosen<C: fmt::Display>(mut cells: Vec<C>, words: &[String], example: &str) -> Option<Vec<C>> {
+pub(crate) fn chosen<C: fmt::Display>(
+    mut cells: Vec<C>,
+    words: &[String],
+    example: &str,
+) -> Option<Vec<C>> {
     cells
         .retain(|cell| words.iter().all(|word| cell.to_string().split(' ').any(|own| own == word)));
     if cells.is_empty() {
@@ -129,7 +133,7 @@ fn chosen<C: fmt::Display>(mut cells: Vec<C>, words: &[String], example: &str) -
 }
 
 /// Plays the cells, one for each core at a time, and gives their results in order.
-fn play_all<C: Send, R: Send>(cells: Vec<C>, play: impl Fn(C) -> R + Sync) -> Vec<R> {
+pub(crate) fn play_all<C: Send, R: Send>(cells: Vec<C>, play: impl Fn(C) -> R + Sync) -> Vec<R> {
     let (queue, results) = (Mutex::new(cells.into_iter().enumerate()), Mutex::new(Vec::new()));
     let next = || queue.lock().unwrap().next();
     let work = || {

@@ -113,6 +113,7 @@ impl Terminal for Pty<'_> {
         let character = match key {
             Key::Enter => '\r',
             Key::Escape => '\x1b',
+            Key::BackTab => return self.write("\x1b[Z"),
             Key::Char(character) => character,
             Key::Ctrl(letter) => char::from(letter as u8 & 0x1f),
         };

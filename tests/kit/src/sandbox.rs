@@ -170,6 +170,12 @@ impl Sandbox {
         write_file(&self.config_file(), config);
     }
 
+    /// Has the service steer every agent by keys, as it does one whose own interface is turned off.
+    pub fn by_keys(self) -> Self {
+        self.configure("[steering]\nnative = false");
+        self
+    }
+
     /// A command with the sandbox's environment and no other, in the project folder, with no input.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);

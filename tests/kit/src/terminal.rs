@@ -19,6 +19,8 @@ pub enum Key {
     Enter,
     /// Escape.
     Escape,
+    /// Shift and Tab.
+    BackTab,
     /// A printable character.
     Char(char),
     /// Ctrl and a letter.

@@ -201,6 +201,7 @@ impl Terminal for Pane<'_> {
         let name = match key {
             Key::Enter => "Enter".to_owned(),
             Key::Escape => "Escape".to_owned(),
+            Key::BackTab => "BTab".to_owned(),
             Key::Ctrl(letter) => format!("C-{letter}"),
             // By number, since tmux takes a bare `;` for the end of the command.
             Key::Char(character) => format!("{:#x}", u32::from(character)),

@@ -80,6 +80,8 @@ pub struct View<'a> {
     pub screen: Option<&'a Screen>,
     /// What a held session's program has said of itself.
     pub held: &'a terminal::Signs,
+    /// What the agent's own interface says, if it has a link.
+    pub link: Option<&'a crate::native::State>,
 }
 
 impl View<'_> {
@@ -121,6 +123,12 @@ pub struct AgentState {
     pub linked_prs: Vec<String>,
     /// Its `id` need only tell this dialog from the one before.
     pub ask: Option<Ask>,
+    /// Whether `ask` is the agent's own request, and so is published at any length.
+    pub is_ask_whole: bool,
+    /// Whether it can be steered through its own interface, and else the step that would allow that.
+    pub is_linked: bool,
+    pub control_hint: Option<String>,
+    pub plan_limits: Vec<holdfast_protocol::usage::PlanLimit>,
     pub cwd: Option<PathBuf>,
     pub title: Option<String>,
     pub request: Option<String>,

@@ -20,6 +20,8 @@ pub struct Pane<'a> {
     pub shows_input: bool,
     /// Whether this process has ever drawn something that its rules know.
     pub has_drawn: bool,
+    /// The conversation that the agent's link names.
+    pub linked: Option<&'a str>,
 }
 
 /// An agent's own way of proving its conversation, where a report cannot.

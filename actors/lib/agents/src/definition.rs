@@ -11,6 +11,7 @@ use holdfast_transcript::Parser;
 use crate::adapter::Adapter;
 use crate::binding::Binder;
 use crate::integration::Integration;
+use crate::native::Interface;
 use crate::neutral;
 use crate::rules::{Rules, SubmitKeys};
 
@@ -43,8 +44,10 @@ pub struct Definition {
     pub(crate) submit_keys: Option<fn(ProcessId) -> SubmitKeys>,
     /// The file of key bindings, if that gives the interrupt key another job.
     pub(crate) interrupt_rebinding: fn(ProcessId) -> Option<PathBuf>,
-    /// What `holdfast integrate` changes, if the agent needs that to name its conversation.
+    /// What `holdfast integrate` changes, if the agent needs that to name its conversation or open a link.
     pub integration: Option<Integration>,
+    /// For an agent that can be steered without keys.
+    pub interface: Option<Interface>,
     /// For an agent whose transcript tells its scheduled tasks better than its tools' names do.
     pub(crate) schedules: Option<HasSchedules>,
     /// What gives its terminal back to the shell, for an agent that does not do so at a signal.
@@ -64,6 +67,7 @@ impl Definition {
             submit_keys: None,
             interrupt_rebinding: |_| None,
             integration: None,
+            interface: None,
             schedules: None,
             terminal_reset: "",
         }

@@ -17,6 +17,7 @@ pub mod json;
 pub mod levels;
 mod limit;
 mod mapping;
+pub mod native;
 mod neutral;
 mod own_files;
 pub mod prompt;

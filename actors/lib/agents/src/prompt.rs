@@ -5,10 +5,14 @@ use holdfast_protocol::{Failure, FailureKind, Obstacle, text};
 use holdfast_wire::prompt::{is_invisible, visible_start};
 use unicode_normalization::UnicodeNormalization;
 
+use crate::native::{Picture, Pictures};
+
 /// A row cuts a request to this length, and the reader of transcripts shortens only longer ones.
 const SHORTENED_CHARS: usize = 4000;
 /// An agent may record the files that a prompt names with `@` after the prompt, under this heading.
 const ATTACHMENTS: &str = "--- Content from referenced files ---";
+/// How the line starts that names a picture's file, after a prompt's own text.
+const PICTURE_LINE: &str = "\n[Image: ";
 
 /// `text` as it is pasted: no control character can end the paste or press a key.
 pub fn cleaned(text: &str, raw: bool) -> Result<String, Failure> {
@@ -34,6 +38,27 @@ pub fn cleaned(text: &str, raw: bool) -> Result<String, Failure> {
         plain.push(' ');
     }
     Ok(plain)
+}
+
+/// `text` with a line for each picture, for an agent that is not given them beside it.
+pub fn naming_pictures(text: &str, pictures: &[Picture], how: Pictures) -> String {
+    let line = |picture: &Picture| match how {
+        Pictures::Mentioned => format!("{PICTURE_LINE}@\"{}\"]", picture.path.display()),
+        Pictures::Attached | Pictures::Named => {
+            format!("{PICTURE_LINE}{}]", picture.path.display())
+        }
+    };
+    pictures.iter().map(line).fold(text.to_owned(), |text, line| text + &line)
+}
+
+fn without_pictures(mut text: &str) -> &str {
+    while let Some((before, line)) = text.rsplit_once(PICTURE_LINE)
+        && line.trim_end().ends_with(']')
+        && !line.trim_end().contains('\n')
+    {
+        text = before;
+    }
+    text
 }
 
 /// Whether it is one of the lines and blocks that frames are drawn with.
@@ -76,6 +101,8 @@ pub fn is_recorded_as(text: &str, request: &str) -> bool {
     };
     let mut gaps = request.match_indices(" […] ");
     whole == letters(request)
+        || request.contains(PICTURE_LINE)
+            && letters(without_pictures(text)) == letters(without_pictures(request))
         || request.split_once(ATTACHMENTS).is_some_and(|(typed, _)| whole == letters(typed))
         || request.chars().count() >= SHORTENED_CHARS
             && (request.strip_suffix('…').is_some_and(|start| has_ends(start, ""))

@@ -1,7 +1,8 @@
 //! Starting an agent: its command, its first prompt, and when it is ready for keys.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use holdfast_protocol::Home;
@@ -15,6 +16,9 @@ use crate::variables::Variables;
 
 /// The argument that stands for the file which `integrate` would write.
 const SETTINGS: &str = "{settings}";
+
+/// Stands in an argument for a path that is this start's own, in Holdfast's folder for that agent.
+const SCRATCH: &str = "{scratch}";
 
 /// Stands for the first prompt in an argument.
 const PROMPT: &str = "{prompt}";
@@ -87,17 +91,35 @@ pub fn installed(rules: &Rules, path: &str) -> Option<PathBuf> {
     which::which_in_global(rules.program()?, Some(path)).ok()?.find(|file| file.is_absolute())
 }
 
+/// Where Holdfast keeps the files that it starts this kind of agent with.
+pub(crate) fn folder(home: &Home, kind: &str) -> PathBuf {
+    home.state().join("integrations").join(kind)
+}
+
+/// The arguments with a new path in place of `{scratch}`. Only a link reads and deletes such files.
+fn with_scratch(arguments: Vec<String>, folder: &Path, may_link: bool) -> io::Result<Vec<String>> {
+    if !arguments.iter().any(|word| word.contains(SCRATCH)) {
+        return Ok(arguments);
+    }
+    std::fs::create_dir_all(folder)?;
+    let path = folder.join(format!("{:016x}", holdfast_wire::new_ticket()));
+    let filled = |word: &String| word.replace(SCRATCH, &path.to_string_lossy());
+    Ok(arguments.iter().filter(|_| may_link).map(filled).collect())
+}
+
 /// The arguments to put before the user's own, and the variables to set.
 pub fn prepare(
     rules: &Rules,
     environment: &Environment,
     home: &Home,
+    may_link: bool,
 ) -> anyhow::Result<(Vec<String>, Variables)> {
     let chosen = |name: &String| Some((name.clone(), Some(environment.get(name)?.clone())));
     let mut variables: Variables = rules.variables.iter().filter_map(chosen).collect();
     let start = rules.start.clone().unwrap_or_default();
+    let folder = folder(home, &rules.kind);
     let Some(edits) = crate::builtin::find(&rules.kind).and_then(|agent| agent.integration) else {
-        return Ok((start.arguments, variables));
+        return Ok((with_scratch(start.arguments, &folder, may_link)?, variables));
     };
     let (edits, reporter) = (edits()?, Reporter::from_env(home)?);
     if edits.iter().all(|edit| edit.is_applied(&reporter)) {
@@ -106,8 +128,7 @@ pub fn prepare(
     let is_free = |name: &String| !environment.contains_key(name);
     let (name, mut arguments) = (start.settings_variable.filter(is_free), start.arguments);
     if name.is_some() || arguments.iter().any(|word| word == SETTINGS) {
-        let (folder, mut file) =
-            (home.state().join("integrations").join(&rules.kind), PathBuf::new());
+        let mut file = PathBuf::new();
         std::fs::create_dir_all(&folder)?;
         for Edit { path, add, .. } in edits {
             file = folder.join(path.file_name().unwrap_or_default());

@@ -114,7 +114,7 @@ impl Board {
             Input::Classified(id, answer) => {
                 calls.answered(&id, answer.as_deref(), rows, storage, now)
             }
-            Input::Typing(number, position) => self.queue.begin(number, position, &mut effects),
+            Input::Typing(number, at, route) => self.queue.begin(number, at, route, &mut effects),
             Input::Attempted(number, report) => self.queue.finish(number, report, now),
             Input::SleepChecked(id, checked) => {
                 if let Some(row) = rows.get_mut(&id) {
@@ -171,10 +171,16 @@ impl Board {
         Some((self.health.clone()?, sessions.collect()))
     }
 
-    /// One row as it is published, and when its ask appeared.
-    pub fn session(&self, id: &SessionId) -> Option<(&Session, Option<Instant>)> {
+    /// One row as it is published. With it come the agent's own id for its ask, and when that appeared.
+    pub fn session(&self, id: &SessionId) -> Option<(&Session, Option<(String, Instant)>)> {
         let row = self.rows.get(id).filter(|row| !row.observation.is_settling)?;
-        Some((row.published.as_ref()?, row.ask_appeared.as_ref().map(|(_, at)| *at)))
+        let ask = row.agent().and_then(|agent| agent.ask.as_ref()).zip(row.ask_appeared.as_ref());
+        Some((row.published.as_ref()?, ask.map(|(ask, (_, at))| (ask.id.clone(), *at))))
+    }
+
+    /// The copies of the pictures that prompts name, once the queue has been read.
+    pub fn image_copies(&self) -> Option<Vec<std::path::PathBuf>> {
+        self.queue.is_loaded.then(|| self.queue.image_copies())
     }
 
     /// Every row, plain panes included.

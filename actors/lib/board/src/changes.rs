@@ -126,10 +126,11 @@ impl Parts<'_> {
     pub fn queue_prompt(
         &mut self,
         prompt: QueuePrompt,
+        images: Vec<crate::queue::StoredImage>,
         duty: Option<Duty>,
     ) -> Result<QueuedPrompt, Failure> {
         let row = self.rows.get(&self.session).ok_or_else(ended)?;
-        let number = self.queue.add_durable(row, prompt, duty, self.now)?;
+        let number = self.queue.add_durable(row, prompt, images, duty, self.now)?;
         self.prompt(number)
     }
 

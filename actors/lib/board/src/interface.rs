@@ -17,7 +17,7 @@ use jiff::Timestamp;
 
 use crate::conversation::Kept;
 use crate::observation::Batch;
-use crate::queue::{Attempt, Report};
+use crate::queue::{Attempt, Report, Route};
 
 /// One moment, on the clock that never jumps and on the calendar.
 #[derive(Clone, Copy, Debug)]
@@ -73,7 +73,7 @@ pub enum Input {
     Classified(SessionId, Result<String, classifier::Unanswered>),
     /// The typist is about to type the prompt with this number, at this length of the transcript.
     /// [`Effect::Permit`] answers it.
-    Typing(u64, u64),
+    Typing(u64, u64, Route),
     Attempted(u64, Report),
     /// The user has stopped this session's turn through Holdfast.
     Interrupted(SessionId),

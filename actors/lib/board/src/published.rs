@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use holdfast_protocol::session::{Agent, Ask, AskOption, Identity, Job, Session, Task, Warning};
+use holdfast_protocol::session::{
+    Agent, Ask, AskOption, Control, Identity, Job, PaneKind, Session, Task, Warning,
+};
+use holdfast_protocol::usage::PlanLimit;
 use holdfast_protocol::{session, text};
 use jiff::Timestamp;
 
@@ -13,6 +16,8 @@ use crate::observation::{Observation, ObservedAgent};
 const MAX_LINE_CHARS: usize = 300;
 const MAX_BLOCK_CHARS: usize = 4000;
 const MAX_ITEMS: usize = 100;
+/// The limit on the text, and on the detail, of an ask that the agent's own interface gave.
+const MAX_WHOLE_ASK_CHARS: usize = 500_000;
 
 /// The row for an observation, without what the model and the user's corrections add.
 pub(crate) fn session(seen: &Observation, marks: Option<&Marks>, machine: &str) -> Session {
@@ -26,6 +31,7 @@ pub(crate) fn session(seen: &Observation, marks: Option<&Marks>, machine: &str) 
         cwd: path(&seen.folder),
         project: project.clone(),
         identity: Identity::unverified("no agent runs here"),
+        control: if pane.kind == PaneKind::Process { Control::None } else { Control::Keys },
         since: seen.started,
         stale: seen.is_unreachable,
         ..Session::default()
@@ -63,25 +69,29 @@ fn loses_text(text: &str, max_chars: usize) -> bool {
 }
 
 /// The ask, cleaned. It is cut if any part of it is missing from the row.
-fn clean_ask(id: String, ask: &Ask) -> Ask {
+fn clean_ask(id: String, ask: &Ask, is_whole: bool) -> Ask {
+    let (max_chars, max_label_chars) = match is_whole {
+        true => (MAX_WHOLE_ASK_CHARS, MAX_BLOCK_CHARS),
+        false => (MAX_BLOCK_CHARS, MAX_LINE_CHARS),
+    };
     let detail = ask.detail.as_deref();
     let option = |option: &AskOption| AskOption {
-        label: line(&option.label),
+        label: text::line(&option.label, max_label_chars),
         description: option.description.as_deref().map(line).filter(|text| !text.is_empty()),
     };
     Ask {
         id,
         kind: ask.kind,
         multiple: ask.multiple,
-        text: block(&ask.text),
+        text: text::block(&ask.text, max_chars),
         options: items(&ask.options, option),
         // Unlike other blocks it is not trimmed, because indentation is part of a file's content.
-        detail: detail.map(|detail| text::plain(detail).chars().take(MAX_BLOCK_CHARS).collect()),
+        detail: detail.map(|detail| text::plain(detail).chars().take(max_chars).collect()),
         cut: ask.cut
-            || loses_text(&ask.text, MAX_BLOCK_CHARS)
-            || detail.is_some_and(|detail| loses_text(detail, MAX_BLOCK_CHARS))
+            || loses_text(&ask.text, max_chars)
+            || detail.is_some_and(|detail| loses_text(detail, max_chars))
             || ask.options.len() > MAX_ITEMS
-            || ask.options.iter().any(|option| loses_text(&option.label, MAX_LINE_CHARS)),
+            || ask.options.iter().any(|option| loses_text(&option.label, max_label_chars)),
     }
 }
 
@@ -90,7 +100,12 @@ fn with_agent(plain: Session, agent: &ObservedAgent, marks: &Marks) -> Session {
     let ObservedAgent { process, state: seen } = agent;
     let ask = |ask: &Ask| {
         let key = format!("{}/{process:?}/{}/{}", plain.id, marks.since, ask.id);
-        clean_ask(session::short_hash(&key), ask)
+        clean_ask(session::short_hash(&key), ask, seen.is_ask_whole)
+    };
+    let plan_limit = |limit: &PlanLimit| PlanLimit {
+        profile: limit.profile.as_deref().map(line),
+        window: line(&limit.window),
+        ..limit.clone()
     };
     Session {
         agent: Some(Agent { kind: line(&seen.kind), pid: process.pid }),
@@ -98,6 +113,9 @@ fn with_agent(plain: Session, agent: &ObservedAgent, marks: &Marks) -> Session {
             reason: seen.identity.reason.as_deref().map(line),
             ..seen.identity.clone()
         },
+        control: if seen.is_linked { Control::Native } else { plain.control },
+        control_hint: seen.control_hint.clone(),
+        plan_limits: items(&seen.plan_limits, plan_limit),
         status: marks.status,
         since: Timestamp::from_second(marks.since.as_second()).unwrap_or_default(),
         unread: marks.unread,

@@ -7,6 +7,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use holdfast_agents::native::Picture;
 use holdfast_os::ProcessId;
 use holdfast_protocol::queue::PromptState;
 use holdfast_protocol::session::SessionId;
@@ -34,10 +35,13 @@ pub struct Prompt {
     pub session_name: String,
     pub target: Target,
     pub text: String,
+    pub images: Vec<StoredImage>,
     pub state: PromptState,
     pub reason: Option<String>,
     /// The length of the transcript just before it was typed.
     pub position: u64,
+    /// The way by which it was last given to its agent.
+    pub route: Route,
     /// The turn that had already ended when it was queued. The user could see how that turn ended,
     /// so its failure does not hold this prompt.
     pub known_turn: Option<Timestamp>,
@@ -54,6 +58,25 @@ pub struct Prompt {
     /// Whether it is typed without a word to the store.
     #[serde(skip)]
     pub is_only_in_memory: bool,
+}
+
+/// A picture that goes with a prompt.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct StoredImage {
+    pub original: Picture,
+    /// The service's copy, for when the original has changed or gone, or is on another machine.
+    pub copy: std::path::PathBuf,
+}
+
+/// How a prompt reaches its agent. One that was cut off is looked for by the same route.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Route {
+    /// Through the input box, and Enter.
+    #[default]
+    Keys,
+    /// As this order to this instance of the agent's link.
+    Native { instance: String, order: String },
 }
 
 /// When a prompt is typed, and how long it lives.
@@ -112,6 +135,7 @@ pub struct Attempt {
     pub target: Option<Target>,
     /// It has been cleaned already.
     pub text: String,
+    pub images: Vec<StoredImage>,
     pub mode: Mode,
     /// Whether it may be typed in the middle of a turn.
     pub mid_turn: bool,
@@ -123,6 +147,8 @@ pub struct Attempt {
     pub was_pasted: bool,
     /// For a prompt that was cut off while it was typed: where in the transcript to look for it.
     pub look_from: Option<u64>,
+    /// The route by which it was cut off.
+    pub route: Route,
 }
 
 /// How an attempt ended.
@@ -133,6 +159,8 @@ pub enum Report {
     Typed(Delivery),
     /// A search for a prompt that was cut off has not found it, for this reason.
     Uncertain(String),
+    /// The link has made sure that a prompt which was cut off never arrives.
+    Withdrawn,
     /// The typist failed, or lost sight of the pane.
     CutOff,
 }
@@ -299,6 +327,8 @@ impl Queue {
             session: session.clone(),
             target: is_durable.then(|| first.target.clone()),
             text: first.text.clone(),
+            images: first.images.clone(),
+            route: first.route.clone(),
             was_retried: first.was_retried,
             was_pasted: first.was_pasted,
             mode: first.mode,
@@ -310,16 +340,20 @@ impl Queue {
         Some(attempt)
     }
 
-    /// Marks an attempt's prompt as `typing`. False if it was held or cancelled meanwhile.
-    pub fn begin(&mut self, number: u64, position: u64) -> bool {
-        let Some(prompt) = self.get(number).filter(|one| one.state == PromptState::Queued) else {
-            return false;
+    /// Marks an attempt's prompt as `typing`. False if it was held or cancelled meanwhile. An attempt
+    /// begins again when a link has refused the prompt, and keys are tried instead.
+    pub fn begin(&mut self, number: u64, position: u64, route: Route) -> bool {
+        let Some(prompt) = self.get(number) else { return false };
+        let stage = match prompt.state {
+            PromptState::Queued => Stage::Looking,
+            PromptState::Typing if prompt.route != Route::Keys => Stage::Typing,
+            _ => return false,
         };
-        if self.attempts.get(&prompt.session) != Some(&(number, Stage::Looking)) {
+        if self.attempts.get(&prompt.session) != Some(&(number, stage)) {
             return false;
         }
         let prompt =
-            Prompt { state: PromptState::Typing, reason: None, position, ..prompt.clone() };
+            Prompt { state: PromptState::Typing, reason: None, position, route, ..prompt.clone() };
         self.attempts.insert(prompt.session.clone(), (number, Stage::Storing));
         self.put(prompt);
         true
@@ -350,7 +384,9 @@ impl Queue {
             }
             (Stage::Looking, _) | (Stage::Recovering, Report::NotTyped(_)) => {}
             (_, Report::NotTyped(why)) => self.set(number, PromptState::Queued, Some(&why.message)),
-            (Stage::Storing, _) => self.set(number, PromptState::Queued, None),
+            (Stage::Storing, _) | (_, Report::Withdrawn) => {
+                self.set(number, PromptState::Queued, None)
+            }
             // The next attempt looks for it. A caller that waits is told, and looks for itself.
             (_, Report::CutOff | Report::Typed(Delivery::Unconfirmed | Delivery::LeftInDraft))
                 if is_durable => {}

@@ -22,7 +22,7 @@ use holdfast_wire::store::Table;
 use jiff::SignedDuration;
 
 use crate::interface::{Effect, Now, ReplyTo};
-use crate::queue::{Mode, Origin, Prompt, Queue, Report};
+use crate::queue::{Mode, Origin, Prompt, Queue, Report, Route};
 use crate::record::Record;
 use crate::row::{Row, Rows};
 use crate::storage::Storage;
@@ -43,8 +43,8 @@ const ATTEMPT_REMEMBERED_FOR: Duration = Duration::from_secs(3);
 
 impl Record for Prompt {
     const TABLE: Table = Table::Queue;
-    /// Version 2 has modes and origins.
-    const VERSION: u32 = 2;
+    /// Version 2 has modes and origins, and version 3 routes and pictures.
+    const VERSION: u32 = 3;
 }
 
 pub fn key(number: u64) -> String {
@@ -133,8 +133,8 @@ impl Queueing {
         old.into_iter().for_each(|number| queue.remove(number));
     }
 
-    pub fn begin(&mut self, number: u64, position: u64, effects: &mut Vec<Effect>) {
-        if !self.queue.begin(number, position) {
+    pub fn begin(&mut self, number: u64, position: u64, route: Route, effects: &mut Vec<Effect>) {
+        if !self.queue.begin(number, position, route) {
             effects.push(Effect::Permit(number, false));
         }
     }
@@ -154,6 +154,11 @@ impl Queueing {
             self.last_attempts
                 .insert(session, LastAttempt { at: now.instant, must_pause, refusal });
         }
+    }
+
+    /// The copies of the pictures that prompts still name.
+    pub fn image_copies(&self) -> Vec<std::path::PathBuf> {
+        self.queue.all().flat_map(|one| &one.images).map(|image| image.copy.clone()).collect()
     }
 
     /// The user has stopped the session's turn through Holdfast, which its agent may not record.

@@ -86,13 +86,16 @@ impl Request {
     pub fn send(
         session: SessionId,
         prompt: SendPrompt,
+        images: Vec<crate::queue::StoredImage>,
         ticket: u64,
         to: ReplyTo<Delivery>,
     ) -> Request {
         Request::new(session, move |parts, requests| {
             let Parts { session, rows, queue, storage, now, .. } = parts;
             let row = rows.get(session).ok_or_else(ended);
-            match row.and_then(|row| queue.add_awaited(row, &prompt, storage.is_failing(), *now)) {
+            match row
+                .and_then(|row| queue.add_awaited(row, &prompt, images, storage.is_failing(), *now))
+            {
                 Ok(number) => queue.set_owner(number, &prompt, ticket, to, *now),
                 Err(failure) => requests.answer(Some(Effect::reply(to, Err(failure)))),
             }

@@ -170,10 +170,10 @@ impl World {
         if self.modes[caller] == Mode::Durable {
             let (reply, replied) = oneshot::channel();
             self.connections[caller] = Some(Connection::Queuing(replied));
-            let prompt = QueuePrompt { id, text };
+            let prompt = QueuePrompt { id, text, ..QueuePrompt::default() };
             return self.request(Request::change(
                 session(),
-                |it| it.queue_prompt(prompt, None),
+                |it| it.queue_prompt(prompt, Vec::new(), None),
                 reply,
             ));
         }
@@ -181,7 +181,7 @@ impl World {
         self.connections[caller] = Some(Connection::Sending(replied));
         let wait = self.modes[caller] == Mode::WhenReady;
         let prompt = SendPrompt { id, text, wait, is_repeat, ..SendPrompt::default() };
-        self.request(Request::send(session(), prompt, 0, reply));
+        self.request(Request::send(session(), prompt, Vec::new(), 0, reply));
     }
 
     fn read_replies(&mut self) {
@@ -216,7 +216,7 @@ impl World {
             _ if self.seen.is_working => Report::NotTyped(Failure::refused(Obstacle::Working)),
             Stage::Looking => {
                 self.typist = Some((attempt.clone(), Stage::AwaitingPermit));
-                return self.feed(Input::Typing(attempt.number, 0));
+                return self.feed(Input::Typing(attempt.number, 0, Default::default()));
             }
             // A caller that goes away aborts its ticket.
             Stage::Permitted if !self.has_left(&attempt) => {

@@ -78,7 +78,9 @@ impl World {
                 }
                 false => self.finish(number, Report::Uncertain(String::new())),
             },
-            Typist::Looking(Attempt { number, .. }) if is_safe && self.queue.begin(number, 0) => {
+            Typist::Looking(Attempt { number, .. })
+                if is_safe && self.queue.begin(number, 0, Default::default()) =>
+            {
                 Some(Typist::AwaitingPermit(number))
             }
             Typist::Permitted(number) if is_safe => {

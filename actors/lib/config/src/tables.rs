@@ -13,6 +13,7 @@ use crate::work::{History, Sleep, Start};
 pub(crate) const KEYS: &[(&str, &[&str])] = &[
     ("tmux", &["sockets"]),
     ("claude", &["folders"]),
+    ("steering", &["native"]),
     ("terminal", &["restore", "detach_key"]),
     ("escrow", &["legacy_ttl", "log_cap_mib"]),
     (
@@ -36,6 +37,7 @@ pub(crate) const KEYS: &[(&str, &[&str])] = &[
 pub struct Config {
     pub tmux: Tmux,
     pub claude: Claude,
+    pub steering: Steering,
     pub terminal: Terminal,
     pub escrow: Escrow,
     pub model: Model,
@@ -62,6 +64,19 @@ pub struct Tmux {
 pub struct Claude {
     /// Other values of `CLAUDE_CONFIG_DIR` that the user runs Claude Code with.
     pub folders: Vec<UserPath>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Steering {
+    /// Whether agents are steered through their own interfaces, and not only by keys.
+    pub native: bool,
+}
+
+impl Default for Steering {
+    fn default() -> Steering {
+        Steering { native: true }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

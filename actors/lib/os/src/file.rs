@@ -40,3 +40,22 @@ pub fn replace_durably(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()
     fs::rename(draft, path)?;
     File::open(path.parent().unwrap_or(path))?.sync_all()
 }
+
+/// Turns the first `length` bytes of a file that another program is writing into zeros that take no
+/// room. Only Linux can.
+pub fn discard_start(file: &File, length: u64) {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::FallocateFlags as Flags;
+        let _ = rustix::fs::fallocate(file, Flags::PUNCH_HOLE | Flags::KEEP_SIZE, 0, length);
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = (file, length);
+}
+
+/// Moves to `offset`, or past whatever has been discarded there, and gives the new position.
+pub fn seek_data(file: &File, offset: u64) -> u64 {
+    use rustix::fs::{SeekFrom, seek};
+    let moved = seek(file, SeekFrom::Data(offset)).or_else(|_| seek(file, SeekFrom::Start(offset)));
+    moved.unwrap_or(offset)
+}

@@ -11,7 +11,7 @@ use crate::snapshot::Snapshot;
 use crate::step::{Progress, Sequence, Timer};
 
 /// How much of the user's words is repeated as the answer's label.
-const LABEL_CHARS: usize = 80;
+pub(crate) const LABEL_CHARS: usize = 80;
 
 pub struct Answer {
     id: String,
@@ -73,6 +73,6 @@ impl Sequence for Answer {
             self.plan(seen)?;
             return self.next(seen, timer);
         };
-        Ok(Answered { confirmed: typing.next(seen, timer)?, label: self.label.clone() })
+        Ok(Answered { confirmed: typing.next(seen, timer)?, label: self.label.clone(), note: None })
     }
 }

@@ -4,6 +4,7 @@ use holdfast_agents::Input;
 use holdfast_agents::prompt::{is_frame, is_recorded_as, letters, may_be_command};
 use holdfast_protocol::session::{AskKind, Status};
 use holdfast_protocol::text;
+use holdfast_transcript::Entry;
 
 use crate::snapshot::Snapshot;
 
@@ -86,6 +87,14 @@ impl Snapshot {
         // Short words may also be in the hint that they replace.
         let is_new = |sign: &str| now.contains(sign) && now != before;
         is_new(&whole[start..]) || is_new(&squeezed(&self.rules().typing.paste_label))
+    }
+
+    /// Whether the rows that were read from the transcript have `text` as the user's words.
+    pub(crate) fn has_receipt(&self, text: &str) -> bool {
+        self.rows.iter().flat_map(|row| &row.entries).any(|entry| match entry {
+            Entry::Request(said) | Entry::Interjection(said) => is_recorded_as(text, said),
+            _ => false,
+        })
     }
 
     pub(crate) fn has_recorded(&self, before: &Snapshot, text: &str) -> bool {

@@ -162,6 +162,10 @@ fn is_in_insert_mode(seen: &Snapshot) -> bool {
 
 fn is_in_turn(seen: &Snapshot) -> Result<(), &'static str> {
     seen.reaches_pane()?;
+    has_turn(seen)
+}
+
+pub(crate) fn has_turn(seen: &Snapshot) -> Result<(), &'static str> {
     match (seen.session.status, &seen.session.ask) {
         _ if seen.agent.is_none() => Err("no agent runs there"),
         // The same key at a start-up dialog would exit the agent.

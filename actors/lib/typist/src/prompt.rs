@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use holdfast_agents::Input;
-use holdfast_agents::prompt::is_recorded_as;
-use holdfast_board::queue::{Attempt, Mode, Report};
+use holdfast_agents::native::{Command, Outcome};
+use holdfast_board::queue::{Attempt, Mode, Report, Route};
 use holdfast_protocol::Failure;
 use holdfast_protocol::session::Status;
 use holdfast_protocol::steering::Delivery;
-use holdfast_transcript::Entry;
 
 use crate::snapshot::Snapshot;
 use crate::step::{
@@ -22,12 +21,15 @@ const ENTER_READ_BY: Duration = Duration::from_secs(1);
 /// One attempt at a prompt. A failure that is not marked `NotTyped` means that it was cut off.
 pub struct Prompt {
     attempt: Attempt,
+    /// The id of the order with which a link is to put the text into the box, in place of a paste.
+    fill: Option<String>,
     stage: Stage,
 }
 
 enum Stage {
     Checking,
     Permitted,
+    Filling(Box<Snapshot>),
     Submitting(Box<Submission>),
     /// Looking for a prompt that was cut off, in the transcript and in the input box.
     Searching,
@@ -37,16 +39,20 @@ enum Stage {
 
 impl Prompt {
     pub fn new(attempt: &Attempt) -> Prompt {
-        Prompt { attempt: attempt.clone(), stage: Stage::Checking }
+        Prompt { attempt: attempt.clone(), fill: None, stage: Stage::Checking }
+    }
+
+    pub(crate) fn filled_by(self, order: String) -> Prompt {
+        Prompt { fill: Some(order), ..self }
     }
 
     /// Whether the box holds the text from an earlier try, so that only Enter is missing.
-    fn is_in_box(&self, seen: &Snapshot) -> bool {
+    pub(crate) fn is_in_box(&self, seen: &Snapshot) -> bool {
         let Attempt { was_retried, was_pasted, text, .. } = &self.attempt;
         *was_retried && seen.has_draft(text) || *was_pasted && seen.has_folded_draft(text)
     }
 
-    fn check(&self, seen: &Snapshot) -> Result<(), Failure> {
+    pub(crate) fn check(&self, seen: &Snapshot) -> Result<(), Failure> {
         let Attempt { target, mid_turn, raw, .. } = &self.attempt;
         if !seen.is_of(target) {
             return Err(Failure::not_typed("its conversation is not the one on the screen"));
@@ -61,11 +67,7 @@ impl Prompt {
 
     fn search(&mut self, may_submit: bool, seen: &Snapshot, timer: &mut Timer) -> Progress<Report> {
         let Attempt { target, text, .. } = &self.attempt;
-        let is_receipt = |entry: &Entry| match entry {
-            Entry::Request(said) | Entry::Interjection(said) => is_recorded_as(text, said),
-            _ => false,
-        };
-        if seen.is_of(target) && seen.rows.iter().flat_map(|row| &row.entries).any(is_receipt) {
+        if seen.is_of(target) && seen.has_receipt(text) {
             return Ok(Report::Typed(Delivery::Delivered));
         }
         seen.reaches_pane().map_err(Failure::not_typed)?;
@@ -107,7 +109,7 @@ impl Sequence for Prompt {
                 self.check(seen)?;
                 self.stage = Stage::Permitted;
                 let position = seen.transcript.as_ref().map_or(0, |it| it.end.offset);
-                act(Action::AskPermit(position))
+                act(Action::AskPermit(position, Route::Keys))
             }
             Stage::Permitted => {
                 self.check(seen)?;
@@ -115,7 +117,20 @@ impl Sequence for Prompt {
                 if self.is_in_box(seen) {
                     return self.next(seen, timer);
                 }
-                act(Action::Paste(self.attempt.text.clone()))
+                let text = self.attempt.text.clone();
+                let Some(order) = self.fill.take() else { return act(Action::Paste(text)) };
+                self.stage = Stage::Filling(Box::new(seen.clone()));
+                act(Action::Order(order, Command::Fill { text }))
+            }
+            Stage::Filling(before) => {
+                timer.wait_for(seen.outcome != Outcome::Pending, CONFIRM_PATIENCE)?;
+                self.stage = match seen.outcome {
+                    Outcome::Refused { .. } => Stage::Permitted,
+                    _ => {
+                        Stage::Submitting(Box::new(Submission::filled(&self.attempt.text, before)))
+                    }
+                };
+                self.next(seen, timer)
             }
             Stage::Submitting(submission) => match submission.next(seen, timer)? {
                 Delivery::Unconfirmed | Delivery::LeftInDraft

@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use holdfast_agents::native::{Interface, OpenRequest, Outcome};
 use holdfast_agents::prompt::{letters, may_be_command};
 use holdfast_agents::rules::Rules;
 use holdfast_agents::{Controls, Input};
@@ -31,6 +32,22 @@ pub struct Snapshot {
     pub styled: String,
     /// A state of the pane in which keys would go astray.
     pub obstacle: Option<&'static str>,
+    /// Whether the agent runs in a terminal that has no screen to read and takes no keys.
+    pub has_no_pane: bool,
+    pub link: Option<LinkView>,
+    /// What has become of the last [`Action::Order`](crate::Action::Order).
+    pub outcome: Outcome,
+}
+
+/// An agent's link to its own interface.
+#[derive(Clone)]
+pub struct LinkView {
+    pub interface: &'static Interface,
+    pub instance: String,
+    /// Why it takes no prompt now.
+    pub refusal: Option<String>,
+    /// The request behind the row's ask, if the link can answer that.
+    pub request: Option<OpenRequest>,
 }
 
 /// What an agent's own settings make of the usual keys. An error says which file rebinds one.
@@ -61,6 +78,10 @@ impl Snapshot {
             }
             None => Ok(()),
         }
+    }
+
+    pub(crate) fn has_pane(&self) -> Result<(), Failure> {
+        if self.has_no_pane { Err(Failure::refused(Obstacle::NoTerminal)) } else { Ok(()) }
     }
 
     pub(crate) fn allows_paste(&self, mid_turn: bool, raw: bool) -> Result<(), Failure> {

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use holdfast_agents::native::{Command, Given};
+use holdfast_board::queue::Route;
 use holdfast_protocol::Failure;
 use holdfast_transcript::Timeline;
 use holdfast_wire::key::Key;
@@ -26,8 +28,8 @@ pub enum Step<T> {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
-    /// Have it recorded that typing begins, with the transcript at this length.
-    AskPermit(u64),
+    /// Have it recorded that typing begins, by this route and with the transcript at this length.
+    AskPermit(u64, Route),
     /// Put these rows of the transcript into each snapshot from now on.
     ReadRows(RowsWanted),
     Paste(String),
@@ -37,11 +39,16 @@ pub enum Action {
     TryPress(Key),
     /// Press a key that stops the turn, and hold the prompts that were queued to follow that turn.
     PressAndHoldQueue(Key),
+    /// Give the agent's link an order under this id. Each snapshot from then on has its outcome.
+    /// An interruption holds the queue too.
+    Order(String, Command),
+    /// Keep these answers to the first questions of a request.
+    KeepAnswers(String, Vec<Given>),
 }
 
 impl Action {
     pub fn is_typing(&self) -> bool {
-        !matches!(self, Action::AskPermit(_) | Action::ReadRows(_))
+        !matches!(self, Action::AskPermit(..) | Action::ReadRows(_))
     }
 
     pub(crate) fn is_optional(&self) -> bool {

@@ -36,6 +36,7 @@ pub struct Submission {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
     Pasted,
+    Filled,
     Shown,
     Entered,
     LeftTheBox,
@@ -47,9 +48,14 @@ impl Submission {
         Submission { text, before, entered, enters: 0, has_worked: false, stage: Stage::Pasted }
     }
 
+    /// The same for a text that a link has put into the box. No agent takes an Enter for part of that.
+    pub fn filled(text: &str, before: &Snapshot) -> Submission {
+        Submission { stage: Stage::Filled, ..Submission::new(text, before) }
+    }
+
     pub fn next(&mut self, seen: &Snapshot, timer: &mut Timer) -> Progress<Delivery> {
         match self.stage {
-            Stage::Pasted | Stage::Shown => self.press_enter(seen, timer),
+            Stage::Pasted | Stage::Filled | Stage::Shown => self.press_enter(seen, timer),
             Stage::Entered | Stage::LeftTheBox => self.watch(seen, timer),
         }
     }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use holdfast_protocol::{Failure, FailureKind, Progress};
 
 use crate::snapshot::Snapshot;
-use crate::step::{POLL_PERIOD, Pending, Sequence, Step, Timer, halfway};
+use crate::step::{Action, POLL_PERIOD, Pending, Sequence, Step, Timer, halfway};
 
 /// How long a request may take in all. A link to another machine gives up a second later.
 pub const REQUEST_TIME: Duration = Duration::from_secs(24);
@@ -23,6 +23,8 @@ pub struct Typist<S> {
     begin_by: Instant,
     has_typed: bool,
     is_action_optional: bool,
+    /// Whether the last action takes a moment to show, as a key does.
+    is_action_slow: bool,
     last_seen: Snapshot,
     /// When the snapshot that the sequence waits for was due.
     due: Instant,
@@ -30,19 +32,28 @@ pub struct Typist<S> {
 
 impl<S: Sequence> Typist<S> {
     /// Gives the first step too. The request's time counts from when it was `made`, and it types
-    /// nothing unless it can `begin_by` then.
+    /// nothing unless it can `begin_by` then. Only one that `was_held_up` on its way waits for an abort.
     pub fn start(
         sequence: S,
         made: Instant,
         begin_by: Instant,
+        was_held_up: bool,
         now: Instant,
     ) -> (Self, Step<S::Outcome>) {
-        let due = if sequence.has_caller() { now + ABORT_GRACE } else { now };
+        let due = if was_held_up && sequence.has_caller() { now + ABORT_GRACE } else { now };
         let limit = made + REQUEST_TIME - CLOSING_TIME;
         let (timer, begin_by) = (Timer { now, started: due, limit }, begin_by.min(limit));
-        let (has_typed, is_action_optional, last_seen) = Default::default();
-        let typist =
-            Typist { sequence, timer, begin_by, has_typed, is_action_optional, last_seen, due };
+        let (has_typed, is_action_optional, is_action_slow, last_seen) = Default::default();
+        let typist = Typist {
+            sequence,
+            timer,
+            begin_by,
+            has_typed,
+            is_action_optional,
+            is_action_slow,
+            last_seen,
+            due,
+        };
         (typist, Step::WakeAt(due.min(begin_by)))
     }
 
@@ -92,6 +103,8 @@ impl<S: Sequence> Typist<S> {
                 Err(Pending::Act(action)) => {
                     self.has_typed |= action.is_typing();
                     self.is_action_optional = action.is_optional();
+                    self.is_action_slow =
+                        action.is_typing() && !matches!(action, Action::Order(..));
                     Step::Act(action)
                 }
             };
@@ -106,7 +119,7 @@ impl<S: Sequence> Typist<S> {
             Err(why) if !self.is_action_optional => Step::Done(Err(why)),
             // Nothing has to be drawn yet. A crash from the permit until the paste leaves a prompt
             // uncertain, so that time is kept short.
-            Ok(()) if !self.has_typed => self.wake_at(now),
+            Ok(()) if !self.has_typed || !self.is_action_slow => self.wake_at(now),
             Ok(()) | Err(_) => self.wake_at(now + POLL_PERIOD),
         }
     }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use holdfast_agents::native::{Interface, Link, Links, OpenRequest, overlay};
 use holdfast_agents::{Adapter, AgentState, Controls, Follower, Screen, View, signal};
 use holdfast_board::observation::{Observation, ObservedAgent};
 use holdfast_board::published;
@@ -43,6 +44,9 @@ struct Followed {
     follower: Box<dyn Follower>,
     /// Its last resume command, as it was found and as it may be stored.
     resume: (Vec<String>, Vec<String>),
+    /// Its link at the last look, and the request behind its ask.
+    link: Option<Link>,
+    request: Option<OpenRequest>,
 }
 
 #[derive(Default)]
@@ -97,7 +101,8 @@ impl Session {
             let adapter = &adapters[found.adapter];
             let (controls, follower) = (adapter.controls(), adapter.follow(found.process));
             let since = Instant::now();
-            Followed { found, since, controls, follower, resume: Default::default() }
+            let (resume, link, request) = Default::default();
+            Followed { found, since, controls, follower, resume, link, request }
         });
         (self.screen, self.captured_at, self.unsettled_since, self.note) = (None, None, None, None);
         true
@@ -106,6 +111,10 @@ impl Session {
     /// The agent's state at the last look.
     pub fn state(&self) -> Option<&AgentState> {
         self.last.as_ref()?.state()
+    }
+
+    pub fn link(&self) -> Option<&Link> {
+        self.agent.as_ref()?.link.as_ref()
     }
 
     pub fn is_settling(&self) -> bool {
@@ -184,8 +193,12 @@ impl Session {
     }
 
     pub fn inspection(&self) -> Inspection {
-        let view = View { has_screen: true, screen: self.screen.as_ref(), held: &self.signs };
+        let view =
+            View { has_screen: true, screen: self.screen.as_ref(), held: &self.signs, link: None };
         Inspection {
+            link: self.link().cloned(),
+            ask_id: self.state().and_then(|state| Some(state.ask.as_ref()?.id.clone())),
+            request: self.agent.as_ref().and_then(|agent| agent.request.clone()),
             is_settling: self.is_settling(),
             agent: self.state().and(self.agent()).map(|found| found.process),
             controls: self.agent.as_ref().map(|agent| agent.controls.clone()),
@@ -219,8 +232,9 @@ impl Session {
     }
 
     /// Looks at the session, and says whether [`Session::last`] has changed.
-    pub fn look(&mut self, remotes: &mut Remotes) -> bool {
-        let agent = self.observe_agent();
+    pub fn look(&mut self, remotes: &mut Remotes, links: &Links) -> bool {
+        self.take_link(links);
+        let agent = self.observe_agent(links);
         let state = agent.as_ref().map(|agent| &agent.state);
         let folder = self.find_checkout(state, remotes);
         let known_remotes = match self.git_config() {
@@ -262,15 +276,32 @@ impl Session {
         std::mem::replace(&mut self.last, observation) != self.last
     }
 
-    fn observe_agent(&mut self) -> Option<ObservedAgent> {
-        let view =
-            View { has_screen: self.has_screen(), screen: self.screen.as_ref(), held: &self.signs };
+    /// A screen from before the link told of a new status or request would show the old one.
+    fn take_link(&mut self, links: &Links) {
+        let Some(agent) = &mut self.agent else { return };
+        let gist = |link: &Option<Link>| {
+            let state = &link.as_ref()?.state;
+            Some((state.status, state.requests.first().map(|request| request.id.clone())))
+        };
+        let before = std::mem::replace(&mut agent.link, links.get(agent.found.process));
+        if gist(&before).is_some_and(|before| Some(before) != gist(&agent.link)) {
+            self.screen.take_if(|screen| screen.taken.elapsed() > LOOK_AGAIN_AFTER);
+        }
+    }
+
+    fn observe_agent(&mut self, links: &Links) -> Option<ObservedAgent> {
+        let (has_screen, has_pane) = (self.has_screen(), self.pane.kind != PaneKind::Process);
         let agent = self.agent.as_mut()?;
+        let link = agent.link.as_ref().map(|link| &*link.state);
+        let view = View { has_screen, screen: self.screen.as_ref(), held: &self.signs, link };
         let process = agent.found.process.inspect().ok();
         if process == Some(None) {
             return None;
         }
         let mut state = agent.follower.observe(&view)?;
+        agent.request = agent.link.as_ref().and_then(|link| overlay(&mut state, link, has_pane));
+        let linkable = Interface::of(&state.kind).filter(|_| !state.is_linked && !links.is_off());
+        state.control_hint = linkable.map(|interface| interface.hint.to_owned());
         if let Some(found) = state.resuming.resume.take() {
             if found != agent.resume.0 {
                 agent.resume = (found.clone(), without_secrets(&found));

@@ -1,10 +1,12 @@
 //! Every session, kept in step with the panes that are listed and the agents that are found.
 
 mod agents;
+mod links;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
+use holdfast_agents::native::Links;
 use holdfast_agents::{Adapter, Rulebook, adapters};
 use holdfast_board::observation::Batch;
 use holdfast_config::Config;
@@ -30,6 +32,7 @@ pub struct Sessions {
     /// Whether an agent is waiting for tmux to list its pane.
     pub awaits_pane: bool,
     home: Home,
+    links: Links,
     config: Config,
     adapters: Vec<Box<dyn Adapter>>,
     candidates: HashMap<ProcessId, Candidate>,
@@ -44,7 +47,7 @@ pub struct Sessions {
 }
 
 impl Sessions {
-    pub fn new(home: &Home, config: &Config) -> std::io::Result<Sessions> {
+    pub fn new(home: &Home, config: &Config, links: Links) -> std::io::Result<Sessions> {
         let rulebook = Rulebook::load(&Rulebook::folder(home));
         Ok(Sessions {
             boot_id: holdfast_os::boot_id()?,
@@ -54,6 +57,7 @@ impl Sessions {
             home: home.clone(),
             adapters: adapters(home, config, &rulebook),
             rulebook,
+            links,
             candidates: HashMap::new(),
             sessions: HashMap::new(),
             followers_of: HashMap::new(),
@@ -219,7 +223,7 @@ impl Sessions {
             let Some(session) = self.sessions.get_mut(id) else { continue };
             let conversation = |one: &Session| one.state()?.identity.conversation.clone();
             let known = conversation(session);
-            if session.look(remotes) {
+            if session.look(remotes, &self.links) {
                 self.has_met_conversation |= known != conversation(session);
                 session.quiet_ticks = 0;
                 batch.observations.extend(session.last.clone());

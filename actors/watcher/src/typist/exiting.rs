@@ -10,16 +10,16 @@ use holdfast_board::sleeping::cannot_sleep;
 use holdfast_protocol::{Failure, FailureKind, crash};
 use holdfast_typist::CheckIdle;
 
-use super::keyboard::Keyboard;
+use super::driver::Driver;
 
 /// How long an agent has to run its hooks and exit.
 const EXIT_PATIENCE: Duration = Duration::from_secs(15);
 
-impl Keyboard {
+impl Driver {
     /// Ends an idle agent, and gives the memory that it held. The failure is `TimedOut` if it has
     /// been told to end and may yet do so.
     pub async fn exit(&self) -> Result<u64, Failure> {
-        let before = self.run(CheckIdle, None).await.map_err(|why| cannot_sleep(why.message))?;
+        let before = self.run_in_pane(CheckIdle).await.map_err(|why| cannot_sleep(why.message))?;
         let Some((process, agent)) = before.agent.zip(before.session.agent.as_ref()) else {
             return Err(cannot_sleep("no agent runs there"));
         };

@@ -90,7 +90,10 @@ async fn check_at_rest(shared: &Shared, LiveRow { id, name, .. }: &LiveRow) -> R
         if let Ok(Some(pane)) = call(&actors.observer, |to| ToObserver::Open(id.clone(), to)).await
             && let Ok(capture) = pane.capture().await
         {
-            actors.observer.ask(|done| ToObserver::Inspect(id.clone(), capture, taken, done)).await;
+            actors
+                .observer
+                .ask(|done| ToObserver::Inspect(id.clone(), Some(capture), taken, done))
+                .await;
         }
         match actors.row(id).await.ok_or_else(session_ended)? {
             row if !row.stale => break row,

@@ -43,8 +43,10 @@ pub async fn start(shared: &Shared, mut start: Start) -> Result<Started, Failure
         .filter_map(|(name, value)| Some((name.to_str()?.into(), value.to_str()?.into())))
         .collect();
     let (rules, program) = choose_agent(shared, &start, &environment).await?;
+    let may_link = !shared.actors.links.is_off();
     let (arguments, mut variables) =
-        starting::prepare(&rules, &environment, &shared.context.home).map_err(Failure::failed)?;
+        starting::prepare(&rules, &environment, &shared.context.home, may_link)
+            .map_err(Failure::failed)?;
     let mut _counting = None;
     if let Some(assistant) = start.assistant {
         _counting = Some(shared.turn(Path::new(DEPTH_VARIABLE)).await);

@@ -83,7 +83,7 @@ impl Player {
     }
 
     /// Whether a moment of the scenario applies to it.
-    pub(super) fn has(self, moment: &str) -> bool {
+    pub(crate) fn has(self, moment: &str) -> bool {
         match (self, moment) {
             (Self::Other(Agent::Pi), "permission" | "answer")
             | (Self::Other(Agent::Cline | Agent::Aider), "verified" | "cleared") => false,

@@ -36,9 +36,19 @@ impl Request {
 }
 
 /// Starts a reply whose body ends when the connection closes.
-pub(super) fn send_head(mut stream: &TcpStream, status: u16, content_type: &str) -> io::Result<()> {
+pub(super) fn send_head(stream: &TcpStream, status: u16, content_type: &str) -> io::Result<()> {
+    send_head_with(stream, status, content_type, "")
+}
+
+/// The same, with more lines of headers.
+pub(super) fn send_head_with(
+    mut stream: &TcpStream,
+    status: u16,
+    content_type: &str,
+    headers: &str,
+) -> io::Result<()> {
     let head = format!(
-        "HTTP/1.1 {status} Scripted\r\ncontent-type: {content_type}\r\nconnection: close\r\n\r\n"
+        "HTTP/1.1 {status} Scripted\r\n{headers}content-type: {content_type}\r\nconnection: close\r\n\r\n"
     );
     stream.write_all(head.as_bytes())
 }

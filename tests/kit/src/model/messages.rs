@@ -30,7 +30,7 @@ pub(super) fn reply(stream: &TcpStream, request: &Value, turn: &Turn) -> io::Res
         return http::send_json(stream, 200, &message);
     }
 
-    http::send_head(stream, 200, "text/event-stream")?;
+    http::send_head_with(stream, 200, "text/event-stream", &turn.headers)?;
     // Events are sent together, so that no pause comes between them unless the turn asks for one.
     let mut events = BufWriter::new(stream);
     http::send_event(&mut events, &json!({ "type": "message_start", "message": message }))?;

@@ -15,6 +15,7 @@ use std::collections::VecDeque;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 use std::{io, thread};
 
 use serde_json::{Value, json};
@@ -30,6 +31,8 @@ pub struct Request {
     pub conversation: Option<String>,
     /// What was sent.
     pub body: Value,
+    /// When it came.
+    pub at: Instant,
 }
 
 /// The server. It stops when dropped.
@@ -117,10 +120,15 @@ impl Shared {
             }
             _ => return http::send_json(stream, 404, &json!({})),
         };
-        let body: Value = serde_json::from_slice(&request.body)?;
+        let (at, body): (_, Value) = (Instant::now(), serde_json::from_slice(&request.body)?);
         let (marker, turn) = self.next_turn(&body);
         let conversation = asked::conversation(&request.headers);
-        self.requests.lock().unwrap().push(Request { marker, conversation, body: body.clone() });
+        self.requests.lock().unwrap().push(Request {
+            marker,
+            conversation,
+            body: body.clone(),
+            at,
+        });
         if let Some(status) = turn.http_error {
             turn.hold();
             if let Some(reset) = turn.limit_reset {

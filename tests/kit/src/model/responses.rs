@@ -10,7 +10,7 @@ use super::turn::{Turn, new_id};
 
 pub(super) fn reply(stream: &TcpStream, _request: &Value, turn: &Turn) -> io::Result<()> {
     let id = new_id("resp");
-    http::send_head(stream, 200, "text/event-stream")?;
+    http::send_head_with(stream, 200, "text/event-stream", &turn.headers)?;
     let send = |event: Value| http::send_event(stream, &event);
     send(json!({ "type": "response.created", "response": { "id": id } }))?;
     turn.hold();

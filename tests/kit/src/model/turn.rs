@@ -15,6 +15,7 @@ pub struct Turn {
     pub(super) limit_reset: Option<u64>,
     pub(super) limit_kind: Option<&'static str>,
     pub(super) ends_late: bool,
+    pub(super) headers: String,
 }
 
 impl Turn {
@@ -46,6 +47,17 @@ impl Turn {
     /// Fails at a limit of a kind that Codex knows, such as `workspace_owner_credits_depleted`.
     pub fn limit_of_kind(kind: &'static str) -> Self {
         Self { limit_kind: Some(kind), ..Self::usage_limit(0) }
+    }
+
+    /// Also says, in Anthropic's headers and in OpenAI's, how much of a five-hour limit is used.
+    pub fn with_limit_used(self, percent: u32, reset: u64) -> Self {
+        let (anthropic, share) = ("anthropic-ratelimit-unified", f64::from(percent) / 100.0);
+        let headers = format!(
+            "{anthropic}-status: allowed\r\n{anthropic}-5h-utilization: {share}\r\n{anthropic}-5h-reset: {reset}\r\n\
+             x-codex-primary-used-percent: {percent}\r\nx-codex-primary-window-minutes: 300\r\n\
+             x-codex-primary-reset-at: {reset}\r\n"
+        );
+        Self { headers, ..self }
     }
 
     /// Also calls a tool, in the same reply.

@@ -140,7 +140,8 @@ impl Follower for RuledFollower {
         let read = |screen| self.screen.read(rules, screen, signs.clone(), &mut self.reopening);
         let (reading, shows_input) = view.screen.map(read).unwrap_or_default();
         let screen = view.screen.map_or("", |screen| &screen.text);
-        let pane = Pane { screen, signs, shows_input, has_drawn: self.screen.has_drawn };
+        let linked = view.link.and_then(|link| link.conversation.as_deref());
+        let pane = Pane { screen, signs, shows_input, has_drawn: self.screen.has_drawn, linked };
         let mut bound = self.identification.bind(rules, &pane, report.clone());
         let (mut timeline, mut is_retitling) = (None, false);
         if let Ok(binding) = &bound {
@@ -187,8 +188,11 @@ impl Follower for RuledFollower {
                 (status, status_changed, ask.filter(|_| status == Status::Waiting));
             seen.signals.insert(0, signal("report", status.name(), status_changed));
         }
+        // A screen may show a dialog that the link knows nothing of.
+        let linked = view.link.and_then(|link| link.status);
+        seen.status = linked.filter(|_| seen.status != Status::Waiting).unwrap_or(seen.status);
         if let Ok(binding) = bound {
-            self.add_conversation(&mut seen, binding, timeline);
+            self.add_conversation(&mut seen, binding, timeline, linked.is_some());
         }
         let error = seen.error.clone().filter(|_| seen.status == Status::Idle);
         let earlier = self.error_seen.take().filter(|(old, _)| Some(old) == error.as_ref());
@@ -196,8 +200,10 @@ impl Follower for RuledFollower {
         let came_at = seen.since.unwrap_or(since);
         seen.limit = error.as_ref().and_then(|error| self.rules.limit_in(error, came_at));
         self.error_seen = error.map(|error| (error, since));
+        // A link says that a turn has ended a moment before the transcript does.
+        let is_ahead = linked == Some(Status::Idle) && self.conversation.digest.in_turn;
         seen.next_look.unsettled =
-            view.has_screen && seen.next_look.wants_screen && view.screen.is_none();
+            is_ahead || view.has_screen && seen.next_look.wants_screen && view.screen.is_none();
         seen.next_look.is_redrawing =
             self.screen.may_redraw(seen.ask.as_ref(), view.screen) || is_retitling;
         seen.next_look.unsettled |= seen.next_look.is_redrawing;
@@ -218,12 +224,14 @@ impl RuledFollower {
         seen: &mut AgentState,
         binding: Binding,
         timeline: Option<Timeline>,
+        is_status_linked: bool,
     ) {
         let Conversation { digest, ask_ids, .. } = &mut self.conversation;
         let Invocation { arguments, variables, .. } = &self.invocation;
         let looks_idle =
             seen.status == Status::Idle && seen.error.is_none() && !seen.was_interrupted;
         if looks_idle
+            && !is_status_linked
             && self.rules.starts_quietly
             && is_starting_turn(timeline.as_ref(), digest.turn_began)
         {

@@ -9,7 +9,7 @@ use holdfast_wire::watcher::Duty;
 
 use super::{Queueing, owners, readiness};
 use crate::interface::Now;
-use crate::queue::{Mode, Origin, Prompt, Target};
+use crate::queue::{Mode, Origin, Prompt, StoredImage, Target};
 use crate::row::{Row, Rows};
 
 const MAX_ID_CHARS: usize = 100;
@@ -50,7 +50,9 @@ impl Queueing {
             }
             Mode::Now => {}
             _ if target.is_none() => return Err(Failure::not_typed("no agent runs there")),
-            _ if row.observation.pane.kind == PaneKind::Process => {
+            _ if row.observation.pane.kind == PaneKind::Process
+                && !row.agent().is_some_and(|agent| agent.is_linked) =>
+            {
                 return Err(Failure::refused(Obstacle::NoTerminal));
             }
             _ if others().count() >= MAX_PROMPTS => {
@@ -85,7 +87,8 @@ impl Queueing {
     pub fn add_durable(
         &mut self,
         row: &Row,
-        QueuePrompt { id, text }: QueuePrompt,
+        QueuePrompt { id, text, .. }: QueuePrompt,
+        images: Vec<StoredImage>,
         duty: Option<Duty>,
         now: Now,
     ) -> Result<u64, Failure> {
@@ -98,7 +101,8 @@ impl Queueing {
         let origin = Some(if duty.is_some() { Origin::Feedback } else { Origin::User });
         self.check_loaded()?;
         match self.find(&id) {
-            None => self.add(Prompt { number, id, text, duty, origin, ..Prompt::default() }, row),
+            None => self
+                .add(Prompt { number, id, text, images, duty, origin, ..Prompt::default() }, row),
             Some(known)
                 if (&known.session, known.origin, known.mode)
                     == (&row.id, origin, Mode::Durable) =>
@@ -117,6 +121,7 @@ impl Queueing {
         &mut self,
         row: &Row,
         asked: &SendPrompt,
+        images: Vec<StoredImage>,
         is_store_failing: bool,
         now: Now,
     ) -> Result<u64, Failure> {
@@ -145,7 +150,17 @@ impl Queueing {
             asked.pr.clone().filter(|_| mode != Mode::Now).map(|url| Duty { url, branch: None });
         let (id, origin) = (asked.id.clone(), Some(Origin::User));
         self.add(
-            Prompt { number, id, text, mode, origin, duty, is_only_in_memory, ..Prompt::default() },
+            Prompt {
+                number,
+                id,
+                text,
+                images,
+                mode,
+                origin,
+                duty,
+                is_only_in_memory,
+                ..Prompt::default()
+            },
             row,
         )
     }

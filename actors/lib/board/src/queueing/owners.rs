@@ -82,7 +82,7 @@ impl Queueing {
             }
             Report::NotTyped(why) => Err(why.at(Progress::NotTyped)),
             Report::Typed(delivery) => Ok(delivery),
-            Report::CutOff | Report::Uncertain(_) => {
+            Report::CutOff | Report::Uncertain(_) | Report::Withdrawn => {
                 Err(Failure::failed("typing was cut off").at(Progress::NotKnown))
             }
         };

@@ -74,9 +74,10 @@ fn a_queued_prompt_is_pasted_with_no_pause_before_or_after_its_permit() {
     let seen = Agent::new(&claude, Scene::Idle, "").snapshot(Duration::ZERO);
     let now = Instant::now();
     let begin_by = now + Duration::from_secs(3);
-    let (mut typist, first) = Typist::start(Prompt::new(&attempt(PROMPT)), now, begin_by, now);
+    let (mut typist, first) =
+        Typist::start(Prompt::new(&attempt(PROMPT)), now, begin_by, true, now);
     assert!(matches!(first, Step::WakeAt(time) if time == now));
-    assert!(matches!(typist.handle(Ok(seen.clone()), now), Step::Act(Action::AskPermit(_))));
+    assert!(matches!(typist.handle(Ok(seen.clone()), now), Step::Act(Action::AskPermit(..))));
     assert!(matches!(typist.acted(Ok(()), now), Step::WakeAt(time) if time == now));
     assert!(matches!(typist.handle(Ok(seen), now), Step::Act(Action::Paste(_))));
 }
@@ -91,8 +92,13 @@ fn an_echo_is_not_yet_a_delivery_in_an_idle_agent_that_starts_quietly() {
     let idle = show(Scene::Idle, "");
     let echoed = Snapshot { styled: format!("{PROMPT}\n{}", idle.styled), ..idle.clone() };
     let began = Instant::now();
-    let (mut typist, mut step) =
-        Typist::start(Prompt::new(&attempt(PROMPT)), began, began + Duration::from_secs(3), began);
+    let (mut typist, mut step) = Typist::start(
+        Prompt::new(&attempt(PROMPT)),
+        began,
+        began + Duration::from_secs(3),
+        true,
+        began,
+    );
     let (mut seen, mut now) = (idle, began);
     let outcome = loop {
         step = match step {
@@ -121,7 +127,7 @@ fn nothing_is_typed_once_it_is_too_late_to_begin() {
     let (seen, now) =
         (Agent::new(&claude, Scene::Working, "").snapshot(Duration::ZERO), Instant::now());
     let late = now + Duration::from_secs(3);
-    let (mut typist, _) = Typist::start(Interrupt::default(), now, late, now);
+    let (mut typist, _) = Typist::start(Interrupt::default(), now, late, true, now);
     let step = typist.handle(Ok(seen), late);
     assert!(matches!(step, Step::Done(Err(why)) if why.kind == FailureKind::TimedOut));
 }

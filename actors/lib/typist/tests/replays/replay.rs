@@ -107,7 +107,7 @@ impl<'a> Replay<'a> {
     /// Gives nothing if the typist was dropped.
     pub fn run<S: Sequence>(&mut self, sequence: S) -> Option<Result<S::Outcome, Failure>> {
         let (made, typed_before) = (self.now, self.typed.len());
-        let (mut typist, mut step) = Typist::start(sequence, made, made + BEGIN_WITHIN, made);
+        let (mut typist, mut step) = Typist::start(sequence, made, made + BEGIN_WITHIN, true, made);
         let mut wanted = None;
         for _ in 0..2000 {
             assert!(self.now <= made + REQUEST_TIME, "it has outlasted its deadline");
@@ -134,7 +134,7 @@ impl<'a> Replay<'a> {
                     wanted = Some(rows);
                     typist.acted(Ok(()), self.now)
                 }
-                Step::Act(Action::AskPermit(position)) => {
+                Step::Act(Action::AskPermit(position, _)) => {
                     self.permit = self.grants_permit.then_some(position);
                     typist
                         .acted(self.permit.map(drop).ok_or(Failure::failed("no permit")), self.now)
@@ -213,7 +213,7 @@ impl<'a> Replay<'a> {
             Action::TryPress(key) | Action::PressAndHoldQueue(key) => {
                 self.agent.unread.push_back(Typed::Key(key));
             }
-            Action::AskPermit(_) | Action::ReadRows(_) => unreachable!(),
+            other => unreachable!("{other:?} is no key"),
         }
         self.typed.push(action);
         assert!(self.pastes() <= 1, "it pasted twice");

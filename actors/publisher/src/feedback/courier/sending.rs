@@ -44,7 +44,7 @@ impl Courier {
         let queued = if !outgoing.is_asked && self.is_mended(url, &outgoing) {
             None
         } else {
-            let prompt = QueuePrompt { id: id.clone(), text };
+            let prompt = QueuePrompt { id: id.clone(), text, images: Vec::new() };
             let queued = self.call(Request::QueueFeedback { id: session, prompt, duty }).await;
             Some(queued.and_then(decode::<QueuePrompt>).map(|stored| stored.value))
         };

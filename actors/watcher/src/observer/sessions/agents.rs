@@ -73,9 +73,14 @@ impl Sessions {
     }
 
     fn gather_candidates(&mut self) {
-        let mut before = std::mem::take(&mut self.candidates);
+        let mut all = Vec::new();
         for (index, adapter) in self.adapters.iter_mut().enumerate() {
-            for announced in adapter.announced() {
+            all.extend(adapter.announced().into_iter().map(|announced| (index, announced)));
+        }
+        all.extend(self.announced_by_links());
+        let mut before = std::mem::take(&mut self.candidates);
+        for (index, announced) in all {
+            if !self.candidates.contains_key(&announced.process) {
                 let candidate =
                     before.remove(&announced.process).or_else(|| Candidate::new(index, announced));
                 self.candidates.extend(candidate.map(|candidate| (announced.process, candidate)));

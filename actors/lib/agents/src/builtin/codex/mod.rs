@@ -1,15 +1,26 @@
 //! Codex CLI.
 
+mod daemon;
 mod integration;
+mod requests;
 mod rows;
 mod thread;
 
 use crate::definition::Definition;
+use crate::native::{EmptyBox, Interface, Pictures};
 
 pub const DEFINITION: Definition = Definition {
     transcript: rows::parse,
     binder: Some(|process| Box::new(thread::Codex::new(process))),
     integration: Some(integration::edits),
+    interface: Some(Interface {
+        form: requests::form,
+        reply: requests::reply,
+        empty_box: EmptyBox::Link,
+        pictures: Pictures::Attached,
+        connector: Some(|links, _| Box::pin(daemon::connect(links))),
+        hint: "start Codex with its shared daemon, as it starts with no options",
+    }),
     terminal_reset: crate::definition::FULL_SCREEN_RESET,
     ..Definition::new("codex", "Codex", include_str!("rules.toml"))
 };

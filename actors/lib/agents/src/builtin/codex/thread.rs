@@ -1,8 +1,8 @@
 //! Which conversation a Codex pane has.
 //!
 //! By default its terminal is only a client of a shared daemon, which holds every thread's files
-//! and gives every hook the first pane's environment. Only the terminal itself can say: by naming
-//! its thread in its title or status line or, with `--no-daemon`, by the one thread that it locks.
+//! and gives every hook the first pane's environment. The terminal's title or status line may name
+//! the thread. Otherwise the daemon does or, with `--no-daemon`, the one thread that the terminal locks.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -68,11 +68,14 @@ fn is_subagent(home: &Path, id: &str) -> bool {
     meta.is_some_and(|meta| meta["payload"]["source"].get("subagent").is_some())
 }
 
+/// The folder that this process's environment chooses for Codex.
+pub(super) fn home_of(process: ProcessId) -> Option<PathBuf> {
+    crate::variables::folder(process, "CODEX_HOME", ".codex")
+}
+
 impl Codex {
     pub fn new(process: ProcessId) -> Codex {
-        let home =
-            std::env::var_os("CODEX_HOME").filter(|value| !value.is_empty()).map(PathBuf::from);
-        let home = home.or_else(|| Some(std::env::home_dir()?.join(".codex"))).unwrap_or_default();
+        let home = home_of(process).unwrap_or_default();
         Codex { process, home, thread: None, index: Tail::new(rows::parse_index), title: None }
     }
 
@@ -111,6 +114,12 @@ impl Codex {
                 let locks = entries(&self.home.join(LOCKS));
                 let id = locks.iter().map(|path| stem(path)).find(|id| id.starts_with(start));
                 id.map(str::to_owned).ok_or("the thread that it names is not open")
+            }
+            (None, None) if let Some(id) = pane.linked => {
+                if known.as_deref() != Some(id) {
+                    self.own_threads();
+                }
+                Ok(id.to_owned())
             }
             (None, None) if !pane.shows_input && pane.screen.contains(TRUST_QUESTION) => {
                 Err("it opens no thread until its question about trust is answered")

@@ -7,12 +7,19 @@ use serde_json::{Value, json};
 
 use crate::integration::jsonc::Step::{Index, Key};
 use crate::integration::{Edit, Reporter, folder, jsonc, templates, variable};
+use crate::native::plugin::assembled;
 
 const PLUGIN_FILE: &str = "holdfast.js";
 /// opencode reads this as well as `tui.json`, and would not move an older config's theme and keys
 /// into a `tui.json` that already exists.
 const CONFIG_FILE: &str = "tui.jsonc";
 const PLUGIN: &str = include_str!("plugin/holdfast.js");
+const PARTS: &[(&str, &str)] = &[
+    ("box.js", include_str!("plugin/box.js")),
+    ("orders.js", include_str!("plugin/orders.js")),
+    ("screen.js", include_str!("plugin/screen.js")),
+    ("transcript.js", include_str!("plugin/transcript.js")),
+];
 /// How every version of the plugin starts.
 const SIGNATURE: &str = "// Holdfast's plugin for opencode";
 const LIST: &str = "plugin";
@@ -31,7 +38,9 @@ pub fn edits_of(name: &str, usual: &str) -> anyhow::Result<Vec<Edit>> {
     Ok(vec![
         Edit {
             path: folder.join(PLUGIN_FILE),
-            add: |text, _| templates::write_own(text, SIGNATURE, PLUGIN.to_owned()),
+            add: |text, reporter| {
+                templates::write_own(text, SIGNATURE, assembled(PLUGIN, PARTS, reporter))
+            },
             remove: |text| Ok(templates::remove_own(text, SIGNATURE)),
         },
         Edit { path: folder.join(CONFIG_FILE), add: add_entry, remove: remove_entry },

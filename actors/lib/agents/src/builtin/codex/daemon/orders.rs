@@ -1,0 +1,209 @@
+//! Carrying out an order through the daemon, and finding out what came of it.
+
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::rpc::CallError;
+use super::terminal::Follower;
+use super::thread::{Thread, request_id};
+use crate::builtin::codex::requests::Reply;
+use crate::json::{items, string};
+use crate::native::{Command, Outcome, Picture};
+use crate::prompt::may_be_command;
+
+/// How long the daemon has to show what an order did. It is less than the typist waits.
+const PATIENCE: Duration = Duration::from_secs(15);
+const POLL_PERIOD: Duration = Duration::from_millis(30);
+/// What the terminal sends for "Yes, implement this plan".
+const IMPLEMENT: &str = "Implement the plan.";
+/// How much of a rollout's end is searched for a question's answer.
+const ANSWER_SEARCH_BYTES: u64 = 1 << 20;
+
+impl From<CallError> for Outcome {
+    fn from(error: CallError) -> Outcome {
+        match error {
+            CallError::Refused(_) => Outcome::refused(error.to_string()),
+            CallError::Unanswered => Outcome::unknown(error.to_string()),
+        }
+    }
+}
+
+fn input(text: &str, images: &[Picture]) -> Value {
+    let images = images.iter().map(|image| json!({"type": "localImage", "path": image.path}));
+    images.chain([json!({"type": "text", "text": text.trim_end()})]).collect()
+}
+
+impl Follower {
+    pub async fn obey(&mut self, order: &str, command: Command) -> Outcome {
+        match command {
+            Command::Prompt { text, .. } if may_be_command(&text) => {
+                Outcome::refused("Codex runs a /command only from its own input box")
+            }
+            Command::Prompt { conversation: Some(id), .. } if id != self.thread.id => {
+                Outcome::refused("its conversation is not the one on the screen")
+            }
+            Command::Prompt { mid_turn: false, .. } if self.thread.is_in_turn() => {
+                Outcome::refused("it is working")
+            }
+            Command::Prompt { text, images, .. } => {
+                self.start_turn(order, json!({ "input": input(&text, &images) })).await
+            }
+            Command::Answer { request, reply } => match Reply::deserialize(reply) {
+                Ok(reply) => self.answer(order, &request, reply).await,
+                Err(error) => Outcome::refused(error.to_string()),
+            },
+            Command::Interrupt => self.interrupt().await,
+            Command::Fill { .. } | Command::Withdraw => Outcome::refused("it was not sent"),
+        }
+    }
+
+    /// In the middle of a turn this steers, and the prompt is recorded only at the turn's next step.
+    async fn start_turn(&mut self, order: &str, mut params: Value) -> Outcome {
+        (params["threadId"], params["clientUserMessageId"]) = (json!(self.thread.id), json!(order));
+        let was_in_turn = self.thread.is_in_turn();
+        if let Err(error) = self.rpc.call("turn/start", params).await {
+            return error.into();
+        }
+        if was_in_turn {
+            return Outcome::DONE;
+        }
+        self.thread.status = json!({"type": "active"});
+        self.publish();
+        // A hook of the user's may block the prompt, and end the turn without it.
+        let is_recorded = |thread: &Thread| match thread.ending_of(order) {
+            None if thread.is_in_turn() => None,
+            ending => Some(ending.is_some()),
+        };
+        match self.wait_for(PATIENCE, is_recorded).await {
+            Some(true) => Outcome::DONE,
+            _ => Outcome::unknown("Codex has not recorded it"),
+        }
+    }
+
+    async fn running_commands(&self, thread: &Value) -> Vec<Value> {
+        let listed =
+            self.rpc.call("thread/backgroundTerminals/list", json!({ "threadId": thread }));
+        items(&listed.await.unwrap_or_default()["data"])
+            .iter()
+            .map(|it| it["itemId"].clone())
+            .collect()
+    }
+
+    async fn interrupt(&mut self) -> Outcome {
+        let has_turn =
+            |it: &Thread| (it.turn.is_some() || !it.is_in_turn()).then(|| it.turn.clone());
+        let Some(turn) = self.wait_for(PATIENCE, has_turn).await.flatten() else {
+            return Outcome::refused("no turn is running");
+        };
+        let id = json!(self.thread.id);
+        if let Err(error) =
+            self.rpc.call("turn/interrupt", json!({"threadId": id, "turnId": turn})).await
+        {
+            return error.into();
+        }
+        Outcome::Done { left_running: !self.running_commands(&id).await.is_empty() }
+    }
+
+    async fn answer(&mut self, order: &str, id: &str, reply: Reply) -> Outcome {
+        let mut open = self.thread.requests.iter().cloned().chain(self.thread.plan_request());
+        let Some(request) = open.find(|request| request_id(request) == id) else {
+            return Outcome::refused("that ask has gone");
+        };
+        let (outcome, then) = match reply {
+            Reply::Decide { decision, approves, then } => {
+                self.rpc.respond(&request["id"], json!({ "decision": decision }));
+                let outcome = match self.was_approved(&request["params"]).await {
+                    Some(was_approved) if was_approved == approves => Outcome::DONE,
+                    Some(other) => Outcome::Lost { was_approved: Some(other) },
+                    None => Outcome::unknown("Codex has not shown what became of it"),
+                };
+                (outcome, then)
+            }
+            Reply::Answers(answers) => {
+                self.rpc.respond(&request["id"], json!({ "answers": answers }));
+                (self.compare_answers(&string(&request["params"]["itemId"]), &answers).await, None)
+            }
+            Reply::Interrupt => (self.interrupt().await, None),
+            Reply::Implement => (self.implement_plan(order).await, None),
+            Reply::KeepPlanning { then } => {
+                self.thread.plan = None;
+                (Outcome::DONE, then)
+            }
+        };
+        let Some(text) = then.filter(|_| outcome == Outcome::DONE) else { return outcome };
+        // Refusing a subagent's call leaves the main turn running, and the words then join that.
+        if request["params"]["threadId"] == self.thread.id {
+            self.wait_for(PATIENCE, |thread| (!thread.is_in_turn()).then_some(())).await;
+        }
+        match self.start_turn(order, json!({ "input": input(&text, &[]) })).await {
+            Outcome::Done { .. } => Outcome::DONE,
+            _ => Outcome::unknown("it was refused, but Codex has not taken the instruction"),
+        }
+    }
+
+    /// The daemon does not say whose answer counted. An approved item runs or ends, and any other is
+    /// declined or goes with its turn.
+    async fn was_approved(&mut self, params: &Value) -> Option<bool> {
+        let (item, until) = (string(&params["itemId"]), Instant::now() + PATIENCE);
+        let verdict = |thread: &Thread| match thread.ending_of(&item) {
+            Some(status) => Some(status != "declined"),
+            None => (params["threadId"] == thread.id && !thread.is_in_turn()).then_some(false),
+        };
+        // A command that runs already may ask for the network, or be about to get input.
+        let was_running =
+            !params["approvalId"].is_null() || !params["networkApprovalContext"].is_null();
+        while Instant::now() < until {
+            let verdict = self.wait_for(POLL_PERIOD, verdict).await;
+            let is_running = !was_running
+                && self.running_commands(&params["threadId"]).await.contains(&params["itemId"]);
+            if is_running || verdict.is_some() {
+                return verdict.map(|approved| approved || is_running).or(Some(true));
+            }
+        }
+        None
+    }
+
+    /// Only the rollout has the answers that counted.
+    async fn compare_answers(&mut self, call: &str, ours: &Value) -> Outcome {
+        let until = Instant::now() + PATIENCE;
+        while Instant::now() < until {
+            self.wait_for(POLL_PERIOD, |_| None::<()>).await;
+            match recorded_output(&self.rollout, call) {
+                Some(output) if output["answers"] == *ours => return Outcome::DONE,
+                Some(_) => return Outcome::Lost { was_approved: None },
+                None => {}
+            }
+        }
+        Outcome::unknown("Codex has not recorded an answer")
+    }
+
+    /// Leaves plan mode as the terminal does, which gives up that mode's own reasoning effort.
+    async fn implement_plan(&mut self, order: &str) -> Outcome {
+        let config = self.rpc.call("config/read", json!({})).await.unwrap_or_default();
+        let settings = json!({
+            "model": self.thread.mode["settings"]["model"],
+            "reasoning_effort": config["config"]["model_reasoning_effort"],
+            "developer_instructions": null,
+        });
+        let mode = json!({"mode": "default", "settings": settings});
+        self.start_turn(order, json!({"input": input(IMPLEMENT, &[]), "collaborationMode": mode}))
+            .await
+    }
+}
+
+/// What a call returned, by the end of a rollout. It is `Null` if that is not JSON.
+fn recorded_output(rollout: &Path, call: &str) -> Option<Value> {
+    let (mut file, mut end) = (std::fs::File::open(rollout).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(ANSWER_SEARCH_BYTES)))
+        .ok()?;
+    file.read_to_end(&mut end).ok()?;
+    let end = String::from_utf8_lossy(&end);
+    let mut rows = end.lines().filter(|line| line.contains(call)).flat_map(str::parse::<Value>);
+    let row = rows.find(|row| row["payload"]["type"] == "function_call_output")?;
+    Some(string(&row["payload"]["output"]).parse().unwrap_or_default())
+}

@@ -1,0 +1,239 @@
+//! Every open link. Connectors and plugins write here, and the observer and the typist read.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use holdfast_os::ProcessId;
+use tokio::sync::{Notify, mpsc, oneshot, watch};
+
+use super::form::Given;
+use super::messages::{Order, Outcome, State};
+
+/// How long an order waits for its link to take it.
+const TAKING_PATIENCE: Duration = Duration::from_secs(4);
+/// How many orders may wait for one link. The typist gives one at a time.
+const MAX_WAITING_ORDERS: usize = 8;
+/// How many outcomes a connector's link keeps.
+const MAX_OUTCOMES: usize = 32;
+
+/// An order, and where to say that it has been taken.
+type Offer = (Order, oneshot::Sender<()>);
+
+/// One link at one moment.
+#[derive(Clone, Debug, Default)]
+pub struct Link {
+    /// Names the memory of orders at its far end. A plugin's lasts through restarts of the service.
+    pub instance: String,
+    pub state: Arc<State>,
+    /// A request of several questions, and the answers to its first ones.
+    pub given: (String, Vec<Given>),
+}
+
+/// An agent that the observer follows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Followed {
+    pub process: ProcessId,
+    pub kind: String,
+    /// The conversation that its own screen names, if its link does not name that one.
+    pub shown: Option<String>,
+}
+
+struct Entry {
+    link: Link,
+    outcomes: Vec<(String, Outcome)>,
+    orders: mpsc::Sender<Offer>,
+}
+
+#[derive(Default)]
+struct Table {
+    entries: HashMap<ProcessId, Entry>,
+    /// The processes that have had a link or may get one. Each keeps its row while it lives.
+    announced: HashSet<ProcessId>,
+    changed: HashSet<ProcessId>,
+    is_off: bool,
+}
+
+#[derive(Default)]
+struct Shared {
+    table: Mutex<Table>,
+    changed: Notify,
+    followed: watch::Sender<Vec<Followed>>,
+    /// How many sources of links have yet to finish their first search.
+    searching: watch::Sender<usize>,
+}
+
+#[derive(Clone, Default)]
+pub struct Links(Arc<Shared>);
+
+impl Links {
+    fn table(&self) -> MutexGuard<'_, Table> {
+        self.0.table.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Makes a change that the observer must hear of, if `change` says that it was one.
+    fn change(&self, process: ProcessId, change: impl FnOnce(&mut Table) -> bool) {
+        let mut table = self.table();
+        if change(&mut table) {
+            table.changed.insert(process);
+            self.0.changed.notify_one();
+        }
+    }
+
+    /// Opens a link in place of any that this process has.
+    pub fn open(&self, process: ProcessId, instance: String, state: State) -> Connection {
+        let (orders, offers) = mpsc::channel(MAX_WAITING_ORDERS);
+        let link = Link { instance, state: state.into(), ..Link::default() };
+        let own = orders.downgrade();
+        self.change(process, |table| {
+            table.announced.insert(process);
+            table.entries.insert(process, Entry { link, outcomes: Vec::new(), orders });
+            true
+        });
+        Connection { links: self.clone(), process, own, offers: offers.into() }
+    }
+
+    pub fn announce(&self, process: ProcessId) {
+        self.change(process, |table| table.announced.insert(process));
+    }
+
+    pub fn announced(&self) -> Vec<ProcessId> {
+        let mut table = self.table();
+        table.announced.retain(|process| !process.is_gone());
+        table.announced.iter().copied().collect()
+    }
+
+    pub fn get(&self, process: ProcessId) -> Option<Link> {
+        self.table().entries.get(&process).map(|entry| entry.link.clone())
+    }
+
+    /// Waits until a link has changed.
+    pub async fn changed(&self) {
+        self.0.changed.notified().await;
+    }
+
+    /// The processes whose links have changed since this was last called.
+    pub fn take_changed(&self) -> HashSet<ProcessId> {
+        std::mem::take(&mut self.table().changed)
+    }
+
+    /// Keeps the answers to a request's first questions.
+    pub fn keep_answers(&self, process: ProcessId, request: String, given: Vec<Given>) {
+        self.change(process, |table| {
+            let entry = table.entries.get_mut(&process);
+            entry.map(|entry| entry.link.given = (request, given)).is_some()
+        });
+    }
+
+    /// Offers an order to this very `instance`, and says whether it was taken. If not, it never will be.
+    pub async fn order(&self, process: ProcessId, instance: &str, order: Order) -> bool {
+        let (taken, mut was_taken) = oneshot::channel();
+        if let Some(entry) = self.table().entries.get(&process)
+            && entry.link.instance == instance
+        {
+            let _ = entry.orders.try_send((order, taken));
+        } else {
+            return false;
+        }
+        match tokio::time::timeout(TAKING_PATIENCE, &mut was_taken).await {
+            Ok(taken) => taken.is_ok(),
+            Err(_) => {
+                was_taken.close();
+                was_taken.try_recv().is_ok()
+            }
+        }
+    }
+
+    pub fn outcome(&self, process: ProcessId, order: &str) -> Option<Outcome> {
+        let table = self.table();
+        let mut outcomes = table.entries.get(&process)?.outcomes.iter();
+        outcomes.rfind(|(id, _)| id == order).map(|(_, outcome)| outcome.clone())
+    }
+
+    /// The observer calls this at each tick and at each change, which is the connectors' clock.
+    pub fn set_followed(&self, followed: Vec<Followed>) {
+        self.0.followed.send_replace(followed);
+    }
+
+    pub fn followed(&self) -> watch::Receiver<Vec<Followed>> {
+        self.0.followed.subscribe()
+    }
+
+    /// Notes whether the settings have turned links off.
+    pub fn set_off(&self, is_off: bool) {
+        self.table().is_off = is_off;
+    }
+
+    pub fn is_off(&self) -> bool {
+        self.table().is_off
+    }
+
+    /// Counts a source of links as searching, until it calls [`Links::end_search`].
+    pub fn begin_searches(&self, sources: usize) {
+        self.0.searching.send_replace(sources);
+    }
+
+    pub fn end_search(&self) {
+        self.0.searching.send_modify(|sources| *sources = sources.saturating_sub(1));
+        self.0.changed.notify_one();
+    }
+
+    /// Whether a link that was open before a restart may still be on its way.
+    pub fn is_searching(&self) -> bool {
+        *self.0.searching.borrow() > 0
+    }
+}
+
+/// The agent's end of a link. Dropping it closes the link.
+pub struct Connection {
+    links: Links,
+    process: ProcessId,
+    own: mpsc::WeakSender<Offer>,
+    offers: tokio::sync::Mutex<mpsc::Receiver<Offer>>,
+}
+
+impl Connection {
+    /// Only its entry holds the sender, so that is gone once another link has taken its place.
+    fn change(&self, change: impl FnOnce(&mut Table) -> Option<bool>) {
+        let is_current = || self.own.strong_count() > 0;
+        self.links.change(self.process, |table| is_current() && change(table) == Some(true));
+    }
+
+    pub fn set_state(&self, state: State) {
+        self.change(|table| {
+            let link = &mut table.entries.get_mut(&self.process)?.link;
+            Some(*std::mem::replace(&mut link.state, state.into()) != *link.state)
+        });
+    }
+
+    pub fn set_outcome(&self, order: String, outcome: Outcome) {
+        self.change(|table| {
+            let outcomes = &mut table.entries.get_mut(&self.process)?.outcomes;
+            outcomes.retain(|(id, _)| *id != order);
+            outcomes.drain(..outcomes.len().saturating_sub(MAX_OUTCOMES));
+            outcomes.push((order, outcome));
+            None
+        });
+    }
+
+    pub fn has_outcome(&self, order: &str) -> bool {
+        self.links.outcome(self.process, order).is_some()
+    }
+
+    /// The next order. It is safe to cancel, and never ends once the link has been replaced.
+    pub async fn next_order(&self) -> Order {
+        let mut offers = self.offers.lock().await;
+        while let Some((order, taken)) = offers.recv().await {
+            if taken.send(()).is_ok() {
+                return order;
+            }
+        }
+        std::future::pending().await
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.change(|table| table.entries.remove(&self.process).map(|_| true));
+    }
+}

@@ -1,0 +1,72 @@
+// A plugin's link to the Holdfast service. `holdfast integrate` copies this code into each plugin.
+//
+// The plugin posts its whole state whenever that changes, and the service holds the latest post open until it has an
+// order. Nothing in the agent ever waits for a post.
+
+/** The service is tried again quickly while it may be restarting, and then slowly. */
+const QUICK_RETRY_MS = 100;
+const QUICK_RETRIES = 30;
+const SLOW_RETRY_MS = 1000;
+/** How many outcomes are remembered, so that no order is carried out twice. */
+const MAX_OUTCOMES = 32;
+
+export class Link {
+  #instance = crypto.randomUUID();
+  #sequence = 0;
+  #failures = 0;
+  #posted = "";
+  /** @type {Map<string, Outcome>} */
+  #outcomes = new Map();
+
+  /** @param {Host} host */
+  constructor(host) {
+    this.host = host;
+  }
+
+  /** Tells the service the agent's state, if that has changed. The first call opens the link. */
+  update() {
+    if (this.#report() !== this.#posted) void this.#poll();
+  }
+
+  #report() {
+    return JSON.stringify({ state: this.host.state(), outcomes: Object.fromEntries(this.#outcomes) });
+  }
+
+  async #poll() {
+    if (this.host.isClosed()) return;
+    const sequence = ++this.#sequence;
+    try {
+      this.#posted = this.#report();
+      const body = `{"version":1,"instance":"${this.#instance}","sequence":${sequence},${this.#posted.slice(1)}`;
+      const order = JSON.parse(await this.host.post(body));
+      this.#failures = 0;
+      if (order) void this.#obey(order);
+    } catch {
+      if (sequence !== this.#sequence) return;
+      const pause = ++this.#failures > QUICK_RETRIES ? SLOW_RETRY_MS : QUICK_RETRY_MS;
+      // Only a plugin that has been unloaded cannot sleep.
+      if (await this.host.sleep(pause).catch(() => true)) return;
+    }
+    if (sequence === this.#sequence) void this.#poll();
+  }
+
+  /** @param {Order} order */
+  async #obey(order) {
+    if (this.#outcomes.has(order.id)) return;
+    if (order.kind === "withdraw" || Date.now() > order.expires || this.host.isClosed()) {
+      this.#record(order.id, { result: "refused", reason: "it did not reach the agent in time" });
+      return;
+    }
+    this.#outcomes.set(order.id, { result: "pending" });
+    /** @param {unknown} error @returns {Outcome} */
+    const unknown = (error) => ({ result: "unknown", reason: String(error) });
+    this.#record(order.id, await this.host.obey(order).catch(unknown));
+  }
+
+  /** @param {string} id @param {Outcome} outcome */
+  #record(id, outcome) {
+    this.#outcomes.set(id, outcome);
+    for (const old of [...this.#outcomes.keys()].slice(0, -MAX_OUTCOMES)) this.#outcomes.delete(old);
+    this.update();
+  }
+}

@@ -1,0 +1,113 @@
+//! Queued prompts under random kills, with the agent's own interface turned off halfway.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::{Place, Steered};
+use crate::matrix::Player;
+use crate::wait::{eventually, wait_for};
+
+/// The watcher has the links, so it is killed most often.
+const ROLES: [&str; 7] =
+    ["watcher", "watcher", "watcher", "store", "publisher", "terminal", "supervisor"];
+/// How many prompts are queued ahead of the one that is being sent.
+const AHEAD: usize = 5;
+const DRAFT: &str = "half a thought";
+
+/// Stops the kills, however the check ends.
+struct Stop<'a>(&'a AtomicBool);
+
+impl Drop for Stop<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+/// Panics if a prompt arrives twice or out of order, or is missing and was not called uncertain.
+pub fn run(player: Player, count: usize) -> String {
+    let sandbox = player.sandbox();
+    let agent = Steered::native(&sandbox, player, Place::Held);
+    let (holdfast, is_over) = (agent.holdfast, AtomicBool::new(false));
+    // With a draft in the box, only the link can take a prompt.
+    agent.type_draft(DRAFT);
+    let (doubted, kills) = std::thread::scope(|scope| {
+        let killer = scope.spawn(|| {
+            let (mut random, mut kills) = (fastrand::Rng::with_seed(1), 0);
+            while !is_over.load(Ordering::Relaxed) {
+                // The pause is what makes the moment of a kill random.
+                std::thread::sleep(Duration::from_millis(random.u64(..1500)));
+                holdfast.kill_and_recover(ROLES[random.usize(..ROLES.len())]);
+                kills += 1;
+            }
+            kills
+        });
+        let stop = Stop(&is_over);
+        let doubted = send_all(&agent, count);
+        drop(stop);
+        (doubted, killer.join().unwrap())
+    });
+    agent.wait_row("keys", |row| row["control"] == "keys" && row["status"] == "idle");
+
+    // The model is the witness, and not Holdfast's reading of a transcript.
+    let conversations = sandbox.model().requests().into_iter().map(|one| prompts_in(&one.body));
+    let arrived = conversations.max_by_key(Vec::len).unwrap_or_default();
+    let is_expected = |number: &usize| !doubted.contains(number) || arrived.contains(number);
+    assert_eq!(arrived, (0..count).filter(is_expected).collect::<Vec<_>>());
+    format!("{count} prompts, {kills} kills, {} uncertain", doubted.len())
+}
+
+/// The numbers of the prompts in a request's conversation, in order.
+fn prompts_in(body: &Value) -> Vec<usize> {
+    let messages = body.get("messages").unwrap_or(&body["input"]).to_string();
+    messages.split("Numbered ").filter_map(|rest| rest.split_once('.')?.0.parse().ok()).collect()
+}
+
+/// Gives the prompts that were called uncertain.
+fn send_all(agent: &Steered, count: usize) -> Vec<usize> {
+    let json = |arguments: &[&str]| {
+        eventually("the service to answer", || {
+            let done = agent.holdfast.run(&[arguments, &["--json"]].concat());
+            if done.status.success() { Ok(done.json()) } else { Err(done) }
+        })
+    };
+    let mut doubted = Vec::new();
+    for step in 0..count + AHEAD {
+        if step < count {
+            json(&[
+                "send",
+                "api",
+                &format!("Numbered {step}."),
+                "--queue",
+                "--id",
+                &step.to_string(),
+            ]);
+        }
+        if step == count / 2 + AHEAD {
+            turn_route_off(agent);
+        }
+        let Some(number) = step.checked_sub(AHEAD) else { continue };
+        let prompt = || json(&["queue", "ls"])["queue"][number].take();
+        let has_settled = |one: &Value| one["state"] != "queued" && one["state"] != "typing";
+        let settled = wait_for(&format!("prompt {number}"), prompt, has_settled);
+        if settled["state"] != "delivered" {
+            assert_eq!(settled["state"], "uncertain", "{settled}\n{}", agent.terminal.screen());
+            doubted.push(number);
+            json(&["queue", "cancel", &number.to_string()]);
+        }
+    }
+    doubted
+}
+
+/// Claude Code unloads a plugin that its settings no longer name. Codex's daemon can only be hidden.
+fn turn_route_off(agent: &Steered) {
+    if agent.player == Player::Claude {
+        agent.holdfast.run(&["integrate", "claude", "--remove"]).exits(0);
+    } else {
+        let socket = agent.sandbox.home().join(".codex/app-server-control/app-server-control.sock");
+        std::fs::remove_file(socket).expect("the daemon's socket");
+    }
+    agent.wait_row("keys", |row| row["control"] == "keys");
+    agent.run("keys", &["C-u"]);
+}
