@@ -1,4 +1,4 @@
-//! `holdfast integrate`: sets an agent up to name its conversation, and shows the change.
+//! `holdfast integrate`: sets an agent up to name its conversation and be steered, and shows the change.
 
 mod file;
 mod originals;
@@ -13,8 +13,9 @@ use serde_json::json;
 use self::file::Change;
 use self::originals::Originals;
 use crate::output::{BOLD, DIM, Output, PLAIN};
+use crate::present::words;
 
-/// Set an agent up to name its conversation
+/// Set an agent up to name its conversation, and to be steered in any terminal
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  holdfast integrate codex --dry-run")]
 pub struct Args {
@@ -47,7 +48,16 @@ impl Args {
             .collect();
         let written = !self.dry_run && !changes.is_empty();
         let report = json!({"agent": self.agent.kind, "written": written, "changes": files, "message": message});
-        output.report(&report, || changes.iter().map(coloured).collect::<String>() + &message)
+        let (own, others): (Vec<_>, Vec<_>) =
+            changes.iter().partition(|it| it.own_folder.is_some());
+        let own = own.first().and_then(|first| first.own_folder.as_ref()).map(|folder| {
+            let (sign, count) =
+                (if self.remove { '-' } else { '+' }, words::count(own.len(), "file"));
+            text::plain(&format!("{sign} {}/ ({count} of Holdfast's own)\n\n", folder.display()))
+        });
+        output.report(&report, || {
+            own.into_iter().chain(others.into_iter().map(coloured)).collect::<String>() + &message
+        })
     }
 
     /// What would set the agent up, bring an earlier set-up up to date, or undo it.
@@ -57,12 +67,13 @@ impl Args {
         if self.remove {
             edits.reverse();
         }
-        let change = |Edit { path, add, remove }| match self.remove {
-            true => Change::removal(path, remove, &originals),
-            false => {
-                let add = |text: &str| add(text, &Reporter::from_env(home)?);
-                Change::addition(path, add, remove, &originals)
-            }
+        let change = |Edit { path, add, remove, own_folder }| {
+            let add = |text: &str| add(text, &Reporter::from_env(home)?);
+            let change = match self.remove {
+                true => Change::removal(path, remove, &originals),
+                false => Change::addition(path, add, remove, &originals),
+            };
+            change.map(|change| change.map(|change| change.within(own_folder)))
         };
         edits.into_iter().map(change).filter_map(Result::transpose).collect()
     }
@@ -76,6 +87,10 @@ impl Args {
             (false, false) => format!("{name} is already set up."),
             (false, true) => format!("Nothing to remove: Holdfast has added nothing to {name}."),
             (true, _) if self.dry_run => "Nothing was written: this was a dry run.".to_owned(),
+            (true, false) if self.agent.loads_plugin_unasked() => {
+                format!("{name} is set up. Running sessions load it by themselves.")
+            }
+            (true, true) if self.agent.loads_plugin_unasked() => format!("Removed from {name}."),
             (true, false) => format!("{name} is set up. Restart any that is running."),
             (true, true) => format!("Removed from {name}. Restart any that is running."),
         }

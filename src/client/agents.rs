@@ -24,9 +24,10 @@ pub fn unreadable(service: &Service) -> Vec<Unreadable> {
 pub fn integrable(row: &Session) -> Option<&str> {
     let is_hinted =
         row.control_hint.as_ref().is_some_and(|hint| hint.contains("holdfast integrate"));
-    let would_help = (is_hinted || !row.identity.verified) && row.id.machine().is_none();
-    let kind = &row.agent.as_ref().filter(|_| would_help)?.kind;
-    holdfast_agents::builtin::find(kind)?.integration.map(|_| kind.as_str())
+    let kind = &row.agent.as_ref().filter(|_| row.id.machine().is_none())?.kind;
+    let agent = holdfast_agents::builtin::find(kind)?;
+    let would_verify = !row.identity.verified && !agent.names_its_conversation();
+    agent.integration.filter(|_| is_hinted || would_verify).map(|_| kind.as_str())
 }
 
 /// Runs `holdfast integrate` for a row's agent. A dry run gives the change, and a real one its last line.

@@ -49,6 +49,7 @@ mod matrix;
 mod mcp;
 mod model_input;
 mod names;
+mod native;
 mod notifications;
 mod one_queue;
 mod own_accounts;

@@ -22,6 +22,8 @@ const MAX_LINKS: usize = 40;
 pub struct Change {
     /// The file as the agent names it.
     pub path: PathBuf,
+    /// The folder of Holdfast's own that it is in, if it is.
+    pub own_folder: Option<PathBuf>,
     /// Where its symlinks lead, which is what is replaced.
     target: PathBuf,
     before: Option<String>,
@@ -88,9 +90,21 @@ impl Change {
             let locked = fs::metadata(&target).is_ok_and(|file| file.permissions().readonly());
             ensure!(!locked, "it is read-only");
             let after = (!after.is_empty()).then_some(after);
-            Ok(Some(Change { path: path.clone(), target, before, after, note: None }))
+            Ok(Some(Change {
+                path: path.clone(),
+                own_folder: None,
+                target,
+                before,
+                after,
+                note: None,
+            }))
         };
         planned().with_context(|| format!("{} was left as it is", path.display()))
+    }
+
+    pub(super) fn within(self, own_folder: Option<PathBuf>) -> Change {
+        let note = self.note.filter(|_| own_folder.is_none());
+        Change { own_folder, note, ..self }
     }
 
     /// The change as a unified diff.
@@ -109,6 +123,12 @@ impl Change {
             None => self.ensure_unchanged().and_then(|()| Ok(fs::remove_file(&self.target)?)),
         };
         applied.with_context(|| format!("cannot write {}", self.target.display()))?;
+        if let Some(own) = self.own_folder.as_ref().filter(|_| self.after.is_none()) {
+            // Only an empty folder can be removed.
+            let folders =
+                self.path.ancestors().skip(1).take_while(|folder| folder.starts_with(own));
+            folders.for_each(|folder| _ = fs::remove_dir(folder));
+        }
         if let Some((originals, original)) = &self.note
             && let Err(error) = originals.set(&self.path, original.clone())
         {

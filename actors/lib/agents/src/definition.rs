@@ -10,7 +10,7 @@ use holdfast_transcript::Parser;
 
 use crate::adapter::Adapter;
 use crate::binding::Binder;
-use crate::integration::Integration;
+use crate::integration::{Edit, Integration};
 use crate::native::Interface;
 use crate::neutral;
 use crate::rules::{Rules, SubmitKeys};
@@ -46,6 +46,8 @@ pub struct Definition {
     pub(crate) interrupt_rebinding: fn(ProcessId) -> Option<PathBuf>,
     /// What `holdfast integrate` changes, if the agent needs that to name its conversation or open a link.
     pub integration: Option<Integration>,
+    /// For an agent whose plugin is a folder of files: the edits that write that folder.
+    pub(crate) plugin: Option<fn(&Path) -> Vec<Edit>>,
     /// For an agent that can be steered without keys.
     pub interface: Option<Interface>,
     /// For an agent whose transcript tells its scheduled tasks better than its tools' names do.
@@ -55,6 +57,16 @@ pub struct Definition {
 }
 
 impl Definition {
+    /// Whether its own records name its conversation, so that `integrate` adds nothing to that.
+    pub fn names_its_conversation(&self) -> bool {
+        self.adapter.is_some()
+    }
+
+    /// Whether a running agent takes up what `integrate` has added or removed.
+    pub fn loads_plugin_unasked(&self) -> bool {
+        self.plugin.is_some()
+    }
+
     pub(crate) const fn new(kind: &'static str, name: &'static str, rules: &'static str) -> Self {
         Definition {
             kind,
@@ -67,6 +79,7 @@ impl Definition {
             submit_keys: None,
             interrupt_rebinding: |_| None,
             integration: None,
+            plugin: None,
             interface: None,
             schedules: None,
             terminal_reset: "",

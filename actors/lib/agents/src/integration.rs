@@ -1,4 +1,4 @@
-//! Setting an agent up to name its conversation, as edits to its own files.
+//! Setting an agent up to name its conversation and open a link, as edits to its own files.
 //!
 //! An edit turns text into text. It is a splice at a position that a parser found, so every other
 //! byte stays, and undoing it gives back the text from before.
@@ -19,11 +19,23 @@ pub type Integration = fn() -> anyhow::Result<Vec<Edit>>;
 /// A change to one of an agent's files. To both functions, no file is the empty text.
 pub struct Edit {
     pub path: PathBuf,
-    pub add: fn(&str, &Reporter) -> anyhow::Result<String>,
+    pub add: Box<Add>,
     pub remove: fn(&str) -> anyhow::Result<String>,
+    /// The folder of Holdfast's own that the file is in, if it is. That goes with its last file.
+    pub own_folder: Option<PathBuf>,
 }
 
+type Add = dyn Fn(&str, &Reporter) -> anyhow::Result<String>;
+
 impl Edit {
+    pub(crate) fn new(
+        path: PathBuf,
+        add: impl Fn(&str, &Reporter) -> anyhow::Result<String> + 'static,
+        remove: fn(&str) -> anyhow::Result<String>,
+    ) -> Edit {
+        Edit { path, add: Box::new(add), remove, own_folder: None }
+    }
+
     /// Whether the file already has the change.
     pub fn is_applied(&self, reporter: &Reporter) -> bool {
         let text = holdfast_os::small_file::read(&self.path).unwrap_or_default();

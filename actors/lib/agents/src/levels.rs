@@ -16,9 +16,9 @@ pub struct Levels {
 impl Rules {
     pub fn levels(&self) -> Levels {
         let definition = builtin::find(&self.kind);
-        let has_adapter = definition.is_some_and(|agent| agent.adapter.is_some());
+        let has_proof = definition.is_some_and(|it| it.adapter.is_some() || it.binder.is_some());
         let conversation = match definition.and_then(|agent| agent.integration) {
-            _ if self.identity.is_some() || has_adapter => Some("always"),
+            _ if self.identity.is_some() || has_proof => Some("always"),
             Some(_) if self.start.is_some() => Some("start or integrate"),
             Some(_) => Some("integrate"),
             None => None,

@@ -48,7 +48,7 @@ pub enum EmptyBox {
 pub enum Pictures {
     /// Beside the text, through its link.
     Attached,
-    /// As `@"path"` in the text, by any route.
+    /// The same, and by keys as `@"path"` in the text.
     Mentioned,
     /// It takes none, so the text names the file.
     Named,

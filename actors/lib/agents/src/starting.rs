@@ -16,7 +16,8 @@ use crate::variables::Variables;
 
 /// The argument that stands for the file which `integrate` would write.
 const SETTINGS: &str = "{settings}";
-
+/// Stands in an argument for the folder of a built-in agent's plugin.
+const PLUGIN: &str = "{plugin}";
 /// Stands in an argument for a path that is this start's own, in Holdfast's folder for that agent.
 const SCRATCH: &str = "{scratch}";
 
@@ -118,21 +119,40 @@ pub fn prepare(
     let mut variables: Variables = rules.variables.iter().filter_map(chosen).collect();
     let start = rules.start.clone().unwrap_or_default();
     let folder = folder(home, &rules.kind);
-    let Some(edits) = crate::builtin::find(&rules.kind).and_then(|agent| agent.integration) else {
+    let definition = crate::builtin::find(&rules.kind);
+    let Some(edits) = definition.and_then(|agent| agent.integration) else {
         return Ok((with_scratch(start.arguments, &folder, may_link)?, variables));
     };
     let (edits, reporter) = (edits()?, Reporter::from_env(home)?);
-    if edits.iter().all(|edit| edit.is_applied(&reporter)) {
+    // The edits are for the folders that the service's own environment chooses.
+    let has_same_folders = rules
+        .variables
+        .iter()
+        .all(|name| environment.get(name) == std::env::var(name).ok().as_ref());
+    if has_same_folders && edits.iter().all(|edit| edit.is_applied(&reporter)) {
         return Ok((Vec::new(), variables));
     }
+    // A running agent loads its plugin again whenever one of these files is written.
+    let write = |edit: &Edit, file: &Path| {
+        let text = (edit.add)("", &reporter)?;
+        if holdfast_os::small_file::read(file).ok().as_ref() != Some(&text) {
+            std::fs::create_dir_all(file.parent().unwrap_or(&folder))?;
+            holdfast_os::file::replace(file, text)?;
+        }
+        anyhow::Ok(())
+    };
     let is_free = |name: &String| !environment.contains_key(name);
     let (name, mut arguments) = (start.settings_variable.filter(is_free), start.arguments);
-    if name.is_some() || arguments.iter().any(|word| word == SETTINGS) {
+    if let Some(plugin) = definition.and_then(|agent| agent.plugin) {
+        plugin(&folder).iter().try_for_each(|edit| write(edit, &edit.path))?;
+        arguments
+            .iter_mut()
+            .for_each(|word| *word = word.replace(PLUGIN, &folder.to_string_lossy()));
+    } else if name.is_some() || arguments.iter().any(|word| word == SETTINGS) {
         let mut file = PathBuf::new();
-        std::fs::create_dir_all(&folder)?;
-        for Edit { path, add, .. } in edits {
-            file = folder.join(path.file_name().unwrap_or_default());
-            holdfast_os::file::replace(&file, add("", &reporter)?)?;
+        for edit in &edits {
+            file = folder.join(edit.path.file_name().unwrap_or_default());
+            write(edit, &file)?;
         }
         let file = file.to_string_lossy().into_owned();
         for word in arguments.iter_mut().filter(|word| *word == SETTINGS) {

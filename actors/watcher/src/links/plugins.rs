@@ -44,6 +44,8 @@ struct Poll {
     sequence: u64,
     state: State,
     outcomes: HashMap<String, Outcome>,
+    /// Whether this is the last word of a plugin that has been turned off.
+    is_closed: bool,
 }
 
 struct Plugin {
@@ -83,9 +85,12 @@ impl Drop for Held {
 impl Plugins {
     /// Takes in what a poll says, unless a later one has come already.
     fn take(&self, process: ProcessId, poll: Poll) -> Option<Held> {
-        let Poll { instance, sequence, state, outcomes, .. } = poll;
+        let Poll { instance, sequence, state, outcomes, is_closed, .. } = poll;
         let mut known = locked(&self.known);
         let plugin = known.get(&process).filter(|known| known.instance == instance).cloned();
+        if is_closed && plugin.is_none() {
+            return None;
+        }
         let plugin = plugin.unwrap_or_else(|| {
             let connection = self.links.open(process, instance.clone(), state.clone());
             let (sequence, closes_at) = Default::default();
@@ -96,10 +101,10 @@ impl Plugins {
             return None;
         }
         plugin.sequence.send_replace(sequence);
-        *locked(&plugin.closes_at) = None;
+        *locked(&plugin.closes_at) = is_closed.then(Instant::now);
         plugin.connection.set_state(state);
         outcomes.into_iter().for_each(|(id, outcome)| plugin.connection.set_outcome(id, outcome));
-        Some(Held { plugin, sequence, grace: HANG_UP_GRACE })
+        (!is_closed).then(|| Held { plugin, sequence, grace: HANG_UP_GRACE })
     }
 
     async fn poll(

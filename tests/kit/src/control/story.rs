@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::{Place, Steered};
 use crate::matrix::Player;
 use crate::model::Turn;
+use crate::sandbox::Sandbox;
 use crate::terminal::Key;
 use crate::wait::wait_until;
 
@@ -14,7 +15,15 @@ const DRAFT: &str = "half a thought";
 
 /// Plays it, and panics at the first thing that is wrong.
 pub fn play(player: Player) -> String {
-    let sandbox = player.sandbox();
+    // Claude Code has limits only with a subscription.
+    let subscribed = || {
+        let token = "sk-ant-oat01-dummy-token-for-the-local-mock";
+        Sandbox::builder()
+            .env("ANTHROPIC_API_KEY", "")
+            .env("CLAUDE_CODE_OAUTH_TOKEN", token)
+            .build()
+    };
+    let sandbox = if player == Player::Claude { subscribed() } else { player.sandbox() };
     let agent = Steered::native(&sandbox, player, Place::Pty);
     let row = agent.row();
     assert_eq!(
@@ -51,11 +60,10 @@ fn prompts(agent: &Steered) {
     let row = agent.wait_idle();
     assert_eq!(row["identity"]["conversation"], json!(request.conversation));
     assert_eq!(row["request"], prompt);
-    // Claude Code reads these headers only with a subscription.
-    if agent.player != Player::Claude {
-        let limit = &agent.holdfast.json(&["usage", "--limits"])["limits"][0];
-        assert_eq!((text(&limit["window"]), &limit["percent_used"]), ("5h", &json!(42)));
-    }
+    agent.wait_row("its plan's limits", |row| row["plan_limits"][0].is_object());
+    let limit = &agent.holdfast.json(&["usage", "--limits"])["limits"][0];
+    assert_eq!((text(&limit["window"]), &limit["percent_used"]), ("5h", &json!(42)));
+    assert_eq!(limit["resets_at"], jiff::Timestamp::from_second(reset as i64).unwrap().to_string());
     assert!(agent.send_picture(), "the model got only the picture's name");
     agent.terminal.wait_text(DRAFT);
 }
@@ -109,13 +117,20 @@ fn plan(agent: &Steered) {
     }
     let plan = numbered("- plan");
     let proposal = match is_claude {
-        true => Turn::call("ExitPlanMode", json!({ "plan": plan })),
+        true => Turn::call("ExitPlanMode", json!({})),
         false => Turn::say(&format!("<proposed_plan>\n{plan}\n</proposed_plan>")),
     };
     let question = agent.player.question("Which database?", ["Postgres", "SQLite"]);
     let first = agent.send("Plan a cache", &[], [question, proposal]).body.to_string();
     let instruction = if is_claude { "Plan mode is active" } else { "You are in **Plan Mode**" };
     assert!(first.contains(instruction), "the first request is not in plan mode");
+    if is_claude {
+        // The instructions name the file that the model is to write its plan to.
+        let file = first.split_whitespace().find(|word| word.contains("/.claude/plans/"));
+        let file =
+            file.and_then(|word| word.split_inclusive(".md").next()).expect("the plan's file");
+        crate::sandbox::write_file(std::path::Path::new(file), &plan);
+    }
 
     agent.answer(&agent.wait_ask("Which database?"), &["SQLite"]);
     let ask = agent.wait_ask("plan line 200 ");

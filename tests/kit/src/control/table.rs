@@ -36,6 +36,7 @@ fn old_command(sandbox: &Sandbox, player: Player) -> String {
 /// Qwen Code has a link only if Holdfast has started it.
 fn start_qwen(sandbox: &Sandbox, place: Place) -> Steered<'_> {
     let (player, terminal) = (Player::Other(Agent::Qwen), Place::Pty.open(sandbox));
+    sandbox.install("holdfast", crate::holdfast_binary());
     sandbox.install("qwen", Agent::Qwen.program());
     let variables = Agent::Qwen.variables(sandbox);
     std::fs::write(sandbox.home().join(".bash_profile"), format!("export {variables}\n")).unwrap();

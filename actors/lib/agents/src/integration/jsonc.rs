@@ -38,7 +38,7 @@ pub enum Step<'a> {
 /// The items of the list under `keys`; none if it is not there.
 pub fn list(text: &str, keys: &[&str]) -> anyhow::Result<Vec<Value>> {
     let Some(file) = File::parse(text)? else { return Ok(vec![]) };
-    match file.descend(keys)? {
+    match file.descend_to_list(keys)? {
         (Node::Array(list), []) => Ok(list.elements.iter().cloned().map(Value::from).collect()),
         _ => Ok(vec![]),
     }
@@ -46,17 +46,40 @@ pub fn list(text: &str, keys: &[&str]) -> anyhow::Result<Vec<Value>> {
 
 /// Appends `item` to the list under `keys`, making whatever is missing on the way.
 pub fn push(text: &str, keys: &[&str], item: Value) -> anyhow::Result<String> {
-    let Some(file) = File::parse(text)? else {
-        let apart = if text.is_empty() || text.ends_with('\n') { "" } else { lines::ending(text) };
-        return push(&[text, apart, EMPTY].concat(), keys, item);
-    };
-    match file.descend(keys)? {
+    let Some(file) = File::parse(text)? else { return set(text, keys, json!([item])) };
+    match file.descend_to_list(keys)? {
         (list, []) => file.append(list, "", &item),
-        (object, [key, deeper @ ..]) => {
-            let value = deeper.iter().rfold(json!([item]), |value, key| json!({*key: value}));
-            file.append(object, &format!("{}: ", json!(key)), &value)
-        }
+        _ => set(text, keys, json!([item])),
     }
+}
+
+/// The value under `keys`, if it is there.
+pub fn get(text: &str, keys: &[&str]) -> anyhow::Result<Option<Value>> {
+    let Some(file) = File::parse(text)? else { return Ok(None) };
+    let (node, missing) = file.descend(keys)?;
+    Ok(missing.is_empty().then(|| node.clone().into()))
+}
+
+/// Takes out the value under `keys`, if it is there.
+pub fn unset(text: &str, keys: &[&str]) -> anyhow::Result<String> {
+    let path: Vec<_> = keys.iter().copied().map(Step::Key).collect();
+    if get(text, keys)?.is_some() { remove(text, &path) } else { Ok(text.to_owned()) }
+}
+
+/// Makes `value` the last member of its object, in place of any under `keys`.
+pub fn set(text: &str, keys: &[&str], value: Value) -> anyhow::Result<String> {
+    let text = with_root(&unset(text, keys)?)?;
+    let file = File::parse(&text)?.context("it is empty")?;
+    let (object, missing) = file.descend(keys)?;
+    let (key, deeper) = missing.split_first().context("a setting is there twice")?;
+    let value = deeper.iter().rfold(value, |value, key| json!({*key: value}));
+    file.append(object, &format!("{}: ", json!(key)), &value)
+}
+
+/// `text`, with an empty object added if it has only comments and white space.
+fn with_root(text: &str) -> anyhow::Result<String> {
+    let apart = if text.is_empty() || text.ends_with('\n') { "" } else { lines::ending(text) };
+    Ok(if File::parse(text)?.is_some() { text.to_owned() } else { [text, apart, EMPTY].concat() })
 }
 
 /// Takes out the value at `path`, and each list or object above it that then holds nothing.
@@ -110,7 +133,7 @@ impl<'a> File<'a> {
         Ok(parsed.value.map(|root| File { text, root, tokens }))
     }
 
-    /// The deepest value on the way to the list under `keys`, and the keys that are missing.
+    /// The deepest value on the way to the one under `keys`, and the keys that are missing.
     fn descend<'k>(&self, keys: &'k [&'k str]) -> anyhow::Result<(&Node<'a>, &'k [&'k str])> {
         let mut node = &self.root;
         for (depth, key) in keys.iter().enumerate() {
@@ -123,8 +146,21 @@ impl<'a> File<'a> {
             ensure!(named.next().is_none(), "`{}` is there twice", keys[..=depth].join("."));
             node = &property.value;
         }
-        ensure!(node.as_array().is_some(), "`{}` is not a list", keys.join("."));
         Ok((node, &[]))
+    }
+
+    /// The same, where that value must be a list.
+    fn descend_to_list<'k>(
+        &self,
+        keys: &'k [&'k str],
+    ) -> anyhow::Result<(&Node<'a>, &'k [&'k str])> {
+        let (node, missing) = self.descend(keys)?;
+        ensure!(
+            !missing.is_empty() || node.as_array().is_some(),
+            "`{}` is not a list",
+            keys.join(".")
+        );
+        Ok((node, missing))
     }
 
     fn comma_after(&self, at: usize) -> Option<usize> {

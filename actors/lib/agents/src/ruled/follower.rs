@@ -147,7 +147,8 @@ impl Follower for RuledFollower {
         if let Ok(binding) = &bound {
             timeline = self.conversation.follow(binding, view);
             let title = self.conversation.digest.agent_title.as_deref();
-            let agrees = rules.shows_conversation(&signs.title, title);
+            let agrees = linked == Some(&binding.conversation)
+                || rules.shows_conversation(&signs.title, title);
             is_retitling = self.identification.titles.may_be_changing(agrees, Instant::now());
             if !agrees {
                 bound = Err(OTHER_TITLE.to_owned());

@@ -106,8 +106,10 @@ impl LinkedPrompt {
 
     fn command(&self, link: &LinkView, seen: &Snapshot) -> Command {
         let (text, images) = match link.interface.pictures {
-            Pictures::Attached => (self.attempt.text.clone(), self.pictures.clone()),
-            Pictures::Mentioned | Pictures::Named => (self.text_naming_pictures(seen), Vec::new()),
+            Pictures::Attached | Pictures::Mentioned => {
+                (self.attempt.text.clone(), self.pictures.clone())
+            }
+            Pictures::Named => (self.text_naming_pictures(seen), Vec::new()),
         };
         let conversation = seen.session.identity.conversation.clone();
         Command::Prompt { conversation, text, images, mid_turn: self.attempt.mid_turn }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use holdfast_os::ProcessId;
 use holdfast_protocol::session::{Ask, Identity, JobKind, Status};
-use holdfast_transcript::{Call, Digest, Tail, Timeline, read_back};
+use holdfast_transcript::{Call, Digest, Entry as Said, Row, Tail, Timeline, read_back};
 
 use super::homes::Homes;
 use super::jobs::Shells;
@@ -235,6 +235,12 @@ impl Registered {
 
     fn observe(&mut self, process: ProcessId, view: &View) -> AgentState {
         self.read_transcript();
+        // Claude Code records nothing when its plugin ends a turn.
+        let is_stopped = view.link.is_some_and(|link| link.was_interrupted);
+        if is_stopped && self.digest.in_turn && self.entry.is_at_rest_since(self.digest.turn_began)
+        {
+            self.digest.take(Row { entries: vec![Said::Interrupted], ..Row::default() });
+        }
         let (entry, digest) = (&self.entry, &self.digest);
         let (status, since) = status::of(entry, digest);
         let word = entry.status.as_deref().unwrap_or("no status yet");

@@ -14,6 +14,8 @@ const INJECTED_TAGS: &[&str] =
     &["system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics"];
 /// How the text of a row starts when it is a local command or its output.
 const NOT_PROMPTS: &[&str] = &["<local-command", "<bash-", "<teammate-message"];
+/// The command that carries a prompt from Holdfast. The plugin rewrites its row, where it is allowed to.
+const PLUGIN_COMMAND: &str = "/holdfast:prompt";
 /// How an error starts when an allowance or the account's credit is spent.
 const LIMITS: &[&str] = &[
     "You've hit your",
@@ -109,7 +111,9 @@ impl Line {
         let results: Vec<_> =
             results.flat_map(|block| result(block, &self.tool_use_result)).collect();
         let text = text_of(content);
-        let origin = self.origin["kind"].as_str();
+        // Holdfast's plugin passes on the user's own prompts.
+        let is_passed_on = self.origin["kind"] == "plugin" && self.origin["name"] == "holdfast";
+        let origin = self.origin["kind"].as_str().filter(|_| !is_passed_on);
         if !results.is_empty() {
             results
         } else if text.starts_with("[Request interrupted by user") {
@@ -154,6 +158,14 @@ impl Line {
     }
 }
 
+/// What a call acts on.
+pub(super) fn subject(tool: &str, input: &Value) -> String {
+    first_string(input, SUBJECT_KEYS)
+        .or_else(|| input["questions"][0]["question"].as_str().map(str::to_owned))
+        .or_else(|| tool.starts_with("mcp__").then(|| input.to_string()))
+        .unwrap_or_default()
+}
+
 fn call(block: &Value) -> Entry {
     let input = &block["input"];
     let question = |question: &Value| Question {
@@ -164,10 +176,7 @@ fn call(block: &Value) -> Entry {
     };
     let questions: Vec<_> = items(&input["questions"]).iter().map(question).collect();
     let tool = string(&block["name"]);
-    let subject = first_string(input, SUBJECT_KEYS)
-        .or_else(|| questions.first().map(|first| first.text.clone()))
-        .or_else(|| tool.starts_with("mcp__").then(|| input.to_string()))
-        .unwrap_or_default();
+    let subject = subject(&tool, input);
     let description = string(&input["description"]);
     let detail = detail::of(&tool, input, &subject);
     Entry::Call(Call { id: string(&block["id"]), tool, subject, description, detail, questions })
@@ -243,7 +252,8 @@ fn as_typed(text: &str) -> Option<String> {
     let text = text.trim();
     if text.starts_with("<command-") {
         let arguments = inside(text, "command-args").unwrap_or_default();
-        return Some(format!("{} {arguments}", inside(text, "command-name")?).trim().to_owned());
+        let command = Some(inside(text, "command-name")?).filter(|it| *it != PLUGIN_COMMAND);
+        return Some(format!("{} {arguments}", command.unwrap_or_default()).trim().to_owned());
     }
     (!text.is_empty() && !NOT_PROMPTS.iter().any(|start| text.starts_with(start)))
         .then(|| text.into())

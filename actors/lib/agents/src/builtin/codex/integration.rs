@@ -21,7 +21,7 @@ const ADDED_ID: &str = " # holdfast added thread-id";
 
 pub fn edits() -> anyhow::Result<Vec<Edit>> {
     let path = folder("CODEX_HOME", ".codex")?.join("config.toml");
-    Ok(vec![Edit { path, add: |text, _| add(text), remove }])
+    Ok(vec![Edit::new(path, |text, _| add(text), remove)])
 }
 
 fn add(text: &str) -> anyhow::Result<String> {

@@ -14,7 +14,7 @@ const TIMEOUT_MS: u32 = 5_000;
 
 pub fn edits() -> anyhow::Result<Vec<Edit>> {
     let path = folder("GEMINI_CLI_HOME", "")?.join(".gemini/settings.json");
-    Ok(vec![Edit { path, add, remove }])
+    Ok(vec![Edit::new(path, add, remove)])
 }
 
 fn add(text: &str, reporter: &Reporter) -> anyhow::Result<String> {

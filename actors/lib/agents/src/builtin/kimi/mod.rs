@@ -11,9 +11,9 @@ pub const DEFINITION: Definition = Definition {
 };
 
 fn edits() -> anyhow::Result<Vec<Edit>> {
-    Ok(vec![Edit {
-        path: folder("KIMI_CODE_HOME", ".kimi-code")?.join("config.toml"),
-        add: |text, reporter| templates::append(text, include_str!("hooks.toml"), reporter),
-        remove: |text| Ok(templates::without_block(text)),
-    }])
+    Ok(vec![Edit::new(
+        folder("KIMI_CODE_HOME", ".kimi-code")?.join("config.toml"),
+        |text, reporter| templates::append(text, include_str!("hooks.toml"), reporter),
+        |text| Ok(templates::without_block(text)),
+    )])
 }

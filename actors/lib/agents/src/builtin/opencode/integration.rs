@@ -36,14 +36,14 @@ pub fn edits_of(name: &str, usual: &str) -> anyhow::Result<Vec<Edit>> {
     };
     // In this order, so that the config never names a file that is not there.
     Ok(vec![
-        Edit {
-            path: folder.join(PLUGIN_FILE),
-            add: |text, reporter| {
+        Edit::new(
+            folder.join(PLUGIN_FILE),
+            |text, reporter| {
                 templates::write_own(text, SIGNATURE, assembled(PLUGIN, PARTS, reporter))
             },
-            remove: |text| Ok(templates::remove_own(text, SIGNATURE)),
-        },
-        Edit { path: folder.join(CONFIG_FILE), add: add_entry, remove: remove_entry },
+            |text| Ok(templates::remove_own(text, SIGNATURE)),
+        ),
+        Edit::new(folder.join(CONFIG_FILE), add_entry, remove_entry),
     ])
 }
 

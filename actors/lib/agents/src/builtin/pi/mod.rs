@@ -27,11 +27,11 @@ pub const DEFINITION: Definition = Definition {
 };
 
 fn edits() -> anyhow::Result<Vec<Edit>> {
-    Ok(vec![Edit {
-        path: folder("PI_CODING_AGENT_DIR", ".pi/agent")?.join("extensions/holdfast.js"),
-        add: |text, reporter| {
+    Ok(vec![Edit::new(
+        folder("PI_CODING_AGENT_DIR", ".pi/agent")?.join("extensions/holdfast.js"),
+        |text, reporter| {
             write_own(text, SIGNATURE, filled(&assembled(EXTENSION, PARTS, reporter), reporter))
         },
-        remove: |text| Ok(remove_own(text, SIGNATURE)),
-    }])
+        |text| Ok(remove_own(text, SIGNATURE)),
+    )])
 }

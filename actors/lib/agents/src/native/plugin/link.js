@@ -23,17 +23,18 @@ export class Link {
     this.host = host;
   }
 
-  /** Tells the service the agent's state, if that has changed. The first call opens the link. */
+  /** Tells the service the agent's state, if that has changed. The first call opens the link, and one
+   * after the host has closed closes it. */
   update() {
     if (this.#report() !== this.#posted) void this.#poll();
   }
 
   #report() {
-    return JSON.stringify({ state: this.host.state(), outcomes: Object.fromEntries(this.#outcomes) });
+    const outcomes = Object.fromEntries(this.#outcomes);
+    return JSON.stringify({ state: this.host.state(), outcomes, is_closed: this.host.isClosed() });
   }
 
   async #poll() {
-    if (this.host.isClosed()) return;
     const sequence = ++this.#sequence;
     try {
       this.#posted = this.#report();
@@ -42,12 +43,12 @@ export class Link {
       this.#failures = 0;
       if (order) void this.#obey(order);
     } catch {
-      if (sequence !== this.#sequence) return;
+      if (sequence !== this.#sequence || this.host.isClosed()) return;
       const pause = ++this.#failures > QUICK_RETRIES ? SLOW_RETRY_MS : QUICK_RETRY_MS;
       // Only a plugin that has been unloaded cannot sleep.
       if (await this.host.sleep(pause).catch(() => true)) return;
     }
-    if (sequence === this.#sequence) void this.#poll();
+    if (sequence === this.#sequence && !this.host.isClosed()) void this.#poll();
   }
 
   /** @param {Order} order */

@@ -32,7 +32,6 @@ function wrap($) {
     },
     isInstalled: () => $.fs.exists(`${$.plugin.root}/hooks/relay.sh`),
     post: async (body) => {
-      if (!isInstalled) throw new Error("uninstalled");
       const socketPath = `${STATE_FOLDER}/run/agents.sock`;
       const { status, text } = await $.http.fetch("http://holdfast/poll", { method: "POST", socketPath, body });
       if (status !== 200) throw new Error(`status ${status}`);
@@ -65,7 +64,7 @@ function assemble(claude, pid) {
   const link = new Link({
     post: claude.post,
     sleep: claude.sleep,
-    isClosed: () => !plugin,
+    isClosed: () => !plugin || !isInstalled,
     state: () => ({
       conversation: session.conversation,
       was_interrupted: session.kept.wasInterrupted ?? false,

@@ -1,0 +1,125 @@
+//! Steering agents through their own interfaces. `tests/control` runs these checks at full size.
+
+use holdfast_testkit::control::absence::{self, Service};
+use holdfast_testkit::control::{Place, Steered, queue, races, story, table};
+use holdfast_testkit::matrix::Player;
+use holdfast_testkit::{Agent, Key, Signal, Turn};
+
+use crate::support::{mentions, text};
+
+const CLAUDE: Player = Player::Claude;
+const CODEX: Player = Player::Other(Agent::Codex);
+
+#[test]
+fn claude_is_steered_in_a_bare_terminal() {
+    story::play(CLAUDE);
+}
+
+#[test]
+fn codex_is_steered_in_a_bare_terminal_with_no_set_up() {
+    story::play(CODEX);
+}
+
+#[test]
+fn opencode_is_steered_in_a_bare_terminal() {
+    table::row(Player::Other(Agent::Opencode), Place::Pty, false);
+}
+
+#[test]
+fn pi_is_steered_in_a_bare_terminal() {
+    table::row(Player::Other(Agent::Pi), Place::Pty, false);
+}
+
+#[test]
+fn qwen_is_steered_through_its_files_when_holdfast_has_started_it() {
+    table::row(Player::Other(Agent::Qwen), Place::Held, false);
+}
+
+#[test]
+fn whoever_races_the_terminal_is_told_the_truth() {
+    races::run(CODEX, 4);
+    races::run_in_subagent(2);
+}
+
+#[test]
+fn queued_prompts_arrive_once_under_kills_though_the_plugin_is_removed_halfway() {
+    queue::run(CLAUDE, 12);
+}
+
+#[test]
+fn a_frozen_service_approves_nothing_and_keeps_no_dialog_back() {
+    absence::play(CLAUDE, Service::Frozen);
+}
+
+#[test]
+fn a_running_claude_gains_native_control_and_says_why_a_prompt_waits_after_esc() {
+    let sandbox = CLAUDE.sandbox();
+    let agent = Steered::launch(&sandbox, CLAUDE, Place::Pty, &CLAUDE.command(&sandbox));
+    let row =
+        agent.wait_row("no control", |row| row["control"] == "none" && row["status"] == "idle");
+    assert_eq!(row["control_hint"], "run `holdfast integrate claude`");
+    agent.try_run("send", &["Hello"]).exits(5);
+    agent.holdfast.run(&["integrate", "claude"]).exits(0);
+    agent.wait_row("native control", |row| row["control"] == "native");
+
+    agent.send("Think for ever", &[], [Turn::say("Never.").held_by(&Default::default())]);
+    agent.terminal.wait_text("esc to interrupt");
+    agent.terminal.press(Key::Escape);
+    agent.wait_idle();
+    sandbox.model().on("Afterwards", [Turn::say("Here.")]);
+    agent.run("send", &["Afterwards", "--queue"]);
+    agent.wait_row("the reason", |row| mentions(&row["stalled_prompt"], "after Esc"));
+    agent.terminal.press(Key::Ctrl('u'));
+    agent.type_draft("Typed by hand");
+    agent.terminal.press(Key::Enter);
+    agent.wait_request("Afterwards");
+}
+
+#[test]
+fn a_prompt_for_a_suspended_agent_is_refused_and_never_arrives_later() {
+    let player = Player::Other(Agent::Pi);
+    let sandbox = player.sandbox();
+    let agent = Steered::native(&sandbox, player, Place::Pty);
+    let pid = agent.row()["agent"]["pid"].as_u64().unwrap() as u32;
+    let process = holdfast_testkit::Process::find(pid).unwrap();
+    agent.send("First", &[], [Turn::say("One.")]);
+    agent.wait_idle();
+    process.signal(Signal::STOP);
+    agent.try_run("send", &["Too late"]).exits(5);
+    process.signal(Signal::CONT);
+    agent.send("Second", &[], [Turn::say("Two.")]);
+    let page = agent.run("transcript", &["--json"]).json();
+    let said = page["messages"].as_array().unwrap().iter().filter(|one| one["role"] == "user");
+    assert_eq!(said.map(|one| text(&one["text"])).collect::<Vec<_>>(), ["First", "Second"]);
+}
+
+#[test]
+fn codex_s_row_follows_a_new_thread_and_a_resume_with_no_screen_to_read() {
+    let sandbox = CODEX.sandbox();
+    let agent = Steered::native(&sandbox, CODEX, Place::Pty);
+    let enter = |line: &str| {
+        agent.type_draft(line);
+        agent.terminal.press(Key::Enter);
+    };
+    let first = agent.send("In the first", &[], [Turn::say("One.")]).conversation.unwrap();
+    agent.wait_idle();
+    enter("/clear");
+    agent.wait_row("another thread", |row| row["identity"]["conversation"] != first);
+    assert_ne!(agent.send("In the second", &[], [Turn::say("Two.")]).conversation.unwrap(), first);
+    agent.wait_idle();
+    enter(&format!("/resume {first}"));
+    agent.wait_row("the first thread", |row| row["identity"]["conversation"] == first);
+    assert_eq!(agent.send("Back again", &[], [Turn::say("Three.")]).conversation.unwrap(), first);
+    agent.terminal.wait_text("Three.");
+    agent.try_run("send", &["/status"]).exits(5).complains("only from its own input box");
+}
+
+#[test]
+fn a_file_that_is_no_picture_is_refused_before_anything_is_sent() {
+    let sandbox = CLAUDE.sandbox();
+    std::fs::write(sandbox.project().join("notes.png"), "only words").unwrap();
+    let send = |file| sandbox.holdfast().run(&["send", "api", "Look", "--image", file]);
+    send("notes.png").exits(2).complains("is not a PNG, JPEG, GIF or WebP picture");
+    send("missing.png").exits(1).complains("cannot read the picture");
+    send("/dev/zero").exits(2).complains("12 MiB");
+}
