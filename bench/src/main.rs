@@ -8,6 +8,7 @@ mod many;
 mod page;
 mod queue;
 mod report;
+mod steering;
 mod usage;
 mod watching;
 mod window;
@@ -15,7 +16,7 @@ mod work;
 
 use std::process::ExitCode;
 
-const PARTS: [(&str, fn()); 16] = [
+const PARTS: [(&str, fn()); 17] = [
     ("echo", held::echo),
     ("output", held::output),
     ("reattach", held::reattach),
@@ -26,6 +27,7 @@ const PARTS: [(&str, fn()); 16] = [
     ("idle", watching::idle),
     ("transcript", watching::huge_transcript),
     ("queue", queue::delivery),
+    ("send", steering::measure),
     ("history", history::measure),
     ("start", work::start),
     ("untracked", checkouts::untracked),

@@ -37,6 +37,8 @@ interface BranchPr {
 
 type Checks = "passing" | "failing" | "pending";
 
+type Control = "native" | "keys" | "none";
+
 interface Conversation {
   agent: string;
   archived: boolean;
@@ -139,6 +141,13 @@ interface Pending {
 
 type Persistence = "ok" | "degraded";
 
+interface PlanLimit {
+  percent_used: number;
+  profile: string | null;
+  resets_at: string | null;
+  window: string;
+}
+
 interface Pr {
   checks: Checks | null;
   conflicts: boolean | null;
@@ -172,6 +181,8 @@ interface Session {
   agent: Agent | null;
   ask: Ask | null;
   asleep: boolean;
+  control: Control;
+  control_hint?: string | null;
   cwd: string;
   error: string | null;
   git: Git | null;
@@ -187,6 +198,7 @@ interface Session {
   obstacle: Obstacle | null;
   pane: Pane;
   pinned: boolean;
+  plan_limits?: PlanLimit[];
   position: string;
   position_changed_owner?: boolean;
   pr_history?: Pr[];

@@ -151,3 +151,72 @@ impl Thread {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::builtin::codex::requests::form;
+
+    fn after(events: &[(&str, Value)]) -> Thread {
+        let mut thread = Thread::new("main");
+        thread.mode = json!({"mode": "plan"});
+        for (method, params) in events {
+            let mut event = json!({"method": method, "params": params});
+            if event["params"]["threadId"].is_null() {
+                event["params"]["threadId"] = json!("main");
+            }
+            if method.contains("/request") {
+                event["id"] = json!(7);
+            }
+            thread.take(event);
+        }
+        thread
+    }
+
+    fn turn(status: &str) -> (&'static str, Value) {
+        let method = if status == "inProgress" { "turn/started" } else { "turn/completed" };
+        (method, json!({"turn": {"id": "t", "status": status}}))
+    }
+
+    #[test]
+    fn an_edit_has_its_changes_and_is_cut_without_them() {
+        let changes = json!([{"path": "/a", "kind": {"type": "add"}, "diff": "hi"}]);
+        let item = json!({"item": {"type": "fileChange", "id": "i", "status": "inProgress", "changes": changes}});
+        let asked = || (EDIT, json!({"itemId": "i"}));
+        let ask = |thread: Thread| {
+            form(&thread.state(Vec::new()).requests[0].body).unwrap().asks.remove(0)
+        };
+        let whole = ask(after(&[("item/started", item), asked(), asked()]));
+        assert_eq!(
+            (&*whole.text, whole.detail.as_deref(), whole.cut),
+            ("Edit: /a", Some("add /a\nhi"), false)
+        );
+        assert!(ask(after(&[asked()])).cut);
+    }
+
+    #[test]
+    fn a_request_goes_when_it_is_resolved_or_its_own_thread_stops() {
+        let asked = (EDIT, json!({"threadId": "subagent"}));
+        let idle = |thread| {
+            ("thread/status/changed", json!({"threadId": thread, "status": {"type": "idle"}}))
+        };
+        let status = |then| after(&[asked.clone(), then]).state(Vec::new()).status.unwrap();
+        assert_eq!(status(idle("main")), Status::Waiting);
+        assert_eq!(status(idle("subagent")), Status::Idle);
+        assert_eq!(status(("serverRequest/resolved", json!({"requestId": 7}))), Status::Idle);
+    }
+
+    #[test]
+    fn a_plan_is_asked_about_only_after_its_turn_has_ended_well_and_in_plan_mode() {
+        let plan = || {
+            ("item/completed", json!({"turnId": "t", "item": {"type": "plan", "text": "Do it"}}))
+        };
+        let is_asked = |more: &[_]| {
+            after(&[&[turn("inProgress"), plan()], more].concat()).plan_request().is_some()
+        };
+        let left = json!({"threadSettings": {"collaborationMode": {"mode": "default"}}});
+        assert!(is_asked(&[turn("completed")]));
+        assert!(!is_asked(&[]) && !is_asked(&[turn("interrupted")]));
+        assert!(!is_asked(&[turn("completed"), ("thread/settings/updated", left)]));
+    }
+}
