@@ -104,13 +104,13 @@ impl<'a> Chat<'a> {
 }
 
 fn integrated(agent: Agent) -> Sandbox {
-    let sandbox = agent.sandbox();
+    let sandbox = agent.sandbox().by_keys();
     sandbox.holdfast().run(&["integrate", agent.name()]).exits(0);
     sandbox
 }
 
 fn is_followed_and_answered_with_no_set_up(agent: Agent) {
-    let sandbox = agent.sandbox();
+    let sandbox = agent.sandbox().by_keys();
     let chat = Chat::start(&sandbox, agent, "api", WIDE);
     let gate = Gate::default();
     let turns =
@@ -206,7 +206,7 @@ fn two_opencode_panes_in_one_folder_keep_their_own_conversations() {
 
 /// In a pane too small for it, a command is cut, and an error is shown during retries and after.
 fn a_cut_ask_and_api_errors_are_shown(agent: Agent) {
-    let sandbox = agent.sandbox();
+    let sandbox = agent.sandbox().by_keys();
     let chat = Chat::start(&sandbox, agent, "api", 80);
     let long = "touch a.txt\n".repeat(70) + "rm -r build";
     chat.prompt("Make many", [agent.guarded_command(&long)]);

@@ -69,7 +69,7 @@ exec {tmux} "$@"
 
 /// Each race has the key and the lead of the answer in the terminal, our answer, and whether the command runs.
 fn loses_each_race(player: Player, races: &[(&str, &str, bool)]) {
-    let sandbox = player.sandbox();
+    let sandbox = player.sandbox().by_keys();
     let chat = Chat::start(&sandbox, player);
     install_racing_tmux(&sandbox);
     for (round, &(earlier, ours, runs)) in races.iter().enumerate() {

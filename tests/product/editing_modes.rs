@@ -68,14 +68,14 @@ fn is_steered_in_vim_mode(sandbox: &Sandbox, player: Player, exit: &str) {
 
 #[test]
 fn claude_is_interrupted_cleared_prompted_and_exited_in_vim_mode() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::new().by_keys();
     change_json(&sandbox, ".claude/settings.json", |all| all["editorMode"] = json!("vim"));
     is_steered_in_vim_mode(&sandbox, Player::Claude, "/exit");
 }
 
 #[test]
 fn codex_is_interrupted_cleared_prompted_and_exited_in_vim_mode() {
-    let sandbox = Agent::Codex.sandbox();
+    let sandbox = Agent::Codex.sandbox().by_keys();
     add_to_codex_config(&sandbox, "\n[tui]\nvim_mode_default = true\n");
     is_steered_in_vim_mode(&sandbox, Player::Other(Agent::Codex), "/quit");
 }
@@ -89,7 +89,7 @@ fn gemini_is_interrupted_cleared_prompted_and_exited_in_vim_mode() {
 
 #[test]
 fn claude_gets_its_prompt_though_enter_starts_a_new_line() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::new().by_keys();
     let bind = |bindings: Value| {
         let file = json!({ "bindings": [{ "context": "Chat", "bindings": bindings }] });
         fs::write(sandbox.home().join(".claude/keybindings.json"), file.to_string()).unwrap();

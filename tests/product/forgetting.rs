@@ -282,7 +282,7 @@ fn six_hundred_cancelled_prompts_give_their_memory_back() {
 #[test]
 fn a_conversation_that_was_never_verified_is_found_by_its_words() {
     for is_held in [true, false] {
-        let sandbox = Player::Other(Agent::Codex).sandbox();
+        let sandbox = Player::Other(Agent::Codex).sandbox().by_keys();
         let (holdfast, command) =
             (sandbox.holdfast(), Player::Other(Agent::Codex).command(&sandbox));
         holdfast.hold("other", &["bash", "-c", "echo Medlar; read"]);

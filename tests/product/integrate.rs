@@ -202,9 +202,29 @@ fn a_hook_that_the_user_put_beside_ours_survives_removal() {
 }
 
 #[test]
-fn claude_code_needs_nothing_and_an_unknown_agent_lists_the_known() {
+fn claude_code_s_folder_comes_back_as_it_was() {
     let sandbox = Sandbox::new();
-    let said = sandbox.holdfast().run(&["integrate", "claude"]).exits(0).stdout;
+    let listing =
+        || sandbox.shell(sandbox.home().join(".claude"), "find . -type f | sort | xargs cksum; ls");
+    std::fs::create_dir(sandbox.home().join(".claude/plugins")).unwrap();
+    let before = listing();
+    let integrate = |more: &[&str]| {
+        sandbox.holdfast().run(&[&["integrate", "claude"], more].concat()).exits(0).stdout
+    };
+    let said = integrate(&[]);
+    assert!(
+        said.contains("files of Holdfast's own") && said.contains("holdfast@holdfast"),
+        "{said}"
+    );
+    assert_eq!(integrate(&[]), "Claude Code is already set up.\n");
+    integrate(&["--remove"]);
+    assert_eq!(listing(), before);
+}
+
+#[test]
+fn copilot_needs_nothing_and_an_unknown_agent_lists_the_known() {
+    let sandbox = Sandbox::new();
+    let said = sandbox.holdfast().run(&["integrate", "copilot"]).exits(0).stdout;
     assert!(said.starts_with("Nothing is needed"), "{said}");
     sandbox.holdfast().run(&["integrate", "vim"]).exits(2).complains("codex, gemini, opencode");
 }

@@ -30,7 +30,7 @@ fn opencode_takes_a_first_prompt_that_reaches_its_footer() {
 }
 
 fn held_agent_takes(player: Player, prompts: &[&str]) {
-    let sandbox = player.sandbox();
+    let sandbox = player.sandbox().by_keys();
     let holdfast = sandbox.holdfast();
     holdfast.run(&["integrate", player.name()]).exits(0);
     holdfast.hold("api", &["bash", "-c", &player.command(&sandbox)]);

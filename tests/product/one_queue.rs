@@ -76,7 +76,7 @@ fn a_caller_that_waits_keeps_its_place_through_restarts_and_can_be_cancelled() {
 
 #[test]
 fn a_prompt_that_is_behind_a_draft_or_held_makes_its_row_need_the_user() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::new().by_keys();
     let chat = Chat::start(&sandbox, Player::Claude);
     chat.pane.paste("half a thought");
     chat.pane.wait_text("half a thought");

@@ -10,7 +10,7 @@ use crate::support::{agent_in, mentions};
 
 #[test]
 fn a_prompt_waits_for_a_draft_and_is_held_by_an_error_a_clear_and_an_exit() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::new().by_keys();
     let chat = Chat::start(&sandbox, Player::Claude);
     let gate = Gate::default();
     chat.prompt("Fail", vec![Turn::http_error(400).held_by(&gate); 40]);

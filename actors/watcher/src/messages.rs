@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use holdfast_agents::native::{Link, Links, OpenRequest};
-use holdfast_agents::{Controls, Screen};
+use holdfast_agents::native::{Link, Links};
+use holdfast_agents::{Controls, OpenRequest, Screen};
 use holdfast_board::observation::LiveRow;
 use holdfast_board::queue::{Attempt, Report, Route};
 use holdfast_board::{Conversations, Input, Parts, ReplyTo, Request};

@@ -67,7 +67,9 @@ impl Cell {
     pub fn play(self) -> Played {
         let mut right = 0;
         let scenario = AssertUnwindSafe(|| {
+            // The plain cells have whatever control `integrate` gives, and the themed ones only keys.
             let sandbox = self.player.sandbox();
+            let sandbox = if self.is_themed { sandbox.by_keys() } else { sandbox };
             let stage = Stage::open(&sandbox, self);
             self.moments().try_for_each(|(_, moment)| moment(&stage).map(|()| right += 1))
         });

@@ -89,7 +89,7 @@ fn a_phone_is_paired_follows_a_notification_reads_answers_queues_and_comments() 
 }
 
 fn takes_nothing_that_was_not_meant(player: Player, device: Device) {
-    let sandbox = player.sandbox();
+    let sandbox = player.sandbox().by_keys();
     let chat = Chat::start(&sandbox, player);
     let server = Server::start(&sandbox);
     let browser = Browser::open(&sandbox, device, &server.url);

@@ -13,6 +13,7 @@ mod pi;
 mod qwen;
 
 use crate::definition::Definition;
+use crate::native::Interface;
 
 pub const ALL: &[Definition] = &[
     claude::DEFINITION,
@@ -31,4 +32,9 @@ pub const ALL: &[Definition] = &[
 /// The built-in agent with this word for it.
 pub fn find(kind: &str) -> Option<&'static Definition> {
     ALL.iter().find(|agent| agent.kind == kind)
+}
+
+/// The own interface of the built-in agent with this word for it.
+pub fn interface(kind: &str) -> Option<&'static Interface> {
+    find(kind)?.interface.as_ref()
 }

@@ -77,3 +77,8 @@ pub(crate) fn variable(name: &str) -> anyhow::Result<Option<PathBuf>> {
     let value = env::var_os(name).filter(|value| !value.is_empty());
     value.map(path::absolute).transpose().with_context(|| format!("cannot use {name}"))
 }
+
+/// Where Holdfast keeps the files that it starts this kind of agent with.
+pub(crate) fn start_folder(home: &Home, kind: &str) -> PathBuf {
+    home.state().join("integrations").join(kind)
+}

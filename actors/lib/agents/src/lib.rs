@@ -19,6 +19,7 @@ mod limit;
 mod mapping;
 pub mod native;
 mod neutral;
+mod overlay;
 mod own_files;
 pub mod prompt;
 mod reopening;
@@ -43,6 +44,7 @@ pub use self::adapter::{
     signal,
 };
 pub use self::definition::Definition;
+pub use self::overlay::{OpenRequest, overlay};
 pub use self::rulebook::Rulebook;
 use self::rules::Rules;
 pub use self::variables::Variables;

@@ -7,7 +7,6 @@
 mod form;
 mod links;
 mod messages;
-mod overlay;
 pub mod plugin;
 
 use futures_util::future::BoxFuture;
@@ -18,7 +17,6 @@ pub use self::form::{Form, Given};
 pub(crate) use self::form::{permission, question};
 pub use self::links::{Connection, Followed, Link, Links};
 pub use self::messages::{Command, Order, Outcome, Picture, Request, State, Window};
-pub use self::overlay::{OpenRequest, overlay};
 
 /// What is particular to one agent's own interface.
 pub struct Interface {
@@ -52,11 +50,4 @@ pub enum Pictures {
     Mentioned,
     /// It takes none, so the text names the file.
     Named,
-}
-
-impl Interface {
-    /// The interface of the built-in agent with this word for it.
-    pub fn of(kind: &str) -> Option<&'static Interface> {
-        crate::builtin::find(kind)?.interface.as_ref()
-    }
 }

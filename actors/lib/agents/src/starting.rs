@@ -9,7 +9,7 @@ use holdfast_protocol::Home;
 use holdfast_protocol::session::Status;
 use jiff::Timestamp;
 
-use crate::integration::{Edit, Reporter};
+use crate::integration::{Edit, Reporter, start_folder};
 use crate::prompt::may_be_command;
 use crate::rules::Rules;
 use crate::variables::Variables;
@@ -92,11 +92,6 @@ pub fn installed(rules: &Rules, path: &str) -> Option<PathBuf> {
     which::which_in_global(rules.program()?, Some(path)).ok()?.find(|file| file.is_absolute())
 }
 
-/// Where Holdfast keeps the files that it starts this kind of agent with.
-pub(crate) fn folder(home: &Home, kind: &str) -> PathBuf {
-    home.state().join("integrations").join(kind)
-}
-
 /// The arguments with a new path in place of `{scratch}`. Only a link reads and deletes such files.
 fn with_scratch(arguments: Vec<String>, folder: &Path, may_link: bool) -> io::Result<Vec<String>> {
     if !arguments.iter().any(|word| word.contains(SCRATCH)) {
@@ -118,7 +113,7 @@ pub fn prepare(
     let chosen = |name: &String| Some((name.clone(), Some(environment.get(name)?.clone())));
     let mut variables: Variables = rules.variables.iter().filter_map(chosen).collect();
     let start = rules.start.clone().unwrap_or_default();
-    let folder = folder(home, &rules.kind);
+    let folder = start_folder(home, &rules.kind);
     let definition = crate::builtin::find(&rules.kind);
     let Some(edits) = definition.and_then(|agent| agent.integration) else {
         return Ok((with_scratch(start.arguments, &folder, may_link)?, variables));

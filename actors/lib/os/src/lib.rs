@@ -7,7 +7,7 @@ mod linux;
 #[cfg(target_os = "macos")]
 mod macos;
 pub mod note_file;
-mod port_owner;
+pub mod port;
 mod probe;
 mod process;
 mod process_cache;
@@ -31,7 +31,6 @@ use tokio::io::unix::AsyncFd;
 pub use self::linux::*;
 #[cfg(target_os = "macos")]
 pub use self::macos::*;
-pub use self::port_owner::port_owner;
 pub use self::probe::Probe;
 pub use self::process::{Process, ProcessId};
 pub use self::process_cache::{executable, in_one_look};

@@ -118,15 +118,15 @@ impl Sequence for Instruction {
             InstructionStage::Submitting(submission) => match submission.next(seen, timer)? {
                 Delivery::Delivered | Delivery::Unchecked => Ok(true),
                 Delivery::LeftInDraft => Err(unsent("it is in the input box").into()),
-                Delivery::Unconfirmed => {
-                    let why = "the ask was refused, but the agent has not recorded the instruction";
-                    Err(Failure::failed(why).into())
-                }
+                Delivery::Unconfirmed => Err(Failure::failed(UNRECORDED_INSTRUCTION).into()),
             },
         }
     }
 }
 
-fn unsent(why: &str) -> Failure {
+pub(crate) const UNRECORDED_INSTRUCTION: &str =
+    "the ask was refused, but the agent has not recorded the instruction";
+
+pub(crate) fn unsent(why: &str) -> Failure {
     Failure::failed(format!("the ask was refused, but the instruction was not sent: {why}"))
 }

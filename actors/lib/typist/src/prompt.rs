@@ -11,7 +11,8 @@ use holdfast_protocol::steering::Delivery;
 
 use crate::snapshot::Snapshot;
 use crate::step::{
-    Action, CONFIRM_PATIENCE, Progress, REDRAW_PATIENCE, RowsWanted, Sequence, Timer, act,
+    Action, CONFIRM_PATIENCE, KEY_PATIENCE, Progress, REDRAW_PATIENCE, RowsWanted, Sequence, Timer,
+    act,
 };
 use crate::submission::Submission;
 
@@ -124,8 +125,13 @@ impl Sequence for Prompt {
             }
             Stage::Filling(before) => {
                 timer.wait_for(seen.outcome != Outcome::Pending, CONFIRM_PATIENCE)?;
+                // A plugin that is loaded anew forgets the order, and then only the screen can tell.
+                let is_lost =
+                    matches!(seen.outcome, Outcome::Unknown { .. }) && seen.input == Input::Empty;
+                timer.wait_for(!is_lost, KEY_PATIENCE)?;
                 self.stage = match seen.outcome {
                     Outcome::Refused { .. } => Stage::Permitted,
+                    _ if is_lost => Stage::Permitted,
                     _ => {
                         Stage::Submitting(Box::new(Submission::filled(&self.attempt.text, before)))
                     }

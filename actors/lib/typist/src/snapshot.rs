@@ -3,10 +3,10 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use holdfast_agents::native::{Interface, OpenRequest, Outcome};
+use holdfast_agents::native::{Interface, Outcome};
 use holdfast_agents::prompt::{letters, may_be_command};
 use holdfast_agents::rules::Rules;
-use holdfast_agents::{Controls, Input};
+use holdfast_agents::{Controls, Input, OpenRequest};
 use holdfast_board::queue::Target;
 use holdfast_os::ProcessId;
 use holdfast_protocol::session::{Ask, Session, Status};

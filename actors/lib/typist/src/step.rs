@@ -40,8 +40,9 @@ pub enum Action {
     /// Press a key that stops the turn, and hold the prompts that were queued to follow that turn.
     PressAndHoldQueue(Key),
     /// Give the agent's link an order under this id. Each snapshot from then on has its outcome.
-    /// An interruption holds the queue too.
     Order(String, Command),
+    /// Hold the prompts that were queued to follow a turn which the next order stops.
+    HoldQueue,
     /// Keep these answers to the first questions of a request.
     KeepAnswers(String, Vec<Given>),
 }

@@ -103,8 +103,8 @@ impl<S: Sequence> Typist<S> {
                 Err(Pending::Act(action)) => {
                     self.has_typed |= action.is_typing();
                     self.is_action_optional = action.is_optional();
-                    self.is_action_slow =
-                        action.is_typing() && !matches!(action, Action::Order(..));
+                    self.is_action_slow = action.is_typing()
+                        && !matches!(action, Action::Order(..) | Action::HoldQueue);
                     Step::Act(action)
                 }
             };

@@ -2,9 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use holdfast_agents::AgentState;
-use holdfast_agents::Input;
-use holdfast_agents::native::{Command, Interface, Link, Outcome, Request, State, overlay};
+use holdfast_agents::native::{Command, Link, Outcome, Request, State};
+use holdfast_agents::{AgentState, Input, overlay};
 use holdfast_board::queue::{Attempt, Report, Route};
 use holdfast_protocol::session::{Agent, Ask, AskKind, AskOption, Identity, Status};
 use holdfast_protocol::steering::{Choice, Delivery, Response};
@@ -18,7 +17,7 @@ const INSTANCE: &str = "plugin";
 
 /// An idle agent with a link. With no `input` it has no pane.
 fn linked(kind: &str, input: Option<Input>) -> Snapshot {
-    let interface = Interface::of(kind).unwrap();
+    let interface = holdfast_agents::builtin::interface(kind).unwrap();
     let mut seen = Snapshot {
         agent: Some(Default::default()),
         has_keyboard: true,
@@ -64,6 +63,7 @@ fn run<S: Sequence>(
                     Action::Order(_, command) => json!(command)["kind"].as_str().map(str::to_owned),
                     Action::Paste(_) => Some("paste".to_owned()),
                     Action::KeepAnswers(..) => Some("keep".to_owned()),
+                    Action::HoldQueue => Some("hold".to_owned()),
                     Action::ReadRows(_) => None,
                     _ => Some("key".to_owned()),
                 });

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use holdfast_agents::native::{Interface, Link, Links, OpenRequest, overlay};
-use holdfast_agents::{Adapter, AgentState, Controls, Follower, Screen, View, signal};
+use holdfast_agents::native::{Link, Links};
+use holdfast_agents::{
+    Adapter, AgentState, Controls, Follower, OpenRequest, Screen, View, builtin, overlay, signal,
+};
 use holdfast_board::observation::{Observation, ObservedAgent};
 use holdfast_board::published;
 use holdfast_git::Checkout;
@@ -300,7 +302,8 @@ impl Session {
         }
         let mut state = agent.follower.observe(&view)?;
         agent.request = agent.link.as_ref().and_then(|link| overlay(&mut state, link, has_pane));
-        let linkable = Interface::of(&state.kind).filter(|_| !state.is_linked && !links.is_off());
+        let linkable =
+            builtin::interface(&state.kind).filter(|_| !state.is_linked && !links.is_off());
         state.control_hint = linkable.map(|interface| interface.hint.to_owned());
         if let Some(found) = state.resuming.resume.take() {
             if found != agent.resume.0 {

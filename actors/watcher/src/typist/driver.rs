@@ -2,8 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use holdfast_agents::Input;
-use holdfast_agents::native::{Command, Interface};
+use holdfast_agents::{Input, builtin};
 use holdfast_board::Input as BoardInput;
 use holdfast_panes::{Capture, PaneAccess};
 use holdfast_protocol::session::SessionId;
@@ -107,8 +106,10 @@ impl Driver {
     ) -> Result<(), Failure> {
         match action {
             Action::AskPermit(position, route) => {
+                // The instruction that follows a refusal is no entry of the queue.
+                let Some(permit) = permit else { return Ok(()) };
                 let (reply, granted) = oneshot::channel();
-                let _ = permit.as_ref().map(|permit| permit.try_send((position, route, reply)));
+                let _ = permit.try_send((position, route, reply));
                 if timeout(PERMIT_PATIENCE, granted).await != Ok(Ok(true)) {
                     return Err(Failure::failed("the store has not recorded that typing begins"));
                 }
@@ -133,11 +134,9 @@ impl Driver {
                 self.hold_queue().await;
             }
             Action::Order(id, command) => {
-                if command == Command::Interrupt {
-                    self.hold_queue().await;
-                }
                 wanted.orders.give(&self.actors.links, seen, id, command).await;
             }
+            Action::HoldQueue => self.hold_queue().await,
             Action::KeepAnswers(request, given) => {
                 self.actors.links.keep_answers(seen.agent.unwrap_or_default(), request, given)
             }
@@ -170,7 +169,7 @@ impl Driver {
         }
         let (styled, obstacle) =
             capture.map(|Capture { styled, obstacle, .. }| (styled, obstacle)).unwrap_or_default();
-        let interface = session.agent.as_ref().and_then(|agent| Interface::of(&agent.kind));
+        let interface = session.agent.as_ref().and_then(|agent| builtin::interface(&agent.kind));
         let link = seen.link.zip(interface).map(|(link, interface)| LinkView {
             interface,
             instance: link.instance,

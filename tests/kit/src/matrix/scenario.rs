@@ -184,7 +184,10 @@ fn labels(ask: &Value) -> Vec<&str> {
 fn a_draft_is_refused(stage: &Stage<'_>) -> Result<(), Misreading> {
     stage.pane.paste(DRAFT);
     stage.pane.wait_text(DRAFT);
-    stage.refuses_a_prompt("draft")?;
+    let board = stage.pane.sandbox().holdfast().board();
+    if board.named(NAME).is_some_and(|row| row["control"] == "keys") {
+        stage.refuses_a_prompt("draft")?;
+    }
     stage.pane.press(Key::Ctrl('u'));
     wait_for("the draft to go", || stage.pane.screen(), |screen| !screen.contains(DRAFT));
     Ok(())

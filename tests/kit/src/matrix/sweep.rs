@@ -107,7 +107,7 @@ impl Cell {
     pub fn sweep(self, prompts: &[String]) -> Swept {
         let mut delivered = 0;
         let send_all = AssertUnwindSafe(|| {
-            let sandbox = self.player.sandbox();
+            let sandbox = self.player.sandbox().by_keys();
             sandbox.holdfast().start();
             sandbox.holdfast().run(&["integrate", self.player.name()]).exits(0);
             let pane = Tmux::new(&sandbox).session(NAME);

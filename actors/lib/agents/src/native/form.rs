@@ -27,8 +27,9 @@ impl From<Vec<Ask>> for Form {
 pub enum Given {
     /// The places of the chosen options, from 0.
     Options(Vec<usize>),
-    /// A question's answer, or the instruction with which anything else is refused.
+    /// The user's own answer to a question.
     Words(String),
+    /// Closes a question, and refuses anything else.
     Cancel,
 }
 
@@ -43,7 +44,7 @@ impl Given {
         let label = |place: &usize| Some(ask.options.get(*place)?.label.clone());
         match self {
             Given::Options(places) => places.iter().filter_map(label).collect(),
-            Given::Words(words) => vec![words.clone()],
+            Given::Words(words) => vec![words.trim_end().to_owned()],
             Given::Cancel => Vec::new(),
         }
     }

@@ -85,6 +85,7 @@ impl Links {
         let (orders, offers) = mpsc::channel(MAX_WAITING_ORDERS);
         let link = Link { instance, state: state.into(), ..Link::default() };
         let own = orders.downgrade();
+        tracing::info!("process {} has a link", process.pid);
         self.change(process, |table| {
             table.announced.insert(process);
             table.entries.insert(process, Entry { link, outcomes: Vec::new(), orders });

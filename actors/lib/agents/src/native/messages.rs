@@ -15,7 +15,8 @@ pub struct State {
     /// Absent where the agent's own files or its screen give it.
     pub status: Option<Status>,
     pub conversation: Option<String>,
-    pub was_interrupted: bool,
+    /// When a turn was last stopped, for an agent whose transcript may not say so.
+    pub stopped_at: Option<Timestamp>,
     /// Why no prompt can be given through the link now.
     pub refusal: Option<String>,
     /// What its dialogs ask, the one on the screen first.

@@ -2,15 +2,18 @@
 
 use std::time::Duration;
 
-use holdfast_agents::native::{Command, Given, OpenRequest, Outcome};
-use holdfast_agents::prompt;
-use holdfast_protocol::session::{Ask, AskKind};
-use holdfast_protocol::steering::{Answered, Response};
+use holdfast_agents::native::{Command, Given, Outcome};
+use holdfast_agents::{OpenRequest, prompt};
+use holdfast_board::queue::{Attempt, Report, Target};
+use holdfast_protocol::session::{Ask, AskKind, Status};
+use holdfast_protocol::steering::{Answered, Delivery, Response};
 use holdfast_protocol::{Failure, Obstacle, Progress as Typed, text};
 
+use super::prompt::LinkedPrompt;
 use crate::answer::{Answer, LABEL_CHARS};
+use crate::own_words::{UNRECORDED_INSTRUCTION, unsent};
 use crate::snapshot::Snapshot;
-use crate::step::{Action, KEY_PATIENCE, Progress, Sequence, Timer, act};
+use crate::step::{Action, KEY_PATIENCE, Pending, Progress, Sequence, Timer, act};
 
 const DIALOG_STAYS: &str = "its terminal still shows the dialog; press Esc there";
 
@@ -19,15 +22,19 @@ pub struct LinkedAnswer {
     response: Response,
     order: String,
     answered: Answered,
+    /// The prompt that is to follow a refusal.
+    instruction: Option<Attempt>,
     stage: Stage,
 }
 
 enum Stage {
     Choosing,
     Keys(Box<Answer>),
+    Holding(Command),
     Ordered,
     /// The answer has counted, and the row has yet to show that.
     Counted,
+    Instructing(Box<LinkedPrompt>),
 }
 
 impl LinkedAnswer {
@@ -35,7 +42,7 @@ impl LinkedAnswer {
     pub fn new(id: &str, response: &Response, order: String) -> LinkedAnswer {
         let answered = Answered { confirmed: true, ..Answered::default() };
         let (id, response) = (id.to_owned(), response.clone());
-        LinkedAnswer { id, response, order, answered, stage: Stage::Choosing }
+        LinkedAnswer { id, response, order, answered, instruction: None, stage: Stage::Choosing }
     }
 
     /// The response as the link takes it, and its label. `None` is an option that only keys reach.
@@ -46,7 +53,7 @@ impl LinkedAnswer {
                 let words = prompt::cleaned(words, shown.kind == AskKind::Question)?;
                 let lead = if shown.kind == AskKind::Question { "" } else { "no, and: " };
                 let label = format!("{lead}{}", text::line(&words, LABEL_CHARS));
-                Some((Given::Words(words.trim_end().to_owned()), label))
+                Some((Given::Words(words), label))
             }
             Response::Choose { choice, allow_cut } => {
                 let places = choice.places(shown)?;
@@ -74,6 +81,15 @@ impl LinkedAnswer {
             return self.next(seen, timer);
         };
         let OpenRequest { id, is_last, is_inferred, body, reply, .. } = request;
+        let given = match given {
+            Given::Words(text) if shown.kind != AskKind::Question => {
+                let conversation = seen.session.identity.conversation.clone();
+                let target = seen.agent.map(|process| Target { process, conversation });
+                self.instruction = Some(Attempt { text, target, ..Attempt::default() });
+                Given::Cancel
+            }
+            given => given,
+        };
         let is_complete = *is_last || given == Given::Cancel;
         let all = [request.given.clone(), vec![given]].concat();
         self.answered.label = label;
@@ -82,13 +98,17 @@ impl LinkedAnswer {
             self.stage = Stage::Counted;
             return act(Action::KeepAnswers(id.clone(), all));
         }
-        self.stage = Stage::Ordered;
         let command = Command::Answer { request: id.clone(), reply: reply(body, &all) };
-        act(Action::Order(self.order.clone(), command))
+        self.stage = Stage::Holding(command);
+        if all.last() == Some(&Given::Cancel) {
+            act(Action::HoldQueue)
+        } else {
+            self.next(seen, timer)
+        }
     }
 }
 
-fn gone(why: &str) -> crate::step::Pending {
+fn gone(why: &str) -> Pending {
     Failure::not_typed(why).into()
 }
 
@@ -120,6 +140,11 @@ impl Sequence for LinkedAnswer {
         match (&mut self.stage, &seen.outcome) {
             (Stage::Choosing, _) => self.choose(seen, timer),
             (Stage::Keys(keys), _) => keys.next(seen, timer),
+            (Stage::Holding(command), _) => {
+                let order = Action::Order(self.order.clone(), command.clone());
+                self.stage = Stage::Ordered;
+                act(order)
+            }
             (Stage::Ordered, Outcome::Pending) => {
                 timer.wait_for(false, Duration::MAX)?;
                 not_known("its agent has not said")
@@ -136,9 +161,29 @@ impl Sequence for LinkedAnswer {
             }
             (Stage::Ordered, Outcome::Done { .. }) => timer.enter(&mut self.stage, Stage::Counted),
             (Stage::Counted, _) => {
-                timer.wait_for(!seen.has_ask(&self.id), KEY_PATIENCE)?;
-                Ok(self.answered.clone())
+                let is_ready = self.instruction.is_none() || seen.session.status == Status::Idle;
+                timer.wait_for(is_ready && !seen.has_ask(&self.id), KEY_PATIENCE)?;
+                let Some(attempt) = self.instruction.take() else {
+                    return Ok(self.answered.clone());
+                };
+                // Refusing a subagent's call leaves the main turn running, and the words then join that.
+                let attempt = Attempt {
+                    mid_turn: seen.session.status != Status::Idle
+                        || seen.session.has_agents_running(),
+                    ..attempt
+                };
+                let prompt = LinkedPrompt::new(&attempt, Vec::new(), format!("{}+", self.order));
+                timer.enter(&mut self.stage, Stage::Instructing(Box::new(prompt)))
             }
+            (Stage::Instructing(prompt), _) => match prompt.next(seen, timer) {
+                Ok(Report::Typed(Delivery::Delivered)) => Ok(self.answered.clone()),
+                Ok(Report::Typed(Delivery::LeftInDraft)) => {
+                    Err(unsent("it is in the input box").into())
+                }
+                Ok(_) => Err(Failure::failed(UNRECORDED_INSTRUCTION).into()),
+                Err(Pending::Failed(why)) => Err(unsent(&why.message).into()),
+                Err(pending) => Err(pending),
+            },
         }
     }
 }

@@ -19,6 +19,7 @@ pub struct LinkedInterrupt {
 enum Stage {
     Choosing,
     Keys(Box<Interrupt>),
+    Holding,
     Ordered,
 }
 
@@ -41,7 +42,11 @@ impl Sequence for LinkedInterrupt {
         match (&mut self.stage, &seen.outcome) {
             (Stage::Choosing, _) if seen.link.is_some() => {
                 has_turn(seen).map_err(Failure::not_typed)?;
-                (self.shells, self.stage) = (shells(seen), Stage::Ordered);
+                (self.shells, self.stage) = (shells(seen), Stage::Holding);
+                return act(Action::HoldQueue);
+            }
+            (Stage::Holding, _) => {
+                self.stage = Stage::Ordered;
                 return act(Action::Order(self.order.clone(), Command::Interrupt));
             }
             (Stage::Choosing, _) => {

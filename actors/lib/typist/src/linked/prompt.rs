@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use holdfast_agents::native::{Command, EmptyBox, Interface, Outcome, Picture, Pictures};
+use holdfast_agents::builtin;
+use holdfast_agents::native::{Command, EmptyBox, Outcome, Picture, Pictures};
 use holdfast_agents::prompt::{is_command, naming_pictures};
 use holdfast_board::queue::{Attempt, Mode, Report, Route};
 use holdfast_protocol::steering::Delivery;
@@ -48,7 +49,8 @@ impl LinkedPrompt {
     }
 
     fn text_naming_pictures(&self, seen: &Snapshot) -> String {
-        let interface = seen.session.agent.as_ref().and_then(|agent| Interface::of(&agent.kind));
+        let interface =
+            seen.session.agent.as_ref().and_then(|agent| builtin::interface(&agent.kind));
         let how = interface.map_or(Pictures::Named, |interface| interface.pictures);
         naming_pictures(&self.attempt.text, &self.pictures, how)
     }

@@ -236,9 +236,8 @@ impl Registered {
     fn observe(&mut self, process: ProcessId, view: &View) -> AgentState {
         self.read_transcript();
         // Claude Code records nothing when its plugin ends a turn.
-        let is_stopped = view.link.is_some_and(|link| link.was_interrupted);
-        if is_stopped && self.digest.in_turn && self.entry.is_at_rest_since(self.digest.turn_began)
-        {
+        let stopped_at = view.link.and_then(|link| link.stopped_at);
+        if self.digest.in_turn && stopped_at.is_some() && stopped_at >= self.digest.turn_began {
             self.digest.take(Row { entries: vec![Said::Interrupted], ..Row::default() });
         }
         let (entry, digest) = (&self.entry, &self.digest);

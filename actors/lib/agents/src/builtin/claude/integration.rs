@@ -64,12 +64,9 @@ pub fn edits() -> anyhow::Result<Vec<Edit>> {
         move |text: &str, _: &Reporter| add(text, &root)
     };
     edits.extend([
-        // Claude Code itself copies the marketplace to this file.
-        Edit::new(
-            home.join("plugins/known_marketplaces.json"),
-            |text, _| Ok(text.to_owned()),
-            |text| jsonc::unset(text, &[MARKETPLACE]),
-        ),
+        Edit::new(home.join("plugins/known_marketplaces.json"), with_root(record), |text| {
+            jsonc::unset(text, &[MARKETPLACE])
+        }),
         Edit::new(home.join("settings.json"), with_root(enable), disable),
         Edit::new(home.join("plugins/installed_plugins.json"), with_root(install), uninstall),
     ]);
@@ -89,8 +86,23 @@ fn ensure(text: String, keys: &[&str], value: Value) -> anyhow::Result<String> {
     }
 }
 
+fn source(root: &Path) -> anyhow::Result<Value> {
+    Ok(json!({"source": "directory", "path": serde_json::to_value(root)?}))
+}
+
+/// Claude Code would add this entry at its next start, and then load the plugins a second time.
+fn record(text: &str, root: &Path) -> anyhow::Result<String> {
+    let source = source(root)?;
+    if jsonc::get(text, &[MARKETPLACE, "source"])?.as_ref() == Some(&source) {
+        return Ok(text.to_owned());
+    }
+    let now = format!("{:.3}", jiff::Timestamp::now());
+    let entry = json!({"installLocation": source["path"], "source": source, "lastUpdated": now});
+    jsonc::set(text, &[MARKETPLACE], entry)
+}
+
 fn enable(text: &str, root: &Path) -> anyhow::Result<String> {
-    let source = json!({"source": {"source": "directory", "path": serde_json::to_value(root)?}});
+    let source = json!({ "source": source(root)? });
     let mut text = ensure(text.to_owned(), &["extraKnownMarketplaces", MARKETPLACE], source)?;
     let is_enabled = |plugin: &&str| {
         jsonc::get(&text, &["enabledPlugins", &id(plugin)]).is_ok_and(|it| it == Some(json!(true)))

@@ -113,11 +113,6 @@ impl Entry {
         time(self.status_updated_at)
     }
 
-    /// Whether it has become idle after this moment.
-    pub fn is_at_rest_since(&self, moment: Option<Timestamp>) -> bool {
-        matches!(self.status.as_deref(), Some("idle" | "shell")) && self.status_changed() >= moment
-    }
-
     /// When this conversation was last prompted in this process.
     pub fn prompted(&self) -> Option<Timestamp> {
         time(self.prompted_at.filter(|_| self.prompted_at >= self.session_since))

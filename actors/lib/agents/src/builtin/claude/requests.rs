@@ -93,10 +93,7 @@ pub fn reply(body: &Value, given: &[Given]) -> Value {
             input["answers"] = answers.into();
             json!({"behavior": "allow", "updatedInput": input})
         }
-        Given::Words(words) => {
-            json!({"behavior": "deny", "message": format!("{REFUSAL} The user said:\n{words}")})
-        }
-        Given::Options(_) => {
+        _ => {
             let chosen = last.place().filter(|place| *place < options.len());
             options.swap_remove(chosen.unwrap_or(options.len() - 1)).1
         }

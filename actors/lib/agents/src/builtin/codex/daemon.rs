@@ -139,7 +139,7 @@ impl Daemon {
         let port =
             server["httpOrigin"].as_str()?.strip_prefix("http://127.0.0.1:")?.parse().ok()?;
         known.port_tries_left = 0;
-        known.terminal = task::blocking(move || holdfast_os::port_owner(port)).await;
+        known.terminal = task::blocking(move || holdfast_os::port::owner(port)).await;
         known.terminal.inspect(|terminal| self.links.announce(*terminal))
     }
 

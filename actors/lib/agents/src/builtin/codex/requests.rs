@@ -21,18 +21,11 @@ const NO_OPTION: &str = "None of the above";
 /// What answers a request.
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
-    /// `then` is a prompt for after the turn that a refusal ends.
-    Decide {
-        decision: Value,
-        approves: bool,
-        then: Option<String>,
-    },
+    Decide { decision: Value, approves: bool },
     Answers(Value),
     Interrupt,
     Implement,
-    KeepPlanning {
-        then: Option<String>,
-    },
+    KeepPlanning,
 }
 
 /// Each decision that is offered, with the terminal's label for it and whether it approves.
@@ -138,15 +131,16 @@ pub fn form(body: &Value) -> Option<Form> {
 
 pub fn reply(body: &Value, given: &[Given]) -> Value {
     let last = given.last().unwrap_or(&Given::Cancel);
-    let then = if let Given::Words(words) = last { Some(words.clone()) } else { None };
     json!(match body["method"].as_str() {
         Some(PLAN) if last.place() == Some(0) => Reply::Implement,
-        Some(PLAN) => Reply::KeepPlanning { then },
+        Some(PLAN) => Reply::KeepPlanning,
         Some(QUESTION) if *last == Given::Cancel => Reply::Interrupt,
         Some(QUESTION) => {
             let answer = |(asked, given): (&Value, &Given)| {
                 let words = match given {
-                    Given::Words(words) => vec![NO_OPTION.into(), format!("user_note: {words}")],
+                    Given::Words(words) => {
+                        vec![NO_OPTION.into(), format!("user_note: {}", words.trim_end())]
+                    }
                     _ => given.labels(&question(asked, false)),
                 };
                 (string(&asked["id"]), json!({ "answers": words }))
@@ -155,8 +149,8 @@ pub fn reply(body: &Value, given: &[Given]) -> Value {
             Reply::Answers(questions.zip(given).map(answer).collect::<Map<_, _>>().into())
         }
         _ => match last.place().and_then(|place| decisions(body).into_iter().nth(place)) {
-            Some((decision, _, approves)) => Reply::Decide { decision, approves, then },
-            None => Reply::Decide { decision: json!("cancel"), approves: false, then },
+            Some((decision, _, approves)) => Reply::Decide { decision, approves },
+            None => Reply::Decide { decision: json!("cancel"), approves: false },
         },
     })
 }

@@ -51,7 +51,6 @@ pub fn reply(body: &Value, given: &[Given]) -> Value {
                 given.iter().zip(&asks).map(|(one, ask)| one.labels(ask)).collect();
             json!({ "answers": answers })
         }
-        (false, Given::Words(words)) => json!({"reply": "reject", "message": words}),
         (false, last) => {
             let chosen = last.place().and_then(|place| options(body).nth(place));
             json!({"reply": chosen.map_or("reject", |(_, reply)| reply)})

@@ -13,10 +13,10 @@ use holdfast_runtime::actor::Task;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
+use crate::integration::start_folder;
 use crate::json::{string, text_of};
 use crate::native::{Command, Connection, Links, Outcome, Request, State};
 use crate::prompt::{is_command, is_recorded_as};
-use crate::starting;
 
 const POLL_PERIOD: Duration = Duration::from_millis(200);
 /// How long Qwen Code has to show that it has read a command. It is less than the typist waits.
@@ -25,7 +25,7 @@ const PATIENCE: Duration = Duration::from_secs(15);
 const ORPHANS_KEPT_FOR: Duration = Duration::from_secs(60 * 60);
 
 pub async fn connect(links: Links, home: Home) {
-    let (folder, mut followed) = (starting::folder(&home, "qwen"), links.followed());
+    let (folder, mut followed) = (start_folder(&home, "qwen"), links.followed());
     let mut known: HashMap<ProcessId, Option<(PathBuf, Task)>> = HashMap::new();
     links.end_search();
     while followed.changed().await.is_ok() {
@@ -191,15 +191,12 @@ impl Files {
                     let response =
                         Some(&event["response"]).filter(|it| it["request_id"] == request)?;
                     Some(match &response["response"]["allowed"] {
-                        allowed if *allowed == reply["allowed"] => Outcome::DONE,
+                        allowed if *allowed == reply => Outcome::DONE,
                         allowed => Outcome::Lost { was_approved: allowed.as_bool() },
                     })
                 };
-                let answer = json!({"type": "confirmation_response", "request_id": request, "allowed": reply["allowed"]});
-                match (self.command(answer, judge).await, reply["then"].as_str()) {
-                    (Outcome::DONE, Some(text)) => self.submit(order, text).await,
-                    (outcome, _) => outcome,
-                }
+                let answer = json!({"type": "confirmation_response", "request_id": request, "allowed": reply});
+                self.command(answer, judge).await
             }
             _ => Outcome::refused("Qwen Code takes that only in its own terminal"),
         }

@@ -23,10 +23,6 @@ pub fn form(body: &Value) -> Option<Form> {
     Some(vec![permission(format!("{tool}: {subject}"), detail, labels)].into())
 }
 
-/// `then` is a prompt to send after a refusal.
 pub fn reply(_: &Value, given: &[Given]) -> Value {
-    match given.last() {
-        Some(Given::Words(words)) => json!({"allowed": false, "then": words}),
-        last => json!({"allowed": last.and_then(Given::place) == Some(0)}),
-    }
+    json!(given.last().and_then(Given::place) == Some(0))
 }

@@ -15,8 +15,8 @@ interface State {
   status?: "idle" | "working" | "waiting";
   /** The conversation on the screen, if there is one yet. */
   conversation?: string;
-  /** Whether the last turn was stopped before its end. */
-  was_interrupted?: boolean;
+  /** When a turn was last stopped, for an agent whose transcript may not say so. */
+  stopped_at?: string;
   /** Why no prompt can be given in this way now, as the end of a sentence that the user reads. */
   refusal?: string;
   /** What the agent's dialogs ask, the one on the screen first. A `body` is in the agent's own form. */

@@ -164,7 +164,7 @@ interface Claude {
 interface Kept {
   /** The main conversation's running turn. */
   turnId?: string;
-  wasInterrupted?: boolean;
+  stoppedAt?: string;
   /** Whether the user has pressed Esc, and sent nothing since. */
   isStopped?: boolean;
 }

@@ -114,35 +114,25 @@ impl Follower {
         let Some(request) = open.find(|request| request_id(request) == id) else {
             return Outcome::refused("that ask has gone");
         };
-        let (outcome, then) = match reply {
-            Reply::Decide { decision, approves, then } => {
+        match reply {
+            Reply::Decide { decision, approves } => {
                 self.rpc.respond(&request["id"], json!({ "decision": decision }));
-                let outcome = match self.was_approved(&request["params"]).await {
+                match self.was_approved(&request["params"]).await {
                     Some(was_approved) if was_approved == approves => Outcome::DONE,
                     Some(other) => Outcome::Lost { was_approved: Some(other) },
                     None => Outcome::unknown("Codex has not shown what became of it"),
-                };
-                (outcome, then)
+                }
             }
             Reply::Answers(answers) => {
                 self.rpc.respond(&request["id"], json!({ "answers": answers }));
-                (self.compare_answers(&string(&request["params"]["itemId"]), &answers).await, None)
+                self.compare_answers(&string(&request["params"]["itemId"]), &answers).await
             }
-            Reply::Interrupt => (self.interrupt().await, None),
-            Reply::Implement => (self.implement_plan(order).await, None),
-            Reply::KeepPlanning { then } => {
+            Reply::Interrupt => self.interrupt().await,
+            Reply::Implement => self.implement_plan(order).await,
+            Reply::KeepPlanning => {
                 self.thread.plan = None;
-                (Outcome::DONE, then)
+                Outcome::DONE
             }
-        };
-        let Some(text) = then.filter(|_| outcome == Outcome::DONE) else { return outcome };
-        // Refusing a subagent's call leaves the main turn running, and the words then join that.
-        if request["params"]["threadId"] == self.thread.id {
-            self.wait_for(PATIENCE, |thread| (!thread.is_in_turn()).then_some(())).await;
-        }
-        match self.start_turn(order, json!({ "input": input(&text, &[]) })).await {
-            Outcome::Done { .. } => Outcome::DONE,
-            _ => Outcome::unknown("it was refused, but Codex has not taken the instruction"),
         }
     }
 

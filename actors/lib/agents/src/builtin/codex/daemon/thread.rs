@@ -20,7 +20,6 @@ pub struct Thread {
     pub mode: Value,
     /// The turn that is running.
     pub turn: Option<String>,
-    was_interrupted: bool,
     /// The daemon's open requests.
     pub requests: Vec<Value>,
     /// The last turn's id and its plan, until something is done about that.
@@ -98,8 +97,7 @@ impl Thread {
     /// Takes the latest turn, with whatever items it lists.
     pub fn take_turn(&mut self, turn: &Value) {
         self.turn = (turn["status"] == "inProgress").then(|| string(&turn["id"]));
-        self.was_interrupted = turn["status"] == "interrupted";
-        self.plan.take_if(|(of, _)| turn["id"] != *of || self.was_interrupted);
+        self.plan.take_if(|(of, _)| turn["id"] != *of || turn["status"] == "interrupted");
         for item in items(&turn["items"]) {
             self.take_item(item);
             self.take_plan(item, &turn["id"], turn["status"] == "completed");
@@ -144,10 +142,9 @@ impl Thread {
         State {
             status: Some(status),
             conversation: Some(self.id.clone()),
-            was_interrupted: self.was_interrupted,
-            refusal: None,
             requests: open.into_iter().chain(self.plan_request()).map(request).collect(),
             limits,
+            ..State::default()
         }
     }
 }

@@ -30,7 +30,6 @@ export class Screen {
     return {
       status: isWaiting ? "waiting" : isWorking ? "working" : "idle",
       conversation,
-      was_interrupted: !isWorking && this.#wasInterrupted(),
       refusal: this.box.refusal(),
       requests: asks.map((ask) => ({ id: ask.id, body: { ...ask, ...this.#callOf(ask) } })),
     };
@@ -87,12 +86,6 @@ export class Screen {
       .find((part) => part.type === "tool" && part.callID === tool.callID);
     if (call?.type !== "tool" || call.state.status === "pending") return undefined;
     return { tool_name: call.tool, input: call.state.input };
-  }
-
-  #wasInterrupted() {
-    const reply = this.messages().findLast(({ role }) => role === "assistant");
-    // A turn ends at a call only if the user has rejected that call.
-    return reply?.error ? reply.error.name === "MessageAbortedError" : reply?.finish === "tool-calls";
   }
 
   /** @param {string} id @returns {string} */

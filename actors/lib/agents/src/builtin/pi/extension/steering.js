@@ -13,7 +13,6 @@ const refused = (reason) => ({ result: "refused", reason });
 export class Steering {
   #hasDialog = false;
   #isSummarizing = false;
-  #wasInterrupted = false;
   #isPrompting = false;
   /** Counts of the prompts that extensions have given pi, and of all that have entered the conversation. */
   #inputs = 0;
@@ -36,7 +35,8 @@ export class Steering {
     for (const name of ["session_compact", "session_compact_failed", "session_tree", "agent_start"]) {
       on(name, () => (this.#isSummarizing = false));
     }
-    on("agent_settled", ({ aborted }) => (this.#wasInterrupted = !!aborted));
+    // The end of a turn changes only what `context` says.
+    on("agent_settled", () => {});
     on("input", ({ source }) => source === "extension" && this.#inputs++);
     on("message_end", ({ message }) => message?.role === "user" && this.#prompts++);
   }
@@ -47,7 +47,6 @@ export class Steering {
     return {
       status: this.#hasDialog ? "waiting" : isIdle ? "idle" : "working",
       conversation: this.context.sessionManager.getSessionId(),
-      was_interrupted: isIdle && this.#wasInterrupted,
       refusal: this.#refusal(),
     };
   }

@@ -11,7 +11,6 @@ interface PiContext {
 
 /** Each kind of event has only some of these. */
 interface PiEvent {
-  aborted?: boolean;
   message?: { role: string };
   reason?: string;
   source?: string;

@@ -67,7 +67,7 @@ function assemble(claude, pid) {
     isClosed: () => !plugin || !isInstalled,
     state: () => ({
       conversation: session.conversation,
-      was_interrupted: session.kept.wasInterrupted ?? false,
+      stopped_at: session.kept.stoppedAt,
       refusal: session.refusal,
       requests: requests.list(),
       limits: session.limits.map(({ kind, percentUsed, resetsAt }) => ({
@@ -137,7 +137,7 @@ function followSession(on) {
   });
   on("session.end", async (_$, e, next) => {
     if (e.reason === "clear" || e.reason === "resume") {
-      plugin?.session.keep({ turnId: undefined, wasInterrupted: false });
+      plugin?.session.keep({ turnId: undefined, stoppedAt: undefined });
       awaitConversation(e.sessionId).catch(() => {});
     } else if (e.reason !== "logout") {
       const relays = plugin?.relays;
@@ -162,14 +162,14 @@ function followSession(on) {
   });
   on("turn.start", (_$, e, next) => {
     if (e.agentId) return next(e);
-    plugin?.session.keep({ turnId: e.turnId, wasInterrupted: false });
+    plugin?.session.keep({ turnId: e.turnId, stoppedAt: undefined });
     plugin?.prompts.turnStarted();
     return next(e);
   });
   on("turn.complete", (_$, e, next) => {
     plugin?.requests.turnEnded(e.agentId);
     if (e.agentId) return next(e);
-    plugin?.session.keep({ turnId: undefined, wasInterrupted: e.isAborted });
+    plugin?.session.keep({ turnId: undefined, stoppedAt: e.isAborted ? new Date().toISOString() : undefined });
     plugin?.prompts.turnEnded();
     return next(e);
   });

@@ -6,11 +6,9 @@ use holdfast_protocol::session::{Ask, AskKind, Status};
 use holdfast_protocol::usage::PlanLimit;
 use serde_json::Value;
 
-use super::Interface;
-use super::form::{Form, Given};
-use super::links::Link;
-use super::messages::Window;
 use crate::adapter::{AgentState, signal};
+use crate::builtin;
+use crate::native::{Form, Given, Link, Window};
 
 /// The request behind a row's ask, for the link to answer.
 #[derive(Clone)]
@@ -28,7 +26,7 @@ pub struct OpenRequest {
 
 /// Gives the request behind the ask that `seen` then has, if the link can answer that.
 pub fn overlay(seen: &mut AgentState, link: &Link, has_screen: bool) -> Option<OpenRequest> {
-    let interface = Interface::of(&seen.kind)?;
+    let interface = builtin::interface(&seen.kind)?;
     let state = &link.state;
     seen.is_linked = true;
     seen.signals.push(signal("link", state.status.map_or("open", Status::name), None));
@@ -37,7 +35,6 @@ pub fn overlay(seen: &mut AgentState, link: &Link, has_screen: bool) -> Option<O
         hold_back(seen);
         return None;
     }
-    seen.was_interrupted |= state.was_interrupted && seen.status == Status::Idle;
     let request = state.requests.first();
     let Some((request, form)) = request.and_then(|it| Some((it, (interface.form)(&it.body)?)))
     else {

@@ -4,7 +4,7 @@ use crate::ProcessId;
 
 /// The process of this user that listens on `port` of 127.0.0.1.
 #[cfg(target_os = "linux")]
-pub fn port_owner(port: u16) -> Option<ProcessId> {
+pub fn owner(port: u16) -> Option<ProcessId> {
     const LISTENING: &str = "0A";
     let address = format!("{:08X}:{port:04X}", u32::from_ne_bytes([127, 0, 0, 1]));
     let table = std::fs::read_to_string("/proc/net/tcp").ok()?;
@@ -26,7 +26,7 @@ pub fn port_owner(port: u16) -> Option<ProcessId> {
 
 /// The process of this user that listens on `port` of 127.0.0.1.
 #[cfg(target_os = "macos")]
-pub fn port_owner(port: u16) -> Option<ProcessId> {
+pub fn owner(port: u16) -> Option<ProcessId> {
     let user = rustix::process::geteuid().as_raw().to_string();
     let listed = std::process::Command::new("/usr/sbin/lsof")
         .args(["-nPt", "-a", "-u", &user, &format!("-iTCP@127.0.0.1:{port}"), "-sTCP:LISTEN"])
@@ -42,7 +42,7 @@ mod tests {
     #[test]
     fn our_own_listener_is_ours() {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        let owner = port_owner(listener.local_addr().unwrap().port());
+        let owner = owner(listener.local_addr().unwrap().port());
         assert_eq!(owner, ProcessId::of(std::process::id()));
     }
 }
