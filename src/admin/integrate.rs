@@ -15,6 +15,10 @@ use self::originals::Originals;
 use crate::output::{BOLD, DIM, Output, PLAIN};
 use crate::present::words;
 
+/// Of a longer file that is made or deleted whole, which is a plugin, the text shows only the start.
+const MAX_WHOLE_FILE_LINES: usize = 100;
+const HEAD_LINES: usize = 5;
+
 /// Set an agent up to name its conversation, and to be steered in any terminal
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  holdfast integrate codex --dry-run")]
@@ -108,5 +112,10 @@ fn coloured(change: &Change) -> String {
         };
         format!("{style}{line}{style:#}\n")
     };
-    text::plain(&change.diff()).lines().enumerate().map(line).collect::<String>() + "\n"
+    let diff = text::plain(&change.diff());
+    let count = diff.lines().count();
+    let shown =
+        if change.is_of_whole_file() && count > MAX_WHOLE_FILE_LINES { HEAD_LINES } else { count };
+    let rest = (shown < count).then(|| format!("{DIM}… and {} more lines{DIM:#}\n", count - shown));
+    diff.lines().take(shown).enumerate().map(line).chain(rest).collect::<String>() + "\n"
 }

@@ -3,7 +3,7 @@
 use holdfast_testkit::control::absence::{self, Service};
 use holdfast_testkit::control::{Place, Steered, queue, races, story, table};
 use holdfast_testkit::matrix::Player;
-use holdfast_testkit::{Agent, Key, Signal, Turn};
+use holdfast_testkit::{Agent, Gate, Key, Signal, Terminal, Tmux, Turn, claude_binary};
 
 use crate::support::{mentions, text};
 
@@ -62,7 +62,7 @@ fn a_running_claude_gains_native_control_and_says_why_a_prompt_waits_after_esc()
     agent.holdfast.run(&["integrate", "claude"]).exits(0);
     agent.wait_row("native control", |row| row["control"] == "native");
 
-    agent.send("Think for ever", &[], [Turn::say("Never.").held_by(&Default::default())]);
+    agent.send("Think for ever", &[], [Turn::say("Never.").held_by(&Gate::default())]);
     agent.terminal.wait_text("esc to interrupt");
     agent.terminal.press(Key::Escape);
     agent.wait_idle();
@@ -122,4 +122,45 @@ fn a_file_that_is_no_picture_is_refused_before_anything_is_sent() {
     send("notes.png").exits(2).complains("is not a PNG, JPEG, GIF or WebP picture");
     send("missing.png").exits(1).complains("cannot read the picture");
     send("/dev/zero").exits(2).complains("12 MiB");
+}
+
+#[test]
+fn a_queued_prompt_outlasts_a_restart_in_a_tmux_that_is_not_watched() {
+    let sandbox = CODEX.sandbox();
+    let pane = Tmux::at(&sandbox, &sandbox.root().join("private.sock")).session("api");
+    Tmux::new(&sandbox).session("watched");
+    pane.enter(&CODEX.command(&sandbox));
+    let agent = Steered {
+        player: CODEX,
+        terminal: Box::new(pane),
+        holdfast: sandbox.holdfast(),
+        sandbox: &sandbox,
+    };
+    let row = agent.wait_row("a link", |row| row["control"] == "native" && row["status"] == "idle");
+    assert_eq!(row["pane"]["kind"], "process");
+    let gate = Gate::default();
+    agent.send("Take a while", &[], [Turn::say("Done.").held_by(&gate)]);
+    sandbox.model().on("Afterwards", [Turn::say("Here.")]);
+    agent.run("send", &["Afterwards", "--queue"]);
+    agent.holdfast.run(&["service", "restart"]).exits(0);
+    agent.wait_row("its turn", |row| row["status"] == "working");
+    gate.open();
+    agent.wait_request("Afterwards");
+}
+
+#[test]
+fn an_agent_that_holdfast_starts_has_native_control_with_no_set_up() {
+    for (player, program) in [(CLAUDE, claude_binary()), (CODEX, Agent::Codex.program())] {
+        let sandbox = player.sandbox();
+        sandbox.install(player.name(), program);
+        let mut start =
+            sandbox.holdfast().command(&["start", "-d", "--in", "held", "--agent", player.name()]);
+        holdfast_testkit::run(start.env("MOCK_API_KEY", "dummy")).exits(0);
+        sandbox.holdfast().wait_board("native control", |board| {
+            board
+                .sessions()
+                .iter()
+                .any(|row| row["control"] == "native" && row["identity"]["verified"] == true)
+        });
+    }
 }

@@ -197,18 +197,30 @@ impl Observer {
         let has_roles = self.has_stored_panes
             && self.terminals.has_listed_held()
             && !self.actors.links.is_searching();
-        let servers = &self.terminals.servers;
-        self.starting_since.take_if(|began| {
-            servers.have_answered_since(*began) && (has_roles || began.elapsed() > START_PATIENCE)
+        let is_informed = self.starting_since.is_some_and(|began| {
+            self.terminals.servers.have_answered_since(began)
+                && (has_roles || began.elapsed() > START_PATIENCE)
         });
+        // An agent that waits for its pane has no session yet, and the board would take it for ended.
+        if is_informed {
+            self.sessions.is_placing_due = true;
+            self.place_agents();
+            let awaits_pane = self.sessions.awaits_pane;
+            self.starting_since
+                .take_if(|began| !awaits_pane || began.elapsed() > START_PATIENCE * 2);
+        }
         self.starting_since.is_none()
+    }
+
+    fn place_agents(&mut self) {
+        if self.sessions.is_placing_due && self.sessions.place_agents(&self.terminals.servers) {
+            self.terminals.poll_tmux(&self.settings.config);
+        }
     }
 
     /// Looks at every session that is due, and gives what the board has yet to hear.
     fn look(&mut self) -> Option<Batch> {
-        if self.sessions.is_placing_due && self.sessions.place_agents(&self.terminals.servers) {
-            self.terminals.poll_tmux(&self.settings.config);
-        }
+        self.place_agents();
         let (looked_at, mut batch) =
             self.sessions.look(&mut self.remotes, self.sent_warnings.is_none());
         self.follow_up(&looked_at);

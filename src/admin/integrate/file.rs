@@ -107,6 +107,10 @@ impl Change {
         Change { own_folder, note, ..self }
     }
 
+    pub fn is_of_whole_file(&self) -> bool {
+        self.before.is_none() || self.after.is_none()
+    }
+
     /// The change as a unified diff.
     pub fn diff(&self) -> String {
         let path = self.path.to_string_lossy();

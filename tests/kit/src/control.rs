@@ -38,7 +38,7 @@ fn checks(count: usize) -> Vec<Check> {
         }
     }
     for player in [CLAUDE, CODEX, Player::Other(Agent::Opencode)] {
-        for place in [Place::Tmux, Place::Pty] {
+        for place in Place::ALL {
             let name = format!("old {} {place}", player.name());
             add(name, Box::new(move || table::row(player, place, true)));
         }

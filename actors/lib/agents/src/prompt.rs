@@ -51,10 +51,12 @@ pub fn naming_pictures(text: &str, pictures: &[Picture], how: Pictures) -> Strin
     pictures.iter().map(line).fold(text.to_owned(), |text, line| text + &line)
 }
 
+/// `text` without the marks for pictures at its end, which some agents add as `[Image 1]`.
 fn without_pictures(mut text: &str) -> &str {
-    while let Some((before, line)) = text.rsplit_once(PICTURE_LINE)
-        && line.trim_end().ends_with(']')
-        && !line.trim_end().contains('\n')
+    while let Some((before, mark)) = text.rsplit_once("[Image")
+        && before.ends_with(char::is_whitespace)
+        && mark.trim_end().ends_with(']')
+        && !mark.trim_end().contains('\n')
     {
         text = before;
     }
@@ -101,7 +103,7 @@ pub fn is_recorded_as(text: &str, request: &str) -> bool {
     };
     let mut gaps = request.match_indices(" […] ");
     whole == letters(request)
-        || request.contains(PICTURE_LINE)
+        || request.contains("[Image")
             && letters(without_pictures(text)) == letters(without_pictures(request))
         || request.split_once(ATTACHMENTS).is_some_and(|(typed, _)| whole == letters(typed))
         || request.chars().count() >= SHORTENED_CHARS
@@ -129,6 +131,9 @@ mod tests {
         assert!(is_recorded_as("see @a.rs", &format!("see @a.rs\n\n{ATTACHMENTS}\nfn a() {{}}")));
         for other in ["do not continue", "continue later", "cont", "cont…", "c […] e", ""] {
             assert!(!is_recorded_as("continue", other), "{other}");
+        }
+        for pictured in ["look [Image 1] [Image 2]", "look\n[Image: /a b.png]"] {
+            assert!(is_recorded_as("look", pictured) && !is_recorded_as("see", pictured));
         }
         let start = "word ".repeat(60);
         assert!(!is_recorded_as(&format!("{start}yes"), &format!("{start}no")));

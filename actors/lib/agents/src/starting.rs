@@ -112,7 +112,8 @@ pub fn prepare(
 ) -> anyhow::Result<(Vec<String>, Variables)> {
     let chosen = |name: &String| Some((name.clone(), Some(environment.get(name)?.clone())));
     let mut variables: Variables = rules.variables.iter().filter_map(chosen).collect();
-    let start = rules.start.clone().unwrap_or_default();
+    let start =
+        rules.start.clone().filter(|it| !(it.unless_linked && may_link)).unwrap_or_default();
     let folder = start_folder(home, &rules.kind);
     let definition = crate::builtin::find(&rules.kind);
     let Some(edits) = definition.and_then(|agent| agent.integration) else {

@@ -81,7 +81,11 @@ impl Snapshot {
     }
 
     pub(crate) fn has_pane(&self) -> Result<(), Failure> {
-        if self.has_no_pane { Err(Failure::refused(Obstacle::NoTerminal)) } else { Ok(()) }
+        match (self.has_no_pane, &self.link) {
+            (false, _) => Ok(()),
+            (true, None) => Err(Failure::refused(Obstacle::NoTerminal)),
+            (true, Some(_)) => Err(Failure::not_typed("that can be done only in its own terminal")),
+        }
     }
 
     pub(crate) fn allows_paste(&self, mid_turn: bool, raw: bool) -> Result<(), Failure> {

@@ -38,6 +38,8 @@ const GLANCE_PERIOD: Duration = Duration::from_secs(3);
 const RESUME_KEPT_FOR: Duration = Duration::from_secs(5);
 /// How long a launcher may take to start the real agent.
 const LAUNCH_TIME: Duration = Duration::from_secs(20);
+/// The step to native control while the settings forbid it.
+const TURNED_OFF: &str = "take `native = false` out of [steering] in config.toml";
 
 struct Followed {
     found: Found,
@@ -302,9 +304,10 @@ impl Session {
         }
         let mut state = agent.follower.observe(&view)?;
         agent.request = agent.link.as_ref().and_then(|link| overlay(&mut state, link, has_pane));
-        let linkable =
-            builtin::interface(&state.kind).filter(|_| !state.is_linked && !links.is_off());
-        state.control_hint = linkable.map(|interface| interface.hint.to_owned());
+        let linkable = builtin::interface(&state.kind).filter(|_| !state.is_linked);
+        let hint =
+            linkable.map(|interface| if links.is_off() { TURNED_OFF } else { interface.hint });
+        state.control_hint = hint.map(str::to_owned);
         if let Some(found) = state.resuming.resume.take() {
             if found != agent.resume.0 {
                 agent.resume = (found.clone(), without_secrets(&found));

@@ -169,8 +169,11 @@ impl Sessions {
 
     /// Brings back the stored panes that still live.
     pub fn restore(&mut self, panes: Vec<Pane>) {
-        for pane in panes {
-            if pane.kind != PaneKind::Process && !pane.is_gone(&self.boot_id) {
+        for pane in panes.into_iter().filter(|pane| !pane.is_gone(&self.boot_id)) {
+            if pane.kind == PaneKind::Process {
+                // It keeps its row, however late its link comes back.
+                self.links.announce(pane.process);
+            } else {
                 self.due.insert(pane.session_id());
                 self.sessions.entry(pane.session_id()).or_insert_with(|| Session::new(pane));
             }

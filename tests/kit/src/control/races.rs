@@ -41,7 +41,7 @@ fn race(player: Player, count: usize, ask_for: impl Fn(&Steered, &str, &str)) ->
     let (mut random, mut endings) = (fastrand::Rng::with_seed(1), BTreeMap::<_, usize>::new());
     let (id, mut expected) = (agent.row()["id"].take(), Vec::new());
     for round in 0..count {
-        let (file, we_approve) = (format!("ran-{round}."), round % 2 == 0);
+        let (file, we_approve) = (format!("ran-{round}.txt"), round % 2 == 0);
         ask_for(&agent, &format!("Race {round}."), &format!("echo once >>{file}"));
         let ask = agent.wait_ask(&file);
         let key = refusing_and_approving_keys(&agent)[usize::from(!we_approve)];

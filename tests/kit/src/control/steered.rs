@@ -177,8 +177,10 @@ impl<'a> Steered<'a> {
     pub fn send_picture(&self) -> bool {
         let path = self.sandbox.project().join("red square.png");
         std::fs::write(&path, PICTURE).expect("writing the picture");
-        let options = ["--image", path.to_str().expect("a plain path")];
-        let body = self.send("What colour is this", &options, [Turn::say("Red.")]).body.to_string();
+        let options = ["--image", path.to_str().expect("a plain path"), "--reply"];
+        // Without a transcript, no reply can be told from the rest of the screen.
+        let options = &options[..if self.row()["identity"]["verified"] == true { 3 } else { 2 }];
+        let body = self.send("What colour is this", options, [Turn::say("Red.")]).body.to_string();
         assert!(body.contains(ENCODED_PICTURE) || body.contains("red square.png"), "no sign of it");
         self.wait_idle();
         body.contains(ENCODED_PICTURE)

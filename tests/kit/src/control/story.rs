@@ -57,6 +57,8 @@ fn prompts(agent: &Steered) {
     assert_eq!(agent.run("send", &[prompt, "--reply"]).stdout, "Minded.\n");
     let request = agent.wait_request(prompt);
     assert!(!request.body.to_string().contains(DRAFT));
+    let named = &request.user_agent;
+    assert!(!named.contains("holdfast") && !named.contains("daemon"), "its calls say {named}");
     let row = agent.wait_idle();
     assert_eq!(row["identity"]["conversation"], json!(request.conversation));
     assert_eq!(row["request"], prompt);

@@ -7,7 +7,7 @@ use crate::agent::Agent;
 use crate::matrix::Player;
 use crate::model::Turn;
 use crate::sandbox::Sandbox;
-use crate::terminal::{Key, quoted};
+use crate::terminal::quoted;
 use crate::tools::{claude_binary, fetched};
 
 const DRAFT: &str = "half a thought";
@@ -15,8 +15,10 @@ const DRAFT: &str = "half a thought";
 /// The control that it must come to have. An agent that Holdfast cannot find has none.
 fn expected(player: Player, place: Place, is_old: bool) -> &'static str {
     match player.name() {
-        "claude" | "codex" if !is_old => "native",
-        "opencode" | "kilo" | "pi" => "native",
+        // This cell turns the route off, since some of the old versions have it.
+        _ if is_old && place == Place::Held => "keys",
+        "claude" if !is_old => "native",
+        "codex" | "opencode" | "kilo" | "pi" => "native",
         _ if place == Place::Pty => "none",
         "qwen" => "native",
         _ => "keys",
@@ -51,7 +53,8 @@ fn start_qwen(sandbox: &Sandbox, place: Place) -> Steered<'_> {
 /// One row of the table. It panics if anything that the agent's control promises does not work.
 pub fn row(player: Player, place: Place, is_old: bool) -> String {
     let (sandbox, control) = (player.sandbox(), expected(player, place, is_old));
-    if player.name() != "codex" || is_old {
+    let sandbox = if is_old && place == Place::Held { sandbox.by_keys() } else { sandbox };
+    if player.name() != "codex" || control == "keys" {
         sandbox.holdfast().run(&["integrate", player.name()]).exits(0);
     }
     let agent = match player.name() {
@@ -82,7 +85,11 @@ fn what_works(agent: &Steered, is_native: bool) -> Vec<&'static str> {
 
     agent.type_draft(DRAFT);
     if is_native {
-        agent.send("Go past it", &[], [Turn::say("Past.")]);
+        std::fs::write(agent.sandbox.project().join("notes.txt"), "Medlar").expect("a file");
+        let heard = agent.send("Go past it, to @notes.txt.", &[], [Turn::say("Past.")]).body;
+        // The others leave it to the model to read a file that is named.
+        let attaches = ["claude", "opencode", "kilo", "qwen"].contains(&agent.player.name());
+        assert_eq!(heard.to_string().contains("Medlar"), attaches);
         agent.wait_idle();
         agent.terminal.wait_text(DRAFT);
         works.push("past a draft");
@@ -98,11 +105,6 @@ fn what_works(agent: &Steered, is_native: bool) -> Vec<&'static str> {
         assert!(!is_native || ask["cut"] == false);
         agent.answer(&ask, &["yes", "--allow-cut"]);
         crate::wait::wait_until("the command", || agent.sandbox.project().join("made").exists());
-        // Aider goes on to ask whether the command's output joins the chat.
-        if agent.player.name() == "aider" {
-            agent.terminal.wait_text("Add ");
-            agent.terminal.press(Key::Enter);
-        }
         agent.wait_idle();
         works.push(if is_native { "whole ask" } else { "answer" });
     }

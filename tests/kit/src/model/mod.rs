@@ -31,6 +31,8 @@ pub struct Request {
     pub conversation: Option<String>,
     /// What was sent.
     pub body: Value,
+    /// The headers with which the agent names itself.
+    pub user_agent: String,
     /// When it came.
     pub at: Instant,
 }
@@ -122,11 +124,14 @@ impl Shared {
         };
         let (at, body): (_, Value) = (Instant::now(), serde_json::from_slice(&request.body)?);
         let (marker, turn) = self.next_turn(&body);
+        let named = ["user-agent", "originator"].map(|name| request.headers.get(name).cloned());
+        let user_agent = named.map(Option::unwrap_or_default).join(" ");
         let conversation = asked::conversation(&request.headers);
         self.requests.lock().unwrap().push(Request {
             marker,
             conversation,
             body: body.clone(),
+            user_agent,
             at,
         });
         if let Some(status) = turn.http_error {

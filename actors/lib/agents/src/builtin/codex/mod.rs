@@ -19,7 +19,7 @@ pub const DEFINITION: Definition = Definition {
         empty_box: EmptyBox::Link,
         pictures: Pictures::Attached,
         connector: Some(|links, _| Box::pin(daemon::connect(links))),
-        hint: "start Codex with its shared daemon, as it starts with no options",
+        hint: "start Codex without `-c` or `--no-daemon`, so that it uses its shared daemon",
     }),
     terminal_reset: crate::definition::FULL_SCREEN_RESET,
     ..Definition::new("codex", "Codex", include_str!("rules.toml"))

@@ -16,6 +16,9 @@ use tokio::time::timeout;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 
+/// The daemon labels its calls to the model with the name of a client that has joined it, whichever
+/// thread they are for. It makes an exception for this name, which its own health checks use.
+const CLIENT_NAME: &str = "codex_app_server_daemon";
 const CALL_PATIENCE: Duration = Duration::from_secs(10);
 /// How many messages may wait in each direction. Past that the connection is closed, and made anew.
 pub const MAX_WAITING_MESSAGES: usize = 4096;
@@ -70,7 +73,8 @@ impl Rpc {
         let (incoming, events) = mpsc::channel(MAX_WAITING_MESSAGES);
         let rpc = Rpc { outgoing, calls: Arc::default() };
         let carrying = Task::spawn(rpc.clone().carry(socket, unsent, incoming));
-        let client = json!({"name": "holdfast", "version": env!("CARGO_PKG_VERSION")});
+        let client =
+            json!({"name": CLIENT_NAME, "title": "Holdfast", "version": env!("CARGO_PKG_VERSION")});
         let capabilities = json!({"experimentalApi": true, "optOutNotificationMethods": UNWANTED});
         rpc.call("initialize", json!({"clientInfo": client, "capabilities": capabilities})).await?;
         rpc.send(json!({"method": "initialized"}));

@@ -1,6 +1,7 @@
 // Sends a prompt through the terminal's own input box, as only that knows the agent, model and variant on the screen.
 
-import { readFileSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
+import { pathToFileURL } from "node:url";
 
 /** On the home screen, the box keeps a prompt until its session has been made. */
 const SUBMIT_TIMEOUT_MS = 10000;
@@ -15,6 +16,29 @@ function holdsPromptRef(value) {
 function imagePart({ path, media_type: mime }) {
   const url = `data:${mime};base64,${readFileSync(path, "base64")}`;
   return { type: "file", mime, filename: path.split("/").at(-1), url, source: { type: "file", path } };
+}
+
+/**
+ * The files that a text names with `@`, as the box holds one that was picked from its list. That list has only the
+ * project's files, and no hidden ones.
+ * @param {string} text @param {string} project
+ */
+function mentionedFiles(text, project) {
+  return [...text.matchAll(/(?<=^|\s)@(\S*[^\s.,;:!?)])/g)].flatMap(({ index, 1: path = "" }) => {
+    const whole = `${project}/${path}`;
+    if (/^\/|(^|\/)\./.test(path) || !isFile(whole)) return [];
+    const [url, source] = [pathToFileURL(whole).href, { type: "file", path }];
+    return [{ index, value: `@${path}`, file: { type: "file", mime: "text/plain", filename: path, url, source } }];
+  });
+}
+
+/** @param {string} path */
+function isFile(path) {
+  try {
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
 }
 
 export class InputBox {
@@ -76,13 +100,22 @@ export class InputBox {
     box.blur();
     try {
       let input = text;
-      const parts = files.map((file, index) => {
-        // The box keeps only the parts that have a label in its text, at a place that it counts in its own way.
-        box.set({ input: `${input} `, parts: [] });
-        const [start, value] = [editor.cursorOffset, `[Image ${index + 1}]`];
+      const pictures = files.map((file, place) => {
+        const [index, value] = [input.length + 1, `[Image ${place + 1}]`];
         input += ` ${value}`;
-        return { ...file, source: { ...file.source, text: { start, end: start + value.length, value } } };
+        return { index, value, file };
       });
+      // The box keeps only the parts that have a label in its text, at a place that it counts in its own way.
+      const offset = (/** @type {number} */ index) => {
+        box.set({ input: input.slice(0, index), parts: [] });
+        return editor.cursorOffset;
+      };
+      const parts = [...mentionedFiles(text, this.api.state.path.directory), ...pictures].map(
+        ({ index, value, file }) => {
+          const label = { start: offset(index), end: offset(index + value.length), value };
+          return { ...file, source: { ...file.source, text: label } };
+        },
+      );
       box.set({ input, parts });
       box.submit();
       await Promise.resolve();

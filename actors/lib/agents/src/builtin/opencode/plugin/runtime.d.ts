@@ -27,12 +27,17 @@ declare module "node:process" {
   export default process;
 }
 
+declare module "node:url" {
+  export function pathToFileURL(path: string): { href: string };
+}
+
 declare module "node:fs" {
   export function appendFileSync(path: string, text: string, options: { mode: number }): void;
   export function existsSync(path: string): boolean;
   export function mkdirSync(path: string, options: { recursive: boolean; mode: number }): void;
   export function readFileSync(path: string, encoding: "base64"): string;
   export function rmSync(path: string, options: { force: boolean; recursive?: boolean }): void;
+  export function statSync(path: string): { isFile(): boolean };
   export const promises: {
     mkdir(path: string, options: { recursive: boolean; mode: number }): Promise<unknown>;
     rm(path: string, options: { recursive: boolean; force: boolean }): Promise<void>;

@@ -115,6 +115,7 @@ interface Api {
   };
   state: {
     ready: boolean;
+    path: { directory: string };
     part(message: string): Part[];
     session: {
       get(id: string): Session | undefined;
