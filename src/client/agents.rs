@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::Context;
 use holdfast_protocol::history::Unreadable;
 use holdfast_protocol::operations::ListUnreadable;
-use holdfast_protocol::session::Session;
+use holdfast_protocol::session::{Control, Session};
 use holdfast_protocol::usage::By;
 
 use super::service::Service;
@@ -26,7 +26,8 @@ pub fn integrable(row: &Session) -> Option<&str> {
         row.control_hint.as_ref().is_some_and(|hint| hint.contains("holdfast integrate"));
     let kind = &row.agent.as_ref().filter(|_| row.id.machine().is_none())?.kind;
     let agent = holdfast_agents::builtin::find(kind)?;
-    let would_verify = !row.identity.verified && !agent.names_its_conversation();
+    let would_verify =
+        !row.identity.verified && !agent.names_its_conversation() && row.control != Control::Native;
     agent.integration.filter(|_| is_hinted || would_verify).map(|_| kind.as_str())
 }
 

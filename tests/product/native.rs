@@ -1,11 +1,16 @@
 //! Steering agents through their own interfaces. `tests/control` runs these checks at full size.
 
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::net::UnixStream;
+
 use holdfast_testkit::control::absence::{self, Service};
 use holdfast_testkit::control::{Place, Steered, queue, races, story, table};
 use holdfast_testkit::matrix::Player;
-use holdfast_testkit::{Agent, Gate, Key, Signal, Terminal, Tmux, Turn, claude_binary};
+use holdfast_testkit::{
+    Agent, Gate, Key, Sandbox, Signal, Terminal, Tmux, Turn, claude_binary, json, wait_until,
+};
 
-use crate::support::{mentions, text};
+use crate::support::{agent_in, mentions, text, wait_for_a_fresh_look};
 
 const CLAUDE: Player = Player::Claude;
 const CODEX: Player = Player::Other(Agent::Codex);
@@ -163,4 +168,27 @@ fn an_agent_that_holdfast_starts_has_native_control_with_no_set_up() {
                 .any(|row| row["control"] == "native" && row["identity"]["verified"] == true)
         });
     }
+}
+
+#[test]
+fn a_program_that_is_no_agent_gets_no_row_by_polling_and_speaks_for_no_other() {
+    let sandbox = Sandbox::new();
+    let (agent, holdfast) = (agent_in(&sandbox, "api"), sandbox.holdfast());
+    holdfast.wait_status(agent.process, "idle");
+    let poll = |version: u32| {
+        let state = json!({"pid": agent.process.pid, "status": "working"});
+        let body = json!({"version": version, "instance": "i", "sequence": 1, "state": state, "outcomes": {}, "is_closed": false});
+        let (mut stream, body) =
+            (UnixStream::connect(holdfast.socket("agents")).unwrap(), body.to_string());
+        write!(stream, "POST /poll HTTP/1.1\r\ncontent-length: {}\r\n\r\n{body}", body.len())
+            .unwrap();
+        BufReader::new(stream)
+    };
+    assert!(poll(2).lines().next().unwrap().unwrap().contains("400"));
+    let _held = poll(1);
+    wait_until("the link", || holdfast.log("watcher").contains("has a link"));
+    wait_for_a_fresh_look(&sandbox);
+    let board = holdfast.board();
+    assert_eq!(board.sessions().len(), 1, "{board}");
+    assert_eq!(board.row(agent.process).unwrap()["control"], "keys");
 }

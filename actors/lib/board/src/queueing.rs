@@ -281,7 +281,7 @@ mod tests {
         let file = holdfast_golden::path("stored/2/prompt.json");
         let prompt = Prompt::decode(&std::fs::read(&file).unwrap()).unwrap();
         holdfast_golden::assert_value_kept(&file, &prompt);
-        assert_eq!(prompt.mode, Mode::Durable);
+        assert_eq!((prompt.mode, &prompt.route), (Mode::Durable, &Route::Keys));
         let origin = |id: &str| {
             let known_turn = Some(jiff::Timestamp::UNIX_EPOCH);
             origin_in_version_1(&Prompt { id: id.into(), known_turn, ..prompt.clone() })

@@ -1,7 +1,7 @@
 //! Queued prompts under random kills, with the agent's own interface turned off halfway.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -14,6 +14,8 @@ const ROLES: [&str; 7] =
     ["watcher", "watcher", "watcher", "store", "publisher", "terminal", "supervisor"];
 /// How many prompts are queued ahead of the one that is being sent.
 const AHEAD: usize = 5;
+/// A search for a prompt that was cut off takes seconds, so the kills pause for one that takes this long.
+const STUCK_AFTER: Duration = Duration::from_secs(4);
 const DRAFT: &str = "half a thought";
 
 /// Stops the kills, however the check ends.
@@ -30,6 +32,7 @@ pub fn run(player: Player, count: usize) -> String {
     let sandbox = player.sandbox();
     let agent = Steered::native(&sandbox, player, Place::Held);
     let (holdfast, is_over) = (agent.holdfast, AtomicBool::new(false));
+    let is_stuck = AtomicBool::new(false);
     // With a draft in the box, only the link can take a prompt.
     agent.type_draft(DRAFT);
     let (doubted, kills) = std::thread::scope(|scope| {
@@ -38,13 +41,15 @@ pub fn run(player: Player, count: usize) -> String {
             while !is_over.load(Ordering::Relaxed) {
                 // The pause is what makes the moment of a kill random.
                 std::thread::sleep(Duration::from_millis(random.u64(..1500)));
-                holdfast.kill_and_recover(ROLES[random.usize(..ROLES.len())]);
-                kills += 1;
+                if !is_stuck.load(Ordering::Relaxed) {
+                    holdfast.kill_and_recover(ROLES[random.usize(..ROLES.len())]);
+                    kills += 1;
+                }
             }
             kills
         });
         let stop = Stop(&is_over);
-        let doubted = send_all(&agent, count);
+        let doubted = send_all(&agent, count, &is_stuck);
         drop(stop);
         (doubted, killer.join().unwrap())
     });
@@ -65,7 +70,7 @@ fn prompts_in(body: &Value) -> Vec<usize> {
 }
 
 /// Gives the prompts that were called uncertain.
-fn send_all(agent: &Steered, count: usize) -> Vec<usize> {
+fn send_all(agent: &Steered, count: usize, is_stuck: &AtomicBool) -> Vec<usize> {
     let json = |arguments: &[&str]| {
         eventually("the service to answer", || {
             let done = agent.holdfast.run(&[arguments, &["--json"]].concat());
@@ -88,9 +93,14 @@ fn send_all(agent: &Steered, count: usize) -> Vec<usize> {
             turn_route_off(agent);
         }
         let Some(number) = step.checked_sub(AHEAD) else { continue };
-        let prompt = || json(&["queue", "ls"])["queue"][number].take();
+        let began = Instant::now();
+        let prompt = || {
+            is_stuck.store(began.elapsed() > STUCK_AFTER, Ordering::Relaxed);
+            json(&["queue", "ls"])["queue"][number].take()
+        };
         let has_settled = |one: &Value| one["state"] != "queued" && one["state"] != "typing";
         let settled = wait_for(&format!("prompt {number}"), prompt, has_settled);
+        is_stuck.store(false, Ordering::Relaxed);
         if settled["state"] != "delivered" {
             assert_eq!(settled["state"], "uncertain", "{settled}\n{}", agent.terminal.screen());
             doubted.push(number);

@@ -143,6 +143,9 @@ impl Follower for RuledFollower {
         let linked = view.link.and_then(|link| link.conversation.as_deref());
         let pane = Pane { screen, signs, shows_input, has_drawn: self.screen.has_drawn, linked };
         let mut bound = self.identification.bind(rules, &pane, report.clone());
+        if view.link.is_some() && linked.is_none() {
+            bound = bound.map_err(|_| "it has opened no conversation yet".to_owned());
+        }
         let (mut timeline, mut is_retitling) = (None, false);
         if let Ok(binding) = &bound {
             timeline = self.conversation.follow(binding, view);
