@@ -192,3 +192,20 @@ fn a_program_that_is_no_agent_gets_no_row_by_polling_and_speaks_for_no_other() {
     assert_eq!(board.sessions().len(), 1, "{board}");
     assert_eq!(board.row(agent.process).unwrap()["control"], "keys");
 }
+
+#[test]
+fn a_prompt_is_held_and_not_left_waiting_when_codex_loses_the_link_that_verified_it() {
+    let sandbox = CODEX.sandbox();
+    let agent = Steered::native(&sandbox, CODEX, Place::Tmux);
+    let gate = Gate::default();
+    agent.send("Take a while", &[], [Turn::say("Done.").held_by(&gate)]);
+    sandbox.model().on("Afterwards", [Turn::say("Here.")]);
+    agent.run("send", &["Afterwards", "--queue", "--id", "next"]);
+    sandbox.configure("[steering]\nnative = false");
+    let row = agent.wait_row("keys", |row| row["control"] == "keys");
+    assert!(mentions(&row["control_hint"], "native = false"), "{row}");
+    gate.open();
+    agent.wait_row("the reason", |row| mentions(&row["stalled_prompt"], "no longer be verified"));
+    agent.holdfast.run(&["queue", "retry", "next"]).exits(0);
+    agent.wait_request("Afterwards");
+}

@@ -17,7 +17,7 @@ pub struct Marks {
     /// What its pull request has come to need, if that is why it is unread.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pr_news: Option<String>,
-    conversation: Option<String>,
+    pub conversation: Option<String>,
     /// A hash of what told the last ask apart, and its kind.
     ask: Option<(String, AskKind)>,
     /// A hash of the error that the user has cleared.

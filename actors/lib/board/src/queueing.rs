@@ -214,6 +214,7 @@ impl Queueing {
             if self.queue.open(session).any(|prompt| prompt.state == PromptState::Queued) {
                 rows.get_mut(session).into_iter().for_each(|row| row.begin_waking(now));
             }
+            readiness::hold_unprovable(&mut self.queue, rows.get(session), now);
             readiness::resolve_uncertain_prompts(&mut self.queue, rows.get(session));
             let (is_pausing, owners) = (self.is_pausing(session, now), &self.owners);
             let may_start = |prompt: &Prompt| {

@@ -91,6 +91,9 @@ fn send_all(agent: &Steered, count: usize, is_stuck: &AtomicBool) -> Vec<usize> 
         }
         if step == count / 2 + AHEAD {
             turn_route_off(agent);
+            let control = || json(&["ls"])["sessions"][0]["control"].take();
+            wait_for("control by keys", control, |control| control == "keys");
+            json(&["keys", "api", "C-u"]);
         }
         let Some(number) = step.checked_sub(AHEAD) else { continue };
         let began = Instant::now();
@@ -99,7 +102,13 @@ fn send_all(agent: &Steered, count: usize, is_stuck: &AtomicBool) -> Vec<usize> 
             json(&["queue", "ls"])["queue"][number].take()
         };
         let has_settled = |one: &Value| one["state"] != "queued" && one["state"] != "typing";
-        let settled = wait_for(&format!("prompt {number}"), prompt, has_settled);
+        let mut settled = wait_for(&format!("prompt {number}"), prompt, has_settled);
+        // Without its daemon, nothing proves which thread a Codex that was never set up has.
+        if settled["reason"] == "its conversation can no longer be verified" {
+            (number..count.min(step + 1))
+                .for_each(|held| _ = json(&["queue", "retry", &held.to_string()]));
+            settled = wait_for(&format!("prompt {number} again"), prompt, has_settled);
+        }
         is_stuck.store(false, Ordering::Relaxed);
         if settled["state"] != "delivered" {
             assert_eq!(settled["state"], "uncertain", "{settled}\n{}", agent.terminal.screen());
@@ -110,7 +119,8 @@ fn send_all(agent: &Steered, count: usize, is_stuck: &AtomicBool) -> Vec<usize> 
     doubted
 }
 
-/// Claude Code unloads a plugin that its settings no longer name. Codex's daemon can only be hidden.
+/// Claude Code unloads a plugin that its settings no longer name. Codex's daemon can only be hidden, from
+/// the next watcher.
 fn turn_route_off(agent: &Steered) {
     if agent.player == Player::Claude {
         agent.holdfast.run(&["integrate", "claude", "--remove"]).exits(0);
@@ -118,6 +128,4 @@ fn turn_route_off(agent: &Steered) {
         let socket = agent.sandbox.home().join(".codex/app-server-control/app-server-control.sock");
         std::fs::remove_file(socket).expect("the daemon's socket");
     }
-    agent.wait_row("keys", |row| row["control"] == "keys");
-    agent.run("keys", &["C-u"]);
 }

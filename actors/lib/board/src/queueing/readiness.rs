@@ -7,7 +7,7 @@ use holdfast_protocol::Obstacle;
 use holdfast_protocol::queue::PromptState;
 use holdfast_protocol::session::{SessionId, Status};
 use holdfast_wire::watcher::Duty;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::interface::Now;
 use crate::queue::{Phase, Queue, QueueReadiness, Target};
@@ -17,6 +17,8 @@ pub const INTERRUPTED: &str = "the turn before it was interrupted";
 
 /// How long an idle agent's transcript may go on saying that a turn is open.
 const RECORD_LAG: Duration = Duration::from_millis(1500);
+/// How long an idle agent may be unverified before the prompts for its conversation are held.
+const UNVERIFIED_PATIENCE: SignedDuration = SignedDuration::from_secs(10);
 
 pub fn target(row: &Row) -> Option<Target> {
     let agent = row.observation.agent.as_ref()?;
@@ -85,6 +87,21 @@ pub fn resolve_uncertain_prompts(queue: &mut Queue, row: Option<&Row>) {
     });
     if let Some(number) = arrived.map(|one| one.number) {
         queue.set(number, PromptState::Delivered, None);
+    }
+}
+
+/// A prompt for a conversation waits while that cannot be proved, as after Codex's link has closed.
+/// It must not wait for ever in silence.
+pub fn hold_unprovable(queue: &mut Queue, row: Option<&Row>, now: Now) {
+    let is_lasting = |row: &&Row| {
+        let marks =
+            row.marks.as_ref().filter(|it| it.status == Status::Idle && it.conversation.is_none());
+        row.sleep.is_none()
+            && marks.is_some_and(|marks| now.wall.duration_since(marks.since) > UNVERIFIED_PATIENCE)
+    };
+    if let Some(row) = row.filter(is_lasting) {
+        let why = "its conversation can no longer be verified";
+        queue.hold(&row.id, |prompt| prompt.target.conversation.as_ref().map(|_| why));
     }
 }
 
