@@ -67,7 +67,9 @@ pub fn play(player: Player, service: Service) -> [Duration; 2] {
     };
     wait_for("the dialog to close", press, |screen| !screen.contains(option));
     wait_until("the command to run", || made.exists());
-    assert!(service != Service::Deleted || !sandbox.state().exists(), "its folder is back");
+    // The program is still installed, so opencode's plugin may keep its transcript in that folder.
+    let has_links = sandbox.state().join("links").exists();
+    assert!(service != Service::Deleted || !has_links, "a plugin has made its folder again");
     if service == Service::Frozen {
         freeze(Signal::CONT);
     }
