@@ -45,7 +45,7 @@ fn a_prompt_waits_for_a_draft_and_is_held_by_an_error_a_clear_and_an_exit() {
 
 #[test]
 fn a_crash_after_the_paste_goes_on_and_one_before_it_is_uncertain() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::new().by_keys();
     run(sandbox
         .holdfast()
         .command(&["service", "start"])
