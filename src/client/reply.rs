@@ -13,6 +13,9 @@ use super::{conversation, wait};
 const POLL_PERIOD: Duration = Duration::from_millis(100);
 /// How long a row may say idle before the turn shows on it, or after it before the transcript agrees.
 const RECORD_LAG: Duration = Duration::from_millis(1500);
+/// How long an agent may look idle after it has recorded the prompt. A busy Qwen Code does so for
+/// seconds, and its transcript does not record an interrupt.
+const QUIET_START_TIME: Duration = Duration::from_secs(20);
 
 pub enum Ending {
     /// The reply, and whether it is only the screen.
@@ -37,7 +40,7 @@ pub fn wait_for(
     text: &str,
     deadline: Option<Instant>,
 ) -> anyhow::Result<Ending> {
-    let mut idle_since = None;
+    let mut rest = None;
     loop {
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         // The queue may start the next turn at once, so a new request counts as an end too.
@@ -50,8 +53,12 @@ pub fn wait_for(
         let page = conversation::turns(service, id, 3)?;
         let (turn, is_followed) = turn_of(&page.messages, text).unzip();
         let is_idle = row.status == Status::Idle;
-        idle_since = is_idle.then(|| idle_since.unwrap_or_else(Instant::now));
-        let has_rested = idle_since.is_some_and(|since| since.elapsed() > RECORD_LAG);
+        // The whole turn may have passed since the last look, and the rest before it does not count.
+        let same_rest = rest.filter(|(since, _)| *since == row.since);
+        rest = is_idle.then(|| same_rest.unwrap_or((row.since, Instant::now())));
+        let is_starting = page.in_turn && turn.is_some_and(<[_]>::is_empty) && row.error.is_none();
+        let lag = if is_starting { QUIET_START_TIME } else { RECORD_LAG };
+        let has_rested = rest.is_some_and(|(_, seen)| seen.elapsed() > lag);
         let is_over =
             is_followed == Some(true) || is_idle && turn.is_some() && !page.in_turn || has_rested;
         if is_over {
