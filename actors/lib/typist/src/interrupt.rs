@@ -82,7 +82,8 @@ impl Sequence for Interrupt {
             Stage::AwaitingReturnedPrompt => {
                 let timeline = seen.transcript.as_ref();
                 let is_unanswered = timeline.is_some_and(|it| it.last_content == it.last_request);
-                let longer = if is_unanswered { RETURN_PATIENCE } else { Duration::ZERO };
+                let may_return = is_unanswered || self.has_draft_appeared(seen);
+                let longer = if may_return { RETURN_PATIENCE } else { Duration::ZERO };
                 let has_returned = self.has_prompt_returned(seen);
                 timer.wait_for(has_returned, REDRAW_PATIENCE + longer)?;
                 if !has_returned {
@@ -141,13 +142,21 @@ impl Interrupt {
             && seen.rules().has_vim_modes()
     }
 
+    fn has_draft_appeared(&self, seen: &Snapshot) -> bool {
+        self.before.input == Input::Empty && matches!(seen.input, Input::Draft(_))
+    }
+
     /// An agent that has yet to say a word may put the prompt back into its input box, where it would
     /// keep the next one out. A draft that the user had before the interrupt is left alone.
     fn has_prompt_returned(&self, seen: &Snapshot) -> bool {
         let request = letters(self.before.session.request.as_deref().unwrap_or_default());
         match &seen.input {
             Input::Draft(draft) if self.before.input == Input::Empty => {
-                seen.rules().typing.is_placeholder(draft) || request.contains(&letters(draft))
+                // The transcript may have recorded the prompt only after the interrupt began.
+                let late = seen.session.request.as_deref().map(letters);
+                seen.rules().typing.is_placeholder(draft)
+                    || request.contains(&letters(draft))
+                    || late == Some(letters(draft))
             }
             // The box was hidden or had text, so only the whole prompt is known not to be the user's.
             Input::Draft(draft) => !request.is_empty() && letters(draft) == request,

@@ -231,3 +231,37 @@ fn named_keys_stop_when_the_agent_exits() {
     assert!(replay.run(NamedKeys::new(&[Key::Tab, Key::Enter])).unwrap().is_err());
     assert_eq!(replay.typed, [Action::Press(vec![Key::Tab])]);
 }
+
+#[test]
+fn a_returned_prompt_is_cleared_though_the_transcript_had_it_only_after_the_interrupt() {
+    let claude = Recordings::of("claude");
+    let show = |scene, draft, request: &str| {
+        let mut seen = Agent::new(&claude, scene, draft).snapshot(Duration::ZERO);
+        seen.session.request = Some(request.to_owned());
+        seen
+    };
+    for (draft, is_cleared) in [(PROMPT, true), ("my own words", false)] {
+        let (mut seen, mut now) = (show(Scene::Working, "", "An earlier one"), Instant::now());
+        let (mut typist, mut step) =
+            Typist::start(Interrupt::default(), now, now + Duration::from_secs(3), true, now);
+        let mut has_cleared = false;
+        let outcome = loop {
+            step = match step {
+                Step::Done(outcome) => break outcome,
+                Step::WakeAt(time) => {
+                    now = time;
+                    typist.handle(Ok(seen.clone()), now)
+                }
+                Step::Act(action) => {
+                    has_cleared |= matches!(action, Action::Press(_));
+                    seen = match has_cleared {
+                        true => show(Scene::Idle, "", PROMPT),
+                        false => show(Scene::Draft, draft, PROMPT),
+                    };
+                    typist.acted(Ok(()), now)
+                }
+            };
+        };
+        assert_eq!((outcome, has_cleared), (Ok(true), is_cleared), "{draft}");
+    }
+}
