@@ -4,9 +4,11 @@ use std::time::{Duration, Instant};
 
 use holdfast_board::queue::{Attempt, Report};
 use holdfast_protocol::steering::Delivery;
-use holdfast_protocol::{FailureKind, Obstacle, Progress};
+use holdfast_protocol::{Failure, FailureKind, Obstacle, Progress};
 use holdfast_transcript::Entry;
-use holdfast_typist::{Action, Answer, Interrupt, NamedKeys, Prompt, Snapshot, Step, Typist};
+use holdfast_typist::{
+    Action, Answer, Interrupt, NamedKeys, Prompt, Sequence, Snapshot, Step, Typist,
+};
 use holdfast_wire::key::Key;
 
 use crate::agent::Agent;
@@ -15,6 +17,31 @@ use crate::replay::{Fault, Replay};
 use crate::scenarios::{attempt, choose};
 
 const DELIVERED: Report = Report::Typed(Delivery::Delivered);
+
+/// Runs a sequence on virtual time, where only `react` changes what is seen. Gives its outcome and how long it took.
+fn drive<S: Sequence>(
+    sequence: S,
+    mut seen: Snapshot,
+    mut react: impl FnMut(Action, &mut Snapshot),
+) -> (Result<S::Outcome, Failure>, Duration) {
+    let began = Instant::now();
+    let (mut typist, mut step) =
+        Typist::start(sequence, began, began + Duration::from_secs(3), true, began);
+    let mut now = began;
+    loop {
+        step = match step {
+            Step::Done(outcome) => return (outcome, now - began),
+            Step::WakeAt(time) => {
+                now = time;
+                typist.handle(Ok(seen.clone()), now)
+            }
+            Step::Act(action) => {
+                react(action, &mut seen);
+                typist.acted(Ok(()), now)
+            }
+        };
+    }
+}
 
 fn replay<'a>(recordings: &'a Recordings, scene: Scene, draft: &str) -> Replay<'a> {
     Replay::new(Agent::new(recordings, scene, draft), None)
@@ -91,34 +118,13 @@ fn an_echo_is_not_yet_a_delivery_in_an_idle_agent_that_starts_quietly() {
     };
     let idle = show(Scene::Idle, "");
     let echoed = Snapshot { styled: format!("{PROMPT}\n{}", idle.styled), ..idle.clone() };
-    let began = Instant::now();
-    let (mut typist, mut step) = Typist::start(
-        Prompt::new(&attempt(PROMPT)),
-        began,
-        began + Duration::from_secs(3),
-        true,
-        began,
-    );
-    let (mut seen, mut now) = (idle, began);
-    let outcome = loop {
-        step = match step {
-            Step::Done(outcome) => break outcome,
-            Step::WakeAt(time) => {
-                now = time;
-                typist.handle(Ok(seen.clone()), now)
-            }
-            Step::Act(action) => {
-                match action {
-                    Action::Paste(_) => seen = show(Scene::Draft, PROMPT),
-                    Action::Press(_) => seen = echoed.clone(),
-                    _ => {}
-                }
-                typist.acted(Ok(()), now)
-            }
-        };
-    };
+    let (outcome, took) = drive(Prompt::new(&attempt(PROMPT)), idle, |action, seen| match action {
+        Action::Paste(_) => *seen = show(Scene::Draft, PROMPT),
+        Action::Press(_) => *seen = echoed.clone(),
+        _ => {}
+    });
     assert_eq!(outcome, Ok(DELIVERED));
-    assert!(now - began > Duration::from_secs(14));
+    assert!(took > Duration::from_secs(14));
 }
 
 #[test]
@@ -241,27 +247,14 @@ fn a_returned_prompt_is_cleared_though_the_transcript_had_it_only_after_the_inte
         seen
     };
     for (draft, is_cleared) in [(PROMPT, true), ("my own words", false)] {
-        let (mut seen, mut now) = (show(Scene::Working, "", "An earlier one"), Instant::now());
-        let (mut typist, mut step) =
-            Typist::start(Interrupt::default(), now, now + Duration::from_secs(3), true, now);
-        let mut has_cleared = false;
-        let outcome = loop {
-            step = match step {
-                Step::Done(outcome) => break outcome,
-                Step::WakeAt(time) => {
-                    now = time;
-                    typist.handle(Ok(seen.clone()), now)
-                }
-                Step::Act(action) => {
-                    has_cleared |= matches!(action, Action::Press(_));
-                    seen = match has_cleared {
-                        true => show(Scene::Idle, "", PROMPT),
-                        false => show(Scene::Draft, draft, PROMPT),
-                    };
-                    typist.acted(Ok(()), now)
-                }
+        let (working, mut has_cleared) = (show(Scene::Working, "", "An earlier one"), false);
+        let (outcome, _) = drive(Interrupt::default(), working, |action, seen| {
+            has_cleared |= matches!(action, Action::Press(_));
+            *seen = match has_cleared {
+                true => show(Scene::Idle, "", PROMPT),
+                false => show(Scene::Draft, draft, PROMPT),
             };
-        };
+        });
         assert_eq!((outcome, has_cleared), (Ok(true), is_cleared), "{draft}");
     }
 }
