@@ -31,7 +31,6 @@ const FILES: &[(&str, &str)] = files![
     "holdfast/commands/prompt.md",
     "holdfast/hooks/hooks.json",
     "holdfast/hooks/relay.sh",
-    "holdfast/hooks/outcomes.js",
     "holdfast/hooks/prompts.js",
     "holdfast/hooks/register.js",
     "holdfast/hooks/relays.js",
@@ -39,7 +38,6 @@ const FILES: &[(&str, &str)] = files![
     "holdfast/hooks/session.js",
     "holdfast/hooks/subagents.js",
     "holdfast/hooks/transcript.js",
-    "holdfast/hooks/wait.js",
 ];
 
 /// The edits that write the plugins into `root`.

@@ -3,6 +3,8 @@
 // The plugin posts its whole state whenever that changes, and the service holds the latest post open until it has an
 // order. Nothing in the agent ever waits for a post.
 
+import { refused, unknown } from "./outcomes.js";
+
 /** The service is tried again quickly while it may be restarting, and then slowly. */
 const QUICK_RETRY_MS = 100;
 const QUICK_RETRIES = 30;
@@ -15,6 +17,7 @@ export class Link {
   #sequence = 0;
   #failures = 0;
   #posted = "";
+  #isPrompting = false;
   /** @type {Map<string, Outcome>} */
   #outcomes = new Map();
 
@@ -55,13 +58,19 @@ export class Link {
   async #obey(order) {
     if (this.#outcomes.has(order.id)) return;
     if (order.kind === "withdraw" || Date.now() > order.expires || this.host.isClosed()) {
-      this.#record(order.id, { result: "refused", reason: "it did not reach the agent in time" });
+      this.#record(order.id, refused("it did not reach the agent in time"));
       return;
     }
+    const isPrompt = order.kind === "prompt";
+    if (isPrompt && this.#isPrompting) {
+      this.#record(order.id, refused("it is taking another prompt"));
+      return;
+    }
+    this.#isPrompting ||= isPrompt;
     this.#outcomes.set(order.id, { result: "pending" });
-    /** @param {unknown} error @returns {Outcome} */
-    const unknown = (error) => ({ result: "unknown", reason: String(error) });
-    this.#record(order.id, await this.host.obey(order).catch(unknown));
+    const outcome = await this.host.obey(order).catch((error) => unknown(String(error)));
+    if (isPrompt) this.#isPrompting = false;
+    this.#record(order.id, outcome);
   }
 
   /** @param {string} id @param {Outcome} outcome */

@@ -7,6 +7,7 @@ interface Host {
   sleep(milliseconds: number): Promise<void>;
   isClosed(): boolean;
   state(): State;
+  /** It is given one prompt at a time. */
   obey(order: Exclude<Order, { kind: "withdraw" }>): Promise<Outcome>;
 }
 

@@ -1,6 +1,8 @@
 // Carries out the service's orders.
 
-const CHECK_EVERY_MS = 10;
+import { DONE, lost, refused, unknown, whyNoPrompt } from "../../../native/plugin/outcomes.js";
+import { waitFor } from "../../../native/plugin/wait.js";
+
 /** The first prompt waits for opencode to load its tools and providers. */
 const ORDER_TIMEOUT_MS = 15000;
 /** How long to wait for an event that may not come. */
@@ -9,11 +11,7 @@ const EVENT_TIMEOUT_MS = 1000;
 const EXIT_WORDS = ["exit", "quit", ":q"];
 const NOT_FOUND = 404;
 
-/** @param {string} reason @returns {Outcome} */
-const refused = (reason) => ({ result: "refused", reason });
-
 export class Orders {
-  #isPrompting = false;
   /** Whether the requests that are being answered were approved, whoever answered. @type {Map<string, boolean | undefined>} */
   #approvals = new Map();
 
@@ -38,31 +36,23 @@ export class Orders {
   async obey(order) {
     if (order.kind === "answer") return this.#answer(order.request, Object(order.reply));
     if (order.kind === "interrupt") return this.#interrupt();
-    if (order.kind !== "prompt") return refused("its plugin has no such order");
-    if (this.#isPrompting) return refused("it is taking another prompt");
-    this.#isPrompting = true;
-    return this.#prompt(order).finally(() => {
-      this.#isPrompting = false;
-    });
+    return order.kind === "prompt" ? this.#prompt(order) : refused("its plugin has no such order");
   }
 
   /** @param {PromptOrder} order @returns {Promise<Outcome>} */
   async #prompt(order) {
     const { screen } = this;
-    const { conversation, status, refusal } = screen.state();
+    const state = screen.state();
+    const why = whyNoPrompt(state, order);
+    if (why) return refused(why);
     const text = order.text.trim();
-    if (order.conversation && order.conversation !== conversation) return refused("it shows another conversation");
-    if (status === "waiting") return refused("it is waiting for an answer in its terminal");
-    if (status === "working" && !order.mid_turn) return refused("it is working");
-    if (refusal) return refused(refusal);
-    if (!text && order.images.length === 0) return refused("the prompt is empty");
     if (EXIT_WORDS.includes(text)) return refused("that command must be typed in its terminal");
     const command = this.#terminalCommand(text);
     if (command) return this.#run(command.name, order);
 
     const earlier = new Set(screen.messages().map(({ id }) => id));
     try {
-      if (!(await this.box.submit(order))) return { result: "unknown", reason: "its input box kept the prompt" };
+      if (!(await this.box.submit(order))) return unknown("its input box kept the prompt");
     } catch (error) {
       return refused(error instanceof Error ? error.message : String(error));
     }
@@ -71,7 +61,7 @@ export class Orders {
       const index = added.findIndex(({ id, role }) => role === "user" && this.api.state.part(id).length > 0);
       return index >= 0 && (screen.isWorking() || added.slice(index).some(({ time }) => time.completed));
     };
-    return (await this.#until(isTaken)) ? { result: "done" } : { result: "unknown", reason: "no turn began" };
+    return (await waitFor(this, ORDER_TIMEOUT_MS, isTaken)) ? DONE : unknown("no turn began");
   }
 
   /** The terminal runs its own commands from a menu. The box would send them to the model. @param {string} text */
@@ -91,8 +81,8 @@ export class Orders {
     const before = JSON.stringify(this.screen.state());
     if (!this.api.keymap.dispatchCommand(command).ok) return refused("that command is not available now");
     // Some start a turn, as `/compact` does.
-    await this.#until(() => JSON.stringify(this.screen.state()) !== before, EVENT_TIMEOUT_MS);
-    return { result: "done" };
+    await waitFor(this, EVENT_TIMEOUT_MS, () => JSON.stringify(this.screen.state()) !== before);
+    return DONE;
   }
 
   /** @param {string} id @param {Answer} reply @returns {Promise<Outcome>} */
@@ -105,10 +95,10 @@ export class Orders {
       const { error, response } = await this.#reply(ask, reply);
       if (error && response?.status !== NOT_FOUND) {
         const reason = `it did not take the answer: ${JSON.stringify(error)}`;
-        return response?.status === 400 ? refused(reason) : { result: "unknown", reason };
+        return response?.status === 400 ? refused(reason) : unknown(reason);
       }
-      await this.#until(() => !find(), EVENT_TIMEOUT_MS);
-      return error ? { result: "lost", was_approved: this.#approvals.get(id) } : { result: "done" };
+      await waitFor(this, EVENT_TIMEOUT_MS, () => !find());
+      return error ? lost(this.#approvals.get(id)) : DONE;
     } finally {
       this.#approvals.delete(id);
     }
@@ -129,21 +119,11 @@ export class Orders {
     const { screen } = this;
     if (!screen.isWorking()) return refused("no turn is running");
     const { error } = await this.api.client.session.abort({ sessionID: screen.conversation() });
-    if (error) return { result: "unknown", reason: JSON.stringify(error) };
+    if (error) return unknown(JSON.stringify(error));
     // Its dialogs would outlive the turn, and hide the input box.
     for (const ask of screen.asks())
       await this.#reply(ask, ask.kind === "question" ? { reject: true } : { reply: "reject" });
-    const hasEnded = await this.#until(() => !screen.isWorking() && screen.asks().length === 0);
-    return hasEnded ? { result: "done" } : { result: "unknown", reason: "its turn has not ended" };
-  }
-
-  /** @param {() => boolean} holds */
-  async #until(holds, timeout = ORDER_TIMEOUT_MS) {
-    const deadline = Date.now() + timeout;
-    while (!holds()) {
-      if (Date.now() > deadline) return false;
-      await this.sleep(CHECK_EVERY_MS);
-    }
-    return true;
+    const hasEnded = await waitFor(this, ORDER_TIMEOUT_MS, () => !screen.isWorking() && screen.asks().length === 0);
+    return hasEnded ? DONE : unknown("its turn has not ended");
   }
 }

@@ -1,19 +1,16 @@
 // Reads the state of one of pi's sessions, and carries out the service's orders in it.
 
 import { readFileSync } from "node:fs";
+import { DONE, refused, unknown, whyNoPrompt } from "../../../native/plugin/outcomes.js";
+import { waitFor } from "../../../native/plugin/wait.js";
 
-const CHECK_EVERY_MS = 10;
 const ORDER_TIMEOUT_MS = 15000;
 /** How long an extension's command is given to start a turn or open a dialog. */
 const COMMAND_TIMEOUT_MS = 500;
 
-/** @param {string} reason @returns {Outcome} */
-const refused = (reason) => ({ result: "refused", reason });
-
 export class Steering {
   #hasDialog = false;
   #isSummarizing = false;
-  #isPrompting = false;
   /** Counts of the prompts that extensions have given pi, and of all that have entered the conversation. */
   #inputs = 0;
   #prompts = 0;
@@ -60,23 +57,15 @@ export class Steering {
   /** @type {Host["obey"]} */
   async obey(order) {
     if (order.kind === "interrupt") return this.#interrupt();
-    if (order.kind !== "prompt") return refused("its extension has no such order");
-    if (this.#isPrompting) return refused("it is taking another prompt");
-    this.#isPrompting = true;
-    return this.#prompt(order).finally(() => {
-      this.#isPrompting = false;
-    });
+    return order.kind === "prompt" ? this.#prompt(order) : refused("its extension has no such order");
   }
 
   /** @param {PromptOrder} order @returns {Promise<Outcome>} */
   async #prompt(order) {
-    const { conversation, status, refusal } = this.state();
+    const state = this.state();
+    const why = whyNoPrompt(state, order);
+    if (why) return refused(why);
     const text = order.text.trim();
-    if (order.conversation && order.conversation !== conversation) return refused("it shows another conversation");
-    if (status === "waiting") return refused("it is waiting for an answer in its terminal");
-    if (status === "working" && !order.mid_turn) return refused("it is working");
-    if (refusal) return refused(refusal);
-    if (!text && order.images.length === 0) return refused("the prompt is empty");
     // Only the input box runs pi's own commands and shell commands, and pi does not list the former. A path is neither.
     const word = /^\/([^\s/]+)(\s|$)/.exec(text)?.[1];
     const command = word ? this.pi.getCommands().find(({ name }) => name === word) : undefined;
@@ -95,30 +84,24 @@ export class Steering {
     // Without `deliverAs`, pi would drop the prompt if a turn had just begun.
     this.pi.sendUserMessage(content, { deliverAs: order.mid_turn ? "steer" : "followUp", expandPromptTemplates: true });
     if (command?.source === "extension") {
-      await this.#until(() => this.state().status !== status, COMMAND_TIMEOUT_MS);
-      return { result: "done" };
+      await waitFor(this, COMMAND_TIMEOUT_MS, () => this.state().status !== state.status);
+      return DONE;
     }
     // A prompt is also safe while it waits in the queue, or for the compaction that begins its turn.
     const isHeld = () => this.context.hasPendingMessages() || this.#isSummarizing;
-    const isTaken = await this.#until(() => this.#inputs > inputs && (this.#prompts > prompts || isHeld()));
-    return isTaken ? { result: "done" } : { result: "unknown", reason: "no turn began" };
+    const isTaken = await waitFor(
+      this,
+      ORDER_TIMEOUT_MS,
+      () => this.#inputs > inputs && (this.#prompts > prompts || isHeld()),
+    );
+    return isTaken ? DONE : unknown("no turn began");
   }
 
   /** As Escape does, this moves queued messages back into the input box. @returns {Promise<Outcome>} */
   async #interrupt() {
     if (this.context.isIdle()) return refused("no turn is running");
     this.context.abort();
-    const hasEnded = await this.#until(() => this.context.isIdle());
-    return hasEnded ? { result: "done" } : { result: "unknown", reason: "its turn has not ended" };
-  }
-
-  /** @param {() => boolean} holds */
-  async #until(holds, timeout = ORDER_TIMEOUT_MS) {
-    const deadline = Date.now() + timeout;
-    do {
-      await this.sleep(CHECK_EVERY_MS);
-      if (holds()) return true;
-    } while (Date.now() < deadline);
-    return false;
+    const hasEnded = await waitFor(this, ORDER_TIMEOUT_MS, () => this.context.isIdle());
+    return hasEnded ? DONE : unknown("its turn has not ended");
   }
 }

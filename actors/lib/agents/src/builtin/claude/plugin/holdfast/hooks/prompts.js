@@ -4,8 +4,8 @@
 // images. A command gets all of those. So a prompt runs as the command `holdfast:prompt`, whose rows are then
 // rewritten to read as the prompt alone.
 
-import { DONE, refused, unknown } from "./outcomes.js";
-import { waitFor } from "./wait.js";
+import { DONE, refused, unknown } from "../../../../../native/plugin/outcomes.js";
+import { waitFor } from "../../../../../native/plugin/wait.js";
 
 const COMMAND = "holdfast:prompt";
 /** Stands for the command's body, whose row cannot be left out or be empty. */
@@ -24,7 +24,6 @@ export class Prompts {
   #queued = [];
   /** The command that was started last, until its rows are stored. @type {Run | undefined} */
   #current;
-  #isGiving = false;
 
   /** @param {Claude} claude @param {import("./session.js").Session} session */
   constructor(claude, session) {
@@ -33,18 +32,7 @@ export class Prompts {
   }
 
   /** @param {PromptOrder} order @returns {Promise<Outcome>} */
-  async give(order) {
-    if (this.#isGiving) return refused("another prompt is on its way in");
-    this.#isGiving = true;
-    try {
-      return await this.#give(order);
-    } finally {
-      this.#isGiving = false;
-    }
-  }
-
-  /** @param {PromptOrder} order @returns {Promise<Outcome>} */
-  async #give({ conversation, text, images, mid_turn }) {
+  async give({ conversation, text, images, mid_turn }) {
     const { session } = this;
     const slash = await this.#slashCommand(text);
     const hasAgents = await this.claude.hasRunningAgents();

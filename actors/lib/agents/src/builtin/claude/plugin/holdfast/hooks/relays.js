@@ -26,9 +26,9 @@ export class Relays {
     await this.claude.shell('rm -rf "$1"', [this.folder]);
   }
 
-  /** The relays that have left a request, oldest first. */
+  /** The relays that have left a request, oldest first. It fails if the folder cannot be read. */
   async names() {
-    const files = await this.claude.list(this.folder).catch(() => []);
+    const files = await this.claude.list(this.folder);
     const requests = files.filter(({ name }) => name.endsWith(".json")).sort((a, b) => a.mtimeMs - b.mtimeMs);
     return requests.map(({ name }) => name.slice(0, -".json".length));
   }

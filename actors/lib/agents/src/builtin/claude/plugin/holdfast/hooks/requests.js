@@ -3,9 +3,9 @@
 // `tool.check` gives a call's id, but not whether a dialog follows. The relay runs only for a dialog, but is not told
 // the id. A request is the two together.
 
-import { DONE, lost, refused, unknown } from "./outcomes.js";
+import { DONE, lost, refused, unknown } from "../../../../../native/plugin/outcomes.js";
+import { waitFor } from "../../../../../native/plugin/wait.js";
 import { decider } from "./transcript.js";
-import { waitFor } from "./wait.js";
 
 /** The folder is read often just after a call has been checked, when its relay is about to start. */
 const QUICK_SCAN_MS = 20;
@@ -71,7 +71,8 @@ export class Requests {
     this.#isScanning = true;
     try {
       do {
-        await this.#scan();
+        // A scan that fails has found nothing, and the next is still needed.
+        await this.#scan().catch(() => {});
         await this.#pause();
       } while ([...this.#calls.values()].some((call) => !call.verdict));
     } finally {

@@ -1,7 +1,7 @@
 // What the main conversation is doing, and how its turn is ended.
 
-import { refused, unknown } from "./outcomes.js";
-import { waitFor } from "./wait.js";
+import { refused, unknown } from "../../../../../native/plugin/outcomes.js";
+import { waitFor } from "../../../../../native/plugin/wait.js";
 
 const ABORT_MS = 10_000;
 

@@ -3,8 +3,8 @@
 // Returning from `tool.call` gives the call up and closes its dialog. The plugin `holdfast-retry` then starts the call
 // again, and that second attempt gets the answer. The first can never run once it has been given up.
 
-import { DONE, lost, refused, unknown } from "./outcomes.js";
-import { waitFor } from "./wait.js";
+import { DONE, lost, refused, unknown } from "../../../../../native/plugin/outcomes.js";
+import { waitFor } from "../../../../../native/plugin/wait.js";
 
 /** The same words as in `holdfast-retry`. The model reads them only if that plugin has gone meanwhile. */
 const GIVEN_UP = "This call was not run, because its dialog was answered from elsewhere. Make it again.";
