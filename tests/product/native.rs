@@ -116,6 +116,7 @@ fn codex_s_row_follows_a_new_thread_and_a_resume_with_no_screen_to_read() {
     agent.wait_row("the first thread", |row| row["identity"]["conversation"] == first);
     assert_eq!(agent.send("Back again", &[], [Turn::say("Three.")]).conversation.unwrap(), first);
     agent.terminal.wait_text("Three.");
+    agent.wait_idle();
     agent.try_run("send", &["/status"]).exits(5).complains("only from its own input box");
 }
 
