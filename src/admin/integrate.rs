@@ -3,6 +3,7 @@
 mod file;
 mod originals;
 
+use anyhow::Context;
 use clap::builder::styling::{AnsiColor, Style};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use holdfast_agents::integration::{Edit, Reporter};
@@ -43,6 +44,10 @@ impl Args {
     pub fn run(self, home: &Home, output: Output) -> anyhow::Result<()> {
         let changes = self.plan(home)?;
         if !self.dry_run {
+            // The plugin keeps asks there, also those that come before the service's first start.
+            if !self.remove && self.agent.has_plugin_folder() {
+                home.create().with_context(|| format!("cannot use {}", home.state().display()))?;
+            }
             changes.iter().try_for_each(Change::apply)?;
         }
         let message = self.message(!changes.is_empty());
@@ -91,10 +96,10 @@ impl Args {
             (false, false) => format!("{name} is already set up."),
             (false, true) => format!("Nothing to remove: Holdfast has added nothing to {name}."),
             (true, _) if self.dry_run => "Nothing was written: this was a dry run.".to_owned(),
-            (true, false) if self.agent.loads_plugin_unasked() => {
+            (true, false) if self.agent.has_plugin_folder() => {
                 format!("{name} is set up. Running sessions load it by themselves.")
             }
-            (true, true) if self.agent.loads_plugin_unasked() => format!("Removed from {name}."),
+            (true, true) if self.agent.has_plugin_folder() => format!("Removed from {name}."),
             (true, false) => format!("{name} is set up. Restart any that is running."),
             (true, true) => format!("Removed from {name}. Restart any that is running."),
         }

@@ -81,6 +81,20 @@ fn a_running_claude_gains_native_control_and_says_why_a_prompt_waits_after_esc()
 }
 
 #[test]
+fn an_ask_that_came_before_the_service_ever_ran_is_answered() {
+    let sandbox = CLAUDE.sandbox();
+    sandbox.holdfast().run(&["integrate", "claude"]).exits(0);
+    let agent = Steered::launch(&sandbox, CLAUDE, Place::Pty, &CLAUDE.command(&sandbox));
+    sandbox.model().on("Make a file", [CLAUDE.guarded_command("touch made")]);
+    agent.type_draft("Make a file");
+    agent.terminal.press(Key::Enter);
+    agent.terminal.wait_text(CLAUDE.permission_options()[0]);
+    assert!(!agent.holdfast.socket("publisher").exists());
+    agent.answer(&agent.wait_ask("touch made"), &["yes"]);
+    wait_until("the command", || sandbox.project().join("made").exists());
+}
+
+#[test]
 fn a_prompt_for_a_suspended_agent_is_refused_and_never_arrives_later() {
     let player = Player::Other(Agent::Pi);
     let sandbox = player.sandbox();

@@ -62,8 +62,8 @@ impl Definition {
         self.adapter.is_some()
     }
 
-    /// Whether a running agent takes up what `integrate` has added or removed.
-    pub fn loads_plugin_unasked(&self) -> bool {
+    /// Whether its plugin is a folder of files. A running agent loads and unloads such a plugin by itself.
+    pub fn has_plugin_folder(&self) -> bool {
         self.plugin.is_some()
     }
 

@@ -206,8 +206,11 @@ function followCalls(on) {
   on("tool.check", async (_$, e, next) => {
     const verdict = await next(e);
     if (!plugin || !e.tool_use_id || verdict.decision !== "ask") return verdict;
-    plugin.requests.expect({ id: e.tool_use_id, tool: e.tool, input: e.input, agentId: e.agentId });
-    return plugin.subagents.isApproved(e.tool_use_id, e.input) ? { decision: "allow" } : verdict;
+    const { relays, requests, subagents } = plugin;
+    requests.expect({ id: e.tool_use_id, tool: e.tool, input: e.input, agentId: e.agentId });
+    // The state folder may be newer than the last upkeep, and a relay that finds no folder leaves no request.
+    if (isInstalled) await relays.makeFolder().catch(() => {});
+    return subagents.isApproved(e.tool_use_id, e.input) ? { decision: "allow" } : verdict;
   });
   on("ui.render", { component: "Ask" }, (_$, e, next) => {
     if (plugin) plugin.requests.shown = e.props.tool_use_id;
