@@ -13,9 +13,6 @@ use super::{conversation, wait};
 const POLL_PERIOD: Duration = Duration::from_millis(100);
 /// How long a row may say idle before the turn shows on it, or after it before the transcript agrees.
 const RECORD_LAG: Duration = Duration::from_millis(1500);
-/// How long an agent may look idle after it has recorded the prompt. A busy Qwen Code does so for
-/// seconds, and its transcript does not record an interrupt.
-const QUIET_START_TIME: Duration = Duration::from_secs(20);
 
 pub enum Ending {
     /// The reply, and whether it is only the screen.
@@ -56,9 +53,7 @@ pub fn wait_for(
         // The whole turn may have passed since the last look, and the rest before it does not count.
         let same_rest = rest.filter(|(since, _)| *since == row.since);
         rest = is_idle.then(|| same_rest.unwrap_or((row.since, Instant::now())));
-        let is_starting = page.in_turn && turn.is_some_and(<[_]>::is_empty) && row.error.is_none();
-        let lag = if is_starting { QUIET_START_TIME } else { RECORD_LAG };
-        let has_rested = rest.is_some_and(|(_, seen)| seen.elapsed() > lag);
+        let has_rested = rest.is_some_and(|(_, seen)| seen.elapsed() > RECORD_LAG);
         let is_over =
             is_followed == Some(true) || is_idle && turn.is_some() && !page.in_turn || has_rested;
         if is_over {

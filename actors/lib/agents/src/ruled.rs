@@ -2,6 +2,7 @@
 
 mod conversation;
 mod follower;
+mod quiet_start;
 mod screen;
 
 use std::path::PathBuf;

@@ -11,6 +11,7 @@ use holdfast_transcript::Timeline;
 use jiff::Timestamp;
 
 use super::conversation::Conversation;
+use super::quiet_start::QuietStart;
 use super::screen::ScreenReader;
 use crate::adapter::{AgentState, Follower, NextLook, View, signal};
 use crate::ask_id::AskIds;
@@ -25,8 +26,6 @@ use crate::starting::StartupWatch;
 use crate::variables::{self, Variables};
 use crate::{neutral, reports};
 
-/// How long a recorded prompt counts as work, in an agent that starts quietly.
-const QUIET_START_TIME: Duration = Duration::from_secs(20);
 const OTHER_TITLE: &str =
     "its title is not that of the conversation last prompted; the next prompt settles it";
 
@@ -35,6 +34,7 @@ pub struct RuledFollower {
     report_file: PathBuf,
     invocation: Invocation,
     startup: StartupWatch,
+    quiet_start: QuietStart,
     screen: ScreenReader,
     identification: Identification,
     conversation: Conversation,
@@ -77,6 +77,7 @@ impl RuledFollower {
                 started,
             },
             startup: StartupWatch::new(started),
+            quiet_start: QuietStart::new(started),
             screen: ScreenReader::default(),
             identification: Identification {
                 binder: definition.and_then(|agent| agent.binder).map(|make| make(process)),
@@ -215,13 +216,6 @@ impl Follower for RuledFollower {
     }
 }
 
-/// Whether the transcript ends with a recent prompt, to which nothing has come yet.
-fn is_starting_turn(timeline: Option<&Timeline>, began: Option<Timestamp>) -> bool {
-    let is_recent =
-        |began| Timestamp::now().duration_since(began).unsigned_abs() < QUIET_START_TIME;
-    timeline.is_some_and(Timeline::ends_with_request) && began.is_some_and(is_recent)
-}
-
 impl RuledFollower {
     fn add_conversation(
         &mut self,
@@ -234,10 +228,15 @@ impl RuledFollower {
         let Invocation { arguments, variables, .. } = &self.invocation;
         let looks_idle =
             seen.status == Status::Idle && seen.error.is_none() && !seen.was_interrupted;
+        let now = Timestamp::now();
+        if seen.status == Status::Working {
+            self.quiet_start.note_work(now);
+        }
         if looks_idle
             && !is_status_linked
             && self.rules.starts_quietly
-            && is_starting_turn(timeline.as_ref(), digest.turn_began)
+            && timeline.as_ref().is_some_and(Timeline::ends_with_request)
+            && digest.turn_began.is_some_and(|began| self.quiet_start.is_starting(began, now))
         {
             seen.status = Status::Working;
             seen.signals.insert(0, signal("transcript", "prompted", digest.turn_began));
