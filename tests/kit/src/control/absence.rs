@@ -48,6 +48,10 @@ pub fn play(player: Player, service: Service) -> [Duration; 2] {
     if service == Service::Deleted {
         std::fs::remove_dir_all(sandbox.state()).expect("deleting the state folder");
     }
+    // An agent goes on loading after it has drawn its box, and would slow the one that is timed.
+    let in_terminal: Vec<_> =
+        sandbox.processes().into_iter().filter(|one| one.has_raw_terminal()).collect();
+    in_terminal.iter().filter(|one| one.try_signal(Signal::HUP)).for_each(|one| one.wait_ended());
     let (began, agent) = (Instant::now(), launch());
     let start = began.elapsed();
 
