@@ -64,7 +64,7 @@ fn wait_for_every_plan_to_finish(sandbox: &Sandbox) {
 }
 
 /// A held session as `start` would have named it, with `word` in its name, output, pull request
-/// record, and a waiting and a cancelled prompt.
+/// record, and a cancelled prompt, and a waiting one with a picture.
 fn busy_conversation(sandbox: &Sandbox, word: &str) -> StandIn {
     let (holdfast, name) = (sandbox.holdfast(), format!("{}-is-next", word.to_lowercase()));
     let agent = StandIn::start_by(sandbox, None, |line| {
@@ -76,7 +76,9 @@ fn busy_conversation(sandbox: &Sandbox, word: &str) -> StandIn {
     let first = holdfast.json(&["send", &name, "--queue", "--id", &agent.conversation, word]);
     assert_eq!(first["durable"], true, "{first}");
     holdfast.run(&["queue", "cancel", &agent.conversation]).exits(0);
-    holdfast.json(&["send", &name, "--queue", &format!("Then {word}")]);
+    let picture = [b"\x89PNG\r\n\x1a\n", word.as_bytes()].concat();
+    fs::write(sandbox.project().join("shot.png"), picture).unwrap();
+    holdfast.json(&["send", &name, "--queue", &format!("Then {word}"), "--image", "shot.png"]);
     agent
 }
 
@@ -217,6 +219,7 @@ fn every_step_survives_a_kill_of(victim: Victim) {
         let prompts: Vec<_> =
             others.iter().flat_map(|it| [it.clone(), format!("Then {it}")]).collect();
         assert_eq!(queued(&sandbox), prompts, "{step}");
+        others.iter().for_each(|word| assert_in(&sandbox, word, &["images"]));
         let records = holdfast.json(&["pr", "ls", "--ended"]);
         let contexts = records["prs"].as_array().unwrap().iter().map(|pr| text(&pr["context"]));
         assert_eq!(contexts.collect::<BTreeSet<_>>(), others.iter().map(String::as_str).collect());

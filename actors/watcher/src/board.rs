@@ -215,6 +215,7 @@ impl Worker for BoardActor {
                 }
             }
             ToBoard::Observations(reply) => drop(reply.send(self.board.observations())),
+            ToBoard::ImageCopies(reply) => drop(reply.send(self.board.image_copies())),
             ToBoard::Permit(number, position, route, reply) => {
                 self.permits.insert(number, reply);
                 self.decide(Input::Typing(number, position, route));

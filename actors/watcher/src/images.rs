@@ -1,12 +1,14 @@
 //! The service's copies of the pictures that go with prompts.
 
-use std::fs;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{fs, io};
 
 use holdfast_agents::native::Picture;
 use holdfast_board::queue::StoredImage;
 use holdfast_protocol::image::Image;
+use holdfast_protocol::session::SessionId;
 use holdfast_protocol::{Failure, Home};
 use holdfast_runtime::task;
 
@@ -17,12 +19,21 @@ pub fn folder(home: &Home) -> PathBuf {
     home.state().join("images")
 }
 
-pub async fn store(folder: &Path, images: Vec<Image>) -> Result<Vec<StoredImage>, Failure> {
+/// How the names of a session's copies begin. It is a hash, since a client can send any text as an id.
+fn prefix(session: &SessionId) -> String {
+    format!("{}-", SessionId::derive(session.as_str()))
+}
+
+pub async fn store(
+    folder: &Path,
+    session: &SessionId,
+    images: Vec<Image>,
+) -> Result<Vec<StoredImage>, Failure> {
     Image::check_all(&images)?;
-    let folder = folder.to_owned();
+    let (folder, prefix) = (folder.to_owned(), prefix(session));
     let store_one = move |image: Image| {
         let format = image.format()?;
-        let copy = folder.join(format!("{:016x}.{format}", holdfast_wire::new_ticket()));
+        let copy = folder.join(format!("{prefix}{:016x}.{format}", holdfast_wire::new_ticket()));
         let stored = fs::create_dir_all(&folder)
             .and_then(|()| holdfast_os::file::replace_durably(&copy, image.bytes));
         stored.map_err(|error| Failure::not_typed(format!("cannot keep the picture: {error}")))?;
@@ -52,6 +63,16 @@ pub async fn to_send(images: Vec<StoredImage>) -> Vec<Picture> {
         true => Vec::new(),
         false => task::blocking(move || images.into_iter().map(choose).collect()).await,
     }
+}
+
+/// Deletes the copies that were made for these sessions, except those `in_use`.
+pub fn forget(folder: &Path, sessions: &BTreeSet<SessionId>, in_use: &[PathBuf]) -> io::Result<()> {
+    let prefixes: Vec<_> = sessions.iter().map(prefix).collect();
+    let is_theirs = |file: &fs::DirEntry| {
+        prefixes.iter().any(|prefix| file.file_name().to_string_lossy().starts_with(prefix))
+    };
+    let theirs = fs::read_dir(folder).into_iter().flatten().flatten().filter(is_theirs);
+    theirs.map(|it| it.path()).filter(|path| !in_use.contains(path)).try_for_each(fs::remove_file)
 }
 
 /// Deletes the old copies that are not among those `in_use`.

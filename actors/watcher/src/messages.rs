@@ -176,6 +176,8 @@ pub enum ToBoard {
     Request(Request),
     Observations(oneshot::Sender<Vec<LiveRow>>),
     Conversations(oneshot::Sender<Conversations>),
+    /// The copies of pictures that prompts name, if the queue has been read.
+    ImageCopies(oneshot::Sender<Option<Vec<PathBuf>>>),
     /// The typist asks whether it may type this prompt, at this length of the transcript and by this route.
     Permit(u64, u64, Route, oneshot::Sender<bool>),
     Subscribe(Responder),

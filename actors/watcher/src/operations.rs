@@ -71,7 +71,7 @@ impl Call {
             Op::RemoveSleeper(op) => run(op, |op| self.change(|it| it.remove_sleeper(op))).await,
             Op::QueuePrompt(op) => {
                 run(op, |mut op| async {
-                    let images = images::store(&actors.images, take(&mut op.images)).await?;
+                    let images = images::store(&actors.images, id, take(&mut op.images)).await?;
                     let add = |it: &mut Parts| it.queue_prompt(op, images, None);
                     self.ask_board(|to| Request::change(id.clone(), add, to).once_settled()).await
                 })
@@ -125,7 +125,7 @@ impl Call {
 
     /// The queue takes the prompt back as soon as nothing waits for its reply.
     async fn send(&self, mut prompt: SendPrompt) -> Result<Delivery, Failure> {
-        let images = images::store(&self.actors.images, take(&mut prompt.images)).await?;
+        let images = images::store(&self.actors.images, &self.id, take(&mut prompt.images)).await?;
         let (board, timeout) = (&self.actors.board, prompt.timeout_ms.map(Duration::from_millis));
         let request = |to| {
             ToBoard::Request(Request::send(

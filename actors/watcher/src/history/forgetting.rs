@@ -21,7 +21,7 @@ use jiff::Timestamp;
 
 use super::Finder;
 use crate::messages::{ToBoard, ToHistory, ask, call, interrupted, send_after};
-use crate::store_link;
+use crate::{images, store_link};
 
 /// What is still needed, with the sentences that tell the user of it.
 type Needs = BTreeMap<Need, Vec<String>>;
@@ -168,6 +168,7 @@ impl Finder {
             return Err(Failure::failed("the store is failing"));
         }
         crash::point("forget-records-deleted");
+        self.forget_pictures(&plan).await?;
         self.forget_worktrees(&plan, &records, &mut needs).await?;
         crash::point("forget-worktrees-deleted");
         // A terminal role that is away must not keep the text in the database as well.
@@ -196,6 +197,14 @@ impl Finder {
             };
         }
         self.save_plans(plans).await.map(|()| needs)
+    }
+
+    async fn forget_pictures(&self, plan: &Forgetting) -> Result<(), Failure> {
+        let in_use =
+            ask(&self.actors.board, ToBoard::ImageCopies).await?.ok_or_else(interrupted)?;
+        let (folder, sessions) = (self.actors.images.clone(), plan.sessions.clone());
+        let deleted = task::blocking(move || images::forget(&folder, &sessions, &in_use)).await;
+        deleted.map_err(|error| Failure::failed(format!("cannot delete a picture: {error}")))
     }
 
     async fn forget_worktrees(
