@@ -13,6 +13,7 @@ mod busy_agents;
 mod chat;
 mod claude;
 mod claude_setups;
+mod codex_daemon;
 mod commands;
 mod config;
 mod damaged_store;

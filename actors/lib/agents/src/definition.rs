@@ -14,6 +14,7 @@ use crate::integration::{Edit, Integration};
 use crate::native::Interface;
 use crate::neutral;
 use crate::rules::{Rules, SubmitKeys};
+use crate::starting::{Daemon, Environment};
 
 /// Turns off the reports of keys and focus, shows the cursor, and moves it below all that is drawn.
 pub(crate) const INLINE_RESET: &str =
@@ -50,6 +51,9 @@ pub struct Definition {
     pub(crate) plugin: Option<fn(&Path) -> Vec<Edit>>,
     /// For an agent that can be steered without keys.
     pub interface: Option<Interface>,
+    /// For an agent whose turns run in a daemon that its terminals share, unless it has its rules'
+    /// `start.arguments`: the daemon that it would join with these variables.
+    pub daemon: Option<fn(&Environment) -> Daemon>,
     /// For an agent whose transcript tells its scheduled tasks better than its tools' names do.
     pub(crate) schedules: Option<HasSchedules>,
     /// What gives its terminal back to the shell, for an agent that does not do so at a signal.
@@ -81,6 +85,7 @@ impl Definition {
             integration: None,
             plugin: None,
             interface: None,
+            daemon: None,
             schedules: None,
             terminal_reset: "",
         }

@@ -87,6 +87,17 @@ impl StartupWatch {
 /// A caller's environment.
 pub type Environment = BTreeMap<String, String>;
 
+/// The shared daemon that would run a new agent's turns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Daemon {
+    /// None is running, so the agent would start one.
+    Absent,
+    /// It has the agent's variables.
+    Alike,
+    /// It has others, or they cannot be read.
+    Different,
+}
+
 /// The agent's program, if it is on this `PATH`.
 pub fn installed(rules: &Rules, path: &str) -> Option<PathBuf> {
     which::which_in_global(rules.program()?, Some(path)).ok()?.find(|file| file.is_absolute())
@@ -112,10 +123,13 @@ pub fn prepare(
 ) -> anyhow::Result<(Vec<String>, Variables)> {
     let chosen = |name: &String| Some((name.clone(), Some(environment.get(name)?.clone())));
     let mut variables: Variables = rules.variables.iter().filter_map(chosen).collect();
-    let start =
-        rules.start.clone().filter(|it| !(it.unless_linked && may_link)).unwrap_or_default();
+    let start = rules.start.clone().unwrap_or_default();
     let folder = start_folder(home, &rules.kind);
     let definition = crate::builtin::find(&rules.kind);
+    // Its arguments keep it from that daemon, and are added at the last moment if it must not join.
+    if definition.is_some_and(|agent| agent.daemon.is_some()) {
+        return Ok((Vec::new(), variables));
+    }
     let Some(edits) = definition.and_then(|agent| agent.integration) else {
         return Ok((with_scratch(start.arguments, &folder, may_link)?, variables));
     };

@@ -24,6 +24,7 @@ use super::journal::Journal;
 use super::launching;
 use super::set_up::Requester;
 use super::shared::Shared;
+use super::sharing::Sharing;
 use super::worktrees::Worktree;
 use crate::messages::interrupted;
 
@@ -78,6 +79,9 @@ pub async fn start(shared: &Shared, mut start: Start) -> Result<Started, Failure
     let runner = direnv::loaded_folder(&environment).filter(|it| is_in_tmux && applies(it));
     let runner = runner.map(|folder| direnv::runner(folder, &variables)).unwrap_or_default();
     let account = start.placement.as_ref().map(|it| Account::of_caller(&rules.account, it));
+    // An assistant's agent has its depth in a variable, which the daemon would lack or pass on to all.
+    let may_join = may_link && start.assistant.is_none();
+    let sharing = Sharing::of(&rules, may_join.then_some(environment), runner.len() + 1);
     let launch = Launch {
         name: name.unwrap_or_else(|| rules.kind.clone()),
         command: [runner, vec![program], arguments, start.arguments.clone(), before].concat(),
@@ -87,7 +91,7 @@ pub async fn start(shared: &Shared, mut start: Start) -> Result<Started, Failure
     };
 
     let busy = shared.work_on(journal.id).ok_or_else(interrupted)?;
-    let outcome = carry_out(shared, &start, &mut journal, launch, &last).await;
+    let outcome = carry_out(shared, &start, &mut journal, launch, sharing, &last).await;
     if outcome.is_err() {
         journal.revoke();
         journal.close();
@@ -102,6 +106,7 @@ async fn carry_out(
     start: &Start,
     journal: &mut Journal,
     mut launch: Launch,
+    sharing: Option<Sharing>,
     last_argument: &str,
 ) -> Result<Started, Failure> {
     let process = start.requester.and_then(ProcessId::of);
@@ -110,7 +115,7 @@ async fn carry_out(
     journal.save()?;
     crash::point("start-noted");
     if !start.worktree && start.pr.is_none() {
-        let session = run(shared, start, journal, launch, last_argument).await?;
+        let session = run(shared, start, journal, launch, sharing, last_argument).await?;
         let branch = match Layout::of(&start.folder) {
             Some(layout) => layout.branch(&Git::new(&layout.root)).await,
             None => None,
@@ -129,7 +134,7 @@ async fn carry_out(
     let cwd = launch.folder.to_string_lossy().into_owned();
     let running = async {
         requester.check_still_waiting()?;
-        run(shared, start, journal, launch, last_argument).await
+        run(shared, start, journal, launch, sharing, last_argument).await
     };
     match running.await {
         Ok(session) => {
@@ -152,10 +157,15 @@ async fn run(
     start: &Start,
     journal: &Journal,
     mut launch: Launch,
+    sharing: Option<Sharing>,
     last_argument: &str,
 ) -> Result<SessionId, Failure> {
     journal.save()?;
     launch.name.clone_from(&journal.note.name);
+    let _starting_daemon = match sharing {
+        Some(sharing) => sharing.decide(shared, &mut launch.command).await,
+        None => None,
+    };
     launch.command.splice(..0, launching::wrapper(&journal.issue_ticket(last_argument)?));
     let placement = start.placement.clone().unwrap_or(Placement::Held { caller: None });
     let session = launch.start(placement, &shared.terminal, &shared.context.home).await?;

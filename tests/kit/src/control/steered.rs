@@ -158,7 +158,8 @@ impl<'a> Steered<'a> {
     #[track_caller]
     pub fn wait_request(&self, prompt: &str) -> Request {
         eventually(&format!("{prompt:?} to reach the model"), || {
-            self.sandbox.model().request_for(prompt).ok_or_else(|| self.terminal.screen())
+            let seen = || format!("{}\n{}", self.row()["stalled_prompt"], self.terminal.screen());
+            self.sandbox.model().request_for(prompt).ok_or_else(seen)
         })
     }
 

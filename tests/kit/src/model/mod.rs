@@ -33,6 +33,8 @@ pub struct Request {
     pub body: Value,
     /// The headers with which the agent names itself.
     pub user_agent: String,
+    /// Its `Authorization` header.
+    pub authorization: Option<String>,
     /// When it came.
     pub at: Instant,
 }
@@ -132,6 +134,7 @@ impl Shared {
             conversation,
             body: body.clone(),
             user_agent,
+            authorization: request.headers.get("authorization").cloned(),
             at,
         });
         if let Some(status) = turn.http_error {

@@ -9,8 +9,6 @@ use super::pattern::Pattern;
 #[serde(default, deny_unknown_fields)]
 pub struct Start {
     pub arguments: Vec<String>,
-    /// Whether those arguments would keep the agent from having a link, and so give way to one.
-    pub unless_linked: bool,
     /// The variable that names a further settings file. The file is what `integrate` would write.
     pub settings_variable: Option<String>,
 }

@@ -4,6 +4,7 @@
 //! daemon does not say which of a terminal's threads is on the screen, but it announces each start and
 //! each resume, and the terminal shows the thread that it started or resumed last.
 
+mod environment;
 mod orders;
 mod rpc;
 mod terminal;
@@ -18,6 +19,7 @@ use holdfast_runtime::task;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, watch};
 
+pub use self::environment::daemon_for;
 use self::rpc::Rpc;
 use self::terminal::Terminal;
 use super::thread::home_of;

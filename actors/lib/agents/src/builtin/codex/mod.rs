@@ -19,8 +19,9 @@ pub const DEFINITION: Definition = Definition {
         empty_box: EmptyBox::Link,
         pictures: Pictures::Attached,
         connector: Some(|links, _| Box::pin(daemon::connect(links))),
-        hint: "start Codex without `-c` or `--no-daemon`, so that it uses its shared daemon",
+        hint: "run `codex` yourself, without `-c` or `--no-daemon`, so that it uses its shared daemon",
     }),
+    daemon: Some(daemon::daemon_for),
     terminal_reset: crate::definition::FULL_SCREEN_RESET,
     ..Definition::new("codex", "Codex", include_str!("rules.toml"))
 };
