@@ -51,7 +51,7 @@ pub fn play(player: Player, service: Service) -> [Duration; 2] {
     // An agent goes on loading after it has drawn its box, and would slow the one that is timed.
     let in_terminal: Vec<_> =
         sandbox.processes().into_iter().filter(|one| one.has_raw_terminal()).collect();
-    in_terminal.iter().filter(|one| one.try_signal(Signal::HUP)).for_each(|one| one.wait_ended());
+    crate::Process::kill_together(&in_terminal);
     let (began, agent) = (Instant::now(), launch());
     let start = began.elapsed();
 

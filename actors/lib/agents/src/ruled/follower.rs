@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use super::conversation::Conversation;
 use super::quiet_start::QuietStart;
 use super::screen::ScreenReader;
-use crate::adapter::{AgentState, Follower, NextLook, View, signal};
+use crate::adapter::{AgentState, Follower, Input, NextLook, View, signal};
 use crate::ask_id::AskIds;
 use crate::binding::{Binder, Binding, Pane};
 use crate::definition::Definition;
@@ -231,12 +231,15 @@ impl RuledFollower {
         let now = Timestamp::now();
         if seen.status == Status::Working {
             self.quiet_start.note_work(now);
+        } else if let (Input::Draft(draft), Some(request)) = (&self.screen.input, &digest.request) {
+            let is_folded = self.rules.typing.is_placeholder(draft);
+            self.quiet_start.note_draft(if is_folded { request } else { draft }, request);
         }
         if looks_idle
             && !is_status_linked
             && self.rules.starts_quietly
             && timeline.as_ref().is_some_and(Timeline::ends_with_request)
-            && digest.turn_began.is_some_and(|began| self.quiet_start.is_starting(began, now))
+            && digest.turn_began.is_some_and(|began| self.quiet_start.is_in_turn(began, now))
         {
             seen.status = Status::Working;
             seen.signals.insert(0, signal("transcript", "prompted", digest.turn_began));

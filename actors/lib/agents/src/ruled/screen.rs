@@ -20,7 +20,7 @@ pub struct ScreenReader {
     /// The last screen that the rules were applied to, and its signs.
     last: Option<(String, Signs)>,
     reading: Reading,
-    shows_input: bool,
+    pub input: Input,
     /// The upper half of the last screen, and when that last changed.
     top: Option<(String, Option<Instant>)>,
     /// The id of the ask on the screen, and when it was first read.
@@ -46,14 +46,13 @@ impl ScreenReader {
             signs.is_changing = changed.is_some_and(|at| at.elapsed() < CHANGE_TIME);
         }
         if self.last.as_ref().is_none_or(|(text, old)| (text, old) != (&screen.text, &signs)) {
-            let input = rules.input(&screen.text);
-            reopening.read_screen(rules, &screen.text, input == Input::Empty);
+            self.input = rules.input(&screen.text);
+            reopening.read_screen(rules, &screen.text, self.input == Input::Empty);
             self.reading = rules.read(&screen.text, &signs);
-            self.shows_input = input != Input::Absent;
-            self.has_drawn |= self.shows_input || self.reading.ask.is_some();
+            self.has_drawn |= self.input != Input::Absent || self.reading.ask.is_some();
             self.last = Some((screen.text.clone(), signs));
         }
-        (self.reading.clone(), self.shows_input)
+        (self.reading.clone(), self.input != Input::Absent)
     }
 
     /// Whether `ask` is cut, and so new that the agent may still lay its dialog out again.
