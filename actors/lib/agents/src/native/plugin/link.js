@@ -17,7 +17,8 @@ export class Link {
   #sequence = 0;
   #failures = 0;
   #posted = "";
-  #isPrompting = false;
+  /** Settles once the latest prompt has its outcome. @type {Promise<unknown>} */
+  #prompting = Promise.resolve();
   /** @type {Map<string, Outcome>} */
   #outcomes = new Map();
 
@@ -57,20 +58,15 @@ export class Link {
   /** @param {Order} order */
   async #obey(order) {
     if (this.#outcomes.has(order.id)) return;
-    if (order.kind === "withdraw" || Date.now() > order.expires || this.host.isClosed()) {
-      this.#record(order.id, refused("it did not reach the agent in time"));
-      return;
-    }
-    const isPrompt = order.kind === "prompt";
-    if (isPrompt && this.#isPrompting) {
-      this.#record(order.id, refused("it is taking another prompt"));
-      return;
-    }
-    this.#isPrompting ||= isPrompt;
     this.#outcomes.set(order.id, { result: "pending" });
-    const outcome = await this.host.obey(order).catch((error) => unknown(String(error)));
-    if (isPrompt) this.#isPrompting = false;
-    this.#record(order.id, outcome);
+    const carryOut = async () =>
+      order.kind === "withdraw" || Date.now() > order.expires || this.host.isClosed()
+        ? refused("it did not reach the agent in time")
+        : this.host.obey(order);
+    const started = order.kind === "prompt" ? this.#prompting.then(carryOut) : carryOut();
+    const outcome = started.catch((error) => unknown(String(error)));
+    if (order.kind === "prompt") this.#prompting = outcome;
+    this.#record(order.id, await outcome);
   }
 
   /** @param {string} id @param {Outcome} outcome */
