@@ -45,7 +45,7 @@ fn decisions(body: &Value) -> Vec<(Value, String, bool)> {
             _ => {
                 let words: Vec<_> = prefix.as_array()?.iter().map(string).collect();
                 // As in the terminal, a rule that is a whole script is not offered.
-                let start = Some(words.join(" "))
+                let start = Some(shell_script(&words).cloned().unwrap_or_else(|| words.join(" ")))
                     .filter(|it| !it.contains('\n') && it.len() < MAX_RULE_BYTES)?;
                 format!("Yes, and don't ask again for commands that start with `{start}` (p)")
             }
@@ -57,17 +57,13 @@ fn decisions(body: &Value) -> Vec<(Value, String, bool)> {
 }
 
 /// The script of `bash -lc SCRIPT`, which is how nearly every command is run.
-fn script(command: &str) -> String {
+fn shell_script(words: &[String]) -> Option<&String> {
     let is_shell = |program: &str| {
         let name = program.strip_prefix("/usr").unwrap_or(program).strip_prefix("/bin/");
         name.is_some_and(|name| holdfast_os::SHELLS.contains(&name))
     };
-    match shlex::split(command).as_deref() {
-        Some([shell, flag, script]) if is_shell(shell) && ["-lc", "-c"].contains(&&**flag) => {
-            script.clone()
-        }
-        _ => command.to_owned(),
-    }
+    let [shell, flag, script] = words else { return None };
+    (is_shell(shell) && ["-lc", "-c"].contains(&&**flag)).then_some(script)
 }
 
 /// One line for each of these parameters that the request has.
@@ -82,7 +78,10 @@ fn particulars(params: &Value, names: &[(&str, &str)]) -> Vec<String> {
 
 fn command(params: &Value, labels: Vec<String>) -> Ask {
     let text = match params["command"].as_str() {
-        Some(command) => format!("Shell: {}", script(command)),
+        Some(command) => {
+            let words = shlex::split(command).unwrap_or_default();
+            format!("Shell: {}", shell_script(&words).map_or(command, String::as_str))
+        }
         None => "Network access".to_owned(),
     };
     let names = [

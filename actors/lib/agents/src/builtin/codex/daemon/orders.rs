@@ -18,6 +18,8 @@ use crate::prompt::may_be_command;
 
 /// How long the daemon has to show what an order did. It is less than the typist waits.
 const PATIENCE: Duration = Duration::from_secs(15);
+/// How long the daemon has to show a refusal, once it has said that a request is resolved.
+const REFUSAL_TIME: Duration = Duration::from_millis(1500);
 const POLL_PERIOD: Duration = Duration::from_millis(30);
 /// What the terminal sends for "Yes, implement this plan".
 const IMPLEMENT: &str = "Implement the plan.";
@@ -117,7 +119,7 @@ impl Follower {
         match reply {
             Reply::Decide { decision, approves } => {
                 self.rpc.respond(&request["id"], json!({ "decision": decision }));
-                match self.was_approved(&request["params"]).await {
+                match self.was_approved(&request, approves).await {
                     Some(was_approved) if was_approved == approves => Outcome::DONE,
                     Some(other) => Outcome::Lost { was_approved: Some(other) },
                     None => Outcome::unknown("Codex has not shown what became of it"),
@@ -137,9 +139,12 @@ impl Follower {
     }
 
     /// The daemon does not say whose answer counted. An approved item runs or ends, and any other is
-    /// declined or goes with its turn.
-    async fn was_approved(&mut self, params: &Value) -> Option<bool> {
+    /// declined or goes with its turn. Of commands that ask together, none shows as running until all
+    /// have an answer, but a refusal closes the others' asks.
+    async fn was_approved(&mut self, request: &Value, we_approve: bool) -> Option<bool> {
+        let params = &request["params"];
         let (item, until) = (string(&params["itemId"]), Instant::now() + PATIENCE);
+        let mut resolved_at = None;
         let verdict = |thread: &Thread| match thread.ending_of(&item) {
             Some(status) => Some(status != "declined"),
             None => (params["threadId"] == thread.id && !thread.is_in_turn()).then_some(false),
@@ -153,6 +158,13 @@ impl Follower {
                 && self.running_commands(&params["threadId"]).await.contains(&params["itemId"]);
             if is_running || verdict.is_some() {
                 return verdict.map(|approved| approved || is_running).or(Some(true));
+            }
+            let open = &self.thread.requests;
+            let has_left_others = !open.contains(request)
+                && open.iter().any(|other| other["params"]["turnId"] == params["turnId"]);
+            resolved_at = has_left_others.then(|| resolved_at.unwrap_or_else(Instant::now));
+            if we_approve && resolved_at.is_some_and(|at| at.elapsed() > REFUSAL_TIME) {
+                return Some(true);
             }
         }
         None
