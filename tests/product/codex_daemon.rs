@@ -1,8 +1,8 @@
-//! A Codex that Holdfast starts or ends, beside the daemon that Codex's terminals share.
+//! What follows from the daemon in which all of Codex's terminals run their turns.
 
 use holdfast_testkit::control::{Place, Steered};
 use holdfast_testkit::matrix::Player;
-use holdfast_testkit::{Agent, Gate, Turn, wait_until};
+use holdfast_testkit::{Agent, Gate, Key, Process, Turn, json, wait_until};
 
 use crate::toy::wait_row;
 
@@ -39,4 +39,44 @@ fn kill_ends_the_turn_that_the_daemon_would_carry_on() {
     wait_until("the turn's end", || {
         sandbox.shell(sandbox.home(), &rollout).contains("turn_aborted")
     });
+}
+
+#[test]
+fn no_prompt_goes_to_the_thread_that_a_terminal_has_left_for_one_that_is_running() {
+    let sandbox = CODEX.sandbox();
+    let first = Steered::native(&sandbox, CODEX, Place::Pty);
+    let running =
+        first.send("Think for ever", &[], [Turn::say("Never.").held_by(&Gate::default())]);
+    Process::find(first.row()["agent"]["pid"].as_u64().unwrap() as u32).unwrap().kill();
+    first.holdfast.wait_board("no row", |board| board.sessions().is_empty());
+
+    let agent = Steered::native(&sandbox, CODEX, Place::Pty);
+    agent.send("Say hello", &[], [Turn::say("Hello.")]);
+    agent.wait_idle();
+    agent.type_draft(&format!("/resume {}", running.conversation.unwrap()));
+    agent.terminal.press(Key::Enter);
+    agent.terminal.wait_text("Think for ever");
+    agent.wait_row("no link", |row| {
+        row["control"] == "none" && row["identity"]["verified"] == false
+    });
+    agent.try_run("send", &["Where is this"]).exits(5);
+}
+
+#[test]
+fn each_of_two_commands_that_ask_together_is_approved() {
+    let sandbox = CODEX.sandbox();
+    let agent = Steered::native(&sandbox, CODEX, Place::Pty);
+    let calls = ["a", "b"].map(|file| {
+        let input = json!({"cmd": format!("echo once >>{file}"), "sandbox_permissions": "require_escalated", "justification": "May I?"});
+        format!("tools.exec_command({input})")
+    });
+    let script = format!("text(await Promise.all([{}]))", calls.join(","));
+    agent.send("Do both", &[], [Turn::call("exec", script.into())]);
+    let first = agent.wait_ask("echo once");
+    assert!(!first["options"].to_string().contains("-lc"), "{first:#}");
+    agent.answer(&first, &["yes"]);
+    let is_second = |ask: &holdfast_testkit::Value| ask.is_object() && ask["text"] != first["text"];
+    agent.answer(&agent.wait_row("the other ask", |row| is_second(&row["ask"]))["ask"], &["yes"]);
+    agent.wait_idle();
+    assert_eq!(sandbox.shell(sandbox.project(), "cat a b").trim(), "once\nonce");
 }

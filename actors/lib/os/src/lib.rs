@@ -1,6 +1,5 @@
 //! Everything that differs between operating systems: looking at processes, and a few calls.
 
-mod ending;
 pub mod file;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -14,6 +13,7 @@ mod process_cache;
 pub mod shell;
 pub mod small_file;
 pub mod tcp_peer;
+mod terminal;
 pub mod terminal_session;
 pub mod umask;
 mod variables;

@@ -4,7 +4,9 @@
 //! daemon does not say which of a terminal's threads is on the screen, but it announces each start and
 //! each resume, and the terminal shows the thread that it started or resumed last.
 
+mod doubt;
 mod environment;
+mod limits;
 mod orders;
 mod rpc;
 mod terminal;
@@ -12,6 +14,7 @@ mod thread;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use holdfast_os::ProcessId;
 use holdfast_runtime::actor::Task;
@@ -19,7 +22,9 @@ use holdfast_runtime::task;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, watch};
 
+use self::doubt::Doubt;
 pub use self::environment::daemon_for;
+use self::limits::{read_limits, take_limits};
 use self::rpc::Rpc;
 use self::terminal::Terminal;
 use super::thread::home_of;
@@ -31,6 +36,8 @@ const SOCKET: &str = "app-server-control/app-server-control.sock";
 const MAX_DAEMONS: usize = 32;
 /// For how many ticks a new thread is asked for its terminal's port. Its tool servers start after it.
 const PORT_TRIES: u32 = 10;
+/// A terminal that has had no input for this long has not just resumed a thread.
+const RESUMING_TIME: Duration = Duration::from_secs(30);
 
 /// Joins the daemon of the service's own Codex folder, and that of each Codex in a pane.
 pub async fn connect(links: Links) {
@@ -98,6 +105,16 @@ struct Known {
     terminal: Option<ProcessId>,
     parent: Option<String>,
     port_tries_left: u32,
+    names_a_port: bool,
+    rollout: PathBuf,
+    is_active: bool,
+    /// Whether a resume has loaded it, and has yet to be announced.
+    is_being_resumed: bool,
+    doubt: Doubt,
+}
+
+fn may_have_resumed(terminal: ProcessId) -> bool {
+    !terminal.is_gone() && terminal.time_since_input().is_none_or(|time| time < RESUMING_TIME)
 }
 
 struct Daemon {
@@ -112,13 +129,13 @@ impl Daemon {
     async fn read_loaded_threads(&mut self) {
         let loaded = self.rpc.call("thread/loaded/list", json!({})).await.unwrap_or_default();
         for id in items(&loaded["data"]).iter().map(string) {
-            self.learn(&id).await;
+            self.learn(&id, false).await;
         }
         self.show_sole_threads().await;
     }
 
     /// Reads a thread that has been loaded, and gives its terminal.
-    async fn learn(&mut self, id: &str) -> Option<ProcessId> {
+    async fn learn(&mut self, id: &str, is_being_resumed: bool) -> Option<ProcessId> {
         let read = self.rpc.call("thread/read", json!({ "threadId": id })).await.ok()?;
         let thread = &read["thread"];
         let parent = thread["parentThreadId"].as_str().map(str::to_owned);
@@ -126,8 +143,15 @@ impl Daemon {
         let is_chat = parent.is_none()
             && thread["ephemeral"] != true
             && thread["threadSource"].as_str().is_none_or(|source| source == "user");
-        let port_tries_left = if is_chat { PORT_TRIES } else { 0 };
-        self.threads.insert(id.to_owned(), Known { terminal: None, parent, port_tries_left });
+        let known = Known {
+            parent,
+            port_tries_left: if is_chat { PORT_TRIES } else { 0 },
+            rollout: string(&thread["path"]).into(),
+            is_active: thread["status"]["type"] == "active",
+            is_being_resumed,
+            ..Known::default()
+        };
+        self.threads.insert(id.to_owned(), known);
         self.find_terminal(id).await
     }
 
@@ -140,7 +164,7 @@ impl Daemon {
         let server = items(&listed["data"]).iter().find(|it| it["name"] == "codex_tui")?;
         let port =
             server["httpOrigin"].as_str()?.strip_prefix("http://127.0.0.1:")?.parse().ok()?;
-        known.port_tries_left = 0;
+        (known.port_tries_left, known.names_a_port) = (0, true);
         known.terminal = task::blocking(move || holdfast_os::port::owner(port)).await;
         known.terminal.inspect(|terminal| self.links.announce(*terminal))
     }
@@ -154,13 +178,46 @@ impl Daemon {
             }
         }
         for (terminal, threads) in owned.into_iter().filter(|(it, _)| !it.is_gone()) {
-            if let [only] = &threads[..] {
+            if let [only] = &threads[..]
+                && let Some(Known { doubt, rollout, .. }) = self.threads.get(only)
+                && doubt.allows_link(rollout.exists(), Instant::now())
+            {
                 self.show(terminal, only).await;
             }
         }
     }
 
+    /// Gives the terminal that has resumed a thread. If that is not known, any that may have is in doubt.
+    fn take_resume(&mut self, id: &str) -> Option<ProcessId> {
+        let known = self.threads.get_mut(id)?;
+        if std::mem::take(&mut known.is_being_resumed) || !known.names_a_port {
+            return known.terminal;
+        }
+        let shows_it =
+            |owner: &ProcessId| self.terminals.get(owner).is_some_and(|it| it.thread == id);
+        let owner = known.terminal.filter(|owner| may_have_resumed(*owner) && !shows_it(owner));
+        for (process, Terminal { thread, .. }) in self.terminals.iter().filter(|_| owner.is_none())
+        {
+            if thread != id
+                && may_have_resumed(*process)
+                && let Some(known) = self.threads.get_mut(thread)
+            {
+                known.doubt = Doubt::raised(known.is_active, Instant::now());
+            }
+        }
+        owner
+    }
+
+    fn close_links_in_doubt(&mut self) {
+        let doubt = |id: &str| self.threads.get(id).map(|known| known.doubt);
+        let is_in_doubt =
+            |_: &_, it: &mut Terminal| matches!(doubt(&it.thread), Some(Doubt::Since(_)));
+        let closed: Vec<_> = self.terminals.extract_if(is_in_doubt).collect();
+        closed.into_iter().for_each(|(_, terminal)| self.leave(Some(terminal)));
+    }
+
     async fn show(&mut self, process: ProcessId, thread: &str) {
+        self.threads.get_mut(thread).into_iter().for_each(|known| known.doubt = Doubt::None);
         if self.terminals.get(&process).is_none_or(|shown| shown.thread != thread) {
             let limits = self.limits.subscribe();
             let opened = Terminal::open(&self.rpc, &self.links, process, thread, limits).await;
@@ -202,8 +259,17 @@ impl Daemon {
         let params = &event["params"];
         let id =
             params["threadId"].as_str().or(params["thread"]["id"].as_str()).unwrap_or_default();
-        let owner = self.threads.get(id).and_then(|known| known.terminal);
-        let opened_by = match (event["method"].as_str(), params["status"]["type"].as_str()) {
+        let (method, status) = (event["method"].as_str(), params["status"]["type"].as_str());
+        let is_start = method == Some("thread/started");
+        let owner = self.threads.get_mut(id).and_then(|known| {
+            known.is_being_resumed &= !is_start;
+            if let Some(status) = status {
+                known.is_active = status == "active";
+                known.doubt = known.doubt.after_status(known.is_active, Instant::now());
+            }
+            known.terminal
+        });
+        let opened_by = match (method, status) {
             (Some("account/rateLimits/updated"), _) => {
                 return take_limits(&self.limits, &params["rateLimits"]);
             }
@@ -212,54 +278,24 @@ impl Daemon {
                 None
             }
             (Some("thread/started"), _) | (_, Some(_)) if !self.threads.contains_key(id) => {
-                self.learn(id).await
+                self.learn(id, !is_start).await
             }
             (_, Some("active")) => owner.filter(|it| !self.terminals.contains_key(it)),
             // This follows every resume of a thread that has no goal, the service's own too.
-            (Some("thread/goal/cleared"), _) => owner.filter(|_| !self.rpc.has_just_resumed(id)),
+            (Some("thread/goal/cleared"), _) if !self.rpc.take_own_resume(id) => {
+                self.take_resume(id)
+            }
             _ => None,
         };
         if let Some(terminal) = opened_by {
             self.show(terminal, id).await;
         }
+        self.close_links_in_doubt();
         let parents =
             std::iter::successors(Some(id), |id| self.threads.get(*id)?.parent.as_deref());
         let family: HashSet<_> = parents.take(self.threads.len() + 1).collect();
         for terminal in self.terminals.values().filter(|it| family.contains(&*it.thread)) {
             terminal.tell(event.clone());
         }
-    }
-}
-
-/// It fails for a sign-in that has no subscription.
-async fn read_limits(rpc: Rpc, limits: watch::Sender<Vec<Window>>) {
-    if let Ok(read) = rpc.call("account/rateLimits/read", Value::Null).await {
-        take_limits(&limits, &read["rateLimits"]);
-    }
-}
-
-/// An update has only the windows that have changed, and only those of one of the account's limits.
-fn take_limits(limits: &watch::Sender<Vec<Window>>, update: &Value) {
-    let name = update["limitName"].as_str().or(update["limitId"].as_str());
-    let prefix = name.filter(|name| *name != "codex").map(|name| format!("{name} "));
-    let window = |slot: &str| {
-        let length = match update[slot]["windowDurationMins"].as_u64() {
-            Some(minutes) if minutes % 1440 == 0 => format!("{}d", minutes / 1440),
-            Some(minutes) if minutes % 60 == 0 => format!("{}h", minutes / 60),
-            Some(minutes) => format!("{minutes}m"),
-            None => slot.to_owned(),
-        };
-        let resets_at = update[slot]["resetsAt"].as_i64();
-        Some(Window {
-            window: prefix.clone().unwrap_or_default() + &length,
-            percent_used: update[slot]["usedPercent"].as_f64()?,
-            resets_at: resets_at.and_then(|second| jiff::Timestamp::from_second(second).ok()),
-        })
-    };
-    for new in ["primary", "secondary"].into_iter().filter_map(window) {
-        limits.send_modify(|all| match all.iter_mut().find(|old| old.window == new.window) {
-            Some(old) => *old = new,
-            None => all.push(new),
-        });
     }
 }

@@ -19,7 +19,7 @@ pub const DEFINITION: Definition = Definition {
         empty_box: EmptyBox::Link,
         pictures: Pictures::Attached,
         connector: Some(|links, _| Box::pin(daemon::connect(links))),
-        hint: "run `codex` yourself, without `-c` or `--no-daemon`, so that it uses its shared daemon",
+        hint: "quit it while it is idle, and run `codex resume` without `-c` or `--no-daemon`",
     }),
     daemon: Some(daemon::daemon_for),
     terminal_reset: crate::definition::FULL_SCREEN_RESET,

@@ -22,8 +22,8 @@ const CLIENT_NAME: &str = "codex_app_server_daemon";
 const CALL_PATIENCE: Duration = Duration::from_secs(10);
 /// How many messages may wait in each direction. Past that the connection is closed, and made anew.
 pub const MAX_WAITING_MESSAGES: usize = 4096;
-/// How long the daemon may take to announce a resume that it has answered.
-const RESUME_ECHO_TIME: Duration = Duration::from_secs(1);
+/// How long the announcement of a resume may take to be read. A thread that has a goal gets none.
+const RESUME_ECHO_TIME: Duration = Duration::from_secs(60);
 /// The notifications that stream a turn's output.
 const UNWANTED: &[&str] = &[
     "item/agentMessage/delta",
@@ -49,7 +49,8 @@ pub enum CallError {
 struct Calls {
     last_id: u64,
     waiting: HashMap<u64, oneshot::Sender<Value>>,
-    resumed: HashMap<String, Instant>,
+    /// The service's own resumes that have yet to be announced.
+    resumed: Vec<(String, Instant)>,
 }
 
 #[derive(Clone)]
@@ -152,15 +153,19 @@ impl Rpc {
     /// Subscribes to a thread, which fails before its first prompt.
     pub async fn subscribe(&self, thread: &str, with_turns: bool) -> Result<Value, CallError> {
         let params = json!({"threadId": thread, "excludeTurns": !with_turns});
+        self.calls().resumed.push((thread.to_owned(), Instant::now()));
         let resumed = self.call("thread/resume", params).await;
-        let mut calls = self.calls();
-        calls.resumed.retain(|_, at| at.elapsed() < RESUME_ECHO_TIME);
-        calls.resumed.insert(thread.to_owned(), Instant::now());
+        if matches!(resumed, Err(CallError::Refused(_))) {
+            self.take_own_resume(thread);
+        }
         resumed
     }
 
-    pub fn has_just_resumed(&self, thread: &str) -> bool {
-        self.calls().resumed.get(thread).is_some_and(|at| at.elapsed() < RESUME_ECHO_TIME)
+    /// Whether the resume that has just been announced is one of the service's own.
+    pub fn take_own_resume(&self, thread: &str) -> bool {
+        let resumed = &mut self.calls().resumed;
+        resumed.retain(|(_, at)| at.elapsed() < RESUME_ECHO_TIME);
+        resumed.iter().position(|(id, _)| id == thread).map(|at| resumed.remove(at)).is_some()
     }
 
     pub fn unsubscribe(&self, thread: &str) {

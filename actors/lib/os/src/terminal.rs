@@ -1,0 +1,38 @@
+//! A program that runs in a terminal: when it was last typed into, and asking it to end.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use rustix::fs::{Mode, OFlags};
+use rustix::process::Signal;
+
+use crate::ProcessId;
+
+impl ProcessId {
+    fn terminal(self) -> Option<PathBuf> {
+        let is_terminal = |path: &PathBuf| {
+            path.to_str()
+                .is_some_and(|it| it.starts_with("/dev/pts/") || it.starts_with("/dev/ttys"))
+        };
+        crate::open_files(self.pid).into_iter().find(is_terminal)
+    }
+
+    /// How long ago input was last read from its terminal. Linux may give up to 8 s too much.
+    pub fn time_since_input(self) -> Option<Duration> {
+        self.terminal()?.metadata().ok()?.accessed().ok()?.elapsed().ok()
+    }
+
+    /// Sends it `SIGTERM`. First `reset` is written to its terminal, so that the shell's next prompt
+    /// is drawn after it.
+    pub fn terminate(self, reset: &str) {
+        let flags = OFlags::WRONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        if !reset.is_empty()
+            && let Some(path) = self.terminal()
+            && !self.is_gone()
+            && let Ok(terminal) = rustix::fs::open(path, flags, Mode::empty())
+        {
+            let _ = rustix::io::write(terminal, reset.as_bytes());
+        }
+        self.signal(Signal::TERM);
+    }
+}
