@@ -111,6 +111,7 @@ operations! {
         SendPrompt: Typing -> Delivery,
         Answer: Typing -> Answered,
         Interrupt: Typing -> Interrupted,
+        StopWork: Once -> (),
         PressKeys: Typing -> (),
         ClearDraft: Typing -> (),
         Prepare: Once -> (),

@@ -4,14 +4,14 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use holdfast_protocol::operations::{Interrupt, RemoveSleeper};
-use holdfast_protocol::session::{PaneKind, Session, SessionId, Status};
+use holdfast_protocol::operations::{RemoveSleeper, StopWork};
+use holdfast_protocol::session::{Control, PaneKind, Session, SessionId};
 use holdfast_protocol::{FailureKind, Role};
 use holdfast_wire::terminal::{Exit, Reply, Request};
 use serde::Serialize;
 
 use super::service::{Service, comes_true, kind_of};
-use super::{held, history, remote, typing};
+use super::{held, history, remote};
 
 /// How long `kill` waits for an agent to exit after its tmux pane has closed.
 const EXIT_PATIENCE: Duration = Duration::from_secs(2);
@@ -30,9 +30,10 @@ pub fn kill(service: &Service, query: &str) -> anyhow::Result<Ended> {
         }
         found => found?,
     };
-    if has_turn_in_daemon(&row) {
-        // It fails if the turn has just ended, and no failure may keep a session from being ended.
-        let _ = typing::run(service, &row.id, Interrupt, typing::Caller::default());
+    let is_ours = row.pane.kind != PaneKind::Process && row.id.machine().is_none();
+    if is_ours && row.control == Control::Native {
+        // No failure may keep a session from being ended.
+        let _ = service.run(row.id.as_str(), StopWork);
     }
     let Session { id, name, pane, agent, asleep, .. } = row;
     let ssh = remote::command(service, &["-T"], "kill --json", &id)?;
@@ -73,15 +74,6 @@ pub fn kill(service: &Service, query: &str) -> anyhow::Result<Ended> {
         let _ = history::dismiss_cut_off(service, Some(&id));
     }
     Ok(Ended { id, name, exit })
-}
-
-/// Such a turn would go on unseen after its pane had closed.
-fn has_turn_in_daemon(row: &Session) -> bool {
-    let agent = row.agent.as_ref().and_then(|agent| holdfast_agents::builtin::find(&agent.kind));
-    agent.is_some_and(|agent| agent.daemon.is_some())
-        && matches!(row.status, Status::Working | Status::Waiting)
-        && row.pane.kind != PaneKind::Process
-        && row.id.machine().is_none()
 }
 
 fn kill_there(mut ssh: Command) -> anyhow::Result<Exit> {

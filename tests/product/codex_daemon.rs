@@ -4,12 +4,13 @@ use holdfast_testkit::control::{Place, Steered};
 use holdfast_testkit::matrix::Player;
 use holdfast_testkit::{Agent, Gate, Key, Process, Turn, json, wait_until};
 
+use crate::support::{mentions, text};
 use crate::toy::wait_row;
 
 const CODEX: Player = Player::Other(Agent::Codex);
 
 #[test]
-fn a_started_codex_joins_the_daemon_only_if_that_has_its_key() {
+fn a_started_or_resumed_codex_joins_the_daemon_only_if_that_has_its_key() {
     let sandbox = CODEX.sandbox();
     sandbox.install("codex", Agent::Codex.program());
     for (name, key, control) in
@@ -25,17 +26,39 @@ fn a_started_codex_joins_the_daemon_only_if_that_has_its_key() {
         let request = sandbox.model().request_for(&prompt).unwrap();
         assert_eq!(request.authorization, Some(format!("Bearer {key}")));
     }
+
+    // Another terminal on the thread keeps it locked.
+    let row = sandbox.holdfast().json(&["show", "first"]);
+    let (viewer, conversation) =
+        (Place::Pty.open(&sandbox), text(&row["identity"]["conversation"]));
+    viewer.enter(&format!("{} resume {conversation}", CODEX.command(&sandbox)));
+    viewer.wait_text("Do the first task");
+    sandbox.holdfast().run(&["kill", "first"]).exits(0);
+    let resume = ["resume", conversation, "-d", "--in", "held"];
+    holdfast_testkit::run(sandbox.holdfast().command(&resume).env("MOCK_API_KEY", "two")).exits(0);
+    let row =
+        wait_row(&sandbox, "first", "the lock", |row| mentions(&row["ask"]["text"], "another app"));
+    assert_eq!(row["control"], "keys");
 }
 
 #[test]
-fn kill_ends_the_turn_that_the_daemon_would_carry_on() {
+fn kill_ends_the_turn_and_the_command_that_the_daemon_would_carry_on() {
     let sandbox = CODEX.sandbox();
     let agent = Steered::native(&sandbox, CODEX, Place::Held);
-    let request =
-        agent.send("Think for ever", &[], [Turn::say("Never.").held_by(&Gate::default())]);
-    agent.wait_row("a turn", |row| row["status"] == "working");
+    let turns = [CODEX.guarded_command("sleep 600"), Turn::say("Never.").held_by(&Gate::default())];
+    let request = agent.send("Wait for long", &[], turns);
+    agent.answer(&agent.wait_ask("sleep 600"), &["yes"]);
+    let is_command = |one: &Process| one.command_line() == "sleep 600";
+    wait_until("the command", || sandbox.processes().iter().any(is_command));
+    // The daemon would end it by itself a minute after the thread's last client had left.
+    let conversation = request.conversation.unwrap();
+    let viewer = Place::Pty.open(&sandbox);
+    viewer.enter(&format!("{} resume {conversation}", CODEX.command(&sandbox)));
+    viewer.wait_text("Wait for long");
+
     agent.run("kill", &[]);
-    let rollout = format!("cat .codex/sessions/*/*/*/*{}.jsonl", request.conversation.unwrap());
+    wait_until("the command's end", || !sandbox.processes().iter().any(is_command));
+    let rollout = format!("cat .codex/sessions/*/*/*/*{conversation}.jsonl");
     wait_until("the turn's end", || {
         sandbox.shell(sandbox.home(), &rollout).contains("turn_aborted")
     });

@@ -17,6 +17,7 @@ mod operations;
 mod reading;
 mod requests;
 mod sleeping;
+mod stopping;
 mod store_link;
 mod summaries;
 mod tickets;

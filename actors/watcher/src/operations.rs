@@ -17,7 +17,7 @@ use crate::messages::{
     Act, Actors, Subject, ToBoard, ToHistory, ToObserver, ToTypist, ToWork, call,
 };
 use crate::tickets::Ticket;
-use crate::{images, reading};
+use crate::{images, reading, stopping};
 
 /// The most keys in one request.
 const MAX_KEYS: usize = 32;
@@ -80,6 +80,7 @@ impl Call {
             Op::SendPrompt(op) => run(op, |op| self.send(op)).await,
             Op::Answer(op) => run(op, |op| self.act(|to| Act::Answer(op, to))).await,
             Op::Interrupt(op) => run(op, |_| self.act(Act::Interrupt)).await,
+            Op::StopWork(op) => run(op, |_| stopping::stop_work(actors, id)).await,
             Op::PressKeys(op) => run(op, |op| self.press(op)).await,
             Op::ClearDraft(op) => run(op, |_| self.act(Act::ClearDraft)).await,
             Op::Prepare(op) => {

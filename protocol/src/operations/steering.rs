@@ -54,6 +54,10 @@ pub struct Interrupted {
     pub left_running: bool,
 }
 
+/// Ends the turn and the commands that would outlive the session's pane, as they do in Codex's daemon.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StopWork;
+
 /// Presses keys by their names, such as `Escape` or `C-u`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PressKeys {

@@ -10,11 +10,11 @@ use holdfast_transcript::Parser;
 
 use crate::adapter::Adapter;
 use crate::binding::Binder;
+use crate::environment::{Daemon, Environment};
 use crate::integration::{Edit, Integration};
 use crate::native::Interface;
 use crate::neutral;
 use crate::rules::{Rules, SubmitKeys};
-use crate::starting::{Daemon, Environment};
 
 /// Turns off the reports of keys and focus, shows the cursor, and moves it below all that is drawn.
 pub(crate) const INLINE_RESET: &str =

@@ -10,6 +10,7 @@ pub mod builtin;
 pub mod cases;
 mod definition;
 pub mod direnv;
+pub mod environment;
 pub mod foreground;
 pub mod glob;
 pub mod integration;

@@ -1,6 +1,5 @@
 //! Starting an agent: its command, its first prompt, and when it is ready for keys.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -9,6 +8,7 @@ use holdfast_protocol::Home;
 use holdfast_protocol::session::Status;
 use jiff::Timestamp;
 
+use crate::environment::Environment;
 use crate::integration::{Edit, Reporter, start_folder};
 use crate::prompt::may_be_command;
 use crate::rules::Rules;
@@ -82,20 +82,6 @@ impl StartupWatch {
         }
         if self.is_done { read } else { Status::Unknown }
     }
-}
-
-/// A caller's environment.
-pub type Environment = BTreeMap<String, String>;
-
-/// The shared daemon that would run a new agent's turns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Daemon {
-    /// None is running, so the agent would start one.
-    Absent,
-    /// It has the agent's variables.
-    Alike,
-    /// It has others, or they cannot be read.
-    Different,
 }
 
 /// The agent's program, if it is on this `PATH`.

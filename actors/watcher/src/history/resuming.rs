@@ -4,7 +4,9 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use holdfast_agents::Rulebook;
+use holdfast_agents::environment::{self, Daemon, Environment};
+use holdfast_agents::rules::Rules;
+use holdfast_agents::{Rulebook, Variables, builtin};
 use holdfast_board::Input;
 use holdfast_board::observation::{LiveRow, Observation};
 use holdfast_history::Entry;
@@ -51,6 +53,32 @@ fn end_of(transcript: &Path) -> std::io::Result<String> {
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(MODE_SEARCH_BYTES)))?;
     file.take(MODE_SEARCH_BYTES).read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// The variables of the shell that asks, with those of the conversation over them.
+fn asked_with(placement: &Placement, own: &Variables) -> Option<Environment> {
+    let asked = match placement {
+        Placement::Held { caller } => &caller.as_ref()?.environment,
+        Placement::Tmux { environment, .. } => environment,
+        _ => return None,
+    };
+    let mut all = environment::as_text(asked.iter().cloned());
+    all.retain(|name, _| !own.contains_key(name));
+    all.extend(own.iter().filter_map(|(name, value)| Some((name.clone(), value.clone()?))));
+    (!asked.is_empty()).then_some(all)
+}
+
+/// The arguments that keep an agent from a shared daemon which lacks its keys. Lesser differences do not
+/// count, since that daemon locks a conversation for a minute after its terminal has closed.
+fn apart_from_daemon(
+    rules: &Rules,
+    command: &[String],
+    wanted: &Environment,
+) -> Option<Vec<String>> {
+    let daemon = builtin::find(&rules.kind)?.daemon?;
+    let arguments = rules.start.clone()?.arguments;
+    (!command.contains(arguments.last()?) && daemon(wanted) == Daemon::OtherKeys)
+        .then_some(arguments)
 }
 
 fn process_of(rows: &[LiveRow], pane: &SessionId) -> Option<ProcessId> {
@@ -193,13 +221,17 @@ impl Finder {
             asleep.and_then(|seen| seen.agent.as_ref()?.state.resuming.resume_with_secrets.clone());
         let (command, rule_files, own) =
             (with_secrets.unwrap_or(stored), Rulebook::folder(home), entry.clone());
+        let wanted = asked_with(&placement, &variables).filter(|_| asleep.is_none());
         let prepared = task::blocking(move || {
             let transcript = own.path().and_then(|path| end_of(path).ok()).unwrap_or_default();
             let book = Rulebook::load(&rule_files);
             let Some(rules) = book.agents.iter().find(|it| it.kind == own.agent()) else {
                 return (command, Vec::new());
             };
-            (rules.with_safest_modes(command, own.id(), &transcript), rules.account.clone())
+            let mut command = rules.with_safest_modes(command, own.id(), &transcript);
+            let apart = wanted.and_then(|wanted| apart_from_daemon(rules, &command, &wanted));
+            command.extend(apart.unwrap_or_default());
+            (command, rules.account.clone())
         });
         let (command, account_variables) = prepared.await;
         let account = match asleep {

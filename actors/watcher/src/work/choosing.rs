@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use holdfast_agents::Rulebook;
+use holdfast_agents::environment::Environment;
 use holdfast_agents::rules::Rules;
-use holdfast_agents::starting::{self, Environment};
+use holdfast_agents::starting;
 use holdfast_os::ProcessId;
 use holdfast_protocol::history::Query;
 use holdfast_protocol::work::Start;

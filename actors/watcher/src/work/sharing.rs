@@ -6,8 +6,8 @@
 use std::path::Path;
 
 use holdfast_agents::builtin;
+use holdfast_agents::environment::{Daemon, Environment};
 use holdfast_agents::rules::Rules;
-use holdfast_agents::starting::{Daemon, Environment};
 use holdfast_runtime::task;
 use tokio::sync::OwnedMutexGuard;
 
@@ -41,7 +41,7 @@ impl Sharing {
             match task::blocking(move || (self.daemon)(&environment)).await {
                 Daemon::Absent => return Some(turn),
                 Daemon::Alike => return None,
-                Daemon::Different => {}
+                Daemon::SameKeys | Daemon::OtherKeys => {}
             }
         }
         command.splice(self.place..self.place, self.arguments);

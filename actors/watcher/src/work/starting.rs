@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use holdfast_agents::direnv;
-use holdfast_agents::starting::{self, Environment, PromptArguments};
+use holdfast_agents::environment;
+use holdfast_agents::starting::{self, PromptArguments};
 use holdfast_git::adding::slug;
 use holdfast_git::command::Git;
 use holdfast_git::layout::Layout;
@@ -38,11 +39,7 @@ pub async fn start(shared: &Shared, mut start: Start) -> Result<Started, Failure
     if start.environment.is_empty() {
         start.environment = std::env::vars_os().collect();
     }
-    let environment: Environment = start
-        .environment
-        .iter()
-        .filter_map(|(name, value)| Some((name.to_str()?.into(), value.to_str()?.into())))
-        .collect();
+    let environment = environment::as_text(start.environment.iter().cloned());
     let (rules, program) = choose_agent(shared, &start, &environment).await?;
     let may_link = !shared.actors.links.is_off();
     let (arguments, mut variables) =

@@ -73,6 +73,8 @@ pub enum Command {
         reply: Value,
     },
     Interrupt,
+    /// Ends the turn and every command. It is only for a daemon, where those outlive the terminal.
+    StopWork,
     /// Refuses the order with this id, unless it has arrived already.
     Withdraw,
 }

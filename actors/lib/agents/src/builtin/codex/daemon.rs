@@ -24,6 +24,7 @@ use tokio::sync::{mpsc, watch};
 
 use self::doubt::Doubt;
 pub use self::environment::daemon_for;
+use self::environment::{SOCKET, runs_by_itself};
 use self::limits::{read_limits, take_limits};
 use self::rpc::Rpc;
 use self::terminal::Terminal;
@@ -31,11 +32,12 @@ use super::thread::home_of;
 use crate::json::{items, string};
 use crate::native::{Followed, Links, Window};
 
-const SOCKET: &str = "app-server-control/app-server-control.sock";
 /// How many daemons are joined. Each `CODEX_HOME` has its own.
 const MAX_DAEMONS: usize = 32;
 /// For how many ticks a new thread is asked for its terminal's port. Its tool servers start after it.
 const PORT_TRIES: u32 = 10;
+/// How soon a resume is announced after it has loaded its thread.
+const ANNOUNCING_TIME: Duration = Duration::from_secs(5);
 /// A terminal that has had no input for this long has not just resumed a thread.
 const RESUMING_TIME: Duration = Duration::from_secs(30);
 
@@ -108,8 +110,8 @@ struct Known {
     names_a_port: bool,
     rollout: PathBuf,
     is_active: bool,
-    /// Whether a resume has loaded it, and has yet to be announced.
-    is_being_resumed: bool,
+    /// When something other than its start loaded it. If that was a resume, its announcement follows.
+    reloaded_at: Option<Instant>,
     doubt: Doubt,
 }
 
@@ -135,7 +137,7 @@ impl Daemon {
     }
 
     /// Reads a thread that has been loaded, and gives its terminal.
-    async fn learn(&mut self, id: &str, is_being_resumed: bool) -> Option<ProcessId> {
+    async fn learn(&mut self, id: &str, is_reloaded: bool) -> Option<ProcessId> {
         let read = self.rpc.call("thread/read", json!({ "threadId": id })).await.ok()?;
         let thread = &read["thread"];
         let parent = thread["parentThreadId"].as_str().map(str::to_owned);
@@ -148,7 +150,7 @@ impl Daemon {
             port_tries_left: if is_chat { PORT_TRIES } else { 0 },
             rollout: string(&thread["path"]).into(),
             is_active: thread["status"]["type"] == "active",
-            is_being_resumed,
+            reloaded_at: is_reloaded.then(Instant::now),
             ..Known::default()
         };
         self.threads.insert(id.to_owned(), known);
@@ -190,7 +192,9 @@ impl Daemon {
     /// Gives the terminal that has resumed a thread. If that is not known, any that may have is in doubt.
     fn take_resume(&mut self, id: &str) -> Option<ProcessId> {
         let known = self.threads.get_mut(id)?;
-        if std::mem::take(&mut known.is_being_resumed) || !known.names_a_port {
+        if known.reloaded_at.take().is_some_and(|at| at.elapsed() < ANNOUNCING_TIME)
+            || !known.names_a_port
+        {
             return known.terminal;
         }
         let shows_it =
@@ -248,7 +252,8 @@ impl Daemon {
             }
         }
         for Followed { process, shown, .. } in followed {
-            if let Some(thread) = shown.as_ref().filter(|id| self.threads.contains_key(*id)) {
+            let loaded = shown.as_ref().filter(|id| self.threads.contains_key(*id));
+            if let Some(thread) = loaded.filter(|_| !runs_by_itself(*process)) {
                 self.show(*process, thread).await;
             }
         }
@@ -262,7 +267,7 @@ impl Daemon {
         let (method, status) = (event["method"].as_str(), params["status"]["type"].as_str());
         let is_start = method == Some("thread/started");
         let owner = self.threads.get_mut(id).and_then(|known| {
-            known.is_being_resumed &= !is_start;
+            known.reloaded_at.take_if(|_| is_start || method == Some("thread/reverted"));
             if let Some(status) = status {
                 known.is_active = status == "active";
                 known.doubt = known.doubt.after_status(known.is_active, Instant::now());
@@ -275,6 +280,8 @@ impl Daemon {
             }
             (Some("thread/closed"), _) | (_, Some("notLoaded")) => {
                 self.threads.remove(id);
+                // A rewind loads it again at once, and it then needs a new link.
+                self.terminals.retain(|_, terminal| terminal.thread != id);
                 None
             }
             (Some("thread/started"), _) | (_, Some(_)) if !self.threads.contains_key(id) => {

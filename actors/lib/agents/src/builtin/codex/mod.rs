@@ -19,7 +19,7 @@ pub const DEFINITION: Definition = Definition {
         empty_box: EmptyBox::Link,
         pictures: Pictures::Attached,
         connector: Some(|links, _| Box::pin(daemon::connect(links))),
-        hint: "quit it while it is idle, and run `codex resume` without `-c` or `--no-daemon`",
+        hint: "quit it while it is idle, and run `codex resume` without `-c` or `--no-daemon`; it then has its daemon's key and variables",
     }),
     daemon: Some(daemon::daemon_for),
     terminal_reset: crate::definition::FULL_SCREEN_RESET,

@@ -7,9 +7,9 @@ use std::path::Path;
 use holdfast_os::ProcessId;
 use holdfast_runtime::launch::CALLER_VARIABLES;
 
-use super::SOCKET;
-use crate::starting::{Daemon, Environment};
+use crate::environment::{Daemon, Environment, as_text};
 
+pub const SOCKET: &str = "app-server-control/app-server-control.sock";
 /// The variables that only describe a terminal or a shell, or that Codex and Holdfast add themselves.
 const IGNORED_NAMES: &str = "_ COLORTERM COLUMNS GPG_TTY LINES OLDPWD PS1 PWD SHLVL SSH_CLIENT \
     SSH_CONNECTION SSH_TTY STY TERM WINDOW WINDOWID XDG_SESSION_ID \
@@ -28,14 +28,27 @@ pub fn daemon_for(wanted: &Environment) -> Daemon {
     let variables = || {
         stream.set_nonblocking(true).ok()?;
         let daemon = ProcessId::of_peer(&tokio::net::UnixStream::from_std(stream).ok()?);
-        let all = holdfast_os::variables_where(daemon.pid, |_| true)?.into_iter();
-        let as_text =
-            all.map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        Some(as_text.flatten().collect::<Environment>())
+        holdfast_os::variables_where(daemon.pid, |_| true).map(as_text)
     };
-    match variables() {
-        Some(its) if significant(&its) == significant(wanted) => Daemon::Alike,
-        _ => Daemon::Different,
+    variables().map_or(Daemon::OtherKeys, |its| compare(&its, wanted))
+}
+
+/// Whether a Codex has arguments that keep it from the daemon. It can still name a thread of the
+/// daemon's, whose lock it then waits for.
+pub fn runs_by_itself(process: ProcessId) -> bool {
+    let is_apart =
+        |word: &str| ["-c", "--config", "--no-daemon"].iter().any(|it| word.starts_with(it));
+    holdfast_os::arguments(process.pid).iter().take_while(|it| *it != "--").any(|it| is_apart(it))
+}
+
+fn compare(daemon: &Environment, wanted: &Environment) -> Daemon {
+    let (daemon, wanted) = (significant(daemon), significant(wanted));
+    // The settings can name any variable as a provider's key.
+    let is_key = |name: &str| ["KEY", "TOKEN", "OPENAI"].iter().any(|word| name.contains(word));
+    match wanted.iter().all(|(name, value)| !is_key(name) || daemon.get(name) == Some(value)) {
+        true if daemon == wanted => Daemon::Alike,
+        true => Daemon::SameKeys,
+        false => Daemon::OtherKeys,
     }
 }
 
@@ -69,10 +82,15 @@ mod tests {
         };
         let daemon =
             with(&[("PATH", "/t/codex-arg0a:/v/codex-path:/bin"), ("CODEX_MANAGED_BY_NPM", "1")]);
-        let is_alike = |more| significant(&with(&[more])) == significant(&daemon);
-        assert!(is_alike(("TMUX_PANE", "%2")) && is_alike(("KITTY_WINDOW_ID", "3")));
-        for more in [("KEY", "two"), ("PATH", "/venv/bin:/bin"), ("DATABASE_URL", "live")] {
-            assert!(!is_alike(more), "{more:?}");
+        for (more, expected) in [
+            (("TMUX_PANE", "%2"), Daemon::Alike),
+            (("KITTY_WINDOW_ID", "3"), Daemon::Alike),
+            (("PATH", "/venv/bin:/bin"), Daemon::SameKeys),
+            (("DATABASE_URL", "live"), Daemon::SameKeys),
+            (("KEY", "two"), Daemon::OtherKeys),
+            (("OPENAI_BASE_URL", "http://localhost"), Daemon::OtherKeys),
+        ] {
+            assert_eq!(compare(&daemon, &with(&[more])), expected, "{more:?}");
         }
     }
 }

@@ -60,6 +60,7 @@ impl Follower {
                 Err(error) => Outcome::refused(error.to_string()),
             },
             Command::Interrupt => self.interrupt().await,
+            Command::StopWork => self.stop_work().await,
             Command::Fill { .. } | Command::Withdraw => Outcome::refused("it was not sent"),
         }
     }
@@ -109,6 +110,13 @@ impl Follower {
             return error.into();
         }
         Outcome::Done { left_running: !self.running_commands(&id).await.is_empty() }
+    }
+
+    async fn stop_work(&mut self) -> Outcome {
+        self.interrupt().await;
+        let thread = json!({ "threadId": self.thread.id });
+        let cleaned = self.rpc.call("thread/backgroundTerminals/clean", thread).await;
+        cleaned.map_or_else(Outcome::from, |_| Outcome::DONE)
     }
 
     async fn answer(&mut self, order: &str, id: &str, reply: Reply) -> Outcome {
