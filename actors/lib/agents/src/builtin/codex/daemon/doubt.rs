@@ -34,11 +34,12 @@ impl Doubt {
         }
     }
 
-    /// A thread that has had no prompt stays loaded for longer, so time proves nothing of it.
+    /// Whether a new link may be opened. A thread that has had no prompt stays loaded for longer, so time proves nothing of it.
     pub fn allows_link(self, was_prompted: bool, now: Instant) -> bool {
         match self {
             Doubt::Since(since) => was_prompted && now - since > CLOSED_WITHIN,
-            Doubt::InTurn | Doubt::None => true,
+            Doubt::InTurn => false,
+            Doubt::None => true,
         }
     }
 }
@@ -52,7 +53,7 @@ mod tests {
         let began = Instant::now();
         let at = |seconds| began + Duration::from_secs(seconds);
         let asking = Doubt::raised(true, at(0)).after_status(true, at(5));
-        assert!(asking.allows_link(true, at(5)));
+        assert!(asking == Doubt::InTurn && !asking.allows_link(true, at(99)));
         let idle = asking.after_status(false, at(100)).after_status(false, at(150));
         assert!(!idle.allows_link(true, at(190)) && idle.allows_link(true, at(191)));
         assert!(!idle.allows_link(false, at(9999)));
