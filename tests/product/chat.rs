@@ -41,7 +41,9 @@ impl<'a> Chat<'a> {
         let is_named = |row: &Value| {
             row["identity"]["verified"] == true || ["opencode", "kimi"].contains(&player.name())
         };
-        chat.wait_row("an idle agent", |row| row["status"] == "idle" && is_named(row));
+        chat.wait_row("an idle agent", |row| {
+            row["status"] == "idle" && is_named(row) && row["control"] == player.control(sandbox)
+        });
         chat
     }
 

@@ -19,6 +19,7 @@ use crate::{claude, orphans, steps, tools};
 /// Keeps Holdfast from calling out, unless a test's own config has the same table.
 const DEFAULT_TABLES: [(&str, &str); 2] =
     [("[model]", "provider = \"off\""), ("[github]", "enabled = false")];
+const BY_KEYS: &str = "[steering]\nnative = false";
 /// How much of each log a failed test prints.
 const LOG_TAIL_LINES: usize = 40;
 
@@ -172,8 +173,12 @@ impl Sandbox {
 
     /// Has the service steer every agent by keys, as it does one whose own interface is turned off.
     pub fn by_keys(self) -> Self {
-        self.configure("[steering]\nnative = false");
+        self.configure(BY_KEYS);
         self
+    }
+
+    pub(crate) fn is_by_keys(&self) -> bool {
+        fs::read_to_string(self.config_file()).is_ok_and(|config| config.contains(BY_KEYS))
     }
 
     /// A command with the sandbox's environment and no other, in the project folder, with no input.

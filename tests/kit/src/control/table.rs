@@ -17,8 +17,7 @@ fn expected(player: Player, place: Place, is_old: bool) -> &'static str {
     match player.name() {
         // This cell turns the route off, since some of the old versions have it.
         _ if is_old && place == Place::Held => "keys",
-        "claude" if !is_old => "native",
-        "codex" | "opencode" | "kilo" | "pi" => "native",
+        name if player.has_link() && !(is_old && name == "claude") => "native",
         _ if place == Place::Pty => "none",
         "qwen" => "native",
         _ => "keys",

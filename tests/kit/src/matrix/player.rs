@@ -57,6 +57,18 @@ impl Player {
         }
     }
 
+    /// Whether it has native control once it is integrated, whoever starts it.
+    pub(crate) fn has_link(self) -> bool {
+        use Agent::{Codex, Kilo, Opencode, Pi};
+        matches!(self, Self::Claude | Self::Other(Codex | Opencode | Kilo | Pi))
+    }
+
+    /// The control that it comes to have in a pane, once it is integrated. Its link opens a moment
+    /// after its input box shows, so a test that did not wait for this would use either route by chance.
+    pub fn control(self, sandbox: &Sandbox) -> &'static str {
+        if self.has_link() && !sandbox.is_by_keys() { "native" } else { "keys" }
+    }
+
     /// A call of its shell tool that needs the user's permission.
     pub fn guarded_command(self, command: &str) -> Turn {
         match self {

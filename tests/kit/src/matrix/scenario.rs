@@ -27,7 +27,7 @@ const LIGHT_THEME: &str = r"printf '\033]10;#000000\007\033]11;#ffffff\007'";
 pub(super) type Moment = fn(&Stage<'_>) -> Result<(), Misreading>;
 
 pub(super) const MOMENTS: [(&str, Moment); 15] = [
-    ("fresh", |stage| stage.reads("idle", |_| true)),
+    ("fresh", |stage| stage.reads("idle", |row| row["control"] == stage.control())),
     ("draft", a_draft_is_refused),
     ("send", a_prompt_is_sent),
     ("working", |stage| stage.reads("working", |_| true)),
@@ -86,6 +86,10 @@ impl<'a> Stage<'a> {
             is_integrated: !cell.is_themed,
             dialog: Default::default(),
         }
+    }
+
+    fn control(&self) -> &'static str {
+        self.player.control(self.pane.sandbox())
     }
 
     fn row(&self) -> Value {
@@ -184,8 +188,7 @@ fn labels(ask: &Value) -> Vec<&str> {
 fn a_draft_is_refused(stage: &Stage<'_>) -> Result<(), Misreading> {
     stage.pane.paste(DRAFT);
     stage.pane.wait_text(DRAFT);
-    let board = stage.pane.sandbox().holdfast().board();
-    if board.named(NAME).is_some_and(|row| row["control"] == "keys") {
+    if stage.control() == "keys" {
         stage.refuses_a_prompt("draft")?;
     }
     stage.pane.press(Key::Ctrl('u'));
