@@ -65,14 +65,19 @@ pub async fn to_send(images: Vec<StoredImage>) -> Vec<Picture> {
     }
 }
 
+fn copies_where(folder: &Path, holds: impl Fn(&fs::DirEntry) -> bool) -> Vec<PathBuf> {
+    let all = fs::read_dir(folder).into_iter().flatten().flatten();
+    all.filter(holds).map(|file| file.path()).collect()
+}
+
 /// Deletes the copies that were made for these sessions, except those `in_use`.
 pub fn forget(folder: &Path, sessions: &BTreeSet<SessionId>, in_use: &[PathBuf]) -> io::Result<()> {
     let prefixes: Vec<_> = sessions.iter().map(prefix).collect();
     let is_theirs = |file: &fs::DirEntry| {
         prefixes.iter().any(|prefix| file.file_name().to_string_lossy().starts_with(prefix))
     };
-    let theirs = fs::read_dir(folder).into_iter().flatten().flatten().filter(is_theirs);
-    theirs.map(|it| it.path()).filter(|path| !in_use.contains(path)).try_for_each(fs::remove_file)
+    let theirs = copies_where(folder, is_theirs);
+    theirs.iter().filter(|path| !in_use.contains(path)).try_for_each(fs::remove_file)
 }
 
 /// Deletes the old copies that are not among those `in_use`.
@@ -81,9 +86,9 @@ pub fn sweep(folder: &Path, in_use: impl FnOnce() -> Option<Vec<PathBuf>>) {
         let age = || file.metadata().ok()?.modified().ok()?.elapsed().ok();
         age().is_some_and(|age| age > KEPT_FOR)
     };
-    let old: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().filter(is_old).collect();
+    let old = copies_where(folder, is_old);
     let Some(in_use) = (!old.is_empty()).then(in_use).flatten() else { return };
-    for unused in old.iter().map(fs::DirEntry::path).filter(|path| !in_use.contains(path)) {
+    for unused in old.iter().filter(|path| !in_use.contains(path)) {
         let _ = fs::remove_file(unused);
     }
 }

@@ -8,12 +8,10 @@ use holdfast_board::Input;
 use holdfast_os::ProcessId;
 use holdfast_protocol::Failure;
 use holdfast_protocol::session::SessionId;
-use tokio::time::{Instant, sleep};
 
 use crate::messages::Actors;
 
 const PATIENCE: Duration = Duration::from_secs(4);
-const POLL_PERIOD: Duration = Duration::from_millis(10);
 
 pub async fn stop_work(actors: &Actors, id: &SessionId) -> Result<(), Failure> {
     let has_daemon = |kind: &str| builtin::find(kind).is_some_and(|it| it.daemon.is_some());
@@ -24,15 +22,13 @@ pub async fn stop_work(actors: &Actors, id: &SessionId) -> Result<(), Failure> {
     };
     // The queue must not begin another turn.
     actors.tell_board(Input::Interrupted(id.clone())).await;
-    let (id, until) = (format!("{:016x}", holdfast_wire::new_ticket()), Instant::now() + PATIENCE);
+    let (id, links) = (format!("{:016x}", holdfast_wire::new_ticket()), &actors.links);
     let order = Order { id: id.clone(), expires: i64::MAX, command: Command::StopWork };
-    let is_taken = actors.links.order(process, &link.instance, order).await;
-    while is_taken && Instant::now() < until {
-        match actors.links.outcome(process, &id).unwrap_or_default() {
-            Outcome::Pending => sleep(POLL_PERIOD).await,
-            Outcome::Done { .. } => return Ok(()),
-            _ => break,
-        }
+    if links.order(process, &link.instance, order).await
+        && let Outcome::Done { .. } =
+            links.await_outcome(process, &link.instance, &id, PATIENCE).await
+    {
+        return Ok(());
     }
     Err(Failure::failed("its daemon has not confirmed that its work has stopped"))
 }

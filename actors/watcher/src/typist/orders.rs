@@ -7,13 +7,11 @@ use holdfast_os::ProcessId;
 use holdfast_protocol::crash;
 use holdfast_typist::Snapshot;
 use jiff::{SignedDuration, Timestamp};
-use tokio::time::{Instant, sleep};
 
 /// An agent that is suspended as it gets an order must not carry it out long afterwards.
 const ORDER_LIFETIME: SignedDuration = SignedDuration::from_secs(10);
 /// Most outcomes come so soon that a snapshot before them would only compete with the agent.
 const OUTCOME_PATIENCE: Duration = Duration::from_millis(200);
-const OUTCOME_POLL_PERIOD: Duration = Duration::from_millis(4);
 
 /// The last order of one request.
 #[derive(Default)]
@@ -41,19 +39,13 @@ impl Orders {
             return;
         }
         crash::point("queue-ordered");
-        *self = Orders { given: Some((process, instance, id)), outcome: Outcome::Pending };
-        let until = Instant::now() + OUTCOME_PATIENCE;
-        while self.outcome(links) == Outcome::Pending && Instant::now() < until {
-            sleep(OUTCOME_POLL_PERIOD).await;
-        }
+        let outcome = links.await_outcome(process, &instance, &id, OUTCOME_PATIENCE).await;
+        *self = Orders { given: Some((process, instance, id)), outcome };
     }
 
     pub fn outcome(&mut self, links: &Links) -> Outcome {
         if let (Some((process, instance, id)), Outcome::Pending) = (&self.given, &self.outcome) {
-            if links.get(*process).is_none_or(|link| link.instance != *instance) {
-                return Outcome::unknown("the link to its agent has closed");
-            }
-            self.outcome = links.outcome(*process, id).unwrap_or_default();
+            self.outcome = links.outcome(*process, instance, id);
         }
         self.outcome.clone()
     }

@@ -45,6 +45,12 @@ struct Entry {
     orders: mpsc::Sender<Offer>,
 }
 
+impl Entry {
+    fn outcome(&self, order: &str) -> Option<&Outcome> {
+        self.outcomes.iter().find(|(id, _)| id == order).map(|(_, outcome)| outcome)
+    }
+}
+
 #[derive(Default)]
 struct Table {
     entries: HashMap<ProcessId, Entry>,
@@ -58,6 +64,8 @@ struct Table {
 struct Shared {
     table: Mutex<Table>,
     changed: Notify,
+    /// Wakes all who wait for an order's outcome.
+    outcomes_changed: Notify,
     followed: watch::Sender<Vec<Followed>>,
     /// How many sources of links have yet to finish their first search.
     searching: watch::Sender<usize>,
@@ -78,6 +86,7 @@ impl Links {
             table.changed.insert(process);
             self.0.changed.notify_one();
         }
+        self.0.outcomes_changed.notify_waiters();
     }
 
     /// Opens a link in place of any that this process has.
@@ -145,10 +154,32 @@ impl Links {
         }
     }
 
-    pub fn outcome(&self, process: ProcessId, order: &str) -> Option<Outcome> {
-        let table = self.table();
-        let mut outcomes = table.entries.get(&process)?.outcomes.iter();
-        outcomes.rfind(|(id, _)| id == order).map(|(_, outcome)| outcome.clone())
+    /// What has become of an order that this `instance` has taken.
+    pub fn outcome(&self, process: ProcessId, instance: &str, order: &str) -> Outcome {
+        match self.table().entries.get(&process).filter(|it| it.link.instance == instance) {
+            Some(entry) => entry.outcome(order).cloned().unwrap_or_default(),
+            None => Outcome::unknown("the link to its agent has closed"),
+        }
+    }
+
+    /// The same, but it waits for up to `patience` while the order is pending.
+    pub async fn await_outcome(
+        &self,
+        process: ProcessId,
+        instance: &str,
+        order: &str,
+        patience: Duration,
+    ) -> Outcome {
+        let waiting = async {
+            loop {
+                let changed = self.0.outcomes_changed.notified();
+                match self.outcome(process, instance, order) {
+                    Outcome::Pending => changed.await,
+                    outcome => return outcome,
+                }
+            }
+        };
+        tokio::time::timeout(patience, waiting).await.unwrap_or(Outcome::Pending)
     }
 
     /// The observer calls this at each tick and at each change, which is the connectors' clock.
@@ -218,7 +249,7 @@ impl Connection {
     }
 
     pub fn has_outcome(&self, order: &str) -> bool {
-        self.links.outcome(self.process, order).is_some()
+        self.links.table().entries.get(&self.process).is_some_and(|it| it.outcome(order).is_some())
     }
 
     /// The next order. It is safe to cancel, and never ends once the link has been replaced.
@@ -236,5 +267,22 @@ impl Connection {
 impl Drop for Connection {
     fn drop(&mut self) {
         self.change(|table| table.entries.remove(&self.process).map(|_| true));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_wait_for_an_outcome_ends_when_it_comes_or_the_link_closes() {
+        let (links, process) = (Links::default(), ProcessId::default());
+        let connection = links.open(process, "own".into(), State::default());
+        let wait = |order| links.await_outcome(process, "own", order, Duration::from_secs(60));
+        let done = async { connection.set_outcome("first".into(), Outcome::DONE) };
+        assert_eq!(tokio::join!(wait("first"), done).0, Outcome::DONE);
+        assert_eq!(links.outcome(process, "own", "second"), Outcome::Pending);
+        let (outcome, ()) = tokio::join!(wait("second"), async { drop(connection) });
+        assert!(matches!(outcome, Outcome::Unknown { .. }), "{outcome:?}");
     }
 }
