@@ -224,7 +224,11 @@ impl Cli {
             Command::Attach(args) => args.run(service),
             Command::New(args) => args.run(service, output),
             Command::Kill { session } => {
-                output.report(&ending::kill(service, &session)?, String::new)
+                let ended = ending::kill(service, &session)?;
+                if ended.left_running {
+                    crate::output::note(&ended.message);
+                }
+                output.report(&ended, String::new)
             }
             Command::Snapshot(args) => args.run(service, output),
             Command::Escrow(args) => args.run(service, output),

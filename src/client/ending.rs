@@ -4,9 +4,10 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
+use holdfast_agents::builtin;
 use holdfast_protocol::operations::{RemoveSleeper, StopWork};
 use holdfast_protocol::session::{Control, PaneKind, Session, SessionId};
-use holdfast_protocol::{FailureKind, Role};
+use holdfast_protocol::{FailureKind, Role, text};
 use holdfast_wire::terminal::{Exit, Reply, Request};
 use serde::Serialize;
 
@@ -19,8 +20,11 @@ const EXIT_PATIENCE: Duration = Duration::from_secs(2);
 #[derive(Serialize)]
 pub struct Ended {
     pub id: SessionId,
-    pub name: String,
+    name: String,
     exit: Exit,
+    /// Whether its turn may go on in its agent's daemon.
+    pub left_running: bool,
+    pub message: String,
 }
 
 pub fn kill(service: &Service, query: &str) -> anyhow::Result<Ended> {
@@ -31,14 +35,20 @@ pub fn kill(service: &Service, query: &str) -> anyhow::Result<Ended> {
         found => found?,
     };
     let is_ours = row.pane.kind != PaneKind::Process && row.id.machine().is_none();
-    if is_ours && row.control == Control::Native {
-        // No failure may keep a session from being ended.
-        let _ = service.run(row.id.as_str(), StopWork);
-    }
+    let definition = row.agent.as_ref().and_then(|agent| builtin::find(&agent.kind));
+    // No failure may keep a session from being ended.
+    let mut left_running = is_ours
+        && row.control == Control::Native
+        && definition.is_some_and(|it| it.daemon.is_some())
+        && service.run(row.id.as_str(), StopWork).is_err();
     let Session { id, name, pane, agent, asleep, .. } = row;
     let ssh = remote::command(service, &["-T"], "kill --json", &id)?;
     let exit = match (pane.kind, &pane.socket) {
-        _ if let Some(ssh) = ssh => kill_there(ssh)?,
+        _ if let Some(ssh) = ssh => {
+            let report = kill_there(ssh)?;
+            left_running = report["left_running"] == true;
+            serde_json::from_value(report["exit"].clone()).unwrap_or(Exit::Unknown)
+        }
         _ if asleep => service.run(id.as_str(), RemoveSleeper).map(|_| Exit::Unknown)?,
         (PaneKind::Held, _) => {
             match service.ask(Role::Terminal, &Request::Kill { id: pane.id.parse()? })?.1 {
@@ -73,13 +83,15 @@ pub fn kill(service: &Service, query: &str) -> anyhow::Result<Ended> {
     if pane.socket.is_some() {
         let _ = history::dismiss_cut_off(service, Some(&id));
     }
-    Ok(Ended { id, name, exit })
+    let doubt = ", but its daemon has not confirmed that its turn has stopped";
+    let message = format!("ended {name}{}", if left_running { doubt } else { "" });
+    Ok(Ended { id, name, exit, left_running, message })
 }
 
-fn kill_there(mut ssh: Command) -> anyhow::Result<Exit> {
+/// Gives the other machine's report.
+fn kill_there(mut ssh: Command) -> anyhow::Result<serde_json::Value> {
     let done = ssh.output().context("cannot run ssh")?;
-    let complaint = holdfast_protocol::text::line(&String::from_utf8_lossy(&done.stderr), 500);
+    let complaint = text::line(&String::from_utf8_lossy(&done.stderr), 500);
     ensure!(done.status.success(), "{}", complaint.trim_start_matches("holdfast: "));
-    let report: serde_json::Value = serde_json::from_slice(&done.stdout).unwrap_or_default();
-    Ok(serde_json::from_value(report["exit"].clone()).unwrap_or(Exit::Unknown))
+    Ok(serde_json::from_slice(&done.stdout).unwrap_or_default())
 }

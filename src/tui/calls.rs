@@ -120,7 +120,7 @@ fn steer(service: &Service, id: &str, intent: Intent) -> anyhow::Result<String> 
         Intent::Finish(finish) => work::finish(service, id, finish)?.message,
         Intent::Feedback(url) => prs::feedback(service, &url, true)?.message,
         Intent::Integrate { dry_run } => agents::integrate(&service.find(id)?, dry_run)?,
-        Intent::End => format!("ended {}", ending::kill(service, id)?.name),
+        Intent::End => ending::kill(service, id)?.message,
         Intent::Send { .. }
         | Intent::Answer(_)
         | Intent::Dismiss(_)

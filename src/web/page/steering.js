@@ -37,9 +37,9 @@ export async function measureMemory() {
 /** @param {Session} row @param {string} verb @param {object} body */
 export const steer = (row, verb, body = {}) =>
   act(row, async () => {
-    /** @type {{ message?: string }} */
+    /** @type {{ message: string }} */
     const { message } = await call(`${pathOf(row)}/${verb}`, body);
-    notify(message ?? `ended ${row.name}`);
+    notify(message);
   });
 
 /** @param {QueuedPrompt} prompt @param {string} verb */

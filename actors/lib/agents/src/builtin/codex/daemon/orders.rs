@@ -113,9 +113,16 @@ impl Follower {
     }
 
     async fn stop_work(&mut self) -> Outcome {
-        self.interrupt().await;
+        let interrupted = self.interrupt().await;
         let thread = json!({ "threadId": self.thread.id });
         let cleaned = self.rpc.call("thread/backgroundTerminals/clean", thread).await;
+        // An interrupt is also refused if the turn has ended by itself.
+        let has_ended = |thread: &Thread| (!thread.is_in_turn()).then_some(());
+        if !matches!(interrupted, Outcome::Done { .. })
+            && self.wait_for(REFUSAL_TIME, has_ended).await.is_none()
+        {
+            return Outcome::unknown("Codex has not ended its turn");
+        }
         cleaned.map_or_else(Outcome::from, |_| Outcome::DONE)
     }
 
