@@ -2,8 +2,9 @@
 //!
 //! It looks, decides and acts in separate actors. The observer reads panes and agents. The board
 //! runs the decisions of `holdfast-board` over those observations. The summaries actor calls the
-//! model, the typist steers agents by keys or by the links that the links actor keeps open, and the history actor finds and resumes old conversations. The
-//! checkouts actor reads git, and the work actor starts and finishes tasks. Each restarts alone.
+//! model. The typist steers agents, by keys or by the links that the links actor keeps open. The
+//! history actor finds and resumes old conversations, the checkouts actor reads git, and the work
+//! actor starts and finishes tasks. Each restarts alone.
 
 mod board;
 mod checkouts;
@@ -16,6 +17,7 @@ mod observer;
 mod operations;
 mod reading;
 mod requests;
+mod sharing;
 mod sleeping;
 mod stopping;
 mod store_link;
@@ -47,6 +49,7 @@ pub fn run(home: &Home) -> anyhow::Result<()> {
             panes: Default::default(),
             tickets: Default::default(),
             links: Default::default(),
+            daemon_start: Default::default(),
             images: images::folder(&context.home),
             board: board.address(),
             observer: observer.address(),

@@ -63,6 +63,8 @@ pub struct Actors {
     pub panes: watch::Sender<HashMap<SessionId, SessionId>>,
     pub tickets: Tickets,
     pub links: Links,
+    /// Held while an agent may be starting the daemon that its other terminals will share.
+    pub daemon_start: Arc<tokio::sync::Mutex<()>>,
     /// The folder of the copies of prompts' pictures.
     pub images: PathBuf,
 }

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use holdfast_agents::schedules;
+use holdfast_agents::{schedules, starting};
 use holdfast_board::sleeping::cannot_sleep;
 use holdfast_panes::account::Account;
 use holdfast_protocol::session::SessionId;
@@ -28,7 +28,12 @@ pub async fn check(actors: &Actors, id: &SessionId, kind: String) -> Result<Acco
         }
     }
     let (process, controls) = seen.agent.zip(seen.controls).ok_or_else(session_ended)?;
-    let account = task::blocking(move || Account::of_agent(&controls.rules().account, process));
+    let account = task::blocking(move || {
+        let rules = controls.rules();
+        let names: Vec<_> = rules.variables.iter().map(String::as_str).chain(["HOME"]).collect();
+        let folders = holdfast_os::variables(process.pid, &names).unwrap_or_default();
+        Account::of_agent(&starting::account_variables(rules, &folders), process)
+    });
     let account = account.await.map_err(cannot_sleep)?;
     crash::point("sleep-checked");
     Ok(account)

@@ -8,7 +8,6 @@ mod launching;
 mod remaking;
 mod set_up;
 mod shared;
-mod sharing;
 mod starting;
 mod upkeep;
 mod worktrees;

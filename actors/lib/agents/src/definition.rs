@@ -54,6 +54,8 @@ pub struct Definition {
     /// For an agent whose turns run in a daemon that its terminals share, unless it has its rules'
     /// `start.arguments`: the daemon that it would join with these variables.
     pub daemon: Option<fn(&Environment) -> Daemon>,
+    /// The variables that its own settings name as keys, given those that choose its folders.
+    pub(crate) key_variables: fn(&Environment) -> Vec<String>,
     /// For an agent whose transcript tells its scheduled tasks better than its tools' names do.
     pub(crate) schedules: Option<HasSchedules>,
     /// What gives its terminal back to the shell, for an agent that does not do so at a signal.
@@ -86,6 +88,7 @@ impl Definition {
             plugin: None,
             interface: None,
             daemon: None,
+            key_variables: |_| Vec::new(),
             schedules: None,
             terminal_reset: "",
         }

@@ -1,17 +1,9 @@
 //! The variables that an agent is started with, and whether its shared daemon has the same.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 
 /// A caller's environment.
 pub type Environment = BTreeMap<String, String>;
-
-/// The variables whose names and values are text.
-pub fn as_text(variables: impl IntoIterator<Item = (OsString, OsString)>) -> Environment {
-    let as_text =
-        |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
-    variables.into_iter().filter_map(as_text).collect()
-}
 
 /// The shared daemon that would run a new agent's turns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

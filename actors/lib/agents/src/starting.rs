@@ -89,6 +89,13 @@ pub fn installed(rules: &Rules, path: &str) -> Option<PathBuf> {
     which::which_in_global(rules.program()?, Some(path)).ok()?.find(|file| file.is_absolute())
 }
 
+/// The variables that choose the account of an agent whose folders `environment` chooses. It blocks.
+pub fn account_variables(rules: &Rules, environment: &Environment) -> Vec<String> {
+    let named = crate::builtin::find(&rules.kind).map(|it| (it.key_variables)(environment));
+    let further = named.into_iter().flatten().filter(|name| !rules.account.contains(name));
+    rules.account.iter().cloned().chain(further).collect()
+}
+
 /// The arguments with a new path in place of `{scratch}`. Only a link reads and deletes such files.
 fn with_scratch(arguments: Vec<String>, folder: &Path, may_link: bool) -> io::Result<Vec<String>> {
     if !arguments.iter().any(|word| word.contains(SCRATCH)) {

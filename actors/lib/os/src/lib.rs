@@ -34,7 +34,7 @@ pub use self::macos::*;
 pub use self::probe::Probe;
 pub use self::process::{Process, ProcessId};
 pub use self::process_cache::{executable, in_one_look};
-pub use self::variables::{variables, variables_where};
+pub use self::variables::{text_variables, variables, variables_where};
 
 /// The most parents followed from one process: far deeper than real wrappers nest.
 const MAX_ANCESTORS: usize = 64;

@@ -27,8 +27,14 @@ pub fn variables_where(
 
 /// The same for a list of names, less the variables that are not text.
 pub fn variables(pid: u32, names: &[&str]) -> Option<BTreeMap<String, String>> {
+    variables_where(pid, |name| names.contains(&name)).map(text_variables)
+}
+
+/// Those of the variables whose names and values are text.
+pub fn text_variables(
+    all: impl IntoIterator<Item = (OsString, OsString)>,
+) -> BTreeMap<String, String> {
     let as_text =
         |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
-    let found = variables_where(pid, |name| names.contains(&name))?;
-    Some(found.into_iter().filter_map(as_text).collect())
+    all.into_iter().filter_map(as_text).collect()
 }

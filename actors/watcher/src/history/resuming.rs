@@ -4,9 +4,8 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use holdfast_agents::environment::{self, Daemon, Environment};
-use holdfast_agents::rules::Rules;
-use holdfast_agents::{Rulebook, Variables, builtin};
+use holdfast_agents::environment::Environment;
+use holdfast_agents::{Rulebook, Variables, starting};
 use holdfast_board::Input;
 use holdfast_board::observation::{LiveRow, Observation};
 use holdfast_history::Entry;
@@ -15,7 +14,7 @@ use holdfast_panes::account::Account;
 use holdfast_panes::launch::{self, Launch};
 use holdfast_protocol::history::Placement;
 use holdfast_protocol::operations::Resume;
-use holdfast_protocol::session::SessionId;
+use holdfast_protocol::session::{SessionId, Status};
 use holdfast_protocol::{Failure, FailureKind, crash, text};
 use holdfast_runtime::actor::Task;
 use holdfast_runtime::task;
@@ -23,12 +22,15 @@ use holdfast_runtime::task;
 use super::Finder;
 use crate::messages::{Actors, Remake, ToHistory, ToWork, call};
 use crate::reading;
+use crate::sharing::{Joining, Sharing};
 
 /// How long a new pane may take to get its row.
 const ROW_DELAY: Duration = Duration::from_secs(2);
 /// How often, and for how long, the pane in which a row wakes is looked at for an early end.
 const WAKING_POLL_PERIOD: Duration = Duration::from_millis(300);
 const WAKING_WATCH_TIME: Duration = Duration::from_secs(60);
+/// How long other agents wait for one that may be starting their daemon.
+const START_PATIENCE: Duration = Duration::from_secs(20);
 /// How long a wake waits for a store that is restarting.
 const STORE_PATIENCE: Duration = Duration::from_secs(15);
 /// How much of a transcript's end is searched for the agent's last mode.
@@ -62,23 +64,10 @@ fn asked_with(placement: &Placement, own: &Variables) -> Option<Environment> {
         Placement::Tmux { environment, .. } => environment,
         _ => return None,
     };
-    let mut all = environment::as_text(asked.iter().cloned());
+    let mut all = holdfast_os::text_variables(asked.iter().cloned());
     all.retain(|name, _| !own.contains_key(name));
     all.extend(own.iter().filter_map(|(name, value)| Some((name.clone(), value.clone()?))));
     (!asked.is_empty()).then_some(all)
-}
-
-/// The arguments that keep an agent from a shared daemon which lacks its keys. Lesser differences do not
-/// count, since that daemon locks a conversation for a minute after its terminal has closed.
-fn apart_from_daemon(
-    rules: &Rules,
-    command: &[String],
-    wanted: &Environment,
-) -> Option<Vec<String>> {
-    let daemon = builtin::find(&rules.kind)?.daemon?;
-    let arguments = rules.start.clone()?.arguments;
-    (!command.contains(arguments.last()?) && daemon(wanted) == Daemon::OtherKeys)
-        .then_some(arguments)
 }
 
 fn process_of(rows: &[LiveRow], pane: &SessionId) -> Option<ProcessId> {
@@ -93,6 +82,17 @@ async fn is_open(actors: &Actors, pane: &SessionId, opened: Instant) -> Result<b
         if process.is_some() || opened.elapsed() > ROW_DELAY {
             return Ok(process.is_some_and(|process| !process.is_gone()));
         }
+        tokio::time::sleep(WAKING_POLL_PERIOD).await;
+    }
+}
+
+/// Waits until the agent in a new pane shows its input box or a dialog, or the pane has closed.
+async fn await_start(actors: &Actors, pane: &SessionId) {
+    let opened = Instant::now();
+    while opened.elapsed() < START_PATIENCE
+        && is_open(actors, pane, opened).await.unwrap_or(false)
+        && actors.row(pane).await.is_none_or(|row| row.status == Status::Unknown)
+    {
         tokio::time::sleep(WAKING_POLL_PERIOD).await;
     }
 }
@@ -226,20 +226,36 @@ impl Finder {
             let transcript = own.path().and_then(|path| end_of(path).ok()).unwrap_or_default();
             let book = Rulebook::load(&rule_files);
             let Some(rules) = book.agents.iter().find(|it| it.kind == own.agent()) else {
-                return (command, Vec::new());
+                return (command, Vec::new(), None);
             };
-            let mut command = rules.with_safest_modes(command, own.id(), &transcript);
-            let apart = wanted.and_then(|wanted| apart_from_daemon(rules, &command, &wanted));
-            command.extend(apart.unwrap_or_default());
-            (command, rules.account.clone())
+            let command = rules.with_safest_modes(command, own.id(), &transcript);
+            let Some(wanted) = wanted else { return (command, Vec::new(), None) };
+            let account_variables = starting::account_variables(rules, &wanted);
+            // Lesser differences do not count, since a daemon locks a conversation for a minute
+            // after its terminal has closed.
+            let sharing = Sharing::of(rules, Joining::IfSameKeys(wanted), command.len());
+            (command, account_variables, sharing)
         });
-        let (command, account_variables) = prepared.await;
+        let (mut command, account_variables, sharing) = prepared.await;
+        let starting_daemon = match sharing {
+            Some(sharing) => sharing.decide(&self.actors, &mut command).await,
+            None => None,
+        };
         let account = match asleep {
             Some(seen) => seen.account.clone(),
             None => Account::of_caller(&account_variables, &placement),
         };
         let (name, folder) = (entry.name(), entry.cwd().to_owned());
         let launch = Launch { name, command, folder, variables, account };
-        launch.start(placement, &self.terminal, home).await
+        let session = launch.start(placement, &self.terminal, home).await?;
+        if let Some(guard) = starting_daemon {
+            let (actors, pane) = (self.actors.clone(), session.clone());
+            let releasing = async move {
+                await_start(&actors, &pane).await;
+                drop(guard);
+            };
+            Task::spawn(releasing).detach();
+        }
+        Ok(session)
     }
 }

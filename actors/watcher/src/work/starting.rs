@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use holdfast_agents::direnv;
-use holdfast_agents::environment;
 use holdfast_agents::starting::{self, PromptArguments};
 use holdfast_git::adding::slug;
 use holdfast_git::command::Git;
@@ -25,9 +24,9 @@ use super::journal::Journal;
 use super::launching;
 use super::set_up::Requester;
 use super::shared::Shared;
-use super::sharing::Sharing;
 use super::worktrees::Worktree;
 use crate::messages::interrupted;
+use crate::sharing::{Joining, Sharing};
 
 pub async fn start(shared: &Shared, mut start: Start) -> Result<Started, Failure> {
     let clean = |text| holdfast_agents::prompt::cleaned(text, false);
@@ -39,7 +38,7 @@ pub async fn start(shared: &Shared, mut start: Start) -> Result<Started, Failure
     if start.environment.is_empty() {
         start.environment = std::env::vars_os().collect();
     }
-    let environment = environment::as_text(start.environment.iter().cloned());
+    let environment = holdfast_os::text_variables(start.environment.iter().cloned());
     let (rules, program) = choose_agent(shared, &start, &environment).await?;
     let may_link = !shared.actors.links.is_off();
     let (arguments, mut variables) =
@@ -75,10 +74,12 @@ pub async fn start(shared: &Shared, mut start: Start) -> Result<Started, Failure
     };
     let runner = direnv::loaded_folder(&environment).filter(|it| is_in_tmux && applies(it));
     let runner = runner.map(|folder| direnv::runner(folder, &variables)).unwrap_or_default();
-    let account = start.placement.as_ref().map(|it| Account::of_caller(&rules.account, it));
+    let account_variables = starting::account_variables(&rules, &environment);
+    let account = start.placement.as_ref().map(|it| Account::of_caller(&account_variables, it));
     // An assistant's agent has its depth in a variable, which the daemon would lack or pass on to all.
     let may_join = may_link && start.assistant.is_none();
-    let sharing = Sharing::of(&rules, may_join.then_some(environment), runner.len() + 1);
+    let joining = if may_join { Joining::IfAlike(environment) } else { Joining::Never };
+    let sharing = Sharing::of(&rules, joining, runner.len() + 1);
     let launch = Launch {
         name: name.unwrap_or_else(|| rules.kind.clone()),
         command: [runner, vec![program], arguments, start.arguments.clone(), before].concat(),
@@ -160,7 +161,7 @@ async fn run(
     journal.save()?;
     launch.name.clone_from(&journal.note.name);
     let _starting_daemon = match sharing {
-        Some(sharing) => sharing.decide(shared, &mut launch.command).await,
+        Some(sharing) => sharing.decide(&shared.actors, &mut launch.command).await,
         None => None,
     };
     launch.command.splice(..0, launching::wrapper(&journal.issue_ticket(last_argument)?));

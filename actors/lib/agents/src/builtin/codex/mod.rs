@@ -4,6 +4,7 @@ mod daemon;
 mod integration;
 mod requests;
 mod rows;
+mod settings;
 mod thread;
 
 use crate::definition::Definition;
@@ -22,6 +23,7 @@ pub const DEFINITION: Definition = Definition {
         hint: "quit it while it is idle, and run `codex resume` without `-c` or `--no-daemon`; it then has its daemon's key and variables",
     }),
     daemon: Some(daemon::daemon_for),
+    key_variables: settings::key_variables,
     terminal_reset: crate::definition::FULL_SCREEN_RESET,
     ..Definition::new("codex", "Codex", include_str!("rules.toml"))
 };

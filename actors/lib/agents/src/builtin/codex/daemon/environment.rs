@@ -2,12 +2,12 @@
 //! command with the variables of the Codex that started it, and so with that one's key.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use holdfast_os::ProcessId;
+use holdfast_os::{ProcessId, text_variables};
 use holdfast_runtime::launch::CALLER_VARIABLES;
 
-use crate::environment::{Daemon, Environment, as_text};
+use crate::builtin::codex::settings::{home_for, key_variables};
+use crate::environment::{Daemon, Environment};
 
 pub const SOCKET: &str = "app-server-control/app-server-control.sock";
 /// The variables that only describe a terminal or a shell, or that Codex and Holdfast add themselves.
@@ -19,18 +19,16 @@ const IGNORED_PREFIXES: &str = "ALACRITTY_ CODEX_INTERNAL_ CODEX_MANAGED_ GHOSTT
 
 /// The daemon that a Codex with these variables would join. It blocks, and needs a runtime.
 pub fn daemon_for(wanted: &Environment) -> Daemon {
-    let folder = |name: &str| wanted.get(name).filter(|it| !it.is_empty()).map(Path::new);
-    let home = folder("CODEX_HOME").map(Path::to_owned);
-    let home = home.or_else(|| Some(folder("HOME")?.join(".codex"))).unwrap_or_default();
+    let home = home_for(wanted).unwrap_or_default();
     let Ok(stream) = holdfast_protocol::socket::connect(&home.join(SOCKET)) else {
         return Daemon::Absent;
     };
     let variables = || {
         stream.set_nonblocking(true).ok()?;
         let daemon = ProcessId::of_peer(&tokio::net::UnixStream::from_std(stream).ok()?);
-        holdfast_os::variables_where(daemon.pid, |_| true).map(as_text)
+        holdfast_os::variables_where(daemon.pid, |_| true).map(text_variables)
     };
-    variables().map_or(Daemon::OtherKeys, |its| compare(&its, wanted))
+    variables().map_or(Daemon::OtherKeys, |its| compare(&its, wanted, &key_variables(wanted)))
 }
 
 /// Whether a Codex has arguments that keep it from the daemon. It can still name a thread of the
@@ -41,10 +39,12 @@ pub fn runs_by_itself(process: ProcessId) -> bool {
     holdfast_os::arguments(process.pid).iter().take_while(|it| *it != "--").any(|it| is_apart(it))
 }
 
-fn compare(daemon: &Environment, wanted: &Environment) -> Daemon {
+fn compare(daemon: &Environment, wanted: &Environment, named_keys: &[String]) -> Daemon {
     let (daemon, wanted) = (significant(daemon), significant(wanted));
-    // The settings can name any variable as a provider's key.
-    let is_key = |name: &str| ["KEY", "TOKEN", "OPENAI"].iter().any(|word| name.contains(word));
+    let is_key = |name: &str| {
+        named_keys.iter().any(|key| key == name)
+            || ["KEY", "TOKEN", "OPENAI"].iter().any(|word| name.contains(word))
+    };
     match wanted.iter().all(|(name, value)| !is_key(name) || daemon.get(name) == Some(value)) {
         true if daemon == wanted => Daemon::Alike,
         true => Daemon::SameKeys,
@@ -88,9 +88,10 @@ mod tests {
             (("PATH", "/venv/bin:/bin"), Daemon::SameKeys),
             (("DATABASE_URL", "live"), Daemon::SameKeys),
             (("KEY", "two"), Daemon::OtherKeys),
+            (("NAMED", "one"), Daemon::OtherKeys),
             (("OPENAI_BASE_URL", "http://localhost"), Daemon::OtherKeys),
         ] {
-            assert_eq!(compare(&daemon, &with(&[more])), expected, "{more:?}");
+            assert_eq!(compare(&daemon, &with(&[more]), &["NAMED".into()]), expected, "{more:?}");
         }
     }
 }
