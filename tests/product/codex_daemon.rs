@@ -133,7 +133,7 @@ fn a_key_that_its_settings_name_is_the_caller_s_in_tmux_and_after_a_sleep() {
 }
 
 #[test]
-fn two_that_are_resumed_with_no_daemon_running_keep_their_own_keys() {
+fn two_that_are_resumed_at_once_with_no_daemon_running_keep_their_own_keys() {
     let sandbox = CODEX.sandbox();
     sandbox.install("codex", Agent::Codex.program());
     let (holdfast, model) = (sandbox.holdfast(), sandbox.model());
@@ -152,9 +152,11 @@ fn two_that_are_resumed_with_no_daemon_running_keep_their_own_keys() {
     });
     Process::kill_together(&daemons(&sandbox));
 
-    for (name, conversation) in &conversations {
-        run(name, &["resume", conversation, "-d", "--in", "held"]);
-    }
+    std::thread::scope(|scope| {
+        for (name, conversation) in &conversations {
+            scope.spawn(|| run(name, &["resume", conversation, "-d", "--in", "held"]));
+        }
+    });
     for (name, _) in conversations {
         let prompt = format!("Go on with {name}");
         model.on(&prompt, [Turn::say("Done.")]);
