@@ -69,7 +69,7 @@ pub fn kill(service: &Service, query: &str) -> anyhow::Result<Ended> {
                 String::from_utf8_lossy(&done.stderr).trim()
             );
             // An agent writes its last lines as it exits, and a resume must come after them.
-            if let Some(agent) = agent {
+            if let Some(agent) = &agent {
                 comes_true(EXIT_PATIENCE, || {
                     !matches!(holdfast_os::inspect(agent.pid), Ok(Some(_)))
                 });
@@ -79,8 +79,8 @@ pub fn kill(service: &Service, query: &str) -> anyhow::Result<Ended> {
         _ => bail!("{name} runs in a terminal that is not ours, as pid {}; end it there", pane.pid),
     };
     held::await_row(service, &id, |row| row.is_none());
-    // tmux exits with its last pane, which is no death of a server.
-    if pane.socket.is_some() {
+    // Several agents that leave at once look like a shutdown, and so does tmux's exit with its last pane.
+    if agent.is_some() || pane.socket.is_some() {
         let _ = history::dismiss_cut_off(service, Some(&id));
     }
     let doubt = ", but its daemon has not confirmed that its turn has stopped";

@@ -6,12 +6,12 @@ use std::path::PathBuf;
 
 use holdfast_testkit::matrix::Player;
 use holdfast_testkit::{
-    Agent, Classifier, Key, Pane, Sandbox, StandIn, Terminal, Tmux, Turn, Value, holdfast_binary,
-    json, quoted, wait_for, wait_until,
+    Agent, Classifier, Key, Pane, Pty, Sandbox, StandIn, Terminal, Tmux, Turn, Value,
+    holdfast_binary, json, quoted, wait_for, wait_until,
 };
 
 use crate::chat::Chat;
-use crate::support::{agent_in, brief, mentions, text, turn};
+use crate::support::{agent_in, brief, mentions, text, turn, wait_for_a_fresh_look};
 
 fn listed(sandbox: &Sandbox, args: &[&str]) -> Vec<Value> {
     let all = sandbox.holdfast().json(&[&["history"], args].concat());
@@ -296,4 +296,24 @@ fn an_agent_that_is_slow_to_follow_its_tmux_server_is_cut_off_all_the_same() {
     holdfast.wait_board("the pane to go", |board| board.named("api").is_none());
     agent.process.kill();
     holdfast.wait_board("word of it", |board| board.warning("cut_off").is_some());
+}
+
+#[test]
+fn held_agents_that_are_killed_just_before_a_restart_are_not_cut_off() {
+    let sandbox = Sandbox::new();
+    let (holdfast, names) = (sandbox.holdfast(), ["api", "web"]);
+    let _terminals = names.map(|name| {
+        let terminal = Pty::open(&sandbox);
+        holdfast.hold_shell(name).attach(&terminal, &format!("{name}>"));
+        let agent = StandIn::start(&terminal);
+        turn(&agent, "Begin", "Done.");
+        holdfast.wait_row(agent.process, "the reply", |row| row["reply"] == "Done.");
+        terminal
+    });
+    for name in names {
+        holdfast.run(&["kill", name]).exits(0);
+    }
+    holdfast.run(&["service", "restart"]).exits(0);
+    wait_for_a_fresh_look(&sandbox);
+    assert_eq!(holdfast.board().warning("cut_off"), None);
 }
