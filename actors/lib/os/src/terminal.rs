@@ -1,10 +1,11 @@
-//! A program that runs in a terminal: when it was last typed into, and asking it to end.
+//! A program that runs in a terminal: whether it reads keys, when it last did, and asking it to end.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use rustix::fs::{Mode, OFlags};
 use rustix::process::Signal;
+use rustix::termios::{LocalModes, tcgetattr};
 
 use crate::ProcessId;
 
@@ -20,6 +21,15 @@ impl ProcessId {
     /// How long ago input was last read from its terminal. Linux may give up to 8 s too much.
     pub fn time_since_input(self) -> Option<Duration> {
         self.terminal()?.metadata().ok()?.accessed().ok()?.elapsed().ok()
+    }
+
+    /// Whether its terminal reads whole lines, as it does once a full-screen program has given it back.
+    pub fn has_line_mode(self) -> bool {
+        let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let modes = |path| tcgetattr(rustix::fs::open(path, flags, Mode::empty()).ok()?).ok();
+        self.terminal()
+            .and_then(modes)
+            .is_some_and(|it| it.local_modes.contains(LocalModes::ICANON))
     }
 
     /// Sends it `SIGTERM`. First `reset` is written to its terminal, so that the shell's next prompt

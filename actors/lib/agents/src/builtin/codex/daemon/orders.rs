@@ -52,6 +52,10 @@ impl Follower {
             Command::Prompt { mid_turn: false, .. } if self.thread.is_in_turn() => {
                 Outcome::refused("it is working")
             }
+            // Its process can live for seconds after it has left the thread, and the turn would run unseen.
+            Command::Prompt { .. } if self.process.has_line_mode() => {
+                Outcome::refused("Codex is exiting, or has left its terminal to another program")
+            }
             Command::Prompt { text, images, .. } => {
                 self.start_turn(order, json!({ "input": input(&text, &images) })).await
             }

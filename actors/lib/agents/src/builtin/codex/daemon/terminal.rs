@@ -88,8 +88,8 @@ pub struct Follower {
     pub rpc: Rpc,
     pub thread: Thread,
     pub rollout: PathBuf,
+    pub process: ProcessId,
     connection: Connection,
-    process: ProcessId,
     is_subscribed: bool,
     /// The subagents' threads that have asked something, and so are subscribed to.
     subagents: HashSet<String>,
