@@ -14,6 +14,7 @@ mod chat;
 mod claude;
 mod claude_setups;
 mod codex_daemon;
+mod codex_keys;
 mod commands;
 mod config;
 mod damaged_store;

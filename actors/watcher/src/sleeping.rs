@@ -10,6 +10,7 @@ use holdfast_protocol::{Failure, crash};
 use holdfast_runtime::task;
 
 use crate::messages::{Actors, ToObserver, ask, call, session_ended};
+use crate::sharing;
 
 /// Has the board told of the agent's present mode, which a fresh screen shows, and refuses an agent
 /// that has scheduled work for itself. Gives the account that it uses.
@@ -32,7 +33,10 @@ pub async fn check(actors: &Actors, id: &SessionId, kind: String) -> Result<Acco
         let rules = controls.rules();
         let names: Vec<_> = rules.variables.iter().map(String::as_str).chain(["HOME"]).collect();
         let folders = holdfast_os::variables(process.pid, &names).unwrap_or_default();
-        Account::of_agent(&starting::account_variables(rules, &folders), process)
+        let mut account =
+            Account::of_agent(&starting::account_variables(rules, &folders), process)?;
+        account.of_daemon = sharing::daemon_account(rules, &folders);
+        std::io::Result::Ok(account)
     });
     let account = account.await.map_err(cannot_sleep)?;
     crash::point("sleep-checked");

@@ -52,8 +52,8 @@ pub struct Definition {
     /// For an agent that can be steered without keys.
     pub interface: Option<Interface>,
     /// For an agent whose turns run in a daemon that its terminals share, unless it has its rules'
-    /// `start.arguments`: the daemon that it would join with these variables.
-    pub daemon: Option<fn(&Environment) -> Daemon>,
+    /// `start.arguments`.
+    pub daemon: Option<Daemon>,
     /// The variables that its own settings name as keys, given those that choose its folders.
     pub(crate) key_variables: fn(&Environment) -> Vec<String>,
     /// For an agent whose transcript tells its scheduled tasks better than its tools' names do.

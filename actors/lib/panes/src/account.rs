@@ -31,6 +31,9 @@ pub struct Account {
     unset: Vec<String>,
     /// What `cksum` prints for the values. Once `values` are lost, it shows whether the login shell has the same ones.
     checksum: String,
+    /// For an agent whose turns ran in a shared daemon, a hash of that daemon's values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub of_daemon: Option<String>,
     #[serde(skip)]
     values: BTreeMap<String, String>,
 }
@@ -51,7 +54,7 @@ impl Account {
         let values = holdfast_os::variables(first_launched(agent), &wanted)
             .ok_or_else(|| io::Error::other("its variables cannot be read"))?;
         let (set, unset) = names.iter().cloned().partition(|name| values.contains_key(name));
-        let mut account = Account { set, unset, values, checksum: String::new() };
+        let mut account = Account { set, unset, values, ..Account::default() };
         let mut shell = Command::new("/bin/sh");
         let printed =
             shell.args(["-c", &account.checksum_script()]).envs(&account.values).output()?;

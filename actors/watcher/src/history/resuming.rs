@@ -57,17 +57,21 @@ fn end_of(transcript: &Path) -> std::io::Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// The variables of the shell that asks, with those of the conversation over them.
-fn asked_with(placement: &Placement, own: &Variables) -> Option<Environment> {
+/// The variables of the shell that asks, if one does.
+fn asked_with(placement: &Placement) -> Option<Environment> {
     let asked = match placement {
         Placement::Held { caller } => &caller.as_ref()?.environment,
         Placement::Tmux { environment, .. } => environment,
         _ => return None,
     };
-    let mut all = holdfast_os::text_variables(asked.iter().cloned());
+    (!asked.is_empty()).then(|| holdfast_os::text_variables(asked.iter().cloned()))
+}
+
+/// Those variables, with the conversation's `own` over them.
+fn with_own(mut all: Environment, own: &Variables) -> Environment {
     all.retain(|name, _| !own.contains_key(name));
     all.extend(own.iter().filter_map(|(name, value)| Some((name.clone(), value.clone()?))));
-    (!asked.is_empty()).then_some(all)
+    all
 }
 
 fn process_of(rows: &[LiveRow], pane: &SessionId) -> Option<ProcessId> {
@@ -221,7 +225,16 @@ impl Finder {
             asleep.and_then(|seen| seen.agent.as_ref()?.state.resuming.resume_with_secrets.clone());
         let (command, rule_files, own) =
             (with_secrets.unwrap_or(stored), Rulebook::folder(home), entry.clone());
-        let wanted = asked_with(&placement, &variables).filter(|_| asleep.is_none());
+        let wanted = match asleep {
+            Some(seen) => {
+                let service = holdfast_os::text_variables(std::env::vars_os());
+                Some((service, Joining::IfAccount(seen.account.of_daemon.clone())))
+            }
+            // Lesser differences do not count, since a daemon locks a conversation for a minute
+            // after its terminal has closed.
+            None => asked_with(&placement).map(|asked| (asked, Joining::IfSameKeys)),
+        };
+        let wanted = wanted.map(|(asked, joining)| (with_own(asked, &variables), joining));
         let prepared = task::blocking(move || {
             let transcript = own.path().and_then(|path| end_of(path).ok()).unwrap_or_default();
             let book = Rulebook::load(&rule_files);
@@ -229,11 +242,9 @@ impl Finder {
                 return (command, Vec::new(), None);
             };
             let command = rules.with_safest_modes(command, own.id(), &transcript);
-            let Some(wanted) = wanted else { return (command, Vec::new(), None) };
+            let Some((wanted, joining)) = wanted else { return (command, Vec::new(), None) };
             let account_variables = starting::account_variables(rules, &wanted);
-            // Lesser differences do not count, since a daemon locks a conversation for a minute
-            // after its terminal has closed.
-            let sharing = Sharing::of(rules, Joining::IfSameKeys(wanted), command.len());
+            let sharing = Sharing::of(rules, wanted, joining, command.len());
             (command, account_variables, sharing)
         });
         let (mut command, account_variables, sharing) = prepared.await;

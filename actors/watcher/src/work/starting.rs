@@ -78,8 +78,8 @@ pub async fn start(shared: &Shared, mut start: Start) -> Result<Started, Failure
     let account = start.placement.as_ref().map(|it| Account::of_caller(&account_variables, it));
     // An assistant's agent has its depth in a variable, which the daemon would lack or pass on to all.
     let may_join = may_link && start.assistant.is_none();
-    let joining = if may_join { Joining::IfAlike(environment) } else { Joining::Never };
-    let sharing = Sharing::of(&rules, joining, runner.len() + 1);
+    let joining = if may_join { Joining::IfAlike } else { Joining::Never };
+    let sharing = Sharing::of(&rules, environment, joining, runner.len() + 1);
     let launch = Launch {
         name: name.unwrap_or_else(|| rules.kind.clone()),
         command: [runner, vec![program], arguments, start.arguments.clone(), before].concat(),

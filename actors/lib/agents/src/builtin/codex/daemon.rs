@@ -16,8 +16,8 @@ use holdfast_os::ProcessId;
 use holdfast_runtime::actor::Task;
 use tokio::sync::{mpsc, watch};
 
+pub use self::environment::DAEMON;
 use self::environment::SOCKET;
-pub use self::environment::daemon_for;
 use self::limits::read_limits;
 use self::pairing::Pairing;
 use self::rpc::Rpc;

@@ -22,7 +22,7 @@ pub const DEFINITION: Definition = Definition {
         connector: Some(|links, _| Box::pin(daemon::connect(links))),
         hint: "quit it while it is idle, and run `codex resume` without `-c` or `--no-daemon`; it then has its daemon's key and variables",
     }),
-    daemon: Some(daemon::daemon_for),
+    daemon: Some(daemon::DAEMON),
     key_variables: settings::key_variables,
     terminal_reset: crate::definition::FULL_SCREEN_RESET,
     ..Definition::new("codex", "Codex", include_str!("rules.toml"))

@@ -1,13 +1,13 @@
 //! Whether a new Codex can use the shared daemon. That makes every call to the model and runs every
 //! command with the variables of the Codex that started it, and so with that one's key.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use holdfast_os::{ProcessId, text_variables};
 use holdfast_runtime::launch::CALLER_VARIABLES;
 
 use crate::builtin::codex::settings::{home_for, key_variables};
-use crate::environment::{Daemon, Environment};
+use crate::environment::{Daemon, Environment, Likeness};
 
 pub const SOCKET: &str = "app-server-control/app-server-control.sock";
 /// The variables that only describe a terminal or a shell, or that Codex and Holdfast add themselves.
@@ -17,18 +17,18 @@ const IGNORED_NAMES: &str = "_ COLORTERM COLUMNS GPG_TTY LINES OLDPWD PS1 PWD SH
 const IGNORED_PREFIXES: &str = "ALACRITTY_ CODEX_INTERNAL_ CODEX_MANAGED_ GHOSTTY_ GNOME_TERMINAL_ \
     ITERM_ KITTY_ KONSOLE_ TERM_ WEZTERM_ ZELLIJ";
 
-/// The daemon that a Codex with these variables would join. It blocks, and needs a runtime.
-pub fn daemon_for(wanted: &Environment) -> Daemon {
-    let home = home_for(wanted).unwrap_or_default();
-    let Ok(stream) = holdfast_protocol::socket::connect(&home.join(SOCKET)) else {
-        return Daemon::Absent;
-    };
-    let variables = || {
+pub const DAEMON: Daemon =
+    Daemon { variables, compare: |daemon, wanted| compare(daemon, wanted, &key_variables(wanted)) };
+
+/// It needs a runtime.
+fn variables(wanted: &Environment) -> Option<Environment> {
+    let stream = holdfast_protocol::socket::connect(&home_for(wanted)?.join(SOCKET)).ok()?;
+    let read = || {
         stream.set_nonblocking(true).ok()?;
         let daemon = ProcessId::of_peer(&tokio::net::UnixStream::from_std(stream).ok()?);
         holdfast_os::variables_where(daemon.pid, |_| true).map(text_variables)
     };
-    variables().map_or(Daemon::OtherKeys, |its| compare(&its, wanted, &key_variables(wanted)))
+    Some(read().unwrap_or_default())
 }
 
 /// Whether a Codex has arguments that keep it from the daemon. It can still name a thread of the
@@ -39,16 +39,16 @@ pub fn runs_by_itself(process: ProcessId) -> bool {
     holdfast_os::arguments(process.pid).iter().take_while(|it| *it != "--").any(|it| is_apart(it))
 }
 
-fn compare(daemon: &Environment, wanted: &Environment, named_keys: &[String]) -> Daemon {
+fn compare(daemon: &Environment, wanted: &Environment, named_keys: &[String]) -> Likeness {
     let (daemon, wanted) = (significant(daemon), significant(wanted));
     let is_key = |name: &str| {
         named_keys.iter().any(|key| key == name)
             || ["KEY", "TOKEN", "OPENAI"].iter().any(|word| name.contains(word))
     };
     match wanted.iter().all(|(name, value)| !is_key(name) || daemon.get(name) == Some(value)) {
-        true if daemon == wanted => Daemon::Alike,
-        true => Daemon::SameKeys,
-        false => Daemon::OtherKeys,
+        true if daemon == wanted => Likeness::Alike,
+        true => Likeness::SameKeys,
+        false => Likeness::OtherKeys,
     }
 }
 
@@ -59,15 +59,21 @@ fn significant(variables: &Environment) -> BTreeMap<&str, Vec<&str>> {
             || IGNORED_NAMES.split(' ').any(|ignored| name == ignored)
             || IGNORED_PREFIXES.split(' ').any(|prefix| name.starts_with(prefix))
     };
-    // Codex puts two folders of its own before the others.
-    let is_own =
-        |folder: &&str| folder.rsplit('/').next().is_some_and(|it| it.starts_with("codex-"));
     let kept = variables.iter().filter(|(name, _)| !is_ignored(name));
     kept.map(|(name, value)| match &**name {
-        "PATH" => (&**name, value.split(':').skip_while(is_own).collect()),
+        "PATH" => (&**name, folders(value)),
         _ => (&**name, vec![&**value]),
     })
     .collect()
+}
+
+/// The folders of a `PATH`, each once, since a login shell adds its own again. Those that Codex puts
+/// before them are left out.
+fn folders(path: &str) -> Vec<&str> {
+    let is_own =
+        |folder: &&str| folder.rsplit('/').next().is_some_and(|it| it.starts_with("codex-"));
+    let mut seen = BTreeSet::new();
+    path.split(':').skip_while(is_own).filter(|folder| seen.insert(*folder)).collect()
 }
 
 #[cfg(test)]
@@ -83,13 +89,14 @@ mod tests {
         let daemon =
             with(&[("PATH", "/t/codex-arg0a:/v/codex-path:/bin"), ("CODEX_MANAGED_BY_NPM", "1")]);
         for (more, expected) in [
-            (("TMUX_PANE", "%2"), Daemon::Alike),
-            (("KITTY_WINDOW_ID", "3"), Daemon::Alike),
-            (("PATH", "/venv/bin:/bin"), Daemon::SameKeys),
-            (("DATABASE_URL", "live"), Daemon::SameKeys),
-            (("KEY", "two"), Daemon::OtherKeys),
-            (("NAMED", "one"), Daemon::OtherKeys),
-            (("OPENAI_BASE_URL", "http://localhost"), Daemon::OtherKeys),
+            (("TMUX_PANE", "%2"), Likeness::Alike),
+            (("KITTY_WINDOW_ID", "3"), Likeness::Alike),
+            (("PATH", "/bin:/bin"), Likeness::Alike),
+            (("PATH", "/venv/bin:/bin"), Likeness::SameKeys),
+            (("DATABASE_URL", "live"), Likeness::SameKeys),
+            (("KEY", "two"), Likeness::OtherKeys),
+            (("NAMED", "one"), Likeness::OtherKeys),
+            (("OPENAI_BASE_URL", "http://localhost"), Likeness::OtherKeys),
         ] {
             assert_eq!(compare(&daemon, &with(&[more]), &["NAMED".into()]), expected, "{more:?}");
         }
