@@ -10,6 +10,7 @@ use holdfast_testkit::{
     Agent, Gate, Key, Sandbox, Signal, Terminal, Tmux, Turn, claude_binary, json, wait_until,
 };
 
+use crate::chat::Chat;
 use crate::support::{agent_in, mentions, text, wait_for_a_fresh_look};
 
 const CLAUDE: Player = Player::Claude;
@@ -223,4 +224,23 @@ fn a_prompt_is_held_and_not_left_waiting_when_codex_loses_the_link_that_verified
     agent.wait_row("the reason", |row| mentions(&row["stalled_prompt"], "no longer be verified"));
     agent.holdfast.run(&["queue", "retry", "next"]).exits(0);
     agent.wait_request("Afterwards");
+}
+
+#[test]
+fn claude_s_link_is_not_used_once_its_conversation_has_moved_to_a_background_job() {
+    let sandbox = CLAUDE.sandbox();
+    let chat = Chat::start(&sandbox, CLAUDE);
+    chat.prompt("Hello", [Turn::say("Hello to you.")]);
+    chat.wait_reply("Hello to you.");
+    let pane = chat.wait_row("its pane", |_| true)["pane"]["id"].take();
+    Tmux::new(&sandbox).run(&["send-keys", "-t", text(&pane), "Left"]);
+    chat.pane.wait_text("describe a task for");
+    let row = chat.wait_row("the move", |row| mentions(&row["identity"]["reason"], "background"));
+    assert_eq!(row["control"], "keys");
+    chat.holdfast.run(&["send", text(&row["id"]), "Lost"]).exits(5);
+
+    sandbox.model().on("Afterwards", [Turn::say("Here.")]);
+    chat.run(&["send", text(&row["id"]), "Afterwards", "--queue"]);
+    chat.pane.press(Key::Escape);
+    chat.wait_model_hears("Afterwards");
 }

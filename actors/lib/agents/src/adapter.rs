@@ -125,8 +125,9 @@ pub struct AgentState {
     pub ask: Option<Ask>,
     /// Whether `ask` is the agent's own request, and so is published at any length.
     pub is_ask_whole: bool,
-    /// Whether it can be steered through its own interface, and else the step that would allow that.
+    /// Whether it can be steered through its own interface.
     pub is_linked: bool,
+    /// The step that would allow that. If a follower gives one, the agent's link is not used.
     pub control_hint: Option<String>,
     pub plan_limits: Vec<holdfast_protocol::usage::PlanLimit>,
     pub cwd: Option<PathBuf>,

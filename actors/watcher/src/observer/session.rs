@@ -303,11 +303,12 @@ impl Session {
             return None;
         }
         let mut state = agent.follower.observe(&view)?;
+        agent.link.take_if(|_| state.control_hint.is_some());
         agent.request = agent.link.as_ref().and_then(|link| overlay(&mut state, link, has_pane));
         let linkable = builtin::interface(&state.kind).filter(|_| !state.is_linked);
         let hint =
             linkable.map(|interface| if links.is_off() { TURNED_OFF } else { interface.hint });
-        state.control_hint = hint.map(str::to_owned);
+        state.control_hint = state.control_hint.take().or(hint.map(str::to_owned));
         if let Some(found) = state.resuming.resume.take() {
             if found != agent.resume.0 {
                 agent.resume = (found.clone(), without_secrets(&found));

@@ -129,7 +129,9 @@ impl Follower for ClaudeFollower {
                     "the conversation moved to Claude Code's background job {job}, which has a \
                      row of its own; this pane can show any such job"
                 );
-                from_screen(&self.rules, view, &reason)
+                // Its plugin is still loaded, and would take prompts that never run.
+                let control_hint = Some("use the row of its background job".to_owned());
+                AgentState { control_hint, ..from_screen(&self.rules, view, &reason) }
             }
             // At `claude --resume`'s list the entry has no status, and an id that is never used.
             Some(known) if known.entry.status.is_none() && shows_dialog(&self.rules, view) => {
