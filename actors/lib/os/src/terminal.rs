@@ -23,13 +23,12 @@ impl ProcessId {
         self.terminal()?.metadata().ok()?.accessed().ok()?.elapsed().ok()
     }
 
-    /// Whether its terminal reads whole lines, as it does once a full-screen program has given it back.
-    pub fn has_line_mode(self) -> bool {
+    /// Whether its terminal passes on each key, as it does until a full-screen program gives it back.
+    /// It is `None` if the process has no terminal open that can be looked at.
+    pub fn reads_keys(self) -> Option<bool> {
         let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let modes = |path| tcgetattr(rustix::fs::open(path, flags, Mode::empty()).ok()?).ok();
-        self.terminal()
-            .and_then(modes)
-            .is_some_and(|it| it.local_modes.contains(LocalModes::ICANON))
+        let terminal = rustix::fs::open(self.terminal()?, flags, Mode::empty()).ok()?;
+        Some(!tcgetattr(terminal).ok()?.local_modes.contains(LocalModes::ICANON))
     }
 
     /// Sends it `SIGTERM`. First `reset` is written to its terminal, so that the shell's next prompt

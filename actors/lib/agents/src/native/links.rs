@@ -14,7 +14,7 @@ use super::messages::{Order, Outcome, State};
 const TAKING_PATIENCE: Duration = Duration::from_secs(4);
 /// How many orders may wait for one link. The typist gives one at a time.
 const MAX_WAITING_ORDERS: usize = 8;
-/// How many outcomes a connector's link keeps.
+/// How many outcomes a link keeps, and how many are kept of the links that have closed.
 const MAX_OUTCOMES: usize = 32;
 
 /// An order, and where to say that it has been taken.
@@ -41,13 +41,23 @@ pub struct Followed {
 
 struct Entry {
     link: Link,
-    outcomes: Vec<(String, Outcome)>,
+    outcomes: Outcomes,
     orders: mpsc::Sender<Offer>,
 }
 
-impl Entry {
-    fn outcome(&self, order: &str) -> Option<&Outcome> {
-        self.outcomes.iter().find(|(id, _)| id == order).map(|(_, outcome)| outcome)
+/// The latest outcomes, by their orders' ids.
+#[derive(Default)]
+struct Outcomes(Vec<(String, Outcome)>);
+
+impl Outcomes {
+    fn get(&self, order: &str) -> Option<Outcome> {
+        self.0.iter().find(|(id, _)| id == order).map(|(_, outcome)| outcome.clone())
+    }
+
+    fn set(&mut self, order: String, outcome: Outcome) {
+        self.0.retain(|(id, _)| *id != order);
+        self.0.drain(..self.0.len().saturating_sub(MAX_OUTCOMES));
+        self.0.push((order, outcome));
     }
 }
 
@@ -57,6 +67,8 @@ struct Table {
     /// The processes that have had a link or may get one. Each keeps its row while it lives.
     announced: HashSet<ProcessId>,
     changed: HashSet<ProcessId>,
+    /// A link may close right after an outcome, before that has been read.
+    of_closed_links: Outcomes,
     is_off: bool,
 }
 
@@ -97,7 +109,7 @@ impl Links {
         tracing::info!("process {} has a link", process.pid);
         self.change(process, |table| {
             table.announced.insert(process);
-            table.entries.insert(process, Entry { link, outcomes: Vec::new(), orders });
+            table.entries.insert(process, Entry { link, outcomes: Outcomes::default(), orders });
             true
         });
         Connection { links: self.clone(), process, own, offers: offers.into() }
@@ -156,9 +168,11 @@ impl Links {
 
     /// What has become of an order that this `instance` has taken.
     pub fn outcome(&self, process: ProcessId, instance: &str, order: &str) -> Outcome {
-        match self.table().entries.get(&process).filter(|it| it.link.instance == instance) {
-            Some(entry) => entry.outcome(order).cloned().unwrap_or_default(),
-            None => Outcome::unknown("the link to its agent has closed"),
+        let table = self.table();
+        match table.entries.get(&process).filter(|it| it.link.instance == instance) {
+            Some(entry) => entry.outcomes.get(order).unwrap_or_default(),
+            None => (table.of_closed_links.get(order).filter(|it| *it != Outcome::Pending))
+                .unwrap_or_else(|| Outcome::unknown("the link to its agent has closed")),
         }
     }
 
@@ -240,16 +254,17 @@ impl Connection {
 
     pub fn set_outcome(&self, order: String, outcome: Outcome) {
         self.change(|table| {
-            let outcomes = &mut table.entries.get_mut(&self.process)?.outcomes;
-            outcomes.retain(|(id, _)| *id != order);
-            outcomes.drain(..outcomes.len().saturating_sub(MAX_OUTCOMES));
-            outcomes.push((order, outcome));
+            table.entries.get_mut(&self.process)?.outcomes.set(order, outcome);
             None
         });
     }
 
     pub fn has_outcome(&self, order: &str) -> bool {
-        self.links.table().entries.get(&self.process).is_some_and(|it| it.outcome(order).is_some())
+        self.links
+            .table()
+            .entries
+            .get(&self.process)
+            .is_some_and(|it| it.outcomes.get(order).is_some())
     }
 
     /// The next order. It is safe to cancel, and never ends once the link has been replaced.
@@ -266,7 +281,11 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        self.change(|table| table.entries.remove(&self.process).map(|_| true));
+        self.change(|table| {
+            let outcomes = table.entries.remove(&self.process)?.outcomes.0;
+            outcomes.into_iter().for_each(|(id, outcome)| table.of_closed_links.set(id, outcome));
+            Some(true)
+        });
     }
 }
 
@@ -284,5 +303,6 @@ mod tests {
         assert_eq!(links.outcome(process, "own", "second"), Outcome::Pending);
         let (outcome, ()) = tokio::join!(wait("second"), async { drop(connection) });
         assert!(matches!(outcome, Outcome::Unknown { .. }), "{outcome:?}");
+        assert_eq!(wait("first").await, Outcome::DONE, "an outcome outlives its link");
     }
 }

@@ -52,8 +52,7 @@ impl Follower {
             Command::Prompt { mid_turn: false, .. } if self.thread.is_in_turn() => {
                 Outcome::refused("it is working")
             }
-            // Its process can live for seconds after it has left the thread, and the turn would run unseen.
-            Command::Prompt { .. } if self.process.has_line_mode() => {
+            Command::Prompt { .. } if self.has_left_terminal() => {
                 Outcome::refused("Codex is exiting, or has left its terminal to another program")
             }
             Command::Prompt { text, images, .. } => {

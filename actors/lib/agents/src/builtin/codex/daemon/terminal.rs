@@ -44,6 +44,7 @@ impl Terminal {
             rpc: rpc.clone(),
             connection: links.open(process, instance, state),
             process,
+            had_terminal: process.reads_keys().is_some(),
             thread: known,
             rollout: string(&read["thread"]["path"]).into(),
             is_subscribed,
@@ -88,8 +89,10 @@ pub struct Follower {
     pub rpc: Rpc,
     pub thread: Thread,
     pub rollout: PathBuf,
-    pub process: ProcessId,
     connection: Connection,
+    process: ProcessId,
+    /// Whether its terminal could be looked at as the link opened.
+    had_terminal: bool,
     is_subscribed: bool,
     /// The subagents' threads that have asked something, and so are subscribed to.
     subagents: HashSet<String>,
@@ -117,6 +120,11 @@ impl Follower {
                 }
             }
         }
+    }
+
+    /// Codex's process can live for seconds after it has left the thread and restored its terminal.
+    pub fn has_left_terminal(&self) -> bool {
+        self.had_terminal && self.process.reads_keys() != Some(true)
     }
 
     fn state(&self) -> State {
