@@ -27,7 +27,7 @@ impl Drop for Stop<'_> {
     }
 }
 
-/// Panics if a prompt arrives twice or out of order, or is missing and was not called uncertain.
+/// Panics if a prompt arrives twice or out of order, or is missing and was not called uncertain or unconfirmed.
 pub fn run(player: Player, count: usize) -> String {
     let sandbox = player.sandbox();
     let agent = Steered::native(&sandbox, player, Place::Held);
@@ -60,7 +60,7 @@ pub fn run(player: Player, count: usize) -> String {
     let arrived = conversations.max_by_key(Vec::len).unwrap_or_default();
     let is_expected = |number: &usize| !doubted.contains(number) || arrived.contains(number);
     assert_eq!(arrived, (0..count).filter(is_expected).collect::<Vec<_>>());
-    format!("{count} prompts, {kills} kills, {} uncertain", doubted.len())
+    format!("{count} prompts, {kills} kills, {} in doubt", doubted.len())
 }
 
 /// The numbers of the prompts in a request's conversation, in order.
@@ -69,7 +69,7 @@ fn prompts_in(body: &Value) -> Vec<usize> {
     messages.split("Numbered ").filter_map(|rest| rest.split_once('.')?.0.parse().ok()).collect()
 }
 
-/// Gives the prompts that were called uncertain.
+/// Gives the prompts that were called uncertain or unconfirmed.
 fn send_all(agent: &Steered, count: usize, is_stuck: &AtomicBool) -> Vec<usize> {
     let json = |arguments: &[&str]| {
         eventually("the service to answer", || {
@@ -77,25 +77,8 @@ fn send_all(agent: &Steered, count: usize, is_stuck: &AtomicBool) -> Vec<usize> 
             if done.status.success() { Ok(done.json()) } else { Err(done) }
         })
     };
-    let mut doubted = Vec::new();
-    for step in 0..count + AHEAD {
-        if step < count {
-            json(&[
-                "send",
-                "api",
-                &format!("Numbered {step}."),
-                "--queue",
-                "--id",
-                &step.to_string(),
-            ]);
-        }
-        if step == count / 2 + AHEAD {
-            turn_route_off(agent);
-            let control = || json(&["ls"])["sessions"][0]["control"].take();
-            wait_for("control by keys", control, |control| control == "keys");
-            json(&["keys", "api", "C-u"]);
-        }
-        let Some(number) = step.checked_sub(AHEAD) else { continue };
+    // Says whether a prompt was delivered. `queued` prompts have been queued so far.
+    let settle = |number: usize, queued: usize| {
         let began = Instant::now();
         let prompt = || {
             is_stuck.store(began.elapsed() > STUCK_AFTER, Ordering::Relaxed);
@@ -105,15 +88,36 @@ fn send_all(agent: &Steered, count: usize, is_stuck: &AtomicBool) -> Vec<usize> 
         let mut settled = wait_for(&format!("prompt {number}"), prompt, has_settled);
         // Without its daemon, nothing proves which thread a Codex that was never set up has.
         if settled["reason"] == "its conversation can no longer be verified" {
-            (number..count.min(step + 1))
-                .for_each(|held| _ = json(&["queue", "retry", &held.to_string()]));
+            (number..queued).for_each(|held| _ = json(&["queue", "retry", &held.to_string()]));
             settled = wait_for(&format!("prompt {number} again"), prompt, has_settled);
         }
         is_stuck.store(false, Ordering::Relaxed);
-        if settled["state"] != "delivered" {
-            assert_eq!(settled["state"], "uncertain", "{settled}\n{}", agent.terminal.screen());
-            doubted.push(number);
-            json(&["queue", "cancel", &number.to_string()]);
+        let is_verified = || agent.wait_row("its row", |_| true)["identity"]["verified"] == true;
+        match settled["state"].as_str() {
+            Some("delivered") => return true,
+            Some("uncertain") => drop(json(&["queue", "cancel", &number.to_string()])),
+            // Only the screen can show a prompt's arrival in a conversation that is not verified.
+            Some("unconfirmed") if !is_verified() => {}
+            _ => panic!("{settled}\n{}", agent.terminal.screen()),
+        }
+        false
+    };
+    let (mut doubted, mut settled) = (Vec::new(), 0);
+    for number in 0..count {
+        let (text, queued) = (format!("Numbered {number}."), number + 1);
+        json(&["send", "api", &text, "--queue", "--id", &number.to_string()]);
+        let is_halfway = number == (count / 2 + AHEAD).min(count - 1);
+        if is_halfway {
+            turn_route_off(agent);
+            let control = || json(&["ls"])["sessions"][0]["control"].take();
+            wait_for("control by keys", control, |control| control == "keys");
+            json(&["keys", "api", "C-u"]);
+        }
+        // The change of route may hold prompts, and one that was queued now would rightly go past them.
+        let ahead = if is_halfway || queued == count { 0 } else { AHEAD };
+        while settled + ahead < queued {
+            doubted.extend((!settle(settled, queued)).then_some(settled));
+            settled += 1;
         }
     }
     doubted
