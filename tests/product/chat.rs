@@ -5,7 +5,7 @@ use holdfast_testkit::{
     Finished, Gate, Holdfast, Pane, Sandbox, Terminal, Tmux, Turn, Value, eventually, wait_for,
 };
 
-use crate::support::{mentions, text};
+use crate::support::{has_replied, text};
 
 pub struct Chat<'a> {
     pub player: Player,
@@ -61,8 +61,8 @@ impl<'a> Chat<'a> {
     }
 
     #[track_caller]
-    pub fn wait_reply(&self, reply: &str) {
-        self.wait_row(reply, |row| row["status"] == "idle" && mentions(&row["reply"], reply));
+    pub fn wait_reply(&self, reply: &str) -> Value {
+        self.wait_row(reply, |row| has_replied(row, reply))
     }
 
     /// The id of an ask of this kind.

@@ -5,7 +5,7 @@ use holdfast_testkit::matrix::Player;
 use holdfast_testkit::{Agent, Process, Sandbox, Turn, Value, run};
 
 use crate::codex_daemon::daemons;
-use crate::support::{mentions, text};
+use crate::support::{has_replied, mentions, text};
 use crate::toy::wait_row;
 
 const CODEX: Player = Player::Other(Agent::Codex);
@@ -34,7 +34,7 @@ fn check_turn(
     sandbox.model().on(&prompt, [Turn::say(&reply)]);
     send(&prompt);
     let row = wait_row(sandbox, name, &reply, |row| {
-        row["reply"] == reply && row["status"] == "idle" && row["control"] == control
+        has_replied(row, &reply) && row["control"] == control
     });
     let request = sandbox.model().request_for(&prompt).unwrap();
     assert_eq!(request.authorization, Some(format!("Bearer {key}")));

@@ -6,7 +6,7 @@ use holdfast_testkit::{
     Process, Pty, Sandbox, Terminal, Tmux, Turn, claude_binary, quoted, wait_for,
 };
 
-use crate::support::{mentions, text};
+use crate::support::text;
 use crate::waking::prompted;
 
 fn agents(sandbox: &Sandbox) -> Vec<Process> {
@@ -46,8 +46,7 @@ fn survives_kills_at_each_step(victim: Victim) {
         {
             chat.run(&queue);
         }
-        let row =
-            chat.wait_row(&reply, |row| row["status"] == "idle" && mentions(&row["reply"], &reply));
+        let row = chat.wait_reply(&reply);
         said.push(wake_step);
         assert_eq!((&row["id"], &row["identity"]), (&before["id"], &before["identity"]));
         assert_eq!(chat.requests(), said);

@@ -21,6 +21,12 @@ pub fn mentions(value: &Value, part: &str) -> bool {
     value.as_str().is_some_and(|text| text.contains(part))
 }
 
+/// Whether a turn has ended with this reply. A quick turn can end before its prompt has left the queue,
+/// and `sleep` and `finish` refuse until it has.
+pub fn has_replied(row: &Value, reply: &str) -> bool {
+    row["status"] == "idle" && mentions(&row["reply"], reply) && row["prompt_pending"] != true
+}
+
 /// Returns once the board reflects all that happened before the call, so that a test can assert that something did
 /// *not* happen without sleeping. An agent in a new pane is the witness: to show it, the watcher must have asked tmux
 /// and read the registry again. The witness has left the board by the time this returns.

@@ -32,8 +32,7 @@ pub fn agent_of(row: &Value) -> Process {
 /// Wakes it with a prompt, and gives its row after the reply.
 fn wake(chat: &Chat, word: &str) -> Value {
     chat.queue(word);
-    let reply = format!("Heard {word}.");
-    chat.wait_row(&reply, |row| row["status"] == "idle" && mentions(&row["reply"], &reply))
+    chat.wait_reply(&format!("Heard {word}."))
 }
 
 fn sleep_and_wake(chat: &Chat, word: &str) -> Value {

@@ -6,7 +6,7 @@ use holdfast_testkit::{
     run, wait_for,
 };
 
-use crate::support::{mentions, text};
+use crate::support::{has_replied, mentions, text};
 use crate::toy::{self, wait_row, warning};
 
 fn write(path: String, content: &str) -> Turn {
@@ -46,7 +46,7 @@ fn three_tasks_are_started_at_once_warned_of_a_conflict_reviewed_and_finished() 
 
     let rows = ["fix-one", "fix-two", "fix-three"].map(|name| {
         wait_row(&sandbox, name, "its edit", |row| {
-            row["reply"] == "Edited." && row["git"]["files"] == 1
+            has_replied(row, "Edited.") && row["git"]["files"] == 1
         })
     });
     let git = &rows[2]["git"];
@@ -94,7 +94,7 @@ fn three_tasks_are_started_at_once_warned_of_a_conflict_reviewed_and_finished() 
     board.wait_text("Comments for fix-two");
     board.press(Key::Enter);
     let row = wait_row(&sandbox, "fix-two", "the answer", |row| {
-        row["reply"] == "Undone." && row["git"]["files"] == 0
+        has_replied(row, "Undone.") && row["git"]["files"] == 0
     });
     assert!(mentions(&row["request"], "app.txt:2\n> two\nTake this back"), "{row}");
     wait_row(&sandbox, "fix-one", "no warning", |row| row["warnings"] == json!([]));

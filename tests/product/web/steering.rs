@@ -77,7 +77,7 @@ fn an_ended_conversation_is_found_read_and_resumed_from_the_page() {
     browser.click(".past:has-text('A quince.')");
     browser.see(".message:has-text('Name a fruit')");
     browser.click("button:text-is('Resume')");
-    let row = chat.wait_row("its reply", |row| row["reply"] == "A quince.");
+    let row = chat.wait_reply("A quince.");
     assert_eq!(row["pane"]["kind"], "held");
     browser.click("button:text-is('Sleep')");
     chat.wait_row("sleep", |row| row["asleep"] == true);
