@@ -125,10 +125,7 @@ impl Snapshot {
             let mut known: HashSet<_> = files.iter().map(|file| file.path.clone()).collect();
             unread.extend_from_slice(&compared.unfetched);
             unread.retain(|path| known.insert(path.clone()));
-            facts.files = (files.len() + unread.len()) as u32;
-            facts.insertions =
-                files.iter().fold(0, |sum, file| file.insertions.saturating_add(sum));
-            facts.deletions = files.iter().fold(0, |sum, file| file.deletions.saturating_add(sum));
+            count(&mut facts, files, unread.len());
             unread.truncate(MAX_LISTED_FILES);
             (facts, unread, Arc::new(TouchedPaths::of(files)))
         })
@@ -158,28 +155,13 @@ impl Snapshot {
     }
 
     pub async fn diff(&self) -> Result<Diff, Failure> {
-        let printed = self.comparison.patch(&self.private).await?;
-        let (git, comparison, unread) =
-            (self.facts.clone(), self.comparison.clone(), self.unread.clone());
-        Ok(blocking(move || {
-            let unread = unread.into_iter().map(|path| FileDiff {
-                path,
-                binary: true,
-                ..FileDiff::default()
-            });
-            let files = comparison.files.iter().cloned().chain(unread).take(MAX_LISTED_FILES);
-            let mut files: Vec<_> = files.collect();
-            let mut cut = printed.code != Some(0) || files.len() < git.files as usize;
-            let (whole, mut room) = (String::from_utf8_lossy(&printed.bytes), MAX_PATCH_BYTES);
-            for (file, patch) in files.iter_mut().zip(split_by_file(&whole)) {
-                match room.checked_sub(patch.len()) {
-                    Some(rest) => (file.patch, room) = (patch.to_owned(), rest),
-                    None => cut = true,
-                }
-            }
-            Diff { git, files, cut }
-        })
-        .await)
+        with_patches(
+            &self.private,
+            self.comparison.clone(),
+            self.unread.clone(),
+            self.facts.clone(),
+        )
+        .await
     }
 
     /// The files in which a merge with another worktree of the repository would conflict. git is
@@ -198,6 +180,62 @@ impl Snapshot {
         let storing = self.private.commit(&self.tree, self.head.as_ref()?);
         self.commit.get_or_try_init(|| storing).await.ok()
     }
+}
+
+/// The diff between two sets of files, each given as input for `update-index -z --index-info`.
+/// `unread` names further files that have changed. Without `has_patches` it has only the counts.
+pub async fn between(
+    private: &PrivateGit,
+    sides: [Vec<u8>; 2],
+    unread: Vec<String>,
+    has_patches: bool,
+) -> Result<Diff, Failure> {
+    let tree = async |name: &str, entries: &[u8]| {
+        let git = private.git.clone().with("GIT_INDEX_FILE", private.path().join(name));
+        let index = private.path().join(name);
+        blocking(move || drop(std::fs::remove_file(index))).await;
+        git.bytes(&["update-index", "--replace", "-z", "--index-info"], entries).await?;
+        git.text(&["write-tree", "--missing-ok"]).await
+    };
+    let (old, new) = tokio::try_join!(tree("old-side", &sides[0]), tree("new-side", &sides[1]))?;
+    let comparison = Arc::new(Comparison::of(private, [&old, &new], &[], None).await?);
+    let mut git = work::Git::default();
+    count(&mut git, &comparison.files, unread.len());
+    if has_patches {
+        return with_patches(private, comparison, unread, git).await;
+    }
+    Ok(Diff { git, files: comparison.files.clone(), ..Diff::default() })
+}
+
+fn count(facts: &mut work::Git, files: &[FileDiff], unread: usize) {
+    facts.files = (files.len() + unread) as u32;
+    facts.insertions = files.iter().fold(0, |sum, file| file.insertions.saturating_add(sum));
+    facts.deletions = files.iter().fold(0, |sum, file| file.deletions.saturating_add(sum));
+}
+
+async fn with_patches(
+    private: &PrivateGit,
+    comparison: Arc<Comparison>,
+    unread: Vec<String>,
+    git: work::Git,
+) -> Result<Diff, Failure> {
+    let printed = comparison.patch(private).await?;
+    Ok(blocking(move || {
+        let unread =
+            unread.into_iter().map(|path| FileDiff { path, binary: true, ..FileDiff::default() });
+        let files = comparison.files.iter().cloned().chain(unread).take(MAX_LISTED_FILES);
+        let mut files: Vec<_> = files.collect();
+        let mut cut = printed.code != Some(0) || files.len() < git.files as usize;
+        let (whole, mut room) = (String::from_utf8_lossy(&printed.bytes), MAX_PATCH_BYTES);
+        for (file, patch) in files.iter_mut().zip(split_by_file(&whole)) {
+            match room.checked_sub(patch.len()) {
+                Some(rest) => (file.patch, room) = (patch.to_owned(), rest),
+                None => cut = true,
+            }
+        }
+        Diff { git, files, cut, ..Diff::default() }
+    })
+    .await)
 }
 
 /// The facts that the branch's name and the config give.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
@@ -95,18 +95,32 @@ impl Output {
 }
 
 /// Paths as the input of a command that was given `-z`.
-pub(crate) fn path_list<'a>(paths: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
+pub fn path_list<'a>(paths: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
     paths.into_iter().flat_map(|path| [path, b"\0"]).collect::<Vec<_>>().concat()
 }
 
 /// The arguments of a command that is limited to the paths that `pathspecs` match.
-pub(crate) fn with_pathspecs(words: &[&str], pathspecs: &[OsString]) -> Vec<OsString> {
+pub fn with_pathspecs(words: &[&str], pathspecs: &[OsString]) -> Vec<OsString> {
     words.iter().chain(&["--"]).map(OsString::from).chain(pathspecs.iter().cloned()).collect()
 }
 
 /// The items of output that was asked for with `-z`.
 pub fn items(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.split(|byte| *byte == 0).filter(|item| !item.is_empty())
+}
+
+/// A path as an item of a list of object folders, where a colon or a line break would end it.
+pub(crate) fn quoted(path: &Path) -> OsString {
+    let mut quoted = vec![b'"'];
+    for byte in path.as_os_str().as_bytes() {
+        match byte {
+            b'"' | b'\\' => quoted.extend([b'\\', *byte]),
+            b'\n' => quoted.extend(b"\\n"),
+            _ => quoted.push(*byte),
+        }
+    }
+    quoted.push(b'"');
+    OsString::from_vec(quoted)
 }
 
 impl Git {
@@ -125,8 +139,21 @@ impl Git {
 
     /// For commands that read only refs and settings, or that run in a private git folder. They
     /// fetch nothing, and an older git will do.
-    pub(crate) fn for_reading(self) -> Git {
+    pub fn for_reading(self) -> Git {
         Git { may_write: false, ..self.offline() }
+    }
+
+    /// For a git folder of Holdfast's own. It reads no config file of the user or the system.
+    pub fn in_own_folder(self, folder: &Path) -> Git {
+        self.with("GIT_DIR", folder)
+            .with("GIT_CONFIG_GLOBAL", "/dev/null")
+            .with("GIT_CONFIG_NOSYSTEM", "1")
+            .set("core.compression", "1")
+    }
+
+    /// Also reads the objects in this folder.
+    pub fn borrowing(self, objects: &Path) -> Git {
+        self.with("GIT_ALTERNATE_OBJECT_DIRECTORIES", quoted(objects))
     }
 
     /// Keeps a partial clone from fetching what it lacks.

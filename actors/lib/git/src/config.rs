@@ -99,6 +99,10 @@ impl Config {
         .collect()
     }
 
+    pub fn is_sha256(&self) -> bool {
+        self.get_of_repository("extensions.objectformat") == Some("sha256".as_ref())
+    }
+
     pub fn is_partial_clone(&self) -> bool {
         self.all().any(|(key, _)| {
             matches!(

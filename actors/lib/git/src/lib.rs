@@ -9,7 +9,7 @@ mod config;
 mod contents;
 mod filters;
 mod including;
-mod index;
+pub mod index;
 pub mod keeping;
 pub mod layout;
 pub mod made;
@@ -19,7 +19,7 @@ pub mod pull_request;
 pub mod refusing;
 pub mod removing;
 mod status;
-mod tree;
+pub mod tree;
 mod unsaved_work;
 pub mod version;
 

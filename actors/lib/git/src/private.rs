@@ -6,8 +6,9 @@
 //! itself, and has no refs. It reads no config file of the repository, the user or the system, and
 //! is given only the settings that say how files are compared.
 
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
@@ -15,7 +16,7 @@ use std::{fs, io};
 use holdfast_protocol::Failure;
 use holdfast_runtime::task::blocking;
 
-use crate::command::{Git, items};
+use crate::command::{Git, items, path_list, quoted};
 use crate::config::{Config, section_and_name};
 use crate::layout::Layout;
 
@@ -66,7 +67,7 @@ pub struct PrivateGit {
     /// Runs in the private folder, on the checkout's files. It knows commits only by their ids.
     pub git: Git,
     /// Runs in the repository's own git folder, and is only for looking names up.
-    pub(crate) refs: Git,
+    pub refs: Git,
     pub(crate) config: Config,
 }
 
@@ -80,8 +81,7 @@ impl PrivateGit {
     /// Makes a private git folder inside `parent`. It is deleted when it is dropped.
     pub async fn open(layout: &Layout, parent: &Path) -> Result<PrivateGit, Failure> {
         let config = read_config(layout).await?;
-        let is_sha256 =
-            config.get_of_repository("extensions.objectformat") == Some("sha256".as_ref());
+        let is_sha256 = config.is_sha256();
         let (checkout, inside) = (layout.clone(), parent.to_owned());
         let folder = blocking(move || make_folder(&checkout, &inside, is_sha256)).await;
         let folder = folder.map_err(|error| {
@@ -99,11 +99,8 @@ impl PrivateGit {
     fn in_folder(folder: Arc<Folder>, layout: &Layout, config: Config) -> PrivateGit {
         let refs = own_git(layout);
         let git = (refs.clone())
-            .with("GIT_DIR", &folder.0)
+            .in_own_folder(&folder.0)
             .with("GIT_WORK_TREE", &layout.root)
-            .with("GIT_CONFIG_GLOBAL", "/dev/null")
-            .with("GIT_CONFIG_NOSYSTEM", "1")
-            .set("core.compression", "1")
             .set("core.fsync", "none");
         let passed = config.all().filter(|(key, _)| is_passed_on(key));
         let git = passed.fold(git, |git, (key, value)| git.set(key, value));
@@ -112,6 +109,24 @@ impl PrivateGit {
 
     pub fn path(&self) -> &Path {
         &self.folder.0
+    }
+
+    pub fn is_sha256(&self) -> bool {
+        self.config.is_sha256()
+    }
+
+    /// Those of these files that git-crypt would encrypt.
+    pub async fn secrets_among(&self, paths: &[&[u8]]) -> Result<HashSet<Vec<u8>>, Failure> {
+        let is_encrypting = |filter: &[u8]| filter.starts_with(b"git-crypt");
+        if paths.is_empty() || !self.config.clean_filters().into_iter().any(is_encrypting) {
+            return Ok(HashSet::new());
+        }
+        let args = ["check-attr", "-z", "--stdin", "filter"];
+        let printed = self.git.bytes(&args, &path_list(paths.iter().copied())).await?;
+        // git prints each path, the attribute's name, and its value.
+        let fields: Vec<_> = printed.split(|byte| *byte == 0).collect();
+        let secrets = fields.chunks_exact(3).filter(|fields| is_encrypting(fields[2]));
+        Ok(secrets.map(|fields| fields[0].to_vec()).collect())
     }
 
     /// The bytes of the objects that it has stored.
@@ -158,8 +173,7 @@ impl PrivateGit {
     ) -> Option<Merged> {
         let mut git = self.git.clone();
         if let Some(other) = other {
-            git =
-                git.with("GIT_ALTERNATE_OBJECT_DIRECTORIES", quoted(&other.path().join("objects")));
+            git = git.borrowing(&other.path().join("objects"));
         }
         let args =
             ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs];
@@ -204,16 +218,25 @@ async fn read_config(layout: &Layout) -> Result<Config, Failure> {
     Ok(config)
 }
 
+/// Makes the least that git takes for a git folder. It is complete once it has its `HEAD`.
+pub fn make_git_folder(
+    folder: &Path,
+    is_sha256: bool,
+    write: fn(&Path, &str) -> io::Result<()>,
+) -> io::Result<()> {
+    for name in ["objects/info", "objects/pack", "refs", "info"] {
+        fs::create_dir_all(folder.join(name))?;
+    }
+    let format = if is_sha256 { "1\n[extensions]\nobjectformat = sha256" } else { "0" };
+    write(&folder.join("config"), &format!("[core]\nrepositoryformatversion = {format}\n"))?;
+    write(&folder.join("HEAD"), "ref: refs/heads/none\n")
+}
+
 fn make_folder(layout: &Layout, parent: &Path, is_sha256: bool) -> io::Result<Folder> {
     fs::create_dir_all(parent)?;
     let folder = Folder(tempfile::tempdir_in(parent)?.keep());
     let at = |name: &str| folder.0.join(name);
-    for name in ["objects/info", "refs", "info"] {
-        fs::create_dir_all(at(name))?;
-    }
-    fs::write(at("HEAD"), "ref: refs/heads/none\n")?;
-    let format = if is_sha256 { "1\n[extensions]\nobjectformat = sha256" } else { "0" };
-    fs::write(at("config"), format!("[core]\nrepositoryformatversion = {format}\n"))?;
+    make_git_folder(&folder.0, is_sha256, |path, text| fs::write(path, text))?;
     fs::write(at("objects/info/alternates"), quoted(&layout.common.join("objects")).as_bytes())?;
     // These hold patterns and ids. git takes a link that leads nowhere for a missing file.
     for (owner, name) in [
@@ -225,18 +248,4 @@ fn make_folder(layout: &Layout, parent: &Path, is_sha256: bool) -> io::Result<Fo
         std::os::unix::fs::symlink(owner.join(name), at(name))?;
     }
     Ok(folder)
-}
-
-/// A path as an item of a list of object folders, where a colon or a line break would end it.
-fn quoted(path: &Path) -> OsString {
-    let mut quoted = vec![b'"'];
-    for byte in path.as_os_str().as_bytes() {
-        match byte {
-            b'"' | b'\\' => quoted.extend([b'\\', *byte]),
-            b'\n' => quoted.extend(b"\\n"),
-            _ => quoted.push(*byte),
-        }
-    }
-    quoted.push(b'"');
-    OsString::from_vec(quoted)
 }

@@ -15,8 +15,8 @@ use crate::private::PrivateGit;
 use crate::status::Status;
 
 /// An uncommitted file over this size is counted but not read, and so is any past this total.
-const MAX_FILE_BYTES: u64 = 8 << 20;
-const MAX_READ_BYTES: u64 = 256 << 20;
+pub const MAX_FILE_BYTES: u64 = 8 << 20;
+pub const MAX_READ_BYTES: u64 = 256 << 20;
 /// From this many files or bytes, it is worth remembering what one reading found for the next.
 pub const MANY_FILES: usize = 200;
 const MANY_BYTES: u64 = 4 << 20;
@@ -27,7 +27,7 @@ const MAX_SUBMODULES: usize = 32;
 #[derive(Clone)]
 pub struct Readable {
     /// A home folder is full of untracked secrets, so there only tracked files are read.
-    has_untracked: bool,
+    pub has_untracked: bool,
     /// Leaves out Holdfast's state folder, if that is inside the checkout.
     pub pathspecs: Vec<OsString>,
 }
