@@ -16,10 +16,12 @@ pub mod pr;
 pub mod queue;
 pub mod replay;
 pub mod report;
+pub mod review;
 pub mod send;
 pub mod show;
 pub mod snapshot;
 pub mod transcript;
+pub mod turns;
 pub mod usage;
 pub mod wait;
 

@@ -1,6 +1,7 @@
 //! Typed calls to the service, shared by every front end.
 
 pub mod agents;
+pub mod changes;
 pub mod conversation;
 pub mod ending;
 pub mod feed;

@@ -1,6 +1,7 @@
 //! The MCP server: lists the tools, runs each call on a thread, and words its result.
 
 mod acting;
+mod changes;
 mod history;
 mod queue;
 mod reading;
@@ -64,7 +65,10 @@ async fn serve(service: Service) -> anyhow::Result<()> {
         history::forget(),
         history::usage(),
         work::start(),
-        work::diff(),
+        changes::diff(),
+        changes::turns(),
+        changes::undo(),
+        changes::review(),
         work::finish(),
         work::pr_feedback(),
     ];

@@ -8,5 +8,7 @@ pub mod digest;
 pub mod limits;
 pub mod markdown;
 pub mod search;
+pub mod syntax;
+pub mod turns;
 pub mod width;
 pub mod words;

@@ -10,6 +10,7 @@ mod fixtures;
 mod inbox;
 mod keys;
 mod model;
+mod pr_form;
 mod previews;
 mod reader;
 mod review;

@@ -7,6 +7,7 @@ mod reading;
 mod rows;
 mod steering;
 mod tasks;
+mod turns;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -16,11 +17,14 @@ pub use self::reading::*;
 pub use self::rows::*;
 pub use self::steering::*;
 pub use self::tasks::*;
+pub use self::turns::*;
 use crate::failure::{Failure, Progress};
 use crate::history::{Query, Unreadable};
 use crate::queue::QueuedPrompt;
+use crate::review::{Comment, Review, Reviewed};
 use crate::steering::{Answered, Delivery};
 use crate::transcript::Page;
+use crate::turns::{Turns, Undone};
 use crate::usage::Total;
 use crate::work::{Diff, Finished, Start};
 
@@ -117,6 +121,14 @@ operations! {
         Prepare: Once -> (),
         Abort: Once -> Progress,
         ShowDiff: Slow -> Diff,
+        ListTurns: Slow -> Turns,
+        Undo: Slow -> Undone,
+        ShowReview: Slow -> Review,
+        AddComment: Slow -> Comment,
+        DeleteComment: Slow -> Comment,
+        MarkReviewed: Slow -> Reviewed,
+        SendReview: Slow -> Reviewed,
+        SendComments: Slow -> Stored<QueuedPrompt>,
         Finish: Slow -> Finished,
     }
 }

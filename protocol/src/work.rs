@@ -13,7 +13,22 @@ use crate::history::Placement;
 /// For how many days a finished worktree's ignored files are kept.
 pub const KEPT_DAYS: u64 = 7;
 
-/// All that a checkout has changed since it left its base.
+/// Which of a checkout's changes to show.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DiffScope {
+    /// All since it left its base.
+    #[default]
+    All,
+    /// Those since the session's last review. With no review, all.
+    Unreviewed,
+    /// Those of the session's latest turn.
+    LastTurn,
+    /// Those of the turn with this number.
+    Turn(u32),
+}
+
+/// What a checkout has changed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Diff {
@@ -23,6 +38,13 @@ pub struct Diff {
     pub files: Vec<FileDiff>,
     /// Whether some patches were left out for their size.
     pub cut: bool,
+    /// What it shows. The latest turn is given by its number.
+    pub scope: Option<DiffScope>,
+    /// The checkpoint whose files are the new side, unless checkpoints are off.
+    pub checkpoint: Option<u64>,
+    /// The turn that it shows, if it shows one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn: Option<crate::turns::Turn>,
 }
 
 /// One changed file.

@@ -1,33 +1,41 @@
-//! `holdfast diff`: all that a session's checkout has changed.
+//! `holdfast diff`: what a session's checkout has changed.
 
 use std::io::{IsTerminal, Write};
 use std::process::{Command, Stdio};
 
 use clap::builder::styling::AnsiColor;
 
+use crate::client::changes;
 use crate::client::service::Service;
 use crate::output::{self, BOLD, DIM, Output, PLAIN};
-use crate::present::{diff, words};
+use crate::present::diff;
 
-/// Show all that a session's checkout has changed, committed or not
+/// Show what a session has changed: in all, in one turn, or since your last review
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  holdfast diff api --stat")]
+#[command(after_help = "Example:\n  holdfast diff api --stat\n  holdfast diff api --turn last")]
 pub struct Args {
     /// An id, a name, or a tmux pane id
     session: String,
     /// Only the files and their sizes of change
     #[arg(long)]
     stat: bool,
+    /// Only what this turn changed: a number from `holdfast turns`, or `last`
+    #[arg(long, value_name = "N")]
+    turn: Option<String>,
+    /// Only what has changed since the last `holdfast review --send` or `--done`
+    #[arg(long, conflicts_with = "turn")]
+    unreviewed: bool,
 }
 
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
-        let mut changes = service.run(&self.session, holdfast_protocol::operations::ShowDiff)?.1;
+        let scope = changes::scope(self.turn.as_deref(), self.unreviewed)?;
+        let mut changes = changes::read_diff(service, &self.session, scope)?;
         if self.stat {
             changes.files.iter_mut().for_each(|file| file.patch.clear());
             let line = |file| format!("{}  {DIM}{}{DIM:#}\n", diff::title(file), diff::size(file));
             return output.report(&changes, || {
-                changes.files.iter().map(line).collect::<String>() + &words::checkout(&changes.git)
+                changes.files.iter().map(line).collect::<String>() + &diff::summary(&changes)
             });
         }
         if output.json {
@@ -35,7 +43,7 @@ impl Args {
         }
         let patch: String = changes.files.iter().map(|file| &*file.patch).collect();
         match std::io::stdout().is_terminal() {
-            true if patch.is_empty() => output::print(&words::checkout(&changes.git))?,
+            true if patch.is_empty() => output::print(&diff::summary(&changes))?,
             true => page(&coloured(&patch))?,
             false => std::io::stdout().write_all(patch.as_bytes())?,
         }

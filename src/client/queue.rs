@@ -25,7 +25,7 @@ pub struct Queued {
 }
 
 impl Queued {
-    fn of(Stored { value, durable }: Stored<QueuedPrompt>) -> Queued {
+    pub fn of(Stored { value, durable }: Stored<QueuedPrompt>) -> Queued {
         let QueuedPrompt { id, state, session, session_name: name, .. } = value;
         let outcome = if state == PromptState::Cancelled { "cancelled" } else { "queued" };
         Queued { outcome, id, durable, state, session, name }

@@ -48,8 +48,11 @@ pub fn run<O: Worded>(
     caller: Caller,
 ) -> anyhow::Result<Done<O::Reply>> {
     // The name that `query` gives may be gone by the time that the request is repeated.
-    let row =
-        if O::NEEDS_SURE_TARGET { typing::target(service, query)? } else { service.find(query)? };
+    let row = match O::KIND {
+        Kind::Slow if O::NEEDS_SURE_TARGET => service.target(query)?,
+        _ if O::NEEDS_SURE_TARGET => typing::target(service, query)?,
+        _ => service.find(query)?,
+    };
     let reply = match O::KIND {
         Kind::Typing => typing::run(service, &row.id, operation.clone(), caller)?,
         _ => service.run(row.id.as_str(), operation.clone())?.1,

@@ -1,4 +1,4 @@
-//! Starting a task, reviewing its changes, and finishing it.
+//! Starting a task, and finishing it.
 
 use holdfast_config::Place;
 use holdfast_protocol::operations::{self, Finish, FinishWorktree};

@@ -1,4 +1,4 @@
-//! The tools for starting a task, reviewing it and finishing it.
+//! The tools for starting a task, finishing it, and its pull request.
 
 use holdfast_config::McpTool;
 use holdfast_protocol::operations;
@@ -44,26 +44,6 @@ pub fn start() -> Tool {
         Ok(json!(work::start(call.service, start, None, false)?))
     })
     .needing(McpTool::Start)
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Diff {
-    /// An id, a name, or a tmux pane id.
-    session: String,
-    /// Only the files and their sizes of change.
-    #[serde(default)]
-    stat: bool,
-}
-
-pub fn diff() -> Tool {
-    let about = "Gives all that a session's checkout has changed since it left its \
-        base, committed or not.";
-    Tool::reading("diff", about, |call, args: Diff| {
-        let mut diff = call.service.run(&args.session, operations::ShowDiff)?.1;
-        diff.files.iter_mut().filter(|_| args.stat).for_each(|file| file.patch.clear());
-        Ok(json!(diff))
-    })
 }
 
 #[derive(Deserialize, JsonSchema)]

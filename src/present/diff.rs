@@ -1,29 +1,19 @@
-//! A patch as numbered lines, and comments on those lines as one prompt.
+//! A patch as numbered lines.
+
+mod line;
+mod marking;
+
+use std::time::Instant;
 
 use holdfast_protocol::text;
-use holdfast_protocol::work::FileDiff;
-use serde::{Deserialize, Serialize};
+use holdfast_protocol::work::{Diff, DiffScope, FileDiff, Git};
+use serde::Serialize;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    Hunk,
-    Same,
-    Added,
-    Removed,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct DiffLine {
-    pub kind: Kind,
-    /// In the new file, or for a removed line in the old.
-    pub number: u32,
-    /// With its `+` or `-`.
-    pub text: String,
-}
+pub use self::line::{DiffLine, Kind, Part};
+use super::{turns, words};
 
 /// The hunks of one file, as text that is safe to show.
-pub fn lines(file: &FileDiff) -> Vec<DiffLine> {
+fn lines(file: &FileDiff) -> Vec<DiffLine> {
     let (mut old, mut new, mut is_in_hunk) = (0, 0, false);
     let mut lines = Vec::new();
     for line in file.patch.lines() {
@@ -46,7 +36,8 @@ pub fn lines(file: &FileDiff) -> Vec<DiffLine> {
         };
         old += u32::from(matches!(kind, Kind::Same | Kind::Removed));
         new += u32::from(matches!(kind, Kind::Same | Kind::Added));
-        lines.push(DiffLine { kind, number, text: text::plain(line).replace('\t', "    ") });
+        let text = text::plain(line).replace('\t', "    ");
+        lines.push(DiffLine { kind, number, text, parts: Vec::new() });
     }
     lines
 }
@@ -69,27 +60,42 @@ pub fn size(file: &FileDiff) -> String {
 
 pub const CUT: &str = "This diff is too large to show whole; use git for the rest.";
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-pub struct Comment {
-    pub path: String,
-    pub line: u32,
-    /// The line as the diff shows it.
-    #[serde(default)]
-    pub quote: String,
-    pub text: String,
+/// What a diff shows, in one line.
+pub fn summary(diff: &Diff) -> String {
+    let Git { files, insertions, deletions, .. } = diff.git;
+    let size = turns::size(files, insertions, deletions);
+    match (&diff.turn, diff.scope) {
+        (Some(turn), _) => {
+            let parts =
+                [format!("turn {}", turn.number), size, turns::marks(turn), turns::request(turn)];
+            parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
+        }
+        (None, Some(DiffScope::Unreviewed)) if files == 0 => {
+            "nothing new since the last review".into()
+        }
+        (None, Some(DiffScope::Unreviewed)) => format!("new since the last review · {size}"),
+        (None, _) => words::checkout(&diff.git),
+    }
 }
 
-pub fn prompt(comments: &[Comment]) -> String {
-    let paragraph = |Comment { path, line, quote, text }: &Comment| {
-        let side = if quote.starts_with('-') { " (a removed line)" } else { "" };
-        let quote = text::line(quote.get(1..).unwrap_or_default(), 200);
-        let quote = if quote.is_empty() { quote } else { format!("> {quote}\n") };
-        format!("\n\n{}:{line}{side}\n{quote}{}", text::line(path, 500), text.trim())
+/// One file of a diff, as the boards show it.
+#[derive(Clone, Debug, Serialize)]
+pub struct ShownFile {
+    pub title: String,
+    pub path: String,
+    pub size: String,
+    pub lines: Vec<DiffLine>,
+}
+
+/// Each file's lines, with their syntax and their changed words marked.
+pub fn shown(diff: &Diff) -> Vec<ShownFile> {
+    let until = Instant::now() + marking::PATIENCE;
+    let show = |file: &FileDiff| {
+        let mut lines = lines(file);
+        marking::mark(&file.path, &mut lines, until);
+        ShownFile { title: title(file), path: file.path.clone(), size: size(file), lines }
     };
-    format!(
-        "I have reviewed your changes. Please address these comments.{}",
-        comments.iter().map(paragraph).collect::<String>()
-    )
+    diff.files.iter().map(show).collect()
 }
 
 #[cfg(test)]

@@ -1,19 +1,22 @@
 //! The board's calls to the service and to tmux. Each may wait, so the board makes it on a thread.
 
 use holdfast_protocol::operations::{
-    Capture, Dismiss, Interrupt, MarkRead, Pin, PressKeys, Rename, SendPrompt, ShowDiff, Sleep,
+    Capture, Dismiss, Interrupt, ListTurns, MarkRead, Pin, PressKeys, Rename, SendPrompt,
+    ShowReview, Sleep,
 };
+use holdfast_protocol::review::Review;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::steering::Delivery;
 
-use super::model::{Acted, Effect, Event};
+use super::model::{Acted, Effect, Event, Reviewing};
+use super::review::Shown;
 use super::sheet::Intent;
 use crate::client::send::{self, Target};
 use crate::client::service::Service;
 use crate::client::steering::{Done, Worded};
 use crate::client::typing::Caller;
 use crate::client::{
-    agents, conversation, ending, history, jump, prs, queue, sleep, steering, work,
+    agents, changes, conversation, ending, history, jump, prs, queue, sleep, steering, work,
 };
 use crate::present::complaint::{self, Client};
 use crate::present::words;
@@ -45,9 +48,17 @@ pub fn carry_out(service: &Service, effect: Effect) -> Option<Event> {
             Event::FoundPast(history::list(quiet, query).map_err(shown))
         }
         Effect::Measure(id) => Event::Measured(id.clone(), sleep::memory(quiet, &id)),
-        Effect::Diff(id) => {
-            let diff = quiet.run(id.as_str(), ShowDiff);
-            Event::Diffed(id, diff.map(|(_, diff)| diff).map_err(shown))
+        Effect::Diff(id, scope) => {
+            let read = changes::read_diff(quiet, id.as_str(), scope).map(|diff| {
+                let comments = comments(quiet, &id, diff.checkpoint).unwrap_or_default();
+                Box::new(Shown::new(diff, Review { outdated: false, ..comments }))
+            });
+            Event::Diffed(id, scope, read.map_err(shown))
+        }
+        Effect::Comments(id, at) => Event::Commented(id.clone(), at, comments(quiet, &id, at)),
+        Effect::ListTurns(id) => {
+            let turns = quiet.run(id.as_str(), ListTurns);
+            Event::TurnsListed(id, turns.map(|(_, turns)| turns).map_err(shown))
         }
         Effect::Act(id, intent) => act(quiet, id, intent),
         Effect::Jump(session) => jumped(jump::go_to(service, &session)),
@@ -73,9 +84,39 @@ fn act(service: &Service, id: SessionId, intent: Intent) -> Event {
         Intent::Dismiss(item) => done(service, &id, Dismiss { item, exact: true }),
         Intent::SetPr(set) => done(service, &id, set),
         Intent::ClearError(clear) => done(service, &id, clear),
+        Intent::Comment(comment) => {
+            return review(service, id, Some(comment.checkpoint), comment);
+        }
+        Intent::DeleteComment(delete, at) => return review(service, id, Some(at), delete),
+        Intent::SendReview(send) => return review(service, id, None, send),
+        Intent::MarkReviewed(mark) => return review(service, id, None, mark),
+        Intent::Undo(undo) if undo.dry_run => {
+            return match steering::run(service, id.as_str(), undo, Caller::default()) {
+                Ok(plan) => Event::UndoPlanned(id, plan.reply.turns, plan.message),
+                Err(error) => Event::Told(id, Err(shown(error))),
+            };
+        }
+        Intent::Undo(undo) => return review(service, id, None, undo),
         other => return Event::Told(id.clone(), steer(service, id.as_str(), other).map_err(shown)),
     };
     Event::Acted(id, acted.map_err(shown))
+}
+
+fn comments(service: &Service, id: &SessionId, checkpoint: Option<u64>) -> Option<Review> {
+    Some(service.run(id.as_str(), ShowReview { checkpoint }).ok()?.1)
+}
+
+/// An action that changes only the comments names the checkpoint at which they are to be read again.
+fn review(
+    service: &Service,
+    id: SessionId,
+    at: Option<Option<u64>>,
+    operation: impl Worded,
+) -> Event {
+    let done = steering::run(service, id.as_str(), operation, Caller::default()).map(|done| {
+        Reviewing { message: done.message, comments: at.and_then(|at| comments(service, &id, at)) }
+    });
+    Event::Reviewed(id, done.map_err(shown))
 }
 
 fn done(service: &Service, id: &SessionId, operation: impl Worded) -> anyhow::Result<Acted> {
@@ -126,7 +167,11 @@ fn steer(service: &Service, id: &str, intent: Intent) -> anyhow::Result<String> 
         | Intent::Dismiss(_)
         | Intent::SetPr(_)
         | Intent::ClearError(_)
-        | Intent::Comment(_) => anyhow::bail!("that is carried out from its sheet"),
+        | Intent::Comment(_)
+        | Intent::DeleteComment(..)
+        | Intent::SendReview(_)
+        | Intent::MarkReviewed(_)
+        | Intent::Undo(_) => anyhow::bail!("that is carried out from its sheet"),
     })
 }
 

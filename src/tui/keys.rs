@@ -21,6 +21,8 @@ pub enum Command {
     End,
     Start,
     Diff,
+    Turns,
+    Undo,
     Finish,
     Feedback,
     Integrate,
@@ -112,7 +114,9 @@ pub const BINDINGS: &[Binding] = &[
     bind(Command::Reply, &[Plain(Char('r'))], "r", "reply; queues if it is busy"),
     bind(Command::Read, &[Plain(Char('t'))], "t", "read its conversation"),
     bind(Command::Start, &[Plain(Char('s'))], "s", "start an agent on a task"),
-    bind(Command::Diff, &[Plain(Char('D'))], "D", "its diff; comment on lines"),
+    bind(Command::Diff, &[Plain(Char('D'))], "D", "review what is new in its diff"),
+    bind(Command::Turns, &[Plain(Char('T'))], "T", "its turns, and what each changed"),
+    bind(Command::Undo, &[Plain(Char('U'))], "U", "undo its last turn, or redo"),
     bind(Command::Finish, &[Plain(Char('F'))], "F", "finish it, and remove its worktree"),
     bind(Command::Feedback, &[Plain(Char('f'))], "f", "send it its PR's failures and comments"),
     bind(Command::Interrupt, &[Plain(Char('i'))], "i", "interrupt its turn"),
@@ -150,6 +154,19 @@ pub const BINDINGS: &[Binding] = &[
     bind(Command::Quit, &[Plain(Char('q')), Control('c')], "q Ctrl-C", "quit; the service runs on"),
 ];
 
+/// The keys that an open diff has besides those, or in their place.
+pub const DIFF_KEYS: &[(&str, &str)] = &[
+    ("Enter c", "comment on the line"),
+    ("x", "delete the comment"),
+    ("S", "send the drafts; marks it reviewed"),
+    ("V", "only mark it reviewed"),
+    ("w", "show what is new, one turn, or all"),
+    ("< >", "the turn before, or after"),
+    ("Tab Shift-Tab", "the next file, or the one before"),
+    ("/ n N", "search; next match, or the one before"),
+    (".", "read the diff again"),
+];
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -165,7 +182,8 @@ mod tests {
     #[test]
     fn the_manual_lists_every_binding() {
         let manual = include_str!("../../docs/board.md").replace('`', "");
-        for Binding { label, .. } in BINDINGS {
+        let labels = BINDINGS.iter().map(|it| it.label).chain(DIFF_KEYS.iter().map(|it| it.0));
+        for label in labels {
             assert!(manual.contains(&format!("| {label} |")), "docs/board.md lacks {label}");
         }
     }

@@ -5,10 +5,12 @@ mod acting;
 mod acting_tests;
 mod input;
 mod past;
+mod reviewing;
 mod selection;
 mod steering;
 #[cfg(test)]
 mod tests;
+mod turns;
 mod work;
 
 use std::collections::{BTreeSet, HashMap};
@@ -20,7 +22,8 @@ use holdfast_protocol::prs::Pr;
 use holdfast_protocol::queue::QueuedPrompt;
 use holdfast_protocol::session::{Ask, Session, SessionId};
 use holdfast_protocol::transcript::{Page, Part};
-use holdfast_protocol::work::Diff;
+use holdfast_protocol::turns::Turns;
+use holdfast_protocol::work::DiffScope;
 use jiff::{SignedDuration, Timestamp};
 use ratatui::crossterm::event::Event as Input;
 use ratatui::layout::{Position, Rect};
@@ -28,7 +31,7 @@ use ratatui::layout::{Position, Rect};
 use super::editor::Editor;
 use super::previews::Previews;
 use super::reader::Reader;
-use super::review::Review;
+use super::review::{Review, Shown};
 use super::rows::{Grouping, Rows};
 use super::sheet::{Form, Intent, Sheet};
 use crate::client::feed::Update;
@@ -40,6 +43,13 @@ const NOTICE_LIFE: SignedDuration = SignedDuration::from_secs(10);
 pub enum Acted {
     Sent(holdfast_protocol::steering::Delivery),
     Done { went_well: bool, message: String },
+}
+
+/// What came of an action on the open diff.
+pub struct Reviewing {
+    pub message: String,
+    /// The comments as they are now, or `None` if the whole diff is out of date.
+    pub comments: Option<holdfast_protocol::review::Review>,
 }
 
 pub enum Event {
@@ -58,7 +68,14 @@ pub enum Event {
     QueueListed(Result<Vec<QueuedPrompt>, String>),
     FoundPast(Result<Vec<Conversation>, String>),
     Measured(SessionId, Option<u64>),
-    Diffed(SessionId, Result<Diff, String>),
+    Diffed(SessionId, DiffScope, Result<Box<Shown>, String>),
+    /// The comments at this checkpoint's lines, unless they could not be read.
+    Commented(SessionId, Option<u64>, Option<holdfast_protocol::review::Review>),
+    TurnsListed(SessionId, Result<Turns, String>),
+    /// The turns that an undo would take back, and what that would do.
+    UndoPlanned(SessionId, Vec<u32>, String),
+    /// As [`Event::Told`], for an action on the open diff.
+    Reviewed(SessionId, Result<Reviewing, String>),
     Jumped,
     Failed(String),
 }
@@ -78,7 +95,11 @@ pub enum Effect {
     /// Answered by [`Event::Measured`].
     Measure(SessionId),
     /// Answered by [`Event::Diffed`].
-    Diff(SessionId),
+    Diff(SessionId, DiffScope),
+    /// Answered by [`Event::Commented`].
+    Comments(SessionId, Option<u64>),
+    /// Answered by [`Event::TurnsListed`].
+    ListTurns(SessionId),
     /// Answered by [`Event::Acted`] or [`Event::Told`].
     Act(SessionId, Intent),
     /// Answered by [`Event::Jumped`] or [`Event::Failed`].
@@ -226,7 +247,11 @@ impl Model {
             Event::QueueListed(queue) => self.show_queue(queue),
             Event::FoundPast(found) => self.found_past(found),
             Event::Measured(id, bytes) => self.memory = Some((id, bytes)),
-            Event::Diffed(id, changes) => self.show_diff(&id, changes),
+            Event::Diffed(id, scope, shown) => self.show_diff(&id, scope, shown),
+            Event::Commented(id, at, comments) => self.show_comments(&id, at, comments),
+            Event::TurnsListed(id, turns) => self.show_turns(&id, turns),
+            Event::UndoPlanned(id, turns, words) => self.show_undo_plan(&id, turns, words),
+            Event::Reviewed(id, outcome) => return self.reviewed(id, outcome),
             Event::Jumped => return self.surroundings.popup.then_some(Effect::Quit),
             Event::Failed(text) => self.complain(text),
         }

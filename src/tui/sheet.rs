@@ -4,12 +4,15 @@
 
 use std::collections::BTreeSet;
 
-use holdfast_protocol::operations::{Answer, ClearError, Finish, SetPr};
-use holdfast_protocol::prs::{Pr, PrStatus, Reference};
+use holdfast_protocol::operations::{
+    AddComment, Answer, ClearError, DeleteComment, Finish, MarkReviewed, SendReview, SetPr, Undo,
+};
+use holdfast_protocol::prs::Pr;
 use holdfast_protocol::queue::{PromptState, QueuedPrompt};
 use holdfast_protocol::session::{Ask, AskKind, SessionId};
 use holdfast_protocol::steering::{Choice, Response};
 use holdfast_protocol::text;
+use holdfast_protocol::turns::Turns;
 use holdfast_protocol::work::Start;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::crossterm::event::KeyCode::Char;
@@ -17,9 +20,8 @@ use ratatui::crossterm::event::KeyCode::Char;
 use super::editor::Editor;
 use super::keys::Key;
 use super::keys::Key::{Control, Plain};
+use super::pr_form::PrForm;
 use super::task::TaskForm;
-
-pub const STATUSES: [PrStatus; 3] = [PrStatus::Active, PrStatus::Done, PrStatus::Removed];
 
 pub struct Sheet {
     pub session: SessionId,
@@ -71,8 +73,18 @@ pub enum Form {
         plan: Option<String>,
     },
     /// A comment on a line of the diff, and all the comments as a prompt.
-    Comment(Editor),
-    Review(Editor),
+    Comment(Editor, AddComment),
+    Review(Editor, SendReview),
+    /// `None` until they have been listed.
+    Turns {
+        listed: Option<Turns>,
+        at: usize,
+    },
+    /// What the undo would do, once that has been checked.
+    Undo {
+        undo: Undo,
+        plan: Option<String>,
+    },
     Dismiss {
         items: Vec<(&'static str, String)>,
         at: usize,
@@ -83,21 +95,6 @@ pub enum Form {
         at: usize,
     },
     EditPr(PrForm),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Field {
-    Reference,
-    Status,
-    Context,
-}
-
-pub struct PrForm {
-    pub reference: Editor,
-    /// A place in [`STATUSES`].
-    pub status: usize,
-    pub context: Editor,
-    pub field: Field,
 }
 
 /// What the user wants done with a session.
@@ -129,8 +126,12 @@ pub enum Intent {
         dry_run: bool,
     },
     Finish(Finish),
-    /// Keeps a comment on the diff's current line. The service hears nothing of it.
-    Comment(String),
+    Comment(AddComment),
+    /// With the checkpoint that the open diff shows.
+    DeleteComment(DeleteComment, Option<u64>),
+    SendReview(SendReview),
+    MarkReviewed(MarkReviewed),
+    Undo(Undo),
     /// One conversation, or all that were cut off.
     Resume(Option<String>),
     End,
@@ -159,13 +160,33 @@ impl Form {
             }
             Form::Rename(editor) => Ok(edit(editor, key, width)?.map(Intent::Rename)),
             Form::Start(form) => Ok(form.press(key, width)?.map(Intent::Start)),
-            Form::Comment(editor) if key == Plain(KeyCode::Enter) => {
-                Ok(Some(Intent::Comment(editor.text().to_owned())))
+            Form::Comment(editor, AddComment { replaces: Some(id), checkpoint, .. })
+                if key == Plain(KeyCode::Enter) && editor.text().trim().is_empty() =>
+            {
+                Ok(Some(Intent::DeleteComment(DeleteComment { id: id.clone() }, *checkpoint)))
             }
-            Form::Comment(editor) => Ok(edit(editor, key, width)?.map(Intent::Comment)),
-            Form::Review(editor) => {
-                Ok(edit(editor, key, width)?.map(|text| Intent::Queue(text, Vec::new())))
+            Form::Comment(editor, comment) => {
+                let written = |text| Intent::Comment(AddComment { text, ..comment.clone() });
+                Ok(edit(editor, key, width)?.map(written))
             }
+            Form::Review(editor, send) => {
+                let edited =
+                    |text| Intent::SendReview(SendReview { text: Some(text), ..send.clone() });
+                Ok(edit(editor, key, width)?.map(edited))
+            }
+            Form::Turns { listed, at } => {
+                let count = listed.as_ref().map_or(0, |listed| listed.turns.len());
+                // A digit would name a place in the list, which need not be a turn's number.
+                pick(at, if key.place().is_some() { 0 } else { count }, key);
+                Ok(None)
+            }
+            Form::Undo { undo, plan } if key == Plain(Char('r')) => {
+                (*undo, *plan) =
+                    (Undo { redo: !undo.redo, dry_run: true, ..Undo::default() }, None);
+                Ok(Some(Intent::Undo(undo.clone())))
+            }
+            Form::Undo { undo, plan } => Ok((key == Plain(Char('y')) && plan.is_some())
+                .then(|| Intent::Undo(Undo { dry_run: false, ..undo.clone() }))),
             Form::Finish { keep_branch, plan } => {
                 if key == Plain(Char('k')) {
                     (*keep_branch, *plan) = (!*keep_branch, None);
@@ -208,7 +229,7 @@ impl Form {
                 }
                 Ok(None)
             }
-            Form::EditPr(form) => form.press(key, width),
+            Form::EditPr(form) => Ok(form.press(key, width)?.map(Intent::SetPr)),
         }
     }
 
@@ -216,8 +237,8 @@ impl Form {
         match self {
             Form::Reply(editor)
             | Form::Words { editor, .. }
-            | Form::Comment(editor)
-            | Form::Review(editor) => editor.insert(pasted)?,
+            | Form::Comment(editor, _)
+            | Form::Review(editor, _) => editor.insert(pasted)?,
             Form::Start(form) => form.fields[form.at].insert(pasted)?,
             Form::Rename(editor) => editor.insert(&text::line(pasted, usize::MAX))?,
             Form::EditPr(form) => {
@@ -299,53 +320,5 @@ fn manage(prompts: &[QueuedPrompt], at: &mut usize, key: Key) -> Option<Intent> 
             Some(Intent::RetryPrompts(held.map(|one| one.id.clone()).collect()))
         }
         _ => None,
-    }
-}
-
-impl PrForm {
-    pub fn of(pr: Option<&Pr>) -> PrForm {
-        let editor = |text: fn(&Pr) -> String| Editor::of(pr.map(text).unwrap_or_default());
-        let status = pr.and_then(|pr| STATUSES.iter().position(|&status| status == pr.status));
-        PrForm {
-            reference: editor(crate::present::words::reference),
-            status: status.unwrap_or(0),
-            context: editor(|pr| pr.context.to_string()),
-            field: if pr.is_some() { Field::Status } else { Field::Reference },
-        }
-    }
-
-    fn editor(&mut self) -> Option<&mut Editor> {
-        match self.field {
-            Field::Reference => Some(&mut self.reference),
-            Field::Status => None,
-            Field::Context => Some(&mut self.context),
-        }
-    }
-
-    fn press(&mut self, key: Key, width: usize) -> Step {
-        let (before, after) = match self.field {
-            Field::Reference => (Field::Context, Field::Status),
-            Field::Status => (Field::Reference, Field::Context),
-            Field::Context => (Field::Status, Field::Reference),
-        };
-        match (key, self.editor()) {
-            (Plain(KeyCode::Enter), _) => return self.action().map(Intent::SetPr).map(Some),
-            (Plain(KeyCode::Tab | KeyCode::Down), _) => self.field = after,
-            (Plain(KeyCode::BackTab | KeyCode::Up), _) => self.field = before,
-            (_, Some(editor)) => editor.press(key, width)?,
-            (Plain(KeyCode::Left), None) => self.status = self.status.saturating_sub(1),
-            (Plain(KeyCode::Right | Char(' ')), None) => {
-                self.status = (self.status + 1) % STATUSES.len();
-            }
-            (_, None) => {}
-        }
-        Ok(None)
-    }
-
-    fn action(&self) -> anyhow::Result<SetPr> {
-        let (reference, context) = (self.reference.text().trim(), self.context.text().trim());
-        reference.parse::<Reference>()?;
-        let context = (!context.is_empty()).then(|| context.parse()).transpose()?;
-        Ok(SetPr { reference: reference.to_owned(), status: STATUSES[self.status], context })
     }
 }

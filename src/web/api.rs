@@ -1,6 +1,7 @@
 //! The JSON API. Each action is the command's own, with its routing and its refusals.
 
 mod calls;
+mod changes;
 mod history;
 pub mod pairing;
 mod receipts;
@@ -16,8 +17,8 @@ use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
 use holdfast_protocol::operations::{
-    Answer, Capture, ClearDraft, ClearError, Dismiss, Interrupt, MarkRead, Pin, PressKeys, Rename,
-    SendPrompt, SetPr, Sleep,
+    AddComment, Answer, Capture, ClearDraft, ClearError, DeleteComment, Dismiss, Interrupt,
+    MarkRead, MarkReviewed, Pin, PressKeys, Rename, SendPrompt, SendReview, SetPr, Sleep, Undo,
 };
 use holdfast_protocol::queue::MAX_PROMPT_BYTES;
 use holdfast_protocol::{Failure, FailureKind, prs};
@@ -82,8 +83,15 @@ pub fn routes(service: Service, live: Arc<Live>, access: Access) -> Router {
         .route("/sessions/{session}/memory", get(history::memory))
         .route("/start", post(work::start))
         .route("/feedback", post(work::feedback))
-        .route("/sessions/{session}/diff", get(work::show_diff))
-        .route("/sessions/{session}/comments", post(work::comment))
+        .route("/sessions/{session}/turns", get(changes::turns))
+        .route("/sessions/{session}/diff", get(changes::show_diff))
+        .route("/sessions/{session}/undo", post(with_body::<Undo>))
+        .route("/sessions/{session}/review", get(changes::review))
+        .route("/sessions/{session}/review/comment", post(with_body::<AddComment>))
+        .route("/sessions/{session}/review/delete", post(with_body::<DeleteComment>))
+        .route("/sessions/{session}/review/send", post(with_body::<SendReview>))
+        .route("/sessions/{session}/review/done", post(with_body::<MarkReviewed>))
+        .route("/sessions/{session}/comments", post(changes::send_comments))
         .route("/sessions/{session}/finish", post(work::finish))
         .fallback(unknown)
         .layer(Extension(Arc::new(Receipts::default())))

@@ -108,7 +108,8 @@ fn the_tools_are_listed_and_read_the_board_in_the_old_protocol_and_the_new() {
                 "queue_ls",
                 "history",
                 "usage",
-                "diff"
+                "diff",
+                "turns"
             ]
         );
         assert_eq!(named(false), ["send", "answer", "queue_cancel", "queue_retry", "pr_feedback"]);
@@ -293,4 +294,27 @@ fn agents_start_agents_only_two_levels_deep() {
     let results = || std::fs::read_to_string(sandbox.project().join("results")).unwrap_or_default();
     wait_for("a refusal", results, |all| all.contains("only 2 levels deep"));
     assert_eq!(sandbox.holdfast().board().sessions().len(), 3);
+}
+
+#[test]
+fn an_assistant_reads_turns_and_needs_leave_to_undo_or_review() {
+    let sandbox = Sandbox::new();
+    crate::toy::commit_first(&sandbox);
+    let worker = holdfast_testkit::Worker::start(&sandbox, "api");
+    worker.turn("echo one >one.txt");
+    worker.turn("echo two >two.txt");
+    let (assistant, api) = (Assistant::connect(&sandbox, None), json!({"session": "api"}));
+    assert_eq!(assistant.gets("turns", api.clone())["turns"][1]["number"], 2);
+    for (turn, path) in [(json!(1), "one.txt"), (json!("last"), "two.txt")] {
+        let diff = assistant.gets("diff", json!({"session": "api", "turn": turn}));
+        assert_eq!(json!([diff["files"][0]["path"], diff["git"]["files"]]), json!([path, 1]));
+    }
+    for tool in ["undo", "review"] {
+        assert!(assistant.fails(tool, api.clone(), "refused").contains("`allow`"));
+    }
+    sandbox.configure("[mcp]\nallow = ['undo', 'review']");
+    let comment = json!({"path": "one.txt", "line": 1, "text": "Why?"});
+    assistant.gets("review", json!({"session": "api", "comment": comment}));
+    assert_eq!(assistant.gets("review", api.clone())["comments"][0]["state"], "draft");
+    assert_eq!(assistant.gets("undo", api)["files"], json!(["two.txt"]));
 }

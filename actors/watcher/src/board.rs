@@ -17,13 +17,16 @@ use holdfast_wire::watcher::Reply;
 use holdfast_wire::{classifier, store};
 use jiff::Timestamp;
 use tokio::sync::{mpsc, oneshot, watch};
+use tokio::time::timeout;
 
 use crate::messages::{
-    Actors, Responder, ToBoard, ToCheckouts, ToHistory, ToMeter, ToObserver, ToSummaries, ToTypist,
-    call, interrupted,
+    Actors, HOLD, Responder, SessionReply, ToBoard, ToCheckouts, ToHistory, ToMeter, ToObserver,
+    ToSummaries, ToTurns, ToTypist, call, interrupted,
 };
 
 const PRUNE_PERIOD: Duration = Duration::from_secs(30);
+/// How long the end of a turn goes unpublished while its checkpoint is taken.
+const TURN_END_PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct BoardActor {
     board: Board,
@@ -38,6 +41,7 @@ pub struct BoardActor {
     refreshing: Vec<oneshot::Sender<()>>,
     wanting_panes: Vec<oneshot::Sender<Vec<Pane>>>,
     wanting_conversations: Vec<oneshot::Sender<Conversations>>,
+    wanting_rows: Vec<(SessionId, SessionReply)>,
     /// Timers and calls under way. They end with this actor, so none reports to its successor.
     tasks: Vec<Task>,
 }
@@ -79,6 +83,7 @@ impl BoardActor {
             refreshing: Vec::new(),
             wanting_panes: Vec::new(),
             wanting_conversations: Vec::new(),
+            wanting_rows: Vec::new(),
             tasks,
         })
     }
@@ -118,6 +123,16 @@ impl BoardActor {
             }
             Effect::AskGit(root) => self.send(&actors.checkouts, ToCheckouts::Read(root, None)),
             Effect::ForgetCheckout(root) => self.send(&actors.checkouts, ToCheckouts::Forget(root)),
+            Effect::Activity { session, activity, is_turn_end } => {
+                let (done, taken) = oneshot::channel();
+                self.send(&actors.turns, ToTurns::Activity(session.clone(), activity, done));
+                if is_turn_end {
+                    self.start(async {
+                        let _ = timeout(TURN_END_PATIENCE, taken).await;
+                        Input::Checkpointed(session)
+                    });
+                }
+            }
             Effect::Meter(id, kind, path) => self.send(&actors.metering, ToMeter(id, kind, path)),
             Effect::Deliver(attempt, ticket) => self.start(deliver(actors, attempt, ticket)),
             Effect::Permit(number, is_given) => {
@@ -156,6 +171,11 @@ impl BoardActor {
     }
 
     fn answer_waiting_requests(&mut self) {
+        let board = &self.board;
+        for (id, reply) in self.wanting_rows.extract_if(.., |(id, _)| !board.awaits_checkpoint(id))
+        {
+            let _ = reply.send(board.session(&id).map(|(row, at)| (row.clone(), at)));
+        }
         if self.board.is_ready() {
             for reply in self.wanting_conversations.drain(..) {
                 let _ = reply.send(self.board.conversations());
@@ -174,8 +194,14 @@ impl BoardActor {
 async fn deliver(actors: Actors, attempt: Attempt, ticket: Option<u64>) -> Input {
     let ((ask, mut asked), (reply, report)) = (mpsc::channel(1), oneshot::channel());
     let (number, ticket) = (attempt.number, actors.tickets.for_attempt(ticket));
+    let mut prompt = Some((attempt.session.clone(), attempt.text.clone()));
+    prompt.take_if(|(_, text)| holdfast_agents::prompt::is_command(text));
     actors.typist.send(ToTypist::Attempt(attempt, ticket, ask, reply)).await;
     while let Some((position, route, permit)) = asked.recv().await {
+        if let Some((session, text)) = prompt.take() {
+            let taking = actors.turns.ask(|done| ToTurns::Prompting(session, text, done));
+            let _ = timeout(HOLD, taking).await;
+        }
         actors.board.send(ToBoard::Permit(number, position, route, permit)).await;
     }
     Input::Attempted(number, report.await.unwrap_or(Report::CutOff))
@@ -222,9 +248,7 @@ impl Worker for BoardActor {
             }
             ToBoard::Refreshed(responder) => self.refreshing.push(responder),
             ToBoard::StoredPanes(reply) => self.wanting_panes.push(reply),
-            ToBoard::Session(id, reply) => {
-                let _ = reply.send(self.board.session(&id).map(|(row, at)| (row.clone(), at)));
-            }
+            ToBoard::Session(id, reply) => self.wanting_rows.push((id, reply)),
         }
         self.answer_waiting_requests();
         Ok(())

@@ -3,8 +3,8 @@
 //! It looks, decides and acts in separate actors. The observer reads panes and agents. The board
 //! runs the decisions of `holdfast-board` over those observations. The summaries actor calls the
 //! model. The typist steers agents, by keys or by the links that the links actor keeps open. The
-//! history actor finds and resumes old conversations, the checkouts actor reads git, and the work
-//! actor starts and finishes tasks. Each restarts alone.
+//! history actor finds and resumes old conversations, the checkouts actor reads git, the turns
+//! actor keeps checkpoints, and the work actor starts and finishes tasks. Each restarts alone.
 
 mod board;
 mod checkouts;
@@ -23,6 +23,7 @@ mod stopping;
 mod store_link;
 mod summaries;
 mod tickets;
+mod turns;
 mod typist;
 mod work;
 
@@ -40,12 +41,14 @@ pub fn run(home: &Home) -> anyhow::Result<()> {
             (Mailbox::default(), Mailbox::default(), Mailbox::default(), Mailbox::default());
         let (history, checkouts, work) =
             (Mailbox::default(), Mailbox::default(), Mailbox::default());
-        let (metering, linking) = (Mailbox::default(), Mailbox::default());
+        let (metering, linking, turns) =
+            (Mailbox::default(), Mailbox::default(), Mailbox::default());
         let actors = Actors {
             history: history.address(),
             metering: metering.address(),
             checkouts: checkouts.address(),
             work: work.address(),
+            turns: turns.address(),
             panes: Default::default(),
             tickets: Default::default(),
             links: Default::default(),
@@ -65,6 +68,7 @@ pub fn run(home: &Home) -> anyhow::Result<()> {
         context.spawn("history", history, &actors, history::History::new).await?;
         context.spawn("metering", metering, &actors, metering::Metering::new).await?;
         context.spawn("checkouts", checkouts, &actors, checkouts::Checkouts::new).await?;
+        context.spawn("turns", turns, &actors, turns::Turns::new).await?;
         context.spawn("work", work, &actors, work::Work::new).await?;
         Ok(Router(actors))
     })

@@ -12,11 +12,12 @@ use holdfast_runtime::actor::{Address, Task, Worker};
 use holdfast_runtime::role::Context;
 use tokio::sync::watch;
 
-use crate::messages::{Actors, SettingsChanged};
+use crate::messages::{Actors, SettingsChanged, ToTurns};
 
 pub struct Linking {
     home: Home,
     links: Links,
+    turns: Address<ToTurns>,
     settings: watch::Receiver<Arc<Settings>>,
     /// Each link closes with the task that opened it.
     sources: Vec<Task>,
@@ -32,6 +33,7 @@ impl Linking {
         let mut linking = Linking {
             home: context.home.clone(),
             links: actors.links.clone(),
+            turns: actors.turns.clone(),
             settings: context.settings.clone(),
             sources: Vec::new(),
             _settings_changes: own.send_on_change(context.settings.clone(), || SettingsChanged),
@@ -49,7 +51,11 @@ impl Linking {
             let connectors =
                 builtin::ALL.iter().filter_map(|agent| agent.interface.as_ref()?.connector);
             links.begin_searches(connectors.clone().count() + 1);
-            self.sources.push(Task::spawn(plugins::serve(links.clone(), home.clone())));
+            self.sources.push(Task::spawn(plugins::serve(
+                links.clone(),
+                self.turns.clone(),
+                home.clone(),
+            )));
             self.sources
                 .extend(connectors.map(|run| Task::spawn(run(links.clone(), home.clone()))));
         }

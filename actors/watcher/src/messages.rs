@@ -2,7 +2,7 @@
 //!
 //! The board never waits for another actor while it handles a message, so the others may wait for it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,6 +11,7 @@ use holdfast_agents::native::{Link, Links};
 use holdfast_agents::{Controls, OpenRequest, Screen};
 use holdfast_board::observation::LiveRow;
 use holdfast_board::queue::{Attempt, Report, Route};
+use holdfast_board::turns::Activity;
 use holdfast_board::{Conversations, Input, Parts, ReplyTo, Request};
 use holdfast_git::changes::Snapshot;
 use holdfast_os::ProcessId;
@@ -18,13 +19,17 @@ use holdfast_panes::tmux::Polled;
 use holdfast_panes::{Capture, Pane, PaneAccess};
 use holdfast_protocol::history::{Placement, Query, Unreadable};
 use holdfast_protocol::operations::{
-    Answer, CountUsage, Finish, Forget, Forgotten, Found, Interrupted, ReadConversation, Resume,
-    Signal, Started, Stored,
+    AddComment, Answer, CountUsage, DeleteComment, Finish, Forget, Forgotten, Found, Interrupted,
+    MarkReviewed, ReadConversation, Resume, SendComments, SendReview, ShowDiff, ShowReview, Signal,
+    Started, Stored, Undo,
 };
 use holdfast_protocol::prs::Repo;
+use holdfast_protocol::queue::QueuedPrompt;
+use holdfast_protocol::review::{Comment, Review, Reviewed};
 use holdfast_protocol::session::{Session, SessionId};
 use holdfast_protocol::steering::Answered;
 use holdfast_protocol::transcript::Page;
+use holdfast_protocol::turns::{Turns, Undone};
 use holdfast_protocol::usage::Total;
 use holdfast_protocol::work::{Diff, Finished, Start};
 use holdfast_protocol::{Failure, FailureKind};
@@ -58,6 +63,7 @@ pub struct Actors {
     pub history: Address<ToHistory>,
     pub checkouts: Address<ToCheckouts>,
     pub work: Address<ToWork>,
+    pub turns: Address<ToTurns>,
     pub metering: Address<ToMeter>,
     /// For each row whose id is not its pane's, the pane's id. The observer knows only those.
     pub panes: watch::Sender<HashMap<SessionId, SessionId>>,
@@ -91,6 +97,12 @@ impl Actors {
     /// A row as it is published, unless it has gone or is settling.
     pub async fn row(&self, id: &SessionId) -> Option<Session> {
         Some(self.board.ask(|reply| ToBoard::Session(id.clone(), reply)).await??.0)
+    }
+
+    /// Takes a checkpoint of the checkout that a folder is in, if that can be done in time.
+    pub async fn checkpoint(&self, folder: PathBuf) -> Option<u64> {
+        let taking = self.turns.ask(|reply| ToTurns::Checkpoint(folder, reply));
+        tokio::time::timeout(HOLD, taking).await.ok()?
     }
 
     /// Every row, once the panes have been listed afresh.
@@ -144,10 +156,41 @@ pub struct ToMeter(pub SessionId, pub String, pub PathBuf);
 
 pub enum ToWork {
     Start(Box<Start>, ReplyTo<Started>),
-    Diff(SessionId, ReplyTo<Diff>),
     Finish(Subject, Finish, ReplyTo<Finished>),
     MakeAgain(Remake, ReplyTo<()>),
     LinkChanged,
+}
+
+/// The longest that an agent is kept waiting for a checkpoint.
+pub const HOLD: Duration = Duration::from_secs(2);
+
+pub enum ToTurns {
+    /// The sender is dropped once any checkpoint that this calls for has been taken.
+    Activity(SessionId, Option<Activity>, oneshot::Sender<()>),
+    /// A prompt is about to be typed, and waits until the sender is dropped.
+    Prompting(SessionId, String, oneshot::Sender<()>),
+    /// An agent says that a turn begins, and waits in the same way until this time.
+    Announced(ProcessId, jiff::Timestamp, oneshot::Sender<()>),
+    /// Takes a checkpoint of the checkout that this folder is in.
+    Checkpoint(PathBuf, oneshot::Sender<u64>),
+    /// An agent has been started in this folder with a prompt, after this checkpoint.
+    Launched(SessionId, PathBuf, String, u64),
+    Request(SessionId, TurnRequest),
+    /// Deletes the turns of these conversations, and those of these sessions that name none.
+    Forget(BTreeSet<String>, BTreeSet<SessionId>, ReplyTo<()>),
+    SettingsChanged,
+}
+
+pub enum TurnRequest {
+    Diff(ShowDiff, ReplyTo<Diff>),
+    List(ReplyTo<Turns>),
+    Undo(Undo, ReplyTo<Undone>),
+    ShowReview(ShowReview, ReplyTo<Review>),
+    AddComment(AddComment, ReplyTo<Comment>),
+    DeleteComment(DeleteComment, ReplyTo<Comment>),
+    MarkReviewed(MarkReviewed, ReplyTo<Reviewed>),
+    SendReview(SendReview, ReplyTo<Reviewed>),
+    SendComments(SendComments, ReplyTo<Stored<QueuedPrompt>>),
 }
 
 /// A conversation is being resumed. If its worktree was finished, `is_asked` makes it again.
@@ -187,9 +230,11 @@ pub enum ToBoard {
     Refreshed(oneshot::Sender<()>),
     /// Answered once the store has been read.
     StoredPanes(oneshot::Sender<Vec<Pane>>),
-    /// The published row.
-    Session(SessionId, oneshot::Sender<Option<(Session, Option<AskOrigin>)>>),
+    /// The published row, once any end of a turn that has been seen is published too.
+    Session(SessionId, SessionReply),
 }
+
+pub type SessionReply = oneshot::Sender<Option<(Session, Option<AskOrigin>)>>;
 
 /// The agent's own id for an ask, and when that ask appeared.
 pub type AskOrigin = (String, Instant);

@@ -14,7 +14,8 @@ use holdfast_wire::key::Key;
 use serde_json::Value;
 
 use crate::messages::{
-    Act, Actors, Subject, ToBoard, ToHistory, ToObserver, ToTypist, ToWork, call,
+    Act, Actors, Subject, ToBoard, ToHistory, ToObserver, ToTurns, ToTypist, ToWork, TurnRequest,
+    call,
 };
 use crate::tickets::Ticket;
 use crate::{images, reading, stopping};
@@ -91,8 +92,22 @@ impl Call {
                 .await
             }
             Op::Abort(op) => run(op, |op| async move { Ok(actors.tickets.abort(op.ticket)) }).await,
-            Op::ShowDiff(op) => {
-                run(op, |_| call(&actors.work, |to| ToWork::Diff(id.clone(), to))).await
+            Op::ShowDiff(op) => run(op, |op| self.ask_turns(op, TurnRequest::Diff)).await,
+            Op::ListTurns(op) => {
+                run(op, |op| self.ask_turns(op, |_, to| TurnRequest::List(to))).await
+            }
+            Op::Undo(op) => run(op, |op| self.ask_turns(op, TurnRequest::Undo)).await,
+            Op::ShowReview(op) => run(op, |op| self.ask_turns(op, TurnRequest::ShowReview)).await,
+            Op::AddComment(op) => run(op, |op| self.ask_turns(op, TurnRequest::AddComment)).await,
+            Op::DeleteComment(op) => {
+                run(op, |op| self.ask_turns(op, TurnRequest::DeleteComment)).await
+            }
+            Op::MarkReviewed(op) => {
+                run(op, |op| self.ask_turns(op, TurnRequest::MarkReviewed)).await
+            }
+            Op::SendReview(op) => run(op, |op| self.ask_turns(op, TurnRequest::SendReview)).await,
+            Op::SendComments(op) => {
+                run(op, |op| self.ask_turns(op, TurnRequest::SendComments)).await
             }
             Op::Finish(op) => {
                 run(op, |op| {
@@ -115,6 +130,18 @@ impl Call {
     ) -> Result<T, Failure> {
         self.actors.observer.ask(|done| ToObserver::LookNow(self.id.clone(), done)).await;
         call(&self.actors.board, |reply| ToBoard::Request(request(reply))).await
+    }
+
+    /// The session is looked at first, since a turn may have just begun or ended.
+    async fn ask_turns<O, T>(
+        &self,
+        operation: O,
+        request: impl FnOnce(O, ReplyTo<T>) -> TurnRequest,
+    ) -> Result<T, Failure> {
+        self.actors.observer.ask(|done| ToObserver::LookNow(self.id.clone(), done)).await;
+        self.actors.row(&self.id).await;
+        call(&self.actors.turns, |to| ToTurns::Request(self.id.clone(), request(operation, to)))
+            .await
     }
 
     async fn change<T: Send + Sync + 'static>(

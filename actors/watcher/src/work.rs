@@ -55,7 +55,6 @@ impl Worker for Work {
         self.tasks.push(Task::spawn(async move {
             match message {
                 ToWork::Start(it, reply) => drop(reply.send(starting::start(&shared, *it).await)),
-                ToWork::Diff(id, reply) => drop(reply.send(finishing::diff(&shared, &id).await)),
                 ToWork::Finish(subject, how, reply) => {
                     drop(reply.send(finishing::finish(&shared, &subject, how).await))
                 }

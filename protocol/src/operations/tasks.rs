@@ -15,8 +15,11 @@ pub struct Started {
 }
 
 /// Gives what its checkout has changed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ShowDiff;
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ShowDiff {
+    pub scope: crate::work::DiffScope,
+}
 
 /// Ends it, and removes the worktree that was made for it. With `dry_run` it is only checked.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

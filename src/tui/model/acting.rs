@@ -14,7 +14,8 @@ use crate::client::send::Sent;
 use crate::present::words;
 use crate::tui::editor::Editor;
 use crate::tui::keys::{Command, Key};
-use crate::tui::sheet::{Form, Intent, PrForm, Sheet};
+use crate::tui::pr_form::PrForm;
+use crate::tui::sheet::{Form, Intent, Sheet};
 
 /// A key that comes sooner than this after an ask appeared was meant for what was there before.
 const READING_TIME: SignedDuration = SignedDuration::from_millis(500);
@@ -112,6 +113,9 @@ impl Model {
             Input::Key(event) => Key::of(*event),
             _ => None,
         };
+        if let Some(effect) = key.and_then(|key| self.turns_key(key)) {
+            return effect;
+        }
         let sheet = self.acting.sheet.as_mut()?;
         let (page, last) = (self.drawn.ask_height.max(1), self.drawn.ask_overflow);
         let step = match (key, &input) {
@@ -144,10 +148,6 @@ impl Model {
             (_, Input::Paste(pasted)) => sheet.form.paste(pasted),
             _ => return None,
         };
-        if let Ok(Some(Intent::Comment(text))) = step {
-            self.keep_comment(text);
-            return None;
-        }
         let action = step.transpose()?.and_then(|action| self.check(action));
         let sheet = self.acting.sheet.as_mut()?;
         sheet.refusal = action.as_ref().err().map(ToString::to_string);
@@ -185,7 +185,6 @@ impl Model {
             Intent::Send { text, now: false } if self.queues_for(&session) => {
                 Intent::Queue(text, vec![session])
             }
-            Intent::Queue(text, ids) if ids.is_empty() => Intent::Queue(text, vec![session]),
             other => other,
         })
     }

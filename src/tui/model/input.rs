@@ -1,6 +1,7 @@
 //! What keys, clicks and pastes do to the model.
 
 use holdfast_protocol::text;
+use holdfast_protocol::work::DiffScope;
 use jiff::SignedDuration;
 use ratatui::crossterm::event::{Event as Input, KeyCode, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
@@ -26,8 +27,10 @@ impl Model {
                 if self.mode == Mode::Past {
                     return self.past_key(key);
                 }
-                if self.mode == Mode::Diff && self.diff_key(key) {
-                    return None;
+                if self.mode == Mode::Diff
+                    && let Some(effect) = self.diff_key(key)
+                {
+                    return effect;
                 }
                 if self.mode == Mode::Search && self.edit_query(key) {
                     return None;
@@ -47,6 +50,10 @@ impl Model {
             Input::Mouse(event) => self.mouse(event),
             Input::Paste(pasted) if let (Mode::Past, Some(past)) = (self.mode, &mut self.past) => {
                 past.query.insert(&text::line(&pasted, MAX_QUERY_CHARS)).ok().and(None)
+            }
+            Input::Paste(pasted) if self.mode == Mode::Diff && self.review.is_typing => {
+                self.extend_diff_query(&pasted);
+                None
             }
             Input::Paste(pasted) if self.mode == Mode::Search => {
                 self.search_for(&(self.query.clone() + &text::line(&pasted, MAX_QUERY_CHARS)));
@@ -99,7 +106,9 @@ impl Model {
             (Command::Help, _) => self.open(Mode::Help),
             (Command::Read, _) => return self.open_reader(),
             (Command::Start, _) => self.open_start(),
-            (Command::Diff, _) => return self.open_diff(),
+            (Command::Diff, _) => return self.open_diff(DiffScope::Unreviewed),
+            (Command::Turns, _) => return self.open_turns(),
+            (Command::Undo, _) => return self.open_undo(None),
             (Command::Finish, _) => return self.open_finish(),
             (Command::Feedback, _) => match self.selected().and_then(words::pr_in_need) {
                 Some(pr) => {

@@ -25,6 +25,9 @@ impl Model {
         if self.mode == Mode::Past {
             return self.search_past();
         }
+        if self.mode == Mode::Diff {
+            return self.refresh_diff();
+        }
         let opened =
             self.selected().filter(|_| self.mode == Mode::Detail).map(|row| row.id.clone());
         if let Some(id) =
@@ -128,8 +131,6 @@ impl Model {
             (form, Ok(text)) => {
                 if matches!(form, Form::Reply(_)) {
                     self.ticked.clear();
-                } else if matches!(form, Form::Review(_)) {
-                    self.review.forget_comments(&session);
                 }
                 self.acting.sheet = None;
                 self.tell(text);

@@ -26,6 +26,9 @@ pub fn lines(model: &Model, screen: Rect) -> Vec<Line<'static>> {
     let query = match model.mode {
         Mode::Search => Span::styled(prompt(model, width), STRONG),
         Mode::List if !model.query.is_empty() => Span::styled(prompt(model, width), STRONG),
+        Mode::Diff if model.review.is_typing || !model.review.query.is_empty() => {
+            Span::styled(prompt(model, width), STRONG)
+        }
         _ => Span::default(),
     };
     let history = Span::styled(if model.history { "history on" } else { "" }, CAUTION);
@@ -47,13 +50,14 @@ pub fn lines(model: &Model, screen: Rect) -> Vec<Line<'static>> {
 
 /// The cursor's column, while the user types.
 pub fn cursor(model: &Model, width: u16) -> Option<u16> {
-    let is_typing = model.mode == Mode::Search && model.notice.is_none();
-    is_typing.then(|| paint::cells(prompt(model, width.into()).width()))
+    let is_typing =
+        model.mode == Mode::Search || model.mode == Mode::Diff && model.review.is_typing;
+    (is_typing && model.notice.is_none()).then(|| paint::cells(prompt(model, width.into()).width()))
 }
 
 /// The query's end, which is where the typing is.
 fn prompt(model: &Model, width: usize) -> String {
-    let mut end = model.query.chars();
+    let mut end = if model.mode == Mode::Diff { &model.review.query } else { &model.query }.chars();
     while end.as_str().width() > width / 2 {
         end.next();
     }
@@ -101,13 +105,21 @@ fn hints(model: &Model) -> Vec<(&'static str, &'static str)> {
         Mode::Reading => {
             vec![back, act, ("i", "interrupt"), next, scroll, ("o", "tool output"), go, help]
         }
+        Mode::Diff if model.review.is_typing => vec![("Enter", "find"), clear],
+        Mode::Diff if !model.review.query.is_empty() => {
+            vec![("n", "next"), ("N", "previous"), ("Enter", "comment"), clear]
+        }
         Mode::Diff => vec![
             ("Enter", "comment"),
-            ("S", "send comments"),
-            ("Tab", "next file"),
-            ("F", "finish"),
-            scroll,
+            ("S", "send"),
+            ("V", "reviewed"),
+            ("w", "switch"),
+            ("/", "search"),
             back,
+            ("Tab", "next file"),
+            ("U", "undo"),
+            ("F", "finish"),
+            help,
         ],
         Mode::Help => vec![scroll, back],
         Mode::List if !model.query.is_empty() => vec![clear, go, act, detail, help],

@@ -9,7 +9,7 @@ use ratatui::text::{Line, Span};
 use super::theme::{CAUTION, FAINT, PLAIN, STRONG};
 use super::{header, paint, theme};
 use crate::present::bands;
-use crate::tui::keys::BINDINGS;
+use crate::tui::keys::{BINDINGS, DIFF_KEYS};
 use crate::tui::model::{Drawn, Model};
 
 /// The longest key or mark, and a gap.
@@ -71,7 +71,10 @@ fn keys(width: usize) -> Vec<Line<'static>> {
     let keys = BINDINGS.iter().map(|binding| (binding.label, binding.meaning));
     let keys = keys.chain([("Click", "select; twice goes to the pane")]);
     let entries = keys.flat_map(|(label, meaning)| entry(label, STRONG, meaning, width));
-    [heading("Keys", width)].into_iter().chain(entries).collect()
+    let in_diff =
+        DIFF_KEYS.iter().flat_map(|(label, meaning)| entry(label, STRONG, meaning, width));
+    let between = [Line::default(), heading("Keys in a diff", width)];
+    [heading("Keys", width)].into_iter().chain(entries).chain(between).chain(in_diff).collect()
 }
 
 fn marks(width: usize) -> Vec<Line<'static>> {

@@ -7,10 +7,11 @@ use ratatui::text::{Line, Span};
 
 use super::theme::{CAUTION, FAILURE, FAINT, PLAIN, PROJECT, STRONG};
 use super::{links, paint};
-use crate::present::{bands, words};
+use crate::present::{bands, turns, words};
 use crate::tui::editor::Editor;
 use crate::tui::model::{Drawn, Model};
-use crate::tui::sheet::{Field, Form, PrForm, STATUSES, Sheet};
+use crate::tui::pr_form::{Field, PrForm, STATUSES};
+use crate::tui::sheet::{Form, Sheet};
 use crate::tui::task::LABELS;
 
 /// A longer reply scrolls, and leaves room for the pane that it replies to.
@@ -56,7 +57,10 @@ pub fn draw(
             };
             (screen, usize::MAX)
         }
-        Form::Reply(_) | Form::Review(_) | Form::Comment(_) => (Vec::new(), MAX_EDITOR_LINES),
+        Form::Reply(_) | Form::Review(..) | Form::Comment(..) => (Vec::new(), MAX_EDITOR_LINES),
+        Form::Undo { plan, .. } => {
+            (paint::wrap(plan.as_deref().unwrap_or_default(), CAUTION, width), usize::MAX)
+        }
         Form::Integrate { change } => {
             (paint::wrap(change.as_deref().unwrap_or_default(), PLAIN, width), usize::MAX)
         }
@@ -117,8 +121,16 @@ pub fn hints(model: &Model, sheet: &Sheet) -> Vec<(&'static str, &'static str)> 
             ("Ctrl-T", "worktree"),
             ("Ctrl-J", "new line"),
         ],
-        Form::Comment(_) => vec![("Enter", "keep"), ("Ctrl-J", "new line"), ("Ctrl-X", "clear")],
-        Form::Review(_) => vec![("Enter", "queue"), ("Ctrl-J", "new line")],
+        Form::Comment(..) => vec![("Enter", "keep"), ("Ctrl-J", "new line"), ("Ctrl-X", "clear")],
+        Form::Review(..) => vec![("Enter", "queue"), ("Ctrl-J", "new line")],
+        Form::Turns { .. } => {
+            vec![("Enter", "its diff"), ("U", "undo from it on"), ("↑↓", "choose")]
+        }
+        Form::Undo { undo, plan } => {
+            let [own, other] =
+                if undo.redo { ["redo", "undo instead"] } else { ["undo", "redo instead"] };
+            plan.iter().map(|_| ("y", own)).chain([("r", other)]).collect()
+        }
         Form::Finish { keep_branch, plan } => {
             let keep = ("k", if *keep_branch { "delete the branch" } else { "keep the branch" });
             plan.iter().map(|_| ("y", "finish it")).chain([keep]).collect()
@@ -165,8 +177,11 @@ fn heading(model: &Model, sheet: &Sheet, width: usize) -> Line<'static> {
         Form::Queue { .. } => "Queue of",
         Form::Start(_) => "Start",
         Form::Finish { .. } => "Finish",
-        Form::Comment(_) => "Comment on",
-        Form::Review(_) => "Comments for",
+        Form::Comment(..) => "Comment on",
+        Form::Review(..) => "Comments for",
+        Form::Turns { .. } => "Turns of",
+        Form::Undo { ref undo, .. } if undo.redo => "Redo in",
+        Form::Undo { .. } => "Undo in",
         Form::Integrate { .. } => "Settings of the agent in",
         Form::End => "End",
         Form::Dismiss { .. } => "Dismiss from",
@@ -179,7 +194,8 @@ fn heading(model: &Model, sheet: &Sheet, width: usize) -> Line<'static> {
 
 fn message(model: &Model, sheet: &Sheet, width: usize) -> Vec<Line<'static>> {
     if model.acting.is_busy(&sheet.session) && !matches!(sheet.form, Form::Keys { .. }) {
-        let is_slow = matches!(sheet.form, Form::Start(_) | Form::Finish { .. });
+        let is_slow =
+            matches!(sheet.form, Form::Start(_) | Form::Finish { .. } | Form::Undo { .. });
         return vec![Span::styled(if is_slow { "Working…" } else { "Sending…" }, FAINT).into()];
     }
     let refusal = model.obstacle().or(sheet.refusal.as_deref()).unwrap_or_default();
@@ -234,8 +250,8 @@ fn fields(form: &Form, width: usize, drawn: &mut Drawn) -> Fields {
         Form::Reply(editor)
         | Form::Words { editor, .. }
         | Form::Rename(editor)
-        | Form::Comment(editor)
-        | Form::Review(editor) => fields.editor("> ".to_owned(), editor, true, width, drawn),
+        | Form::Comment(editor, _)
+        | Form::Review(editor, _) => fields.editor("> ".to_owned(), editor, true, width, drawn),
         Form::Keys { pressed, .. } => {
             fields.lines = vec![paint::cut(paint::span(&pressed.join(" "), FAINT), width)]
         }
@@ -272,7 +288,24 @@ fn fields(form: &Form, width: usize, drawn: &mut Drawn) -> Fields {
             let tick = if form.worktree { "[x]" } else { "[ ]" };
             fields.lines.push(format!("{:LABEL_WIDTH$}{tick} in a new worktree", "").into());
         }
-        Form::Integrate { .. } => {}
+        Form::Turns { listed: Some(listed), at } => {
+            let remark = turns::remark(listed).unwrap_or_default();
+            fields.lines = paint::wrap(&remark, FAINT, width);
+            for (place, turn) in listed.turns.iter().enumerate() {
+                let parts = [
+                    paint::span(&turns::change(turn), FAINT),
+                    paint::span(&turns::marks(turn), CAUTION),
+                    paint::span(&turns::request(turn), PLAIN),
+                ];
+                // It is labelled with its own number, and not with its place in the list.
+                let label = turn.number.saturating_sub(1) as usize;
+                let chosen = if place == *at { label } else { usize::MAX };
+                fields.choice(label, chosen, width, |width| {
+                    vec![paint::cut(paint::join(parts, "  "), width)]
+                });
+            }
+        }
+        Form::Integrate { .. } | Form::Undo { .. } | Form::Turns { .. } => {}
         Form::EditPr(form) => fields.record(form, width, drawn),
     }
     fields

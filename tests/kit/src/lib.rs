@@ -14,12 +14,14 @@
 
 mod agent;
 mod browser;
+mod checkout;
 mod classifier;
 mod claude;
 mod command;
 pub mod control;
 mod github;
 mod held;
+pub mod histories;
 mod holdfast;
 pub mod matrix;
 mod model;
@@ -41,6 +43,7 @@ pub use serde_json::{Value, json};
 
 pub use self::agent::Agent;
 pub use self::browser::{Browser, Device};
+pub use self::checkout::{CheckoutState, Worker};
 pub use self::classifier::{Call, Classifier};
 pub use self::claude::Claude;
 pub use self::command::{Finished, Running, run};

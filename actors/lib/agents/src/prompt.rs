@@ -13,6 +13,13 @@ const SHORTENED_CHARS: usize = 4000;
 const ATTACHMENTS: &str = "--- Content from referenced files ---";
 /// How the line starts that names a picture's file, after a prompt's own text.
 const PICTURE_LINE: &str = "\n[Image: ";
+/// How a notice to an agent begins. It may follow the user's words in a prompt.
+pub const NOTICE_START: &str = "[Notice from Holdfast:";
+
+/// The user's own words in a prompt.
+pub fn without_notice(text: &str) -> &str {
+    text.split_once(NOTICE_START).map_or(text, |(own, _)| own.trim_end())
+}
 
 /// `text` as it is pasted: no control character can end the paste or press a key.
 pub fn cleaned(text: &str, raw: bool) -> Result<String, Failure> {
@@ -103,6 +110,8 @@ pub fn is_recorded_as(text: &str, request: &str) -> bool {
     };
     let mut gaps = request.match_indices(" […] ");
     whole == letters(request)
+        || request.contains(NOTICE_START)
+            && letters(without_notice(text)) == letters(without_notice(request))
         || request.contains("[Image")
             && letters(without_pictures(text)) == letters(without_pictures(request))
         || request.split_once(ATTACHMENTS).is_some_and(|(typed, _)| whole == letters(typed))

@@ -11,6 +11,7 @@ use holdfast_protocol::text;
 use holdfast_wire::classifier;
 use holdfast_wire::store::{self, Table, session_key};
 
+use crate::activities::Activities;
 use crate::checkouts::Checkouts;
 use crate::cut_off::CutOffs;
 use crate::interface::{Conversations, Effect, Input, Now};
@@ -41,9 +42,11 @@ pub struct Board {
     seats: Seats,
     cut_offs: CutOffs,
     checkouts: Checkouts,
+    activities: Activities,
     /// The observer's warnings. `None` until it has listed every session.
     observer_warnings: Option<Vec<Warning>>,
     work_warnings: Vec<Warning>,
+    checkpoint_warning: Option<Warning>,
     /// The health last published. `None` until the first state is complete.
     health: Option<Health>,
 }
@@ -66,6 +69,8 @@ impl Board {
             seats: Seats::default(),
             cut_offs: CutOffs::default(),
             checkouts: Checkouts::default(),
+            activities: Activities::default(),
+            checkpoint_warning: None,
             observer_warnings: None,
             work_warnings: Vec::new(),
             health: None,
@@ -141,6 +146,20 @@ impl Board {
                 }
             }
             Input::Interrupted(id) => self.queue.interrupted(&id),
+            Input::TurnsRestarted => self.activities.is_forgotten = true,
+            Input::Checkpointed(id) => {
+                if let Some(row) = rows.get_mut(&id) {
+                    row.awaited_checkpoints = row.awaited_checkpoints.saturating_sub(1);
+                    row.is_outdated = true;
+                }
+            }
+            Input::TurnNews(id, news) => {
+                if let Some(row) = rows.get_mut(&id).filter(|row| row.turn_news != news) {
+                    (row.turn_news, row.is_outdated) = (news, true);
+                }
+            }
+            Input::CheckpointWarning(warning) => self.checkpoint_warning = warning,
+            Input::Undoing(id) => self.queue.undoing(&id),
         }
         self.go_on(effects, now)
     }
@@ -176,6 +195,11 @@ impl Board {
         let row = self.rows.get(id).filter(|row| !row.observation.is_settling)?;
         let ask = row.agent().and_then(|agent| agent.ask.as_ref()).zip(row.ask_appeared.as_ref());
         Some((row.published.as_ref()?, ask.map(|(ask, (_, at))| (ask.id.clone(), *at))))
+    }
+
+    /// Whether a row is about to be published with the end of its turn.
+    pub fn awaits_checkpoint(&self, id: &SessionId) -> bool {
+        self.rows.get(id).is_some_and(|row| row.awaited_checkpoints > 0)
     }
 
     /// The copies of the pictures that prompts name, once the queue has been read.
@@ -295,6 +319,7 @@ impl Board {
             seats.woken.drain(..).filter_map(|id| rows.get(&id)).for_each(|row| queue.woken(row));
         }
         names.assign(rows);
+        self.activities.advance(rows, effects);
         let (session, written) = Default::default();
         requests.apply(Parts {
             session,
@@ -311,6 +336,7 @@ impl Board {
         queue.advance(rows, storage, now, effects);
         effects.extend(seats.take_changes().map(Effect::Panes));
         self.checkouts.advance(rows, &seats.left, effects);
+        self.activities.leave(&seats.left, effects);
         let mut changes = self.remove_ended_rows(now);
         let Board { rows, storage, calls, .. } = self;
         for row in rows.values_mut().filter(|row| row.is_outdated) {
@@ -352,7 +378,7 @@ impl Board {
         warnings.extend(self.observer_warnings.iter().flatten().cloned());
         warnings.extend(self.queue.warnings(&self.rows));
         warnings.extend(self.cut_offs.warning());
-        warnings.extend(self.work_warnings.iter().cloned());
+        warnings.extend(self.work_warnings.iter().chain(&self.checkpoint_warning).cloned());
         warnings.extend(
             self.settings.warnings.iter().map(|line| Warning::new("config", text::plain(line))),
         );

@@ -18,6 +18,7 @@ use jiff::Timestamp;
 use crate::conversation::Kept;
 use crate::observation::Batch;
 use crate::queue::{Attempt, Report, Route};
+use crate::turns::{Activity, TurnNews};
 
 /// One moment, on the clock that never jumps and on the calendar.
 #[derive(Clone, Copy, Debug)]
@@ -89,6 +90,15 @@ pub enum Input {
     GitRestarted,
     /// Every start and finish that a crash has cut off.
     WorkWarnings(Vec<holdfast_protocol::session::Warning>),
+    /// The keeper of checkpoints has restarted, and knows no session.
+    TurnsRestarted,
+    /// The checkpoint at the end of this session's turn has been taken, or has had its time.
+    Checkpointed(SessionId),
+    TurnNews(SessionId, TurnNews),
+    /// What is to be said of the checkpoints of all checkouts.
+    CheckpointWarning(Option<holdfast_protocol::session::Warning>),
+    /// A turn of this session is being taken back, or brought back.
+    Undoing(SessionId),
     /// A pane with this id has been opened, whose row is to have this name.
     Launched(SessionId, String),
 }
@@ -120,6 +130,13 @@ pub enum Effect {
     /// Counts the tokens in this transcript of this kind of agent. [`Input::Metered`] follows.
     Meter(SessionId, String, PathBuf),
     ForgetCheckout(PathBuf),
+    /// Tells the keeper of checkpoints what a session's agent is doing, or that it has none in a
+    /// checkout. At the end of a turn, [`Input::Checkpointed`] must follow.
+    Activity {
+        session: SessionId,
+        activity: Option<Activity>,
+        is_turn_end: bool,
+    },
     /// Takes a last look at this kind of agent before its sleep. [`Input::SleepChecked`] must follow.
     CheckSleep(SessionId, String),
     /// Ends the agent. [`Input::Exited`] must follow.

@@ -3,6 +3,7 @@
 //! [`Board::handle`] takes one [`Input`] and the time, and returns the [`Effect`]s that it calls
 //! for. The watcher makes the observations and carries out the effects.
 
+mod activities;
 mod board;
 mod changes;
 mod checkouts;
@@ -27,6 +28,7 @@ mod seats;
 pub mod sleeping;
 mod storage;
 mod stored_session;
+pub mod turns;
 
 pub use self::board::Board;
 pub use self::interface::{

@@ -166,6 +166,11 @@ impl Queueing {
         self.queue.hold(session, |_| Some(readiness::INTERRUPTED));
     }
 
+    /// The prompts that wait were written for files that are about to change.
+    pub fn undoing(&mut self, session: &SessionId) {
+        self.queue.hold(session, |_| Some("an undo has changed the files since it was written"));
+    }
+
     pub fn fail_to_wake(&mut self, session: &SessionId, why: &str) {
         self.queue.hold(session, |_| Some("its session did not wake"));
         self.give_up_waiting(session, &Failure::failed(format!("it did not wake: {why}")));
@@ -229,7 +234,10 @@ impl Queueing {
                     Mode::Durable => can_be_stored && !is_pausing && !is_limited,
                 }
             };
-            let attempt = self.queue.advance(session, &readiness, may_start);
+            let mut attempt = self.queue.advance(session, &readiness, may_start);
+            if let Some((attempt, row)) = attempt.as_mut().zip(rows.get(session)) {
+                self.add_notice(attempt, row);
+            }
             effects.extend(attempt.map(|attempt| self.deliver(attempt)));
         }
         self.answer_late_owners(rows, now);

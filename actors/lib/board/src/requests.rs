@@ -127,7 +127,8 @@ impl Requests {
         for request in std::mem::take(&mut self.asked) {
             let is_unready = |row: &Row| {
                 row.is_loading(parts.storage)
-                    || request.needs_settled_row && row.observation.is_settling
+                    || request.needs_settled_row
+                        && (row.observation.is_settling || row.awaited_checkpoints > 0)
             };
             let awaits_queue = !parts.queue.is_loaded && parts.storage.is_loading();
             if awaits_queue || parts.rows.get(&request.session).is_some_and(is_unready) {

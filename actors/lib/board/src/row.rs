@@ -39,6 +39,9 @@ pub struct Row {
     pub is_replaced: bool,
     pub queue: QueueSummary,
     pub checkout: Checkout,
+    /// While the checkpoint at a turn's end is awaited, the row stays as it was published.
+    pub awaited_checkpoints: u32,
+    pub turn_news: crate::turns::TurnNews,
     pub spending: Spending,
     /// A turn that has ended though its transcript does not say so, and when that was first seen.
     pub unrecorded_end: Option<(Timestamp, Instant)>,
@@ -250,7 +253,7 @@ impl Row {
 
     /// Builds the row and stores its marks. Gives the change to publish, if there is one.
     pub fn publish(&mut self, storage: &mut Storage, machine: &str, now: Now) -> Option<Change> {
-        if self.observation.is_settling {
+        if self.observation.is_settling || self.awaited_checkpoints > 0 {
             return None;
         }
         if !self.is_shown() {
@@ -288,6 +291,7 @@ impl Row {
         if self.observation.checkout.is_some() {
             session.git = self.checkout.git.clone();
             session.warnings.extend(self.checkout.warnings.clone());
+            session.warnings.extend(self.turn_news.warnings.clone());
         }
         let unread = self.marks.as_ref().filter(|marks| marks.unread);
         session.pr_news = unread.and_then(|marks| marks.pr_news.clone());

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::github::GitHub;
 use crate::machine::Machines;
 use crate::values::{DetachKey, HttpUrl, Span, UserPath};
-use crate::work::{History, Sleep, Start};
+use crate::work::{Checkpoints, History, Sleep, Start};
 
 /// Every table with its keys, for suggesting the nearest to one that is misspelt.
 pub(crate) const KEYS: &[(&str, &[&str])] = &[
@@ -24,6 +24,7 @@ pub(crate) const KEYS: &[(&str, &[&str])] = &[
     ("mcp", &["allow", "approve", "slash_commands"]),
     ("notify", &["on", "details", "replies", "desktop", "command", "webhook", "format"]),
     ("history", &["keep"]),
+    ("checkpoints", &["enabled", "cap_mib"]),
     ("sleep", &["after"]),
     ("start", &["in", "agent", "worktrees", "setup"]),
     ("limits", &["continue"]),
@@ -45,6 +46,7 @@ pub struct Config {
     pub mcp: Mcp,
     pub notify: Notify,
     pub history: History,
+    pub checkpoints: Checkpoints,
     pub sleep: Sleep,
     pub limits: crate::work::Limits,
     pub start: Start,
@@ -179,6 +181,8 @@ pub enum McpTool {
     Forget,
     Start,
     Finish,
+    Undo,
+    Review,
 }
 
 /// Not the protocol's `AskKind`, which would read a misspelt word as `dialog`.

@@ -1,5 +1,6 @@
-//! The tables about starting agents, putting them to sleep, their limits, and keeping their conversations.
+//! The tables about starting agents, putting them to sleep, their limits, and keeping their conversations and checkpoints.
 
+use std::num::NonZeroU32;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -22,6 +23,26 @@ impl History {
     /// How long an ended conversation's records are kept. With `0s` they go with their session's.
     pub fn kept_for(&self) -> Duration {
         if self.keep.0.is_zero() { Duration::from_secs(600) } else { self.keep.0 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Checkpoints {
+    pub enabled: bool,
+    /// The most disk that the checkpoints of all checkouts take together.
+    cap_mib: NonZeroU32,
+}
+
+impl Default for Checkpoints {
+    fn default() -> Checkpoints {
+        Checkpoints { enabled: true, cap_mib: const { NonZeroU32::new(2048).unwrap() } }
+    }
+}
+
+impl Checkpoints {
+    pub fn cap_bytes(self) -> u64 {
+        u64::from(self.cap_mib.get()) << 20
     }
 }
 

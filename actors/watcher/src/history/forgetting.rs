@@ -20,7 +20,7 @@ use holdfast_wire::terminal;
 use jiff::Timestamp;
 
 use super::Finder;
-use crate::messages::{ToBoard, ToHistory, ask, call, interrupted, send_after};
+use crate::messages::{ToBoard, ToHistory, ToTurns, ask, call, interrupted, send_after};
 use crate::{images, store_link};
 
 /// What is still needed, with the sentences that tell the user of it.
@@ -169,6 +169,10 @@ impl Finder {
         }
         crash::point("forget-records-deleted");
         self.forget_pictures(&plan).await?;
+        if plan.waits_for.is_none() {
+            let (conversations, sessions) = (plan.conversations.clone(), plan.sessions.clone());
+            call(&self.actors.turns, |to| ToTurns::Forget(conversations, sessions, to)).await?;
+        }
         self.forget_worktrees(&plan, &records, &mut needs).await?;
         crash::point("forget-worktrees-deleted");
         // A terminal role that is away must not keep the text in the database as well.

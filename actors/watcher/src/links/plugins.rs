@@ -12,16 +12,20 @@ use axum::{Json, Router};
 use holdfast_agents::native::{Connection, Links, Order, Outcome, State, plugin};
 use holdfast_os::ProcessId;
 use holdfast_protocol::Home;
+use holdfast_runtime::actor::Address;
 use holdfast_runtime::listener::Listener;
 use holdfast_runtime::task::supervised;
 use hyper::server::conn::http1;
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
+use jiff::Timestamp;
 use serde::Deserialize;
 use tokio::net::UnixStream;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
+
+use crate::messages::ToTurns;
 
 const VERSION: u32 = 1;
 /// How long a poll is held. Claude Code gives up on one after 30 s.
@@ -48,6 +52,12 @@ struct Poll {
     is_closed: bool,
 }
 
+/// A turn begins, and its tools wait for the reply until `expires`, in milliseconds since 1970.
+#[derive(Deserialize)]
+struct Announcement {
+    expires: i64,
+}
+
 struct Plugin {
     instance: String,
     connection: Connection,
@@ -60,6 +70,7 @@ struct Plugin {
 #[derive(Clone)]
 struct Plugins {
     links: Links,
+    turns: Address<ToTurns>,
     known: Arc<Mutex<HashMap<ProcessId, Arc<Plugin>>>>,
 }
 
@@ -129,9 +140,19 @@ impl Plugins {
 
     async fn welcome(self, stream: UnixStream) {
         let process = ProcessId::of_peer(&stream);
+        let turns = self.turns.clone();
+        let announce = async move |body: axum::body::Bytes| {
+            let announcement = serde_json::from_slice::<Announcement>(&body).ok();
+            let expires = announcement.and_then(|it| Timestamp::from_millisecond(it.expires).ok());
+            let Some(expires) = expires else { return StatusCode::BAD_REQUEST };
+            turns.ask(|done| ToTurns::Announced(process, expires, done)).await;
+            StatusCode::OK
+        };
         let poll = async move |body: axum::body::Bytes| self.poll(process, &body).await;
-        let router =
-            Router::new().route("/poll", post(poll)).layer(DefaultBodyLimit::max(MAX_POLL_BYTES));
+        let router = Router::new()
+            .route("/poll", post(poll))
+            .route("/turn", post(announce))
+            .layer(DefaultBodyLimit::max(MAX_POLL_BYTES));
         let service = TowerToHyperService::new(router);
         let _ = http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
     }
@@ -165,7 +186,7 @@ async fn await_return(links: &Links, home: &Home) {
     links.end_search();
 }
 
-pub async fn serve(links: Links, home: Home) {
+pub async fn serve(links: Links, turns: Address<ToTurns>, home: Home) {
     let mut listener = match Listener::bind(plugin::socket(&home)) {
         Ok(listener) => listener,
         Err(error) => {
@@ -174,7 +195,7 @@ pub async fn serve(links: Links, home: Home) {
         }
     };
     let (plugins, mut ticks) =
-        (Plugins { links: links.clone(), known: Arc::default() }, links.followed());
+        (Plugins { links: links.clone(), turns, known: Arc::default() }, links.followed());
     let mut tasks = JoinSet::new();
     let folders = home.clone();
     tasks.spawn(supervised(async move { await_return(&links, &folders).await }));

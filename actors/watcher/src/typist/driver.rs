@@ -16,10 +16,10 @@ use tokio::time::{sleep, sleep_until, timeout, timeout_at};
 
 use super::orders::Orders;
 use super::rows;
-use crate::messages::{Actors, AskPermit, ToBoard, ToObserver, interrupted};
+use crate::messages::{Actors, AskPermit, HOLD, ToBoard, ToObserver, interrupted};
 use crate::tickets::Ticket;
 
-/// How long the store has to record that typing begins.
+/// How long the store has to record that typing begins, after the checkpoint.
 const PERMIT_PATIENCE: Duration = Duration::from_secs(3);
 /// An agent takes keys that arrive all at once for a paste.
 const BETWEEN_JOINED_KEYS: Duration = Duration::from_millis(40);
@@ -110,7 +110,7 @@ impl Driver {
                 let Some(permit) = permit else { return Ok(()) };
                 let (reply, granted) = oneshot::channel();
                 let _ = permit.try_send((position, route, reply));
-                if timeout(PERMIT_PATIENCE, granted).await != Ok(Ok(true)) {
+                if timeout(HOLD + PERMIT_PATIENCE, granted).await != Ok(Ok(true)) {
                     return Err(Failure::failed("the store has not recorded that typing begins"));
                 }
                 crash::point("queue-permitted");

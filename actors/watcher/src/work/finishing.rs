@@ -1,4 +1,4 @@
-//! Reviewing a session's changes, and ending it with its worktree.
+//! Ending a session with its worktree.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -10,12 +10,12 @@ use holdfast_git::refusing::{listed, refusal};
 use holdfast_git::removing::Removal;
 use holdfast_protocol::operations::{DismissCutOff, Finish, RemoveSleeper};
 use holdfast_protocol::session::{Session, SessionId, Status};
-use holdfast_protocol::work::{Diff, Finished};
+use holdfast_protocol::work::Finished;
 use holdfast_protocol::{Failure, FailureKind, crash};
 
 use super::shared::{POLL_PERIOD, Shared};
 use super::{clearing, launching, upkeep};
-use crate::messages::{Subject, ToBoard, ToCheckouts, ToObserver, ask, call, session_ended};
+use crate::messages::{Subject, ToObserver, call, session_ended};
 
 /// How long an agent has to exit once its pane is closed.
 const EXIT_PATIENCE: Duration = Duration::from_secs(10);
@@ -24,14 +24,6 @@ const SETTLE_PATIENCE: Duration = Duration::from_secs(4);
 
 fn own<'a>(rows: &'a [LiveRow], id: &SessionId) -> Result<&'a LiveRow, Failure> {
     rows.iter().find(|row| row.id == *id).ok_or_else(session_ended)
-}
-
-pub async fn diff(shared: &Shared, id: &SessionId) -> Result<Diff, Failure> {
-    let rows = ask(&shared.actors.board, ToBoard::Observations).await?;
-    let folder = &own(&rows, id)?.seen.folder;
-    let root = Layout::of(folder).map_or_else(|| folder.clone(), |layout| layout.root);
-    let snapshot = call(&shared.actors.checkouts, |to| ToCheckouts::Read(root, Some(to))).await?;
-    snapshot.diff().await
 }
 
 /// The record of the worktree that `folder` is in, or was in before that was moved or replaced.
@@ -146,6 +138,7 @@ pub async fn finish(
         return Ok(removal.plan());
     }
 
+    shared.actors.checkpoint(made.path.clone()).await;
     crash::point("finish-checked");
     let removed = match session {
         Some(session) => end_and_remove(shared, session, &mut made, keep_branch).await,

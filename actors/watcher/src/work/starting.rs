@@ -25,7 +25,7 @@ use super::launching;
 use super::set_up::Requester;
 use super::shared::Shared;
 use super::worktrees::Worktree;
-use crate::messages::interrupted;
+use crate::messages::{ToTurns, interrupted};
 use crate::sharing::{Joining, Sharing};
 
 pub async fn start(shared: &Shared, mut start: Start) -> Result<Started, Failure> {
@@ -166,7 +166,16 @@ async fn run(
     };
     launch.command.splice(..0, launching::wrapper(&journal.issue_ticket(last_argument)?));
     let placement = start.placement.clone().unwrap_or(Placement::Held { caller: None });
+    // An agent that has its prompt as an argument may act before it is first seen.
+    let (folder, prompt) = (launch.folder.clone(), journal.note.prompt.clone());
+    let checkpoint = match prompt.filter(|_| journal.note.is_argument) {
+        Some(prompt) => Some(prompt).zip(shared.actors.checkpoint(folder.clone()).await),
+        None => None,
+    };
     let session = launch.start(placement, &shared.terminal, &shared.context.home).await?;
+    if let Some((prompt, number)) = checkpoint {
+        shared.actors.turns.send(ToTurns::Launched(session.clone(), folder, prompt, number)).await;
+    }
     crash::point("start-launched");
     let (announced, last_words) = tokio::join!(
         launching::announce(shared, journal, &session),

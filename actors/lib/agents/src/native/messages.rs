@@ -73,6 +73,10 @@ pub enum Command {
         reply: Value,
     },
     Interrupt,
+    /// Adds text to the conversation for the model to read, and starts no turn.
+    Tell {
+        text: String,
+    },
     /// Ends the turn and every command. It is only for a daemon, where those outlive the terminal.
     StopWork,
     /// Refuses the order with this id, unless it has arrived already.

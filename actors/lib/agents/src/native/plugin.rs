@@ -9,6 +9,7 @@ use crate::integration::Reporter;
 
 /// The code that every plugin shares, under the names by which they import it.
 const SHARED: &[(&str, &str)] = &[
+    ("checkpoint.js", include_str!("plugin/checkpoint.js")),
     ("link.js", include_str!("plugin/link.js")),
     ("outcomes.js", include_str!("plugin/outcomes.js")),
     ("wait.js", include_str!("plugin/wait.js")),

@@ -3,13 +3,13 @@
 use holdfast_agents::prompt;
 use holdfast_protocol::operations::{QueuePrompt, SendPrompt};
 use holdfast_protocol::queue::{MAX_PROMPTS, PromptState};
-use holdfast_protocol::session::PaneKind;
+use holdfast_protocol::session::{PaneKind, Status};
 use holdfast_protocol::{Failure, FailureKind, Obstacle};
 use holdfast_wire::watcher::Duty;
 
 use super::{Queueing, owners, readiness};
 use crate::interface::Now;
-use crate::queue::{Mode, Origin, Prompt, StoredImage, Target};
+use crate::queue::{Attempt, Mode, Origin, Prompt, StoredImage, Target};
 use crate::row::{Row, Rows};
 
 const MAX_ID_CHARS: usize = 100;
@@ -163,6 +163,19 @@ impl Queueing {
             },
             row,
         )
+    }
+
+    /// Has a prompt that starts a turn carry what its agent has yet to be told.
+    pub(super) fn add_notice(&mut self, attempt: &mut Attempt, row: &Row) {
+        let is_idle = row.agent().is_some_and(|agent| agent.status == Status::Idle);
+        let fits = is_idle && attempt.look_from.is_none() && !prompt::is_command(&attempt.text);
+        if let Some(notice) = row.turn_news.notice.as_ref().filter(|_| fits)
+            && !attempt.text.contains(notice)
+            && let Some(stored) = self.queue.get(attempt.number)
+        {
+            attempt.text = format!("{}\n\n{notice}", attempt.text);
+            self.queue.put(Prompt { text: attempt.text.clone(), ..stored.clone() });
+        }
     }
 
     pub fn cancel(&mut self, id: &str) -> Result<u64, Failure> {

@@ -39,7 +39,7 @@ pub fn of(row: Option<&mut Row>, now: Now) -> QueueReadiness {
     if row.sleep.is_some() {
         return QueueReadiness::Unclear("it is asleep, and is being woken");
     }
-    if row.observation.is_settling {
+    if row.observation.is_settling || row.awaited_checkpoints > 0 {
         return QueueReadiness::Unclear("its state is changing");
     }
     match target(row) {

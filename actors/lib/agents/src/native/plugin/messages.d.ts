@@ -33,6 +33,8 @@ type Order = { id: string; expires: number } & (
   /** `reply` is in the agent's own form. */
   | { kind: "answer"; request: string; reply: unknown }
   | { kind: "interrupt" }
+  /** Adds text to the conversation for the model to read, and starts no turn. */
+  | { kind: "tell"; text: string }
   /** Refuses the order with this id, unless it has arrived already. */
   | { kind: "withdraw" }
 );

@@ -105,6 +105,7 @@ interface Engine {
     submit(input: { text: string; asUser: true; wait: boolean }): Promise<Submitted>;
   };
   session: {
+    append(input: { message: { type: "user"; content: { type: "text"; text: string }[] } }): Promise<{ deny?: string }>;
     id(): Promise<string>;
     info(): Promise<{ state?: Activity; transcriptPath: string }>;
     usage(): Promise<{ rateLimits: RateLimit[] }>;
@@ -143,7 +144,7 @@ interface Claude {
   /** Whether the script succeeded. */
   shell(script: string, args: string[], stdin?: string): Promise<boolean>;
   isInstalled(): Promise<boolean>;
-  post(body: string): Promise<string>;
+  post(body: string, path?: string): Promise<string>;
   recall(): Promise<Kept | undefined>;
   remember(kept: Kept): Promise<unknown>;
   conversation(): Promise<string>;
@@ -157,6 +158,8 @@ interface Claude {
   join(text: string): Promise<Submitted>;
   draft(): Promise<string>;
   fill(text: string, mode: "append" | "replace"): Promise<{ isFilled: boolean; text: string }>;
+  /** Adds a row that the model reads, and that starts no turn. */
+  append(text: string): Promise<{ deny?: string }>;
   abort(turnId: string): Promise<void>;
 }
 

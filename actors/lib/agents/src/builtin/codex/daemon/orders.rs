@@ -63,6 +63,13 @@ impl Follower {
                 Err(error) => Outcome::refused(error.to_string()),
             },
             Command::Interrupt => self.interrupt().await,
+            Command::Tell { text } => {
+                let content = json!([{"type": "input_text", "text": text}]);
+                let item = json!({"type": "message", "role": "user", "content": content});
+                let params = json!({"threadId": self.thread.id, "items": [item]});
+                let told = self.rpc.call("thread/inject_items", params).await;
+                told.map_or_else(Outcome::from, |_| Outcome::DONE)
+            }
             Command::StopWork => self.stop_work().await,
             Command::Fill { .. } | Command::Withdraw => Outcome::refused("it was not sent"),
         }

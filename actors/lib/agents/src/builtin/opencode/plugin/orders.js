@@ -36,6 +36,7 @@ export class Orders {
   async obey(order) {
     if (order.kind === "answer") return this.#answer(order.request, Object(order.reply));
     if (order.kind === "interrupt") return this.#interrupt();
+    if (order.kind === "tell") return this.#tell(order.text);
     return order.kind === "prompt" ? this.#prompt(order) : refused("its plugin has no such order");
   }
 
@@ -62,6 +63,21 @@ export class Orders {
       return index >= 0 && (screen.isWorking() || added.slice(index).some(({ time }) => time.completed));
     };
     return (await waitFor(this, ORDER_TIMEOUT_MS, isTaken)) ? DONE : unknown("no turn began");
+  }
+
+  /** It keeps the last prompt's agent and model, which opencode would otherwise reset. @param {string} text */
+  async #tell(text) {
+    const last = this.screen.messages().findLast(({ role }) => role === "user");
+    if (!last || this.screen.isWorking()) return refused("it has no conversation at rest");
+    const { error } = await this.api.client.session.prompt({
+      sessionID: this.screen.conversation(),
+      agent: last.agent,
+      model: last.model,
+      variant: last.model?.variant,
+      noReply: true,
+      parts: [{ type: "text", text, synthetic: true }],
+    });
+    return error ? refused(JSON.stringify(error)) : DONE;
   }
 
   /** The terminal runs its own commands from a menu. The box would send them to the model. @param {string} text */

@@ -7,6 +7,8 @@ interface Options {
 }
 
 interface Message {
+  agent?: string;
+  model?: { variant?: string };
   id: string;
   role: "user" | "assistant";
   time: { created: number; completed?: number };
@@ -110,6 +112,7 @@ interface Api {
     question: { reply: Call; reject: Call };
     session: {
       abort: Call;
+      prompt: Call;
       messages(query: { sessionID: string; limit: number }): Promise<{ data?: { info: Message; parts: Part[] }[] }>;
     };
   };

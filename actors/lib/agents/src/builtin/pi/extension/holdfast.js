@@ -4,6 +4,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { request } from "node:http";
 import { pid } from "node:process";
+import { checkpoint } from "../../../native/plugin/checkpoint.js";
 import { Link } from "../../../native/plugin/link.js";
 import { Steering } from "./steering.js";
 
@@ -21,15 +22,12 @@ const LINKED = Symbol.for("holdfast.linked");
 const sleep = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds).unref());
 
 /** @param {string} body @param {AbortSignal} closed @returns {Promise<string>} */
-async function post(body, closed) {
+async function post(body, closed, path = "/poll") {
   const signal = AbortSignal.any([closed, AbortSignal.timeout(POST_TIMEOUT_MS)]);
   const headers = { "content-type": "application/json" };
   /** @type {import("node:http").Reply} */
   const reply = await new Promise((done, fail) => {
-    request(
-      { socketPath: `${STATE}/run/agents.sock`, path: "/poll", method: "POST", headers, agent: false, signal },
-      done,
-    )
+    request({ socketPath: `${STATE}/run/agents.sock`, path, method: "POST", headers, agent: false, signal }, done)
       .on("socket", (socket) => socket.unref())
       .on("error", fail)
       .end(body);
@@ -85,6 +83,11 @@ function connect(pi, context) {
     if (!signal.aborted) void sleep(LOOK_EVERY_MS).then(keepLooking);
   }
 
+  let checkpointed = Promise.resolve();
+  pi.on("before_agent_start", () => {
+    checkpointed = checkpoint((body, path) => post(body, signal, path), sleep);
+  });
+  pi.on("tool_call", () => checkpointed);
   pi.on("session_shutdown", ({ reason }) => {
     close();
     // A reload may find this file gone.

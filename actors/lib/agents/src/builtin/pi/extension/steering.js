@@ -57,6 +57,10 @@ export class Steering {
   /** @type {Host["obey"]} */
   async obey(order) {
     if (order.kind === "interrupt") return this.#interrupt();
+    if (order.kind === "tell") {
+      this.pi.sendMessage({ customType: "holdfast", content: order.text, display: true }, { triggerTurn: false });
+      return DONE;
+    }
     return order.kind === "prompt" ? this.#prompt(order) : refused("its extension has no such order");
   }
 

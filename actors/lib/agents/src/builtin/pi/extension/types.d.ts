@@ -19,6 +19,10 @@ interface PiEvent {
 interface Pi {
   on(event: string, handle: (event: PiEvent, context: PiContext) => void): void;
   getCommands(): { name: string; source: "extension" | "prompt" | "skill" }[];
+  sendMessage(
+    message: { customType: string; content: string; display: boolean },
+    options: { triggerTurn: false },
+  ): void;
   sendUserMessage(
     content: object[],
     options: { deliverAs: "steer" | "followUp"; expandPromptTemplates: boolean },

@@ -2,6 +2,7 @@
 //
 // Claude Code reads this file to see what the plugin uses, so every hook and every call on `$` is spelled out here.
 
+import { checkpoint } from "../../../../../native/plugin/checkpoint.js";
 import { Link } from "../../../../../native/plugin/link.js";
 import { Prompts } from "./prompts.js";
 import { Relays } from "./relays.js";
@@ -18,6 +19,8 @@ const FROM_USER = ["composer", "bridge"];
 let plugin;
 /** Claude Code keeps a plugin running after it has been uninstalled, so the plugin looks for its own files. */
 let isInstalled = true;
+/** Settles once the files have been recorded as they were before this turn. */
+let checkpointed = Promise.resolve();
 
 /** @param {Engine} $ @returns {Claude} */
 function wrap($) {
@@ -31,9 +34,9 @@ function wrap($) {
       return exitCode === 0;
     },
     isInstalled: () => $.fs.exists(`${$.plugin.root}/hooks/relay.sh`),
-    post: async (body) => {
+    post: async (body, path = "/poll") => {
       const socketPath = `${STATE_FOLDER}/run/agents.sock`;
-      const { status, text } = await $.http.fetch("http://holdfast/poll", { method: "POST", socketPath, body });
+      const { status, text } = await $.http.fetch(`http://holdfast${path}`, { method: "POST", socketPath, body });
       if (status !== 200) throw new Error(`status ${status}`);
       return text;
     },
@@ -49,6 +52,7 @@ function wrap($) {
     join: (text) => $.prompt.submit({ text, asUser: true, wait: false }),
     draft: async () => (await $.prompt.read()).text,
     fill: (text, mode) => $.prompt.fill({ text, mode }),
+    append: (text) => $.session.append({ message: { type: "user", content: [{ type: "text", text }] } }),
     abort: (turnId) => $.turn.abort({ turnId }),
   };
 }
@@ -86,6 +90,8 @@ function assemble(claude, pid) {
           return requests.answer(order.request, /** @type {Decision} */ (order.reply));
         case "interrupt":
           return session.interrupt();
+        case "tell":
+          return session.tell(order.text);
       }
     },
   });
@@ -164,6 +170,7 @@ function followSession(on) {
     if (e.agentId) return next(e);
     plugin?.session.keep({ turnId: e.turnId, stoppedAt: undefined });
     plugin?.prompts.turnStarted();
+    if (plugin && isInstalled) checkpointed = checkpoint(plugin.claude.post, plugin.claude.sleep);
     return next(e);
   });
   on("turn.complete", (_$, e, next) => {
@@ -228,6 +235,7 @@ function followCalls(on) {
     if (!plugin) return next(e);
     if (!plugin.subagents.mayRun(e.tool_use_id)) return { deny: "This attempt was given up." };
     plugin.requests.decided(e.tool_use_id, { isApproved: true });
+    await checkpointed;
     const result = await next(e);
     if (plugin && !e.agentId && result.result?.backgroundTaskId) plugin.session.hasLeftCommand = true;
     return result;

@@ -1,6 +1,6 @@
 // What the main conversation is doing, and how its turn is ended.
 
-import { refused, unknown } from "../../../../../native/plugin/outcomes.js";
+import { DONE, refused, unknown } from "../../../../../native/plugin/outcomes.js";
 import { waitFor } from "../../../../../native/plugin/wait.js";
 
 const ABORT_MS = 10_000;
@@ -49,6 +49,12 @@ export class Session {
   get refusal() {
     if (!this.kept.isStopped) return undefined;
     return "Claude Code takes no prompt from outside after Esc, until one is sent in its terminal";
+  }
+
+  /** The model reads it with its next request. @param {string} text @returns {Promise<Outcome>} */
+  async tell(text) {
+    const { deny } = await this.claude.append(text);
+    return deny === undefined ? DONE : refused(deny);
   }
 
   /** @returns {Promise<Outcome>} */

@@ -1,0 +1,309 @@
+//! Taking a checkout's checkpoints, finding what lies between two, and deleting them.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use holdfast_git::command::items;
+use holdfast_git::index::split_entry;
+use holdfast_git::tree::MAX_READ_BYTES;
+use holdfast_protocol::{Failure, FailureKind, crash};
+use holdfast_runtime::task::blocking;
+
+use crate::access::Access;
+use crate::commits;
+use crate::disk::now_ns;
+use crate::doubt::Doubt;
+use crate::failures::cannot_store;
+use crate::listing::Listing;
+use crate::log::{Frame, Log};
+use crate::objects::Objects;
+use crate::scanning::{Scan, scan};
+use crate::state::{Delta, Id, Staged};
+
+/// The listing is written again once it is this many checkpoints behind.
+const MAX_BEHIND: usize = 100;
+
+fn parent_folder(state: &Path) -> PathBuf {
+    state.join("checkpoints")
+}
+
+fn folder_of(root: &Path, state: &Path) -> PathBuf {
+    parent_folder(state).join(&Id::of_blob(root.as_os_str().as_bytes(), true).to_string()[..20])
+}
+
+/// Whether [`Checkpoints::keep_only`] would save much for this checkout.
+pub fn is_scattered(root: &Path, state: &Path) -> bool {
+    Objects::in_folder(&folder_of(root, state)).is_scattered()
+}
+
+/// The top of each checkout that has a folder of checkpoints. It finishes any deletion that was cut off.
+pub fn folders(state: &Path) -> Vec<PathBuf> {
+    let root = |folder: fs::DirEntry| {
+        if folder.path().extension().is_some_and(|ending| ending == "gone") {
+            return fs::remove_dir_all(folder.path()).ok().and(None);
+        }
+        Some(std::ffi::OsString::from_vec(fs::read(folder.path().join("checkout")).ok()?).into())
+    };
+    parent_folder(state).read_dir().into_iter().flatten().flatten().filter_map(root).collect()
+}
+
+/// The disk that the checkpoints of all checkouts take.
+pub fn size_of(state: &Path) -> u64 {
+    let files = walkdir::WalkDir::new(parent_folder(state)).into_iter().flatten();
+    files.filter_map(|file| file.metadata().ok()).map(|it| it.len().max(it.blocks() * 512)).sum()
+}
+
+/// The checkpoints of one checkout. Each has a number, and a later one has a higher number.
+pub struct Checkpoints {
+    root: PathBuf,
+    state: PathBuf,
+    folder: PathBuf,
+    log: Log,
+    /// The stamp that git's index had at the last checkpoint.
+    index_stamp: Option<u64>,
+}
+
+impl Checkpoints {
+    /// Writes nothing.
+    pub async fn open(root: &Path, state: &Path) -> Result<Checkpoints, Failure> {
+        let folder = folder_of(root, state);
+        let own = folder.clone();
+        let log = blocking(move || Log::open(&own)).await.map_err(cannot_store)?;
+        Ok(Checkpoints { root: root.into(), state: state.into(), folder, log, index_stamp: None })
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn last(&self) -> Option<u64> {
+        self.log.last()
+    }
+
+    /// The checkpoint with this number, or if that has been deleted, the one before it.
+    pub fn at_or_before(&self, number: u64) -> Option<u64> {
+        self.log.at_or_before(number)
+    }
+
+    pub async fn access(&mut self) -> Result<Access, Failure> {
+        self.make_folder().await?;
+        Access::open(&self.root, &self.state, &self.folder).await
+    }
+
+    /// Does nothing if it is there.
+    pub async fn make_folder(&mut self) -> Result<(), Failure> {
+        let (folder, root) = (self.folder.clone(), self.root.clone());
+        if !folder.join("checkout").exists() {
+            let create = move || {
+                let parent = folder.parent().unwrap_or(&folder);
+                // A state folder that has been deleted must not come back.
+                for path in [parent, &folder].into_iter().filter(|path| !path.exists()) {
+                    fs::create_dir(path).or_else(|it| path.exists().then_some(()).ok_or(it))?;
+                }
+                let name = root.as_os_str().as_bytes();
+                holdfast_os::file::replace_durably(&folder.join("checkout"), name)?;
+                fs::File::open(parent)?.sync_all().and_then(|()| Log::open(&folder))
+            };
+            (self.log, self.index_stamp) = (blocking(create).await.map_err(cannot_store)?, None);
+        }
+        Ok(())
+    }
+
+    /// Gives the number of the checkout's present state, which is the last one's if nothing has changed.
+    pub async fn take(&mut self, access: &Access, doubt: Option<Doubt>) -> Result<u64, Failure> {
+        let (number, known_index) = (self.next_number(), self.index_stamp.take());
+        let Scan { mut listing, mut delta, is_first, stored, wasted, index_stamp } =
+            scan(access, self.folder.clone(), self.log.clone(), known_index).await?;
+        let mut is_whole = true;
+        if let Some(doubt) = doubt.filter(|_| !is_first && !delta.is_empty()) {
+            let before = delta.clone();
+            doubt.postpone(access, &mut delta).await?;
+            is_whole = before == delta;
+        }
+        if is_first {
+            let staged = staged_changes(access, &listing).await?;
+            access.objects.copy(&access.repository_objects(), staged, MAX_READ_BYTES).await?;
+            delta = Delta::none(listing.head.clone());
+        }
+        if is_first || !delta.is_empty() {
+            self.append(access, number, delta, is_first, &stored).await?;
+            listing.number = number;
+        }
+        let number = listing.number;
+        // Writing the listing costs about as much as reading 64 bytes for each entry.
+        let is_wasteful = wasted > (256 << 10) + 64 * listing.entries.len() as u64;
+        let is_due = is_first || is_whole && (is_wasteful || listing.behind >= MAX_BEHIND);
+        let folder = self.folder.clone();
+        // A large listing also takes long to free.
+        let writing = tokio::task::spawn_blocking(move || is_due.then(|| listing.write(&folder)));
+        if is_due {
+            writing.await.map_err(cannot_store)?.transpose().map_err(cannot_store)?;
+        }
+        self.index_stamp = index_stamp.filter(|_| is_whole);
+        Ok(number)
+    }
+
+    /// A checkpoint's number is the time at which it was begun, in microseconds, unless the clock has
+    /// been set back. So none is used again after all have been deleted.
+    pub(crate) fn next_number(&self) -> u64 {
+        (now_ns().unsigned_abs() / 1000).max(self.last().unwrap_or(0) + 1)
+    }
+
+    /// Adds a checkpoint, once both sides of its changes have been copied. `stored` have been already.
+    pub(crate) async fn append(
+        &mut self,
+        access: &Access,
+        number: u64,
+        delta: Delta,
+        is_first: bool,
+        stored: &HashSet<Id>,
+    ) -> Result<(), Failure> {
+        let heads = [delta.head[0].commit, delta.head[1].commit];
+        let commits = commits::at_risk(access, heads, is_first).await;
+        let needed = delta.blobs().filter(|id| !stored.contains(id)).chain(commits.iter().copied());
+        access.objects.copy(&access.repository_objects(), needed.collect(), MAX_READ_BYTES).await?;
+        crash::point("checkpoint-stored");
+        let (mut log, frame) = (self.log.clone(), Frame { delta, is_first, commits });
+        self.index_stamp = None;
+        let appended = blocking(move || log.append(number, &frame).and(Ok(log))).await;
+        self.log = appended.map_err(cannot_store)?;
+        crash::point("checkpoint-logged");
+        Ok(())
+    }
+
+    /// What changed from one checkpoint to another that is not earlier.
+    pub(crate) async fn between(&self, from: u64, to: u64) -> Result<Delta, Failure> {
+        let gone = || Failure::new(FailureKind::NotFound, "its checkpoints are no longer kept");
+        if !self.log.has(from) || !self.log.has(to) {
+            return Err(gone());
+        }
+        let log = self.log.clone();
+        blocking(move || {
+            let mut frames = log.read(from - 1, to).map_err(cannot_store)?.into_iter();
+            let [_, head] = frames.next().ok_or_else(gone)?.1.delta.head;
+            frames.try_fold(Delta::none(head), |mut delta, (_, frame)| {
+                delta.extend(frame.delta);
+                if frame.is_first { Err(gone()) } else { Ok(delta) }
+            })
+        })
+        .await
+    }
+
+    /// Every path as it was at a checkpoint.
+    pub(crate) async fn listing_at(&self, number: u64) -> Result<Listing, Failure> {
+        let since = self.between(number, self.last().unwrap_or(number)).await?;
+        let (folder, log) = (self.folder.clone(), self.log.clone());
+        let read = move || {
+            let mut listing = Listing::read(&folder, &log)?.ok_or(io::ErrorKind::NotFound)?;
+            listing.apply(since.reversed());
+            io::Result::Ok(listing)
+        };
+        blocking(read).await.map_err(cannot_store)
+    }
+
+    /// Deletes every checkpoint but these and the last, and every content that only those had.
+    /// `blobs` are further contents to keep.
+    pub async fn keep_only(
+        &mut self,
+        numbers: BTreeSet<u64>,
+        blobs: Vec<String>,
+    ) -> Result<(), Failure> {
+        let (folder, mut log) = (self.folder.clone(), self.log.clone());
+        let (log, live) = blocking(move || {
+            let live = thin_out(&folder, &mut log, &numbers);
+            (log, live)
+        })
+        .await;
+        self.log = log;
+        let mut live = live.map_err(cannot_store)?;
+        crash::point("checkpoints-thinned");
+        live.extend(blobs.iter().filter_map(Id::parse).map(|id| (id, 0)));
+        let objects = Objects::in_folder(&self.folder);
+        if objects.exists() { objects.keep_only(live).await } else { Ok(()) }
+    }
+
+    /// Deletes every checkpoint, so that the next is a first one again. `blobs` are kept.
+    pub async fn clear(&mut self, blobs: Vec<String>) -> Result<(), Failure> {
+        for name in ["listing", "log"] {
+            match fs::remove_file(self.folder.join(name)) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                removed => removed.map_err(cannot_store)?,
+            }
+        }
+        self.log = Log::open(&self.folder).map_err(cannot_store)?;
+        self.keep_only(BTreeSet::new(), blobs).await
+    }
+
+    /// Deletes the whole folder, with the ledger.
+    pub async fn delete(&mut self) -> Result<(), Failure> {
+        let folder = self.folder.clone();
+        let delete = move || {
+            // After a kill, `folders` finishes with a folder of this name.
+            let gone = folder.with_extension("gone");
+            let _ = fs::remove_dir_all(&gone);
+            if folder.exists() {
+                fs::rename(&folder, &gone)?;
+                fs::remove_dir_all(&gone).or_else(|it| (!gone.exists()).then_some(()).ok_or(it))?;
+            }
+            Log::open(&folder)
+        };
+        (self.log, self.index_stamp) = (blocking(delete).await.map_err(cannot_store)?, None);
+        Ok(())
+    }
+}
+
+/// The staged contents that `HEAD` does not have.
+async fn staged_changes(access: &Access, listing: &Listing) -> Result<BTreeSet<Id>, Failure> {
+    let mut committed = HashSet::new();
+    if let Some(commit) = listing.head.commit {
+        let printed =
+            access.private.git.bytes(&["ls-tree", "-r", "-z", &commit.to_string()], &[]).await?;
+        let id = |(fields, _): (&[u8], _)| Id::parse(fields.rsplit(|byte| *byte == b' ').next()?);
+        committed.extend(items(&printed).filter_map(split_entry).filter_map(id));
+    }
+    let staged = listing.entries.iter().flat_map(|entry| &entry.staged).flat_map(Staged::blobs);
+    Ok(staged.filter(|id| !committed.contains(id)).collect())
+}
+
+/// Rewrites the log with only these checkpoints and the last. Gives the objects that are still
+/// needed, each with a hash of its path.
+fn thin_out(folder: &Path, log: &mut Log, numbers: &BTreeSet<u64>) -> io::Result<HashMap<Id, u64>> {
+    let (mut live, hasher) = (HashMap::new(), RandomState::new());
+    if let Some(listing) = Listing::read(folder, log)? {
+        listing.write(folder)?;
+        for entry in &listing.entries {
+            let ids = entry.staged.iter().flat_map(Staged::blobs);
+            let ids = ids.chain(entry.file.and_then(|file| file.id()));
+            live.extend(ids.map(|id| (id, hasher.hash_one(&entry.name))));
+        }
+    }
+    let (mut kept, mut passed) = (Vec::new(), None::<Frame>);
+    for (number, mut frame) in log.read(0, u64::MAX)? {
+        if let Some(mut earlier) = passed.take().filter(|_| !frame.is_first) {
+            // Commits that have left the branch go with the last checkpoint that had them.
+            if frame.delta.head[0].commit == frame.delta.head[1].commit {
+                frame.commits.append(&mut earlier.commits);
+            }
+            earlier.delta.extend(frame.delta);
+            frame = Frame { delta: earlier.delta, is_first: earlier.is_first, ..frame };
+        }
+        if frame.is_first {
+            frame.delta = Delta::none(frame.delta.head[1].clone());
+        }
+        if !numbers.contains(&number) && Some(number) != log.last() {
+            passed = Some(frame);
+            continue;
+        }
+        live.extend(frame.delta.blobs().chain(frame.commits.iter().copied()).map(|id| (id, 0)));
+        for (name, sides) in &frame.delta.files {
+            let ids = sides.iter().flatten().filter_map(|file| file.id());
+            live.extend(ids.map(|id| (id, hasher.hash_one(name))));
+        }
+        kept.push((number, frame));
+    }
+    log.replace(&kept).and(Ok(live))
+}
