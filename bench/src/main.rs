@@ -1,6 +1,7 @@
 //! Measures Holdfast beside tmux and dtach.
 
 mod checkouts;
+mod checkpoints;
 mod held;
 mod history;
 mod keeper;
@@ -16,7 +17,7 @@ mod work;
 
 use std::process::ExitCode;
 
-const PARTS: [(&str, fn()); 17] = [
+const PARTS: [(&str, fn()); 19] = [
     ("echo", held::echo),
     ("output", held::output),
     ("reattach", held::reattach),
@@ -32,6 +33,8 @@ const PARTS: [(&str, fn()); 17] = [
     ("start", work::start),
     ("untracked", checkouts::untracked),
     ("worktrees", checkouts::worktrees),
+    ("checkpoint", checkpoints::time),
+    ("checkpoint-disk", checkpoints::disk),
     ("page", page::measure),
     ("points", work::points),
 ];

@@ -1,0 +1,221 @@
+//! What `undo` takes back, what it leaves, and what it refuses.
+
+use holdfast_testkit::{CheckoutState, Sandbox, Terminal, Tmux, Worker, histories, json, wait_for};
+
+use crate::support::text;
+use crate::toy::{self, commit_first, wait_row, warning};
+
+fn repository() -> Sandbox {
+    let sandbox = Sandbox::new();
+    commit_first(&sandbox);
+    sandbox
+}
+
+fn sh(sandbox: &Sandbox, script: &str) -> String {
+    sandbox.shell(sandbox.project(), script)
+}
+
+fn state(sandbox: &Sandbox) -> CheckoutState {
+    CheckoutState::of(sandbox, &sandbox.project())
+}
+
+#[track_caller]
+fn undo(sandbox: &Sandbox, options: &[&str]) -> String {
+    sandbox.holdfast().run(&[&["undo", "api"], options].concat()).exits(0).stdout
+}
+
+#[track_caller]
+fn assert_refused(sandbox: &Sandbox, words: &str) {
+    let before = state(sandbox);
+    sandbox.holdfast().run(&["undo", "api"]).exits(5).complains(words);
+    assert_eq!(state(sandbox), before);
+}
+
+#[test]
+fn random_histories_are_undone_and_redone_through_kills() {
+    let mut tally = histories::Tally::new();
+    (0..8).for_each(|seed| tally.extend(histories::play(seed)));
+    for event in ["exact undos", "exact redos", "undos past the user's changes", "kills at undo-"] {
+        assert!(tally.keys().any(|seen| seen.starts_with(event)), "the sample has no {event}");
+    }
+}
+
+#[test]
+fn the_users_later_edits_stay_and_an_overlap_is_refused() {
+    let sandbox = repository();
+    let worker = Worker::start(&sandbox, "api");
+    worker.turn("sed -i 2s/.*/agent/ app.txt; echo made >made.txt");
+    sh(&sandbox, "sed -i 18s/.*/user/ app.txt; echo mine >mine.txt");
+    worker.turn("sed -i 10s/.*/again/ app.txt");
+    let listed = sandbox.holdfast().json(&["turns", "api"])["turns"].take();
+    let sizes = [0, 1].map(|at| ["files", "insertions", "deletions"].map(|it| &listed[at][it]));
+    assert_eq!(json!(sizes), json!([[2, 2, 1], [1, 1, 1]]), "the user's edits belong to no turn");
+    let patch = sandbox.holdfast().run(&["diff", "api", "--turn", "last"]).stdout;
+    assert!(patch.contains("\n+again\n") && !patch.contains("+user"), "{patch}");
+
+    sh(&sandbox, "sed -i 2s/.*/both/ app.txt");
+    let before = state(&sandbox);
+    sandbox
+        .holdfast()
+        .run(&["undo", "api", "--turn", "1"])
+        .exits(5)
+        .complains("overlap in app.txt");
+    assert!(undo(&sandbox, &["--dry-run"]).starts_with("This takes back turn 2 of api: app.txt"));
+    assert_eq!(state(&sandbox), before);
+
+    sh(&sandbox, "sed -i 2s/.*/agent/ app.txt");
+    assert!(undo(&sandbox, &["--turn", "1"]).starts_with("took back turns 1 to 2 of api"));
+    assert_eq!(sh(&sandbox, "ls; git diff -U0 | grep '^+[a-z]'"), "app.txt\nmine.txt\n+user");
+    sandbox.holdfast().run(&["undo", "api"]).exits(4).complains("undone already");
+    sandbox.holdfast().run(&["undo", "api", "--turn", "7"]).exits(4).complains("only 1 to 2");
+}
+
+#[test]
+fn a_working_agent_a_shared_checkout_a_merge_and_a_link_are_refused() {
+    let sandbox = repository();
+    sh(&sandbox, "mkdir src ../outside; echo old >src/a; git add .; git commit -qm More");
+    let (api, other) = (Worker::start(&sandbox, "api"), Worker::start(&sandbox, "other"));
+    api.turn("rm src/a");
+    api.begin("Think");
+    assert_refused(&sandbox, "api is working");
+    api.end();
+    undo(&sandbox, &[]);
+    other.begin("Think");
+    assert_refused(&sandbox, "other, in the same checkout, is working");
+    other.end();
+
+    sh(&sandbox, "git rev-parse HEAD >.git/MERGE_HEAD");
+    assert_refused(&sandbox, "a merge is under way");
+    sh(&sandbox, "rm .git/MERGE_HEAD; rmdir src; ln -s ../outside src");
+    assert_refused(&sandbox, "src is now a symbolic link");
+    assert_eq!(sh(&sandbox, "ls -A ../outside; rm src"), "");
+    undo(&sandbox, &[]);
+    assert_eq!(sh(&sandbox, "cat src/a"), "old");
+
+    api.begin("Write");
+    other.turn("echo theirs >theirs.txt");
+    sh(&sandbox, "echo ours >ours.txt");
+    assert_eq!(api.end()["shared"], true);
+    assert_refused(&sandbox, "another agent worked in the same checkout during turn 3");
+}
+
+#[test]
+fn a_turns_commits_are_taken_off_unless_another_ref_has_them() {
+    let sandbox = repository();
+    let worker = Worker::start(&sandbox, "api");
+    sh(&sandbox, "git checkout -qb work; echo own >own.txt; git add .; git commit -qm Own");
+    let before = state(&sandbox);
+    worker.turn("git checkout -q main; git branch -D work; git reflog expire --expire=now --all; git gc -q --prune=now");
+    assert!(undo(&sandbox, &[]).contains("HEAD goes back to work"));
+    assert_eq!(state(&sandbox), before);
+
+    worker.turn("echo more >>own.txt; git commit -qam More");
+    assert!(undo(&sandbox, &[]).contains("work goes back to "));
+    assert_eq!(state(&sandbox), before);
+
+    worker.turn("echo pushed >>own.txt; git commit -qam Pushed; git update-ref refs/remotes/origin/work HEAD");
+    let said = undo(&sandbox, &[]);
+    assert!(said.contains("commits stay") && said.contains("origin/work has them"), "{said}");
+    assert_eq!(
+        sh(&sandbox, "git log -1 --format=%s; git status -s; cat own.txt"),
+        "Pushed\nM  own.txt\nown"
+    );
+}
+
+#[test]
+fn ignored_and_large_files_are_never_touched_whatever_the_turn_does_to_the_rules() {
+    let sandbox = repository();
+    sh(
+        &sandbox,
+        "echo KEY >.env; mkdir build; echo built >build/out; truncate -s 9M big; echo note >notes",
+    );
+    let worker = Worker::start(&sandbox, "api");
+    worker.turn(
+        "echo notes >.gitignore; sed -i s/KEY/NEW/ .env; echo more >>notes; truncate -s 10M big",
+    );
+    let said = undo(&sandbox, &[]);
+    assert!(said.contains("not taken back: big, notes;"), "{said}");
+    assert_eq!(
+        sh(&sandbox, "cat .gitignore .env build/out notes; stat -c %s big").replace('\n', " "),
+        ".env build/ NEW built note more 10485760"
+    );
+
+    worker.turn("mv .env copy.txt; rm app.txt");
+    assert!(undo(&sandbox, &[]).contains("not taken back: .env;"));
+    assert_eq!(sh(&sandbox, "cat copy.txt; wc -l <app.txt"), "NEW\n20");
+
+    worker.turn("rm app.txt; git rm -q --cached app.txt");
+    sh(&sandbox, "echo app.txt >>.git/info/exclude; echo private >app.txt");
+    assert!(undo(&sandbox, &[]).contains("not taken back: app.txt;"));
+    assert_eq!(sh(&sandbox, "cat app.txt"), "private");
+}
+
+#[test]
+fn a_row_warns_of_work_that_was_thrown_away_and_not_of_work_that_was_carried_on() {
+    let sandbox = repository();
+    let worker = Worker::start(&sandbox, "api");
+    sh(&sandbox, "seq 50 70 >draft.txt; echo more >>app.txt");
+    for script in [
+        "echo 71 >>draft.txt",
+        "mv draft.txt moved.txt",
+        "git add .; git commit -qm Kept",
+        "rm moved.txt",
+    ] {
+        assert_eq!(worker.turn(script)["discarded"], json!(null), "{script}");
+    }
+    sh(&sandbox, "echo staged >>app.txt; git add app.txt; git show HEAD:app.txt >app.txt");
+    assert_eq!(worker.turn("git reset -q")["discarded"], json!(["app.txt"]));
+    worker.turn("true");
+    wait_row(&sandbox, "api", "the warning", |row| {
+        warning(row, "work_discarded").ends_with("`holdfast undo api --turn 5` gives it back")
+    });
+    sandbox.holdfast().run(&["review", "api", "--done"]).exits(0);
+    wait_row(&sandbox, "api", "no warning", |row| row["warnings"] == json!([]));
+}
+
+#[test]
+fn a_turn_that_ended_while_the_service_was_away_takes_none_of_the_users_edits_with_it() {
+    let sandbox = repository();
+    let (holdfast, worker) = (sandbox.holdfast(), Worker::start(&sandbox, "api"));
+    sh(&sandbox, "echo draft >draft.txt");
+    worker.begin("Write");
+    holdfast.run(&["service", "stop"]).exits(0);
+    sh(&sandbox, "echo agent >agent.txt");
+    worker.agent.finish("Done.");
+    // A file's time lags the clock by a few milliseconds.
+    let transcript = worker.agent.transcript_file.display();
+    sh(
+        &sandbox,
+        &format!(
+            "until echo user >user.txt; [ $(date -r user.txt +%s%3N) -gt $(($(date -r {transcript} +%s%3N) + 20)) ]; do :; done"
+        ),
+    );
+    holdfast.wait_status(worker.agent.process, "idle");
+    assert!(undo(&sandbox, &[]).contains("may be late"));
+    assert_eq!(sh(&sandbox, "ls"), "app.txt\ndraft.txt\nuser.txt");
+}
+
+#[test]
+fn an_undo_holds_the_queue_and_an_agent_that_has_exited_can_still_be_undone() {
+    let sandbox = toy::sandbox();
+    let holdfast = sandbox.holdfast();
+    let pane = Tmux::new(&sandbox).session("api");
+    let toy = pane.launch("toy");
+    holdfast.wait_status(toy, "idle");
+    holdfast.run(&["send", "api", "echo made >made.txt"]).exits(0);
+    let turns = || holdfast.json(&["turns", "api"])["turns"].take();
+    let ended = wait_for("the turn's end", turns, |turns| turns[0]["running"] == false);
+    assert_eq!(json!([ended[0]["request"], ended[0]["files"]]), json!(["echo made >made.txt", 1]));
+
+    Tmux::new(&sandbox).run(&["send-keys", "-t", pane.id(), "half"]);
+    pane.wait_text("toy> half");
+    holdfast.run(&["send", "api", "echo next", "--queue"]).exits(0);
+    assert!(undo(&sandbox, &[]).contains("tell it yourself"));
+    let prompt = holdfast.json(&["queue", "ls"])["queue"][0].take();
+    assert!(prompt["state"] == "held" && text(&prompt["reason"]).contains("undo"), "{prompt}");
+
+    toy.kill();
+    holdfast.wait_board("the agent to go", |board| board.row(toy).is_none());
+    undo(&sandbox, &["--redo"]);
+    assert_eq!(sh(&sandbox, "cat made.txt"), "made");
+}
