@@ -3,7 +3,6 @@
 use holdfast_protocol::operations::{
     AddComment, DeleteComment, MarkRead, MarkReviewed, SendReview, ShowDiff, Undo,
 };
-use holdfast_protocol::session::Session;
 use holdfast_protocol::work::{Diff, DiffScope};
 use holdfast_protocol::{Failure, FailureKind, text};
 
@@ -25,18 +24,9 @@ pub fn scope(turn: Option<&str>, is_unreviewed: bool) -> Result<DiffScope, Failu
     }
 }
 
-pub fn diff(service: &Service, session: &str, scope: DiffScope) -> anyhow::Result<(Session, Diff)> {
-    let (row, diff) = service.run(session, ShowDiff { scope })?;
-    // A service that knows no scopes would have answered with the whole diff.
-    if diff.scope.is_none() && scope != DiffScope::All {
-        return Err(Failure::unknown_request().into());
-    }
-    Ok((row, diff))
-}
-
-/// The same for a person, who has then read the session.
+/// A diff for a person, who has then read the session.
 pub fn read_diff(service: &Service, session: &str, scope: DiffScope) -> anyhow::Result<Diff> {
-    let (row, diff) = diff(service, session, scope)?;
+    let (row, diff) = service.run(session, ShowDiff { scope })?;
     if row.unread && !row.stale {
         // The diff is worth having even if its session has just ended.
         let _ = service.run(row.id.as_str(), MarkRead);

@@ -43,7 +43,7 @@ pub fn diff() -> Tool {
             TurnName::Word(word) => word,
         });
         let scope = changes::scope(turn.as_deref(), args.unreviewed)?;
-        let mut diff = changes::diff(call.service, &args.session, scope)?.1;
+        let mut diff = call.service.run(&args.session, operations::ShowDiff { scope })?.1;
         diff.files.iter_mut().filter(|_| args.stat).for_each(|file| file.patch.clear());
         Ok(json!(diff))
     })

@@ -4,6 +4,7 @@ mod conversation;
 mod detail;
 mod diff;
 mod facts;
+mod fields;
 mod footer;
 mod header;
 mod help;

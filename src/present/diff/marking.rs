@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use similar::{Algorithm, DiffOp};
+use similar::DiffOp;
+use similar::algorithms::{Capture, Replace, myers};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::line::{DiffLine, Kind, Part};
@@ -64,7 +65,10 @@ fn compare(old: &str, new: &str) -> Option<[Vec<Range<usize>>; 2]> {
         offset(range.start)..offset(range.end)
     };
     let (mut changed, mut shared) = ([Vec::new(), Vec::new()], 0);
-    for step in similar::capture_diff_slices(Algorithm::Myers, &old_words, &new_words) {
+    let mut steps = Replace::new(Capture::new());
+    let Ok(()) =
+        myers::diff(&mut steps, &old_words, 0..old_words.len(), &new_words, 0..new_words.len());
+    for step in steps.into_inner().into_ops() {
         let sides = [bytes(&old_words, step.old_range()), bytes(&new_words, step.new_range())];
         match step {
             DiffOp::Equal { .. } => shared += old[sides[0].clone()].trim().len(),

@@ -1,9 +1,7 @@
-//! Taking a checkout's checkpoints, finding what lies between two, and deleting them.
+//! Taking a checkout's checkpoints, and finding what changed between two.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::hash::{BuildHasher, RandomState};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::MetadataExt;
+use std::collections::{BTreeSet, HashSet};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -18,53 +16,23 @@ use crate::commits;
 use crate::disk::now_ns;
 use crate::doubt::Doubt;
 use crate::failures::cannot_store;
+use crate::folders::folder_of;
 use crate::listing::Listing;
 use crate::log::{Frame, Log};
-use crate::objects::Objects;
 use crate::scanning::{Scan, scan};
 use crate::state::{Delta, Id, Staged};
 
 /// The listing is written again once it is this many checkpoints behind.
 const MAX_BEHIND: usize = 100;
 
-fn parent_folder(state: &Path) -> PathBuf {
-    state.join("checkpoints")
-}
-
-fn folder_of(root: &Path, state: &Path) -> PathBuf {
-    parent_folder(state).join(&Id::of_blob(root.as_os_str().as_bytes(), true).to_string()[..20])
-}
-
-/// Whether [`Checkpoints::keep_only`] would save much for this checkout.
-pub fn is_scattered(root: &Path, state: &Path) -> bool {
-    Objects::in_folder(&folder_of(root, state)).is_scattered()
-}
-
-/// The top of each checkout that has a folder of checkpoints. It finishes any deletion that was cut off.
-pub fn folders(state: &Path) -> Vec<PathBuf> {
-    let root = |folder: fs::DirEntry| {
-        if folder.path().extension().is_some_and(|ending| ending == "gone") {
-            return fs::remove_dir_all(folder.path()).ok().and(None);
-        }
-        Some(std::ffi::OsString::from_vec(fs::read(folder.path().join("checkout")).ok()?).into())
-    };
-    parent_folder(state).read_dir().into_iter().flatten().flatten().filter_map(root).collect()
-}
-
-/// The disk that the checkpoints of all checkouts take.
-pub fn size_of(state: &Path) -> u64 {
-    let files = walkdir::WalkDir::new(parent_folder(state)).into_iter().flatten();
-    files.filter_map(|file| file.metadata().ok()).map(|it| it.len().max(it.blocks() * 512)).sum()
-}
-
 /// The checkpoints of one checkout. Each has a number, and a later one has a higher number.
 pub struct Checkpoints {
     root: PathBuf,
     state: PathBuf,
-    folder: PathBuf,
-    log: Log,
+    pub(crate) folder: PathBuf,
+    pub(crate) log: Log,
     /// The stamp that git's index had at the last checkpoint.
-    index_stamp: Option<u64>,
+    pub(crate) index_stamp: Option<u64>,
 }
 
 impl Checkpoints {
@@ -204,56 +172,6 @@ impl Checkpoints {
         };
         blocking(read).await.map_err(cannot_store)
     }
-
-    /// Deletes every checkpoint but these and the last, and every content that only those had.
-    /// `blobs` are further contents to keep.
-    pub async fn keep_only(
-        &mut self,
-        numbers: BTreeSet<u64>,
-        blobs: Vec<String>,
-    ) -> Result<(), Failure> {
-        let (folder, mut log) = (self.folder.clone(), self.log.clone());
-        let (log, live) = blocking(move || {
-            let live = thin_out(&folder, &mut log, &numbers);
-            (log, live)
-        })
-        .await;
-        self.log = log;
-        let mut live = live.map_err(cannot_store)?;
-        crash::point("checkpoints-thinned");
-        live.extend(blobs.iter().filter_map(Id::parse).map(|id| (id, 0)));
-        let objects = Objects::in_folder(&self.folder);
-        if objects.exists() { objects.keep_only(live).await } else { Ok(()) }
-    }
-
-    /// Deletes every checkpoint, so that the next is a first one again. `blobs` are kept.
-    pub async fn clear(&mut self, blobs: Vec<String>) -> Result<(), Failure> {
-        for name in ["listing", "log"] {
-            match fs::remove_file(self.folder.join(name)) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                removed => removed.map_err(cannot_store)?,
-            }
-        }
-        self.log = Log::open(&self.folder).map_err(cannot_store)?;
-        self.keep_only(BTreeSet::new(), blobs).await
-    }
-
-    /// Deletes the whole folder, with the ledger.
-    pub async fn delete(&mut self) -> Result<(), Failure> {
-        let folder = self.folder.clone();
-        let delete = move || {
-            // After a kill, `folders` finishes with a folder of this name.
-            let gone = folder.with_extension("gone");
-            let _ = fs::remove_dir_all(&gone);
-            if folder.exists() {
-                fs::rename(&folder, &gone)?;
-                fs::remove_dir_all(&gone).or_else(|it| (!gone.exists()).then_some(()).ok_or(it))?;
-            }
-            Log::open(&folder)
-        };
-        (self.log, self.index_stamp) = (blocking(delete).await.map_err(cannot_store)?, None);
-        Ok(())
-    }
 }
 
 /// The staged contents that `HEAD` does not have.
@@ -267,43 +185,4 @@ async fn staged_changes(access: &Access, listing: &Listing) -> Result<BTreeSet<I
     }
     let staged = listing.entries.iter().flat_map(|entry| &entry.staged).flat_map(Staged::blobs);
     Ok(staged.filter(|id| !committed.contains(id)).collect())
-}
-
-/// Rewrites the log with only these checkpoints and the last. Gives the objects that are still
-/// needed, each with a hash of its path.
-fn thin_out(folder: &Path, log: &mut Log, numbers: &BTreeSet<u64>) -> io::Result<HashMap<Id, u64>> {
-    let (mut live, hasher) = (HashMap::new(), RandomState::new());
-    if let Some(listing) = Listing::read(folder, log)? {
-        listing.write(folder)?;
-        for entry in &listing.entries {
-            let ids = entry.staged.iter().flat_map(Staged::blobs);
-            let ids = ids.chain(entry.file.and_then(|file| file.id()));
-            live.extend(ids.map(|id| (id, hasher.hash_one(&entry.name))));
-        }
-    }
-    let (mut kept, mut passed) = (Vec::new(), None::<Frame>);
-    for (number, mut frame) in log.read(0, u64::MAX)? {
-        if let Some(mut earlier) = passed.take().filter(|_| !frame.is_first) {
-            // Commits that have left the branch go with the last checkpoint that had them.
-            if frame.delta.head[0].commit == frame.delta.head[1].commit {
-                frame.commits.append(&mut earlier.commits);
-            }
-            earlier.delta.extend(frame.delta);
-            frame = Frame { delta: earlier.delta, is_first: earlier.is_first, ..frame };
-        }
-        if frame.is_first {
-            frame.delta = Delta::none(frame.delta.head[1].clone());
-        }
-        if !numbers.contains(&number) && Some(number) != log.last() {
-            passed = Some(frame);
-            continue;
-        }
-        live.extend(frame.delta.blobs().chain(frame.commits.iter().copied()).map(|id| (id, 0)));
-        for (name, sides) in &frame.delta.files {
-            let ids = sides.iter().flatten().filter_map(|file| file.id());
-            live.extend(ids.map(|id| (id, hasher.hash_one(name))));
-        }
-        kept.push((number, frame));
-    }
-    log.replace(&kept).and(Ok(live))
 }

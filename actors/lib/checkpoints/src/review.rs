@@ -1,16 +1,17 @@
 //! Comments on lines: keeping them, following their lines, and wording them as a prompt.
 
+mod following;
+
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::time::{Duration, Instant};
 
 use holdfast_protocol::operations::AddComment;
 use holdfast_protocol::review::{Comment, CommentState, MAX_COMMENT_BYTES, MAX_COMMENTS};
 use holdfast_protocol::{Failure, FailureKind, text};
 use holdfast_runtime::task::blocking;
 use serde::{Deserialize, Serialize};
-use similar::{Algorithm, DiffOp};
 
+use self::following::follow;
 use crate::access::Access;
 use crate::checkpoints::Checkpoints;
 use crate::disk::Disk;
@@ -18,8 +19,6 @@ use crate::state::Id;
 
 /// How much of a line is quoted.
 const QUOTED_CHARS: usize = 200;
-/// After this long, the comparison of two versions of a file settles for a rougher result.
-const COMPARING_TIME: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -116,7 +115,14 @@ impl Checkpoints {
         let inside = whole.strip_prefix(&access.layout().root).map(|it| it.components().collect());
         let path = inside.map_or(path, |it: std::path::PathBuf| it.to_string_lossy().into_owned());
         let path = path.strip_prefix("./").unwrap_or(&path).to_owned();
-        let is_secret = !access.private.secrets_among(&[path.as_bytes()]).await?.is_empty();
+        let ignored =
+            access.private.git.output(&["check-ignore", "--quiet", "--", &path], &[]).await?;
+        let is_secret = ignored.code == Some(0)
+            || access
+                .private
+                .secrets_among(&[path.as_bytes()])
+                .await
+                .is_ok_and(|it| !it.is_empty());
         let mut content =
             self.contents(access, vec![path.clone()], checkpoint).await?.remove(&path);
         let is_on_removed_line = quote.as_ref().is_some_and(|quote| quote.starts_with('-'));
@@ -214,31 +220,6 @@ impl Checkpoints {
     }
 }
 
-/// Where a line of `old` is in `new`, and whether it has changed or gone. Lines count from 1.
-fn follow(old: &str, new: &str, line: u32) -> (u32, bool) {
-    let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
-    let at = (line as usize).saturating_sub(1);
-    let deadline = Some(Instant::now() + COMPARING_TIME);
-    let steps = similar::capture_diff_slices_deadline(Algorithm::Patience, &old, &new, deadline);
-    let Some(step) = steps.iter().find(|step| step.old_range().contains(&at)) else {
-        return (line, true);
-    };
-    let (offset, now) = (at - step.old_range().start, step.new_range());
-    if matches!(step, DiffOp::Equal { .. }) {
-        return ((now.start + offset + 1) as u32, false);
-    }
-    // A line that stands once in each version has only moved.
-    let only_place = |lines: &[&str]| {
-        let mut places = (0..lines.len()).filter(|place| lines[*place] == old[at]);
-        places.next().filter(|_| places.next().is_none())
-    };
-    if let Some((_, moved)) = only_place(&old).zip(only_place(&new)) {
-        return (moved as u32 + 1, false);
-    }
-    let nearest = now.start + offset.min(now.len().saturating_sub(1));
-    ((nearest + 1).min(new.len()).max(1) as u32, true)
-}
-
 pub fn prompt<'a>(comments: impl IntoIterator<Item = &'a Comment>) -> String {
     let paragraph = |Comment { path, line, quote, text, state, removed, .. }: &Comment| {
         let side = match (removed, state) {
@@ -251,21 +232,4 @@ pub fn prompt<'a>(comments: impl IntoIterator<Item = &'a Comment>) -> String {
     };
     let paragraphs: String = comments.into_iter().map(paragraph).collect();
     format!("I have reviewed your changes. Please address these comments.{paragraphs}")
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_comment_follows_its_line_and_stays_near_one_that_has_gone() {
-        let follow = |old: &str, new: &str, line| {
-            super::follow(&old.replace(' ', "\n"), &new.replace(' ', "\n"), line)
-        };
-        assert_eq!(follow("a b c", "x y a b c", 2), (4, false), "lines were added above");
-        assert_eq!(follow("a b c d", "b c d a", 1), (4, false), "it was moved");
-        assert_eq!(follow("a b c", "a\r b\r c\r ", 2), (2, false), "line endings were converted");
-        assert_eq!(follow("a b c", "x a B c", 2), (3, true), "it was edited");
-        assert_eq!(follow("a } b } c", "a } b c", 4), (4, true), "another line has its text");
-        assert_eq!(follow("a b c", "a", 3), (1, true));
-        assert_eq!(follow("a b c", "", 3), (1, true));
-    }
 }

@@ -47,53 +47,35 @@ pub fn find_turn(series: Option<&Series>, number: Option<u32>) -> Result<&TurnRe
 
 pub async fn diff(keepers: &Keepers, id: &SessionId, scope: DiffScope) -> Result<Diff, Failure> {
     let (actors, (who, root)) = (&keepers.shared.actors, keepers.locate(id).await?);
-    let mut diff = match scope {
-        DiffScope::Turn(number) => {
-            of_turn(&mut *keepers.lock(&root).await?, &who, Some(number)).await?
-        }
-        DiffScope::LastTurn => of_turn(&mut *keepers.lock(&root).await?, &who, None).await?,
-        DiffScope::All | DiffScope::Unreviewed => {
-            let since_review = async {
-                let mut keeper = keepers.lock(&root).await?;
-                unreviewed(&mut keeper, &who, scope == DiffScope::Unreviewed).await
-            };
-            match since_review.await {
-                Err(failure) if scope == DiffScope::Unreviewed => return Err(failure),
-                // The whole diff needs no checkpoint.
-                found => found.unwrap_or_default(),
-            }
-        }
+    let keeper = || keepers.lock(&root);
+    let partial = match scope {
+        DiffScope::Turn(number) => Some(of_turn(&mut *keeper().await?, &who, Some(number)).await?),
+        DiffScope::LastTurn => Some(of_turn(&mut *keeper().await?, &who, None).await?),
+        DiffScope::Unreviewed => unreviewed(&mut *keeper().await?, &who).await?,
+        DiffScope::All => None,
     };
-    if diff.scope.is_none() {
-        let snapshot = call(&actors.checkouts, |to| ToCheckouts::Read(root, Some(to))).await?;
-        let (scope, checkpoint) = (Some(DiffScope::All), diff.checkpoint);
-        return Ok(Diff { scope, checkpoint, ..snapshot.diff().await? });
+    if let Some(diff) = partial {
+        let Git { files, insertions, deletions, .. } = diff.git;
+        let whole = actors.row(id).await.and_then(|row| row.git).unwrap_or_default();
+        return Ok(Diff { git: Git { files, insertions, deletions, ..whole }, ..diff });
     }
-    let (Git { files, insertions, deletions, .. }, row) = (diff.git, actors.row(id).await);
-    diff.git =
-        Git { files, insertions, deletions, ..row.and_then(|row| row.git).unwrap_or_default() };
-    Ok(diff)
+    // A shell that merely is in a checkout gets no checkpoints.
+    let checkpoint = if who.kind.is_empty() { None } else { actors.checkpoint(root.clone()).await };
+    let snapshot = call(&actors.checkouts, |to| ToCheckouts::Read(root, Some(to))).await?;
+    Ok(Diff { scope: Some(DiffScope::All), checkpoint, ..snapshot.diff().await? })
 }
 
-/// What has changed since the last review, if that `is_wanted` and there has been one. Otherwise
-/// this gives only the checkpoint, with no scope.
-async fn unreviewed(keeper: &mut Keeper, who: &Who, is_wanted: bool) -> Result<Diff, Failure> {
-    let series = keeper.series(who);
-    // A shell that merely is in a checkout gets no checkpoints.
-    if !keeper.shared.settings().enabled || who.kind.is_empty() && series.is_none() {
-        return Ok(Diff::default());
-    }
-    let mark = series.and_then(|series| series.review.mark).filter(|_| is_wanted);
-    let mark = mark.and_then(|mark| keeper.checkpoints.at_or_before(mark));
-    let Some(mark) = mark else {
-        return Ok(Diff { checkpoint: keeper.take(None).await.ok(), ..Diff::default() });
-    };
+/// Gives `None` if there has been no review, or its checkpoint is no longer kept.
+async fn unreviewed(keeper: &mut Keeper, who: &Who) -> Result<Option<Diff>, Failure> {
+    let series = keeper.series(who).filter(|_| keeper.shared.settings().enabled);
+    let mark = series.and_then(|series| keeper.checkpoints.at_or_before(series.review.mark?));
+    let Some(mark) = mark else { return Ok(None) };
     let (now, access) = (keeper.take(None).await?, keeper.checkpoints.access().await?);
     match keeper.checkpoints.diff(&access, [mark, now], true).await {
-        Err(failure) if failure.kind == FailureKind::NotFound => {
-            Ok(Diff { checkpoint: Some(now), ..Diff::default() })
+        Err(failure) if failure.kind == FailureKind::NotFound => Ok(None),
+        diff => {
+            Ok(Some(Diff { scope: Some(DiffScope::Unreviewed), checkpoint: Some(now), ..diff? }))
         }
-        diff => Ok(Diff { scope: Some(DiffScope::Unreviewed), checkpoint: Some(now), ..diff? }),
     }
 }
 

@@ -67,7 +67,7 @@ fn dropped_warning(count: u32, cap: u64) -> Warning {
 
 async fn roots(keepers: &Keepers) -> Vec<PathBuf> {
     let state = keepers.shared.context.home.state().to_owned();
-    blocking(move || holdfast_checkpoints::folders(&state)).await
+    blocking(move || holdfast_checkpoints::checkouts(&state)).await
 }
 
 /// A keeper that cannot be opened, as after a newer release, is left alone.
