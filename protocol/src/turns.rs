@@ -51,8 +51,10 @@ pub struct Turns {
 pub struct Undone {
     /// The numbers of the turns that are taken back, or brought back.
     pub turns: Vec<u32>,
-    /// The files that are written or deleted, or whose staged version changes.
+    /// The files that are written or deleted.
     pub files: Vec<String>,
+    /// The other files whose staged version changes.
+    pub staged: Vec<String>,
     /// The files that the turns changed, and that checkpoints do not cover.
     pub skipped: Vec<String>,
     /// Sentences about commits, late checkpoints, and what the agent has been told.

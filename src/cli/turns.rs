@@ -2,8 +2,10 @@
 
 use holdfast_protocol::operations::{ListTurns, Undo};
 use holdfast_protocol::turns::Turn;
+use holdfast_protocol::work::DiffScope;
 use jiff::Timestamp;
 
+use crate::client::changes;
 use crate::client::service::Service;
 use crate::output::{self, BOLD, DIM, Output, PLAIN};
 use crate::present::{turns, words};
@@ -49,9 +51,9 @@ impl Args {
 pub struct UndoArgs {
     /// An id, a name, or a tmux pane id
     session: String,
-    /// Take back every turn from this one on
+    /// Take back every turn from this one on: a number from `holdfast turns`, or `last`
     #[arg(long, value_name = "N")]
-    turn: Option<u32>,
+    turn: Option<String>,
     /// Take back the last undo
     #[arg(long, conflicts_with = "turn")]
     redo: bool,
@@ -63,6 +65,10 @@ pub struct UndoArgs {
 impl UndoArgs {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
         let UndoArgs { session, turn, redo, dry_run } = self;
+        let turn = match changes::scope(turn.as_deref(), false)? {
+            DiffScope::Turn(number) => Some(number),
+            _ => None,
+        };
         let undo = Undo { turn, redo, dry_run, expected: None };
         super::steer(service, output, &session, undo)
     }

@@ -36,7 +36,8 @@ fn lines(file: &FileDiff) -> Vec<DiffLine> {
         };
         old += u32::from(matches!(kind, Kind::Same | Kind::Removed));
         new += u32::from(matches!(kind, Kind::Same | Kind::Added));
-        let text = text::plain(line).replace('\t', "    ");
+        // A reviewer must see an escape sequence that a change adds.
+        let text = text::plain(&line.replace('\x1b', "␛")).replace('\t', "    ");
         lines.push(DiffLine { kind, number, text, parts: Vec::new() });
     }
     lines
@@ -111,6 +112,6 @@ mod tests {
             .skip(1)
             .map(|line| format!("{} {}", line.number, line.text))
             .collect();
-        assert_eq!(numbered, ["9  same", "8 --- x", "10 +new"]);
+        assert_eq!(numbered, ["9  same", "8 --- x", "10 +␛[2Jnew"]);
     }
 }

@@ -60,6 +60,9 @@ pub fn undone(name: &str, asked: &Undo, undone: &Undone) -> String {
         false => listed(&undone.files),
     };
     let mut lines = vec![format!("{verb} {} of {name}: {files}", numbered(&undone.turns))];
+    if !undone.staged.is_empty() {
+        lines.push(format!("only in the index: {}", listed(&undone.staged)));
+    }
     if !undone.skipped.is_empty() {
         let why = "checkpoints do not cover what is ignored, encrypted or over 8 MiB";
         lines.push(format!("not taken back: {}; {why}", listed(&undone.skipped)));
@@ -70,13 +73,15 @@ pub fn undone(name: &str, asked: &Undo, undone: &Undone) -> String {
 
 /// `src/a.rs:12`.
 pub fn place(comment: &Comment) -> String {
-    format!("{}:{}", text::line(&comment.path, 500), comment.line)
+    let side = if comment.removed { " (a removed line)" } else { "" };
+    format!("{}:{}{side}", text::line(&comment.path, 500), comment.line)
 }
 
 /// A comment's state, for people.
 pub fn state(comment: &Comment) -> &'static str {
     match (comment.state, comment.sent) {
         (CommentState::Draft, _) => "draft",
+        (CommentState::Sent, _) if comment.removed => "sent, line still removed",
         (CommentState::Sent, _) => "sent, line unchanged",
         (CommentState::Changed, true) => "sent, line changed",
         (CommentState::Changed, false) => "draft, line changed",

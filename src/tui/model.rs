@@ -198,6 +198,8 @@ pub struct Model {
     pub panel: bool,
     /// How far the detail or the help is scrolled.
     pub page_top: usize,
+    /// Whether the help was opened from a diff, and so leads back to it.
+    pub is_help_for_diff: bool,
     pub notice: Option<Notice>,
     pub acting: Acting,
     pub previews: Previews,
@@ -328,6 +330,8 @@ pub struct Acting {
     pub sheet: Option<Sheet>,
     /// Replies that were left, or are not known to have arrived.
     drafts: HashMap<SessionId, Editor>,
+    /// Comments that were left half written, by their session, file and line.
+    comments: HashMap<(SessionId, String, u32), Editor>,
     /// The name of each session with an action under way. It gets no second one meanwhile.
     under_way: HashMap<SessionId, String>,
     /// The ask that the screen offers, and since when it has been that one.
@@ -351,10 +355,15 @@ impl Acting {
     }
 
     fn close(&mut self) {
-        if let Some(Sheet { session, form: Form::Reply(editor), .. }) = self.sheet.take()
-            && !editor.text().is_empty()
-        {
-            self.drafts.insert(session, editor);
+        let Some(Sheet { session, form, .. }) = self.sheet.take() else { return };
+        match form {
+            Form::Reply(editor) if !editor.text().is_empty() => {
+                drop(self.drafts.insert(session, editor))
+            }
+            Form::Comment(editor, comment) if editor.text() != comment.text => {
+                self.comments.insert((session, comment.path, comment.line), editor);
+            }
+            _ => {}
         }
     }
 }

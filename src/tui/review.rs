@@ -98,13 +98,17 @@ impl Review {
         let mut entries = vec![Entry::Summary];
         entries.extend(diff.cut.then_some(Entry::Cut));
         entries.extend((0..files.len()).map(Entry::Listed));
-        // Those that still need the agent's attention come first.
-        let mut strays = at(None);
-        strays.sort_by_key(|it| review.comments[*it].state == review::CommentState::Changed);
-        if !strays.is_empty() {
-            entries.extend([Entry::Gap, Entry::Elsewhere]);
-            entries.extend(strays.into_iter().map(Entry::Stray));
-        }
+        // Those that the agent has dealt with come last, so that they do not hide what is new.
+        let is_dealt_with = |at: &usize| {
+            let comment = &review.comments[*at];
+            comment.sent && comment.state == review::CommentState::Changed
+        };
+        let (dealt_with, open): (Vec<_>, Vec<_>) = at(None).into_iter().partition(is_dealt_with);
+        let section = |strays: Vec<usize>| {
+            let heading = (!strays.is_empty()).then_some([Entry::Gap, Entry::Elsewhere]);
+            heading.into_iter().flatten().chain(strays.into_iter().map(Entry::Stray))
+        };
+        entries.extend(section(open));
         for (file, ShownFile { lines, .. }) in files.iter().enumerate() {
             entries.extend([Entry::Gap, Entry::Heading(file)]);
             let has_comments = places.iter().flatten().any(|(own, _)| *own == file);
@@ -115,6 +119,7 @@ impl Review {
                 }
             }
         }
+        entries.extend(section(dealt_with));
         self.entries = entries;
     }
 

@@ -118,7 +118,12 @@ fn three_rounds_on_the_terminal_board_each_show_only_what_is_new() {
     };
 
     let (board, _) = open("lib.py  +64 −0");
-    comment("value_5 ", "Make this two");
+    keys("/value_5 \r\rMake this");
+    pane.wait_text("> Make this");
+    pane.press(Key::Escape);
+    pane.wait_text("n next");
+    keys("\r two\r");
+    pane.wait_text("❯ Make this two (draft)");
     comment("value_40 ", "Drop this");
     restart(board);
     let (board, _) = open("❯ Make this two (draft)");
@@ -142,7 +147,9 @@ fn three_rounds_on_the_terminal_board_each_show_only_what_is_new() {
     let (_, screen) = open("new since the last review · 2 files +1 −1");
     assert!(!screen.contains("+value_5 = 2"), "{screen}");
     assert_eq!(comments(&sandbox, "api"), "lib.py:5 changed, lib.py:40 changed, lib.py:40 changed");
-    keys("w");
+    keys("?");
+    pane.wait_text("Keys in a diff");
+    keys("?w");
     pane.wait_text("turn 3 · 2 files");
     keys("<");
     pane.wait_text("turn 2 · 1 file");

@@ -110,7 +110,10 @@ fn a_turns_commits_are_taken_off_unless_another_ref_has_them() {
     assert_eq!(state(&sandbox), before);
 
     worker.turn("echo more >>own.txt; git commit -qam More");
-    assert!(undo(&sandbox, &[]).contains("work goes back to "));
+    worker.turn(
+        "git reset -q --hard HEAD~; git reflog expire --expire=now --all; git gc -q --prune=now",
+    );
+    assert!(undo(&sandbox, &["--turn", "2"]).contains("work goes back to "));
     assert_eq!(state(&sandbox), before);
 
     worker.turn("echo pushed >>own.txt; git commit -qam Pushed; git update-ref refs/remotes/origin/work HEAD");
@@ -123,15 +126,48 @@ fn a_turns_commits_are_taken_off_unless_another_ref_has_them() {
 }
 
 #[test]
+fn a_rebase_a_pull_and_a_commit_before_a_switch_are_undone_whole() {
+    let sandbox = repository();
+    let worker = Worker::start(&sandbox, "api");
+    sh(
+        &sandbox,
+        "git branch behind; git checkout -qb work; echo own >own.txt; git add .; git commit -qm Own
+        git checkout -q main; echo up >upstream.txt; git add .; git commit -qm Upstream",
+    );
+    let everything = || (state(&sandbox), sh(&sandbox, "git for-each-ref"));
+    for (set_up, turn) in [
+        ("git checkout -q behind", "git merge -q --ff-only main"),
+        ("git checkout -q work", "git rebase -q main"),
+        ("echo draft >>own.txt", "git commit -qam Draft; git checkout -q main"),
+    ] {
+        sh(&sandbox, set_up);
+        let before = everything();
+        assert_eq!(worker.turn(turn)["discarded"], json!(null), "{turn}");
+        let after = everything();
+        undo(&sandbox, &[]);
+        assert_eq!(everything(), before, "{turn}");
+        if turn.contains("Draft") {
+            sh(&sandbox, "git reflog expire --expire=now --all; git gc -q --prune=now");
+            undo(&sandbox, &["--redo"]);
+            assert_eq!(everything(), after);
+        }
+    }
+    assert_refused(
+        &sandbox,
+        "HEAD went from work to main, and cannot go back, since work has moved",
+    );
+}
+
+#[test]
 fn ignored_and_large_files_are_never_touched_whatever_the_turn_does_to_the_rules() {
     let sandbox = repository();
     sh(
         &sandbox,
-        "echo KEY >.env; mkdir build; echo built >build/out; truncate -s 9M big; echo note >notes",
+        "echo KEY >.env; mkdir build; echo built >build/out; truncate -s 9M big; echo note >notes; ln -s notes link",
     );
     let worker = Worker::start(&sandbox, "api");
     worker.turn(
-        "echo notes >.gitignore; sed -i s/KEY/NEW/ .env; echo more >>notes; truncate -s 10M big",
+        "echo notes >.gitignore; sed -i s/KEY/NEW/ .env; echo more >>notes; echo link >>.gitignore; truncate -s 10M big",
     );
     let said = undo(&sandbox, &[]);
     assert!(said.contains("not taken back: big, notes;"), "{said}");
@@ -163,11 +199,14 @@ fn a_row_warns_of_work_that_was_thrown_away_and_not_of_work_that_was_carried_on(
     ] {
         assert_eq!(worker.turn(script)["discarded"], json!(null), "{script}");
     }
+    sh(&sandbox, "echo aside >aside.txt; echo aside >>app.txt");
+    assert_eq!(worker.turn("git stash -u -q")["discarded"], json!(null));
     sh(&sandbox, "echo staged >>app.txt; git add app.txt; git show HEAD:app.txt >app.txt");
     assert_eq!(worker.turn("git reset -q")["discarded"], json!(["app.txt"]));
     worker.turn("true");
     wait_row(&sandbox, "api", "the warning", |row| {
-        warning(row, "work_discarded").ends_with("`holdfast undo api --turn 5` gives it back")
+        warning(row, "work_discarded")
+            .ends_with("`holdfast undo api --turn 6` gives it back, and undoes the later turns too")
     });
     sandbox.holdfast().run(&["review", "api", "--done"]).exits(0);
     wait_row(&sandbox, "api", "no warning", |row| row["warnings"] == json!([]));

@@ -90,6 +90,10 @@ fn send<'a>(steered: &'a Steered) -> impl FnOnce(&str) + 'a {
     |prompt| drop(steered.run("send", &[prompt, "--wait"]))
 }
 
+fn deliver<'a>(steered: &'a Steered) -> impl FnOnce(&str) + 'a {
+    |prompt| assert_eq!(steered.run("send", &[prompt, "--json"]).json()["outcome"], "delivered")
+}
+
 fn type_in<'a>(steered: &'a Steered) -> impl FnOnce(&str) + 'a {
     |prompt| {
         steered.type_draft(prompt);
@@ -122,7 +126,7 @@ fn undo_after_a_reboot(player: Player) {
     });
     undo(&steered, &before);
     sandbox.shell(sandbox.project(), "git fsck --no-dangling");
-    assert_told(&steered, send(&steered));
+    assert_told(&steered, deliver(&steered));
 }
 
 #[test]
@@ -158,6 +162,17 @@ fn undo_with_prompts_typed_by_hand(player: Player, can_be_held: bool) {
 fn claude_code_and_pi_are_held_for_a_checkpoint_and_told_of_an_undo_in_their_own_terminals() {
     undo_with_prompts_typed_by_hand(Player::Claude, true);
     undo_with_prompts_typed_by_hand(Player::Other(Agent::Pi), true);
+}
+
+#[test]
+fn a_claude_code_that_slept_through_an_undo_is_told_as_it_wakes() {
+    let sandbox = Sandbox::new();
+    commit_first(&sandbox);
+    let steered = start(&sandbox, Player::Claude);
+    let before = wipe(&steered, send(&steered));
+    steered.run("sleep", &[]);
+    undo(&steered, &before);
+    assert_told(&steered, deliver(&steered));
 }
 
 #[test]

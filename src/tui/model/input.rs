@@ -87,6 +87,12 @@ impl Model {
             }
             (Command::Detail, _) if self.past.is_some() => self.step(page),
             _ if self.past.is_some() => {}
+            (_, Mode::Help)
+                if self.is_help_for_diff
+                    && self.selected().is_some_and(|row| row.id == self.review.session) =>
+            {
+                self.return_to_diff()
+            }
             (Command::Search, _) => self.open(Mode::Search),
             (Command::History, _) => {
                 self.history = !self.history;
@@ -103,7 +109,10 @@ impl Model {
             | (Command::Back | Command::Detail, Mode::Detail)
             | (Command::Back | Command::Diff, Mode::Diff)
             | (Command::Back | Command::Read, Mode::Reading) => self.open(Mode::List),
-            (Command::Help, _) => self.open(Mode::Help),
+            (Command::Help, mode) => {
+                self.is_help_for_diff = mode == Mode::Diff;
+                self.open(Mode::Help);
+            }
             (Command::Read, _) => return self.open_reader(),
             (Command::Start, _) => self.open_start(),
             (Command::Diff, _) => return self.open_diff(DiffScope::Unreviewed),

@@ -24,6 +24,13 @@ impl Model {
         self.ask_for_diff(scope)
     }
 
+    /// Goes back to the diff from the help. An answer that came meanwhile was dropped.
+    pub(super) fn return_to_diff(&mut self) {
+        self.mode = Mode::Diff;
+        self.review.is_due |=
+            std::mem::take(&mut self.review.is_asking) && self.review.entries.is_empty();
+    }
+
     fn ask_for_diff(&mut self, scope: DiffScope) -> Option<Effect> {
         self.review.since = self.session(&self.review.session)?.since;
         (self.review.scope, self.review.is_asking, self.review.is_due) = (scope, true, false);
@@ -146,7 +153,12 @@ impl Model {
             Plain(KeyCode::Enter | Char('c')) => match review.draft() {
                 Some(comment) => {
                     let name = text::line(&format!("{}:{}", comment.path, comment.line), 200);
-                    let editor = Editor::of(comment.text.clone());
+                    let left = self.acting.comments.remove(&(
+                        id.clone(),
+                        comment.path.clone(),
+                        comment.line,
+                    ));
+                    let editor = left.unwrap_or_else(|| Editor::of(comment.text.clone()));
                     self.show_sheet(id, name, Form::Comment(editor, comment));
                 }
                 None => review.step_file(true),

@@ -70,6 +70,7 @@ fn place(model: &Model) -> String {
         _ if model.mode == Mode::Help || model.past.is_some() || model.acting.sheet.is_some() => {
             String::new()
         }
+        _ if model.mode == Mode::Diff => String::new(),
         _ if !model.query.is_empty() => format!("{shown} of {all}"),
         Some(position) => format!("{}/{all}", position + 1),
         None => String::new(),

@@ -30,7 +30,7 @@ pub fn draw(model: &Model, buffer: &mut Buffer, area: Rect, drawn: &mut Drawn) {
     }
     lines.extend(model_use(&model.board.health, width));
     if width >= 2 * COLUMN_WIDTH + COLUMN_GAP {
-        let (keys, marks) = (keys(COLUMN_WIDTH), marks(COLUMN_WIDTH));
+        let (keys, marks) = (keys(COLUMN_WIDTH, model.is_help_for_diff), marks(COLUMN_WIDTH));
         for place in 0..keys.len().max(marks.len()) {
             let at = |lines: &[Line<'static>]| lines.get(place).cloned().unwrap_or_default();
             let mut line = paint::column(at(&keys), COLUMN_WIDTH + COLUMN_GAP);
@@ -38,7 +38,9 @@ pub fn draw(model: &Model, buffer: &mut Buffer, area: Rect, drawn: &mut Drawn) {
             lines.push(line);
         }
     } else {
-        lines.extend([keys(width), vec![Line::default()], marks(width)].concat());
+        lines.extend(
+            [keys(width, model.is_help_for_diff), vec![Line::default()], marks(width)].concat(),
+        );
     }
     paint::page(buffer, area, &lines, model.page_top, drawn);
 }
@@ -67,14 +69,18 @@ fn model_use(health: &Health, width: usize) -> Vec<Line<'static>> {
     lines
 }
 
-fn keys(width: usize) -> Vec<Line<'static>> {
+fn keys(width: usize, is_for_diff: bool) -> Vec<Line<'static>> {
+    let section = |title, keys: Vec<(&str, &str)>| -> Vec<_> {
+        let entries =
+            keys.into_iter().flat_map(|(label, meaning)| entry(label, STRONG, meaning, width));
+        [heading(title, width)].into_iter().chain(entries).collect()
+    };
     let keys = BINDINGS.iter().map(|binding| (binding.label, binding.meaning));
     let keys = keys.chain([("Click", "select; twice goes to the pane")]);
-    let entries = keys.flat_map(|(label, meaning)| entry(label, STRONG, meaning, width));
-    let in_diff =
-        DIFF_KEYS.iter().flat_map(|(label, meaning)| entry(label, STRONG, meaning, width));
-    let between = [Line::default(), heading("Keys in a diff", width)];
-    [heading("Keys", width)].into_iter().chain(entries).chain(between).chain(in_diff).collect()
+    let mut sections =
+        [section("Keys", keys.collect()), section("Keys in a diff", DIFF_KEYS.into())];
+    sections.rotate_left(is_for_diff.into());
+    sections.join(&Line::default())
 }
 
 fn marks(width: usize) -> Vec<Line<'static>> {

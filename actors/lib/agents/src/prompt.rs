@@ -100,8 +100,13 @@ pub fn is_command(text: &str) -> bool {
 }
 
 /// Whether `request`, from a transcript or a row, is the whole prompt `text` and nothing more. Of a
-/// long request that has lost its end or its middle, all that is left must agree.
+/// long request that has lost its end or its middle, all that is left must agree. A notice
+/// may be missing from either, since a row shows only the user's own words.
 pub fn is_recorded_as(text: &str, request: &str) -> bool {
+    agrees(text, request) || agrees(without_notice(text), without_notice(request))
+}
+
+fn agrees(text: &str, request: &str) -> bool {
     let whole = letters(text);
     // A cut can fall inside a character or a run of emoji, so the letter beside the cut does not count.
     let has_ends = |start: &str, end: &str| {
@@ -110,8 +115,6 @@ pub fn is_recorded_as(text: &str, request: &str) -> bool {
     };
     let mut gaps = request.match_indices(" […] ");
     whole == letters(request)
-        || request.contains(NOTICE_START)
-            && letters(without_notice(text)) == letters(without_notice(request))
         || request.contains("[Image")
             && letters(without_pictures(text)) == letters(without_pictures(request))
         || request.split_once(ATTACHMENTS).is_some_and(|(typed, _)| whole == letters(typed))
@@ -146,6 +149,13 @@ mod tests {
         }
         let start = "word ".repeat(60);
         assert!(!is_recorded_as(&format!("{start}yes"), &format!("{start}no")));
+    }
+
+    #[test]
+    fn a_receipt_may_lack_the_notice() {
+        let text = format!("Carry on\n\n{NOTICE_START} turn 1 was undone.]");
+        assert!(is_recorded_as(&text, "Carry on") && is_recorded_as("Carry on", &text));
+        assert!(!is_recorded_as(&text, "Carry"));
     }
 
     #[test]

@@ -131,7 +131,10 @@ impl Checkpoints {
         stored: &HashSet<Id>,
     ) -> Result<(), Failure> {
         let heads = [delta.head[0].commit, delta.head[1].commit];
-        let commits = commits::at_risk(access, heads, is_first).await;
+        let mut commits = commits::at_risk(access, heads, is_first).await;
+        if let Some((_, tips)) = delta.moved {
+            commits.extend(commits::at_risk(access, tips, false).await);
+        }
         let needed = delta.blobs().filter(|id| !stored.contains(id)).chain(commits.iter().copied());
         access.objects.copy(&access.repository_objects(), needed.collect(), MAX_READ_BYTES).await?;
         crash::point("checkpoint-stored");

@@ -15,6 +15,8 @@ use crate::state::{File, Id, SUBMODULE_MODE, Staged, is_shown, shown};
 const MAX_INSPECTED_FILES: usize = 50;
 /// An edit may well replace a few uncommitted lines. From this many, it has thrown them away.
 const MIN_DISCARDED_LINES: usize = 5;
+/// The commits that have the latest stash's files, its index and its untracked files.
+const STASH: [&str; 3] = ["refs/stash", "refs/stash^2", "refs/stash^3"];
 
 impl Checkpoints {
     /// Whether a diff between the two would show anything.
@@ -54,8 +56,8 @@ impl Checkpoints {
         changes::between(&access.private, sides, unread, has_patches).await
     }
 
-    /// The files that had uncommitted work at `from`, which by `to` is neither in the checkout nor
-    /// committed. `diff` is that between the two, and tells of renames.
+    /// The files that had uncommitted work at `from`, which by `to` is not in the checkout,
+    /// committed or stashed. `diff` is that between the two, and tells of renames.
     pub async fn discarded(
         &self,
         access: &Access,
@@ -90,17 +92,22 @@ impl Checkpoints {
         }
         candidates.retain(|(_, old, new)| Some(*old) != *new);
         let paths: Vec<_> = candidates.iter().map(|(name, ..)| *name).collect();
-        let (was_committed, is_committed) = tokio::try_join!(
-            access.committed(delta.head[0].commit, &paths),
-            access.committed(delta.head[1].commit, &paths),
-        )?;
-        let mut suspects = Vec::new();
-        for (((name, old, new), base), head) in
-            candidates.iter().zip(was_committed).zip(is_committed)
-        {
-            if ![base, head].contains(&Some(*old)) {
-                suspects.push((*name, [base, Some(*old), *new]));
-            }
+        let bases = access.committed(delta.head[0].commit, &paths).await?;
+        let mut suspects: Vec<_> = (candidates.iter().zip(bases))
+            .filter(|((_, old, _), base)| Some(*old) != *base)
+            .map(|((name, old, new), base)| (*name, [base, Some(*old), *new]))
+            .collect();
+        // The work may have been committed, also on a branch that was then left, or stashed.
+        let places = delta.head[0].branch.as_deref().into_iter().chain(STASH);
+        let mut commits = vec![delta.head[1].commit];
+        if !suspects.is_empty() {
+            let found = access.private.resolve(&Vec::from_iter(places)).await?;
+            commits.extend(found.into_iter().map(|id| id.and_then(Id::parse)));
+        }
+        for commit in commits {
+            let paths: Vec<_> = suspects.iter().map(|(name, _)| *name).collect();
+            let mut kept = access.committed(commit, &paths).await?.into_iter();
+            suspects.retain(|(_, [_, old, _])| kept.next().flatten() != *old);
         }
         let inspected = suspects.iter().take(MAX_INSPECTED_FILES);
         let ids: Vec<_> = inspected.flat_map(|(_, versions)| *versions).flatten().collect();
@@ -129,7 +136,10 @@ fn has_lost_work(base: &[u8], old: &[u8], new: &[u8]) -> bool {
         let telling = lines.iter().filter(|line| {
             line.iter().any(|byte| !byte.is_ascii_punctuation() && !byte.is_ascii_whitespace())
         });
-        telling.map(|line| line.trim_ascii_start().to_vec()).collect()
+        // A formatter changes only the white space.
+        telling
+            .map(|line| line.iter().copied().filter(|it| !it.is_ascii_whitespace()).collect())
+            .collect()
     }
     let is_emptied = new.is_empty();
     let [base, old, new] = [base, old, new].map(lines);
@@ -151,6 +161,7 @@ mod tests {
         assert!(lost("a", "a b", "a") && lost("", "b", "") && lost("a b", "a", "a b"));
         assert!(lost("a", "a 1 2 3 4 5 }", "a other }"));
         assert!(!lost("a", "a b", "a c") && !lost("a", "a 1 2 3 4 5", "a 1 other"));
+        assert!(!lost("", "a=1 b=2 c=3 d=4 e=5", "a\t=1 b\t=2 c\t=3 d\t=4 e\t=5"));
         assert!(!lost("a b ", "a\r b\r ", ""), "a clean file whose line endings git converts");
     }
 }

@@ -189,7 +189,7 @@ impl Series {
     /// Records that an undo or a redo has been carried out.
     pub fn complete(&mut self, Pending { record, is_redo, notice, .. }: Pending) {
         let turns = self.turns.iter_mut().filter(|it| record.turns.contains(&it.turn.number));
-        turns.for_each(|it| (it.turn.undone, it.is_acknowledged) = (!is_redo, true));
+        turns.for_each(|it| (it.turn.undone, it.is_acknowledged) = (!is_redo, !is_redo));
         if is_redo {
             self.undos.pop();
         } else {

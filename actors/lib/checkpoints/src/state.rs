@@ -179,12 +179,18 @@ pub struct Head {
 /// The old and the new version of each path that differs.
 pub type Changes<T> = BTreeMap<Name, [Option<T>; 2]>;
 
+/// A branch's ref, with its old and its new commit.
+pub type BranchMove = (String, [Option<Id>; 2]);
+
 /// How a checkout changed from one checkpoint to a later one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Delta {
     pub files: Changes<File>,
     pub staged: Changes<Staged>,
     pub head: [Head; 2],
+    /// An undo that switches branches may also move the one that it goes to, and its redo moves that back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved: Option<BranchMove>,
 }
 
 impl Delta {
@@ -207,13 +213,14 @@ impl Delta {
         }
         follow(&mut self.files, next.files);
         follow(&mut self.staged, next.staged);
-        [_, self.head[1]] = next.head;
+        ([_, self.head[1]], self.moved) = (next.head, next.moved);
     }
 
     pub fn reversed(mut self) -> Delta {
         self.files.values_mut().for_each(|sides| sides.reverse());
         self.staged.values_mut().for_each(|sides| sides.reverse());
         self.head.reverse();
+        self.moved.iter_mut().for_each(|(_, sides)| sides.reverse());
         self
     }
 

@@ -8,6 +8,7 @@ mod applying;
 mod branch;
 mod merging;
 mod obstacles;
+mod reflog;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -18,6 +19,7 @@ use jiff::Timestamp;
 use self::merging::Merger;
 use crate::access::Access;
 use crate::checkpoints::Checkpoints;
+use crate::disk::Disk;
 use crate::failures::refusal;
 use crate::listing::Listing;
 use crate::objects;
@@ -43,11 +45,15 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The files that are written or deleted, or whose staged version changes.
+    /// The files that are written or deleted.
     pub fn files(&self) -> Vec<String> {
-        let names = self.delta.files.keys().chain(self.delta.staged.keys());
-        let names: BTreeSet<_> = names.filter(|name| !name.ends_with(b"/")).collect();
-        names.into_iter().map(|name| shown(name)).collect()
+        self.delta.files.keys().filter(|name| !name.ends_with(b"/")).map(|it| shown(it)).collect()
+    }
+
+    /// The other files whose staged version changes.
+    pub fn staged(&self) -> Vec<String> {
+        let names = self.delta.staged.keys().filter(|name| !self.delta.files.contains_key(*name));
+        names.map(|name| shown(name)).collect()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -81,8 +87,11 @@ impl Checkpoints {
         let (mut files, mut staged) = (Targets(BTreeMap::new()), Targets(BTreeMap::new()));
         let (mut merger, mut head, mut notes) = (Merger::new(access), now.head.clone(), Vec::new());
         let (mut skipped, mut overlaps) = (BTreeSet::new(), BTreeSet::new());
+        let (mut disk, mut undone_move) =
+            (Disk::open(&access.layout().root).map_err(Failure::failed)?, None);
         for span in spans.iter().rev() {
             let delta = self.between(span.before, span.after).await?;
+            undone_move = delta.moved.clone().filter(|_| span.at.is_none());
             if let Some(operation) = &delta.head[0].operation {
                 let why = format!(
                     "it began in the middle of a {operation}, which cannot be brought back"
@@ -93,7 +102,13 @@ impl Checkpoints {
             for (name, sides @ [old, new]) in &delta.files {
                 let current = files.get(name, file_now(name));
                 if ![*old, *new, current].into_iter().all(File::is_covered) {
-                    skipped.extend(is_worth_naming(*sides, current).then(|| shown(name)));
+                    // A file that has merely come to be ignored is as it was.
+                    let is_sha256 = access.private.is_sha256();
+                    let mut is_intact =
+                        || disk.read(name, is_sha256).is_ok_and(|it| Some(it.0) == *old);
+                    if is_worth_naming(*sides, current) && !is_intact() {
+                        skipped.insert(shown(name));
+                    }
                     continue;
                 }
                 match merger.file(*new, current, *old).await? {
@@ -110,7 +125,10 @@ impl Checkpoints {
             }
         }
         let (files, staged) = (files.into_changes(file_now), staged.into_changes(staged_now));
-        let delta = Delta { files, staged, head: [now.head.clone(), head] };
+        let head = [now.head.clone(), head];
+        let moved = branch::other_branch(access, &head, undone_move).await?;
+        notes.extend(moved.iter().map(|(name, [_, commit])| branch::moves_to(name, *commit)));
+        let delta = Delta { files, staged, head, moved };
         overlaps.extend(obstacles::in_index(&now, &delta));
         overlaps.extend(obstacles::on_disk(access, &delta).await?);
         if !overlaps.is_empty() {

@@ -152,6 +152,13 @@ impl Keeper {
                     record.turn.request =
                         said.as_deref().map(request).or(record.turn.request.take());
                 }
+                (Step::DescribeLast(said), None) => {
+                    let place = self.who(id).and_then(|who| self.find(&who));
+                    let last = place.and_then(|place| self.ledger.series[place].turns.last_mut());
+                    if let Some(record) = last.filter(|record| record.began.is_none()) {
+                        record.turn.request.get_or_insert(request(&said));
+                    }
+                }
                 (Step::Confirm, Some((record, _))) => record.turn.late = false,
                 (Step::End, Some((_, place))) => {
                     let after = self.take(None).await;

@@ -30,7 +30,7 @@ fn warnings(series: &Series, who: &Who) -> Vec<Warning> {
                 "another agent worked there too, so `undo` refuses, but `holdfast diff {name} --turn {number}` has the lines"
             ),
             Some(last) if last.number == number => format!("`holdfast undo {name}` gives it back"),
-            _ => format!("`holdfast undo {name} --turn {number}` gives it back"),
+            _ => format!("`holdfast undo {name} --turn {number}` gives it back, and undoes the later turns too"),
         };
         let message = format!("turn {number} discarded uncommitted work in {files}; {remedy}");
         Warning::new("work_discarded", message)

@@ -47,7 +47,9 @@ fn choose(series: Option<&Series>, Undo { turn, redo, .. }: &Undo) -> Result<Cho
         None => Vec::from_iter(standing.next_back()),
     };
     if records.is_empty() {
-        return Err(nothing("those turns are undone already; `undo --redo` brings them back"));
+        return Err(nothing(
+            "those turns are undone already; `undo --redo` takes back the last undo",
+        ));
     }
     let mut choice = Choice { turns: Vec::new(), spans: Vec::new(), notes: Vec::new() };
     for record in records {
@@ -66,6 +68,13 @@ fn choose(series: Option<&Series>, Undo { turn, redo, .. }: &Undo) -> Result<Cho
         choice.notes.extend(turn.late.then_some(late));
         choice.turns.push(number);
         choice.spans.push(Span { before, after, at: Some(turn.at) });
+    }
+    if choice.spans.iter().all(|span| span.before == span.after) {
+        let mut earlier = series.iter().flat_map(|it| &it.turns).map(|record| &record.turn);
+        let last = earlier.rfind(|turn| turn.files > 0 && !turn.undone);
+        choice.notes.extend(
+            last.map(|turn| format!("turn {} is the last that changed files", turn.number)),
+        );
     }
     Ok(choice)
 }
@@ -88,6 +97,11 @@ async fn check_at_rest(keeper: &Keeper, who: &Who) -> Result<(), Failure> {
             .and_then(|it| it.prepared.as_ref())
             .is_some_and(|prepared| prepared.expires > Timestamp::now())
             && actors.row(&row.id).await.is_none_or(|row| row.prompt_pending);
+        if activity.is_busy && row.seen.state().is_some_and(|state| state.ask.is_some()) {
+            return Err(refusal(format!(
+                "{subject} waits at a dialog in its turn; answer or cancel that first"
+            )));
+        }
         if activity.is_busy || is_prompted || tracker.is_some_and(|it| it.is_running()) {
             return Err(refusal(format!("{subject} is working; wait for it, or interrupt it")));
         }
@@ -129,10 +143,15 @@ pub async fn undo(keepers: &Keepers, id: &SessionId, asked: Undo) -> Result<Undo
     }
     let (before, access) = (keeper.take(None).await?, keeper.checkpoints.access().await?);
     let plan = keeper.checkpoints.plan(&access, &spans).await?;
-    let (files, skipped) = (plan.files(), plan.skipped.clone());
-    let mut undone = Undone { turns: turns.clone(), files, skipped, notes: plan.notes.clone() };
+    let (files, staged, skipped) = (plan.files(), plan.staged(), plan.skipped.clone());
+    let mut undone =
+        Undone { turns: turns.clone(), files, staged, skipped, notes: plan.notes.clone() };
     let notice = (!plan.is_empty()).then(|| notice(asked.redo, &undone));
     undone.notes.extend(notes);
+    let jobs = keepers.shared.actors.row(id).await.map(|row| row.jobs).unwrap_or_default();
+    undone.notes.extend(jobs.first().map(|job| {
+        format!("a command of the agent's is still running, and may change files: {}", job.label)
+    }));
     if asked.dry_run {
         return Ok(undone);
     }

@@ -36,6 +36,8 @@ pub enum Step {
         began: Option<Timestamp>,
         request: Option<String>,
     },
+    /// The transcript has only now shown the request of the turn that has just ended.
+    DescribeLast(String),
     /// The agent has waited for the running turn's checkpoint, so that is not late.
     Confirm,
     End,
@@ -127,13 +129,21 @@ impl Tracker {
             });
         }
         if let Some(running) = &mut self.running {
-            let is_own = !running.has_request && (is_new_request || began.is_some());
+            let is_own = !running.has_request && is_new_request;
             // A transcript that has only just been found still ends with the request before.
             running.has_request |= is_new_request && began.or(running.began).is_some();
             if is_own || began.is_some() {
                 running.began = began.or(running.began);
                 let request = request.1.clone().filter(|_| is_own && !running.has_prompt);
                 steps.push(Step::Describe { began: running.began, request });
+            }
+        }
+        let unnamed = self.ended.as_mut().filter(|(_, it)| !it.has_request && !it.has_prompt);
+        if let Some((_, ended)) = unnamed.filter(|_| is_new_request && self.running.is_none()) {
+            // A request that belongs to a further turn is not in `turn_began` yet, or is after the floor.
+            if turn_began != before.turn_began && began.is_none() {
+                ended.has_request = true;
+                steps.extend(request.1.clone().map(Step::DescribeLast));
             }
         }
         self.floor = began.unwrap_or(self.floor);
@@ -220,6 +230,7 @@ mod tests {
                 Some(if prepared.is_some() { "held" } else { "seen" }.into())
             }
             Step::Describe { request, .. } => request,
+            Step::DescribeLast(request) => Some(request),
             other => Some(format!("{other:?}").to_lowercase()),
         };
         steps.into_iter().filter_map(word).collect::<Vec<_>>().join(" ")
@@ -230,7 +241,8 @@ mod tests {
         for (story, steps) in [
             ("busy idle busy idle", "seen end seen end"),
             ("prompt busy busy2+:a idle", "held a end"),
-            ("busy idle idle1:a", "seen end"),
+            ("busy idle idle1:a", "seen end a"),
+            ("busy1+:a idle busy3+ idle", "seen a end seen end"),
             ("idle idle2:a", "seen a end"),
             ("busy1+ busy2+:a idle", "seen a end"),
             ("busy1+:a busy2+:b idle", "seen a end seen b end"),

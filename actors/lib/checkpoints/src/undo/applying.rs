@@ -16,7 +16,9 @@ use crate::access::Access;
 use crate::disk::Disk;
 use crate::objects::{self, id_lines};
 use crate::scanning::paths;
-use crate::state::{Changes, Delta, File, Head, Id, Name, Staged, folders_above, shown};
+use crate::state::{
+    BranchMove, Changes, Delta, File, Head, Id, Name, Staged, folders_above, shown,
+};
 
 /// How many files' contents are in memory at once.
 const FILES_AT_ONCE: usize = 64;
@@ -26,32 +28,33 @@ const REFLOG_MESSAGE: &str = "holdfast: undo";
 
 /// Gives the files that were left, since they are on neither side of their change.
 pub async fn apply(access: &Access, delta: Delta) -> Result<Vec<String>, Failure> {
-    let Delta { files, staged, head } = delta;
+    let Delta { files, staged, head, moved } = delta;
     let is_git_changed = !staged.is_empty() || head[0] != head[1];
     let git = Git::new(&access.layout().root);
     let git = if is_git_changed { git.guarded().await? } else { git };
-    give_back_objects(access, &git, &staged, &head).await?;
+    let tips = [[head[0].commit, head[1].commit]].into_iter().chain(moved.as_ref().map(|it| it.1));
+    give_back_objects(access, &git, &staged, tips.collect()).await?;
     crash::point("undo-objects");
     let mut left = write_files(access, files).await?;
     crash::point("undo-files");
     left.extend(write_index(access, &git, staged).await?);
     crash::point("undo-index");
-    move_head(access, &git, head).await?;
+    move_refs(access, &git, head, moved).await?;
     crash::point("undo-head");
     Ok(left)
 }
 
-/// Puts into the repository what the index and `HEAD` are about to name, if git has deleted it.
+/// Puts into the repository what the index and the refs are about to name, if git has deleted it.
 async fn give_back_objects(
     access: &Access,
     git: &Git,
     staged: &Changes<Staged>,
-    [from, to]: &[Head; 2],
+    tips: Vec<[Option<Id>; 2]>,
 ) -> Result<(), Failure> {
     let mut ids: Vec<_> =
         staged.values().flat_map(|[_, new]| new).flat_map(Staged::blobs).collect();
-    if let Some(commit) = to.commit.filter(|_| from.commit != to.commit) {
-        ids.extend(branch::objects_of(access, commit, from.commit).await.unwrap_or_default());
+    for (from, to) in tips.into_iter().filter_map(|[from, to]| Some((from, to?))) {
+        ids.extend(branch::objects_of(access, to, from).await.unwrap_or_default());
     }
     let present = objects::sizes(&access.private.refs, &ids).await?;
     ids.retain(|id| !present.contains_key(id));
@@ -240,29 +243,51 @@ async fn write_index(
     Ok(left)
 }
 
-/// Does nothing if `HEAD` has left the old side.
-async fn move_head(access: &Access, git: &Git, [from, to]: [Head; 2]) -> Result<(), Failure> {
-    if from == to || access.head().await? != from {
+/// Moves a ref if it is still at its old commit. `None` stands for no ref.
+async fn move_ref(
+    access: &Access,
+    git: &Git,
+    name: &str,
+    sides: [Option<Id>; 2],
+) -> Result<(), Failure> {
+    if sides[0] == sides[1] && name != "HEAD" || access.commit_named(name).await? != sides[0] {
         return Ok(());
     }
-    let update = async |arguments: &[&str]| {
-        git.text(&[&["update-ref", "-m", REFLOG_MESSAGE], arguments].concat()).await.map(drop)
-    };
-    let [old, new] =
-        [from.commit, to.commit].map(|id| id.map(|id| id.to_string()).unwrap_or_default());
-    let Some(branch) = &to.branch else { return update(&["--no-deref", "HEAD", &new, &old]).await };
-    let is_same_branch = from.branch == to.branch;
-    let present = access.commit_named(branch).await?;
-    // Reversing several turns can both go back to a branch and take its commits off.
-    let expected = present.map(|id| id.to_string()).unwrap_or_default();
-    let expected = if is_same_branch { &old } else { &expected };
-    match to.commit {
-        _ if present == to.commit => {}
-        Some(_) => update(&[branch, &new, expected]).await?,
-        None => update(&["-d", branch, expected]).await?,
+    let [old, new] = sides.map(|id| id.map(|id| id.to_string()).unwrap_or_default());
+    let change = if new.is_empty() { ["-d", name, &old] } else { [name, &new, &old] };
+    git.text(&[&["update-ref", "-m", REFLOG_MESSAGE, "--no-deref"], &change[..]].concat())
+        .await
+        .map(drop)
+}
+
+/// Leaves `HEAD` alone if it is no longer on the old side.
+async fn move_refs(
+    access: &Access,
+    git: &Git,
+    [from, to]: [Head; 2],
+    moved: Option<BranchMove>,
+) -> Result<(), Failure> {
+    if from != to && access.head().await? == from {
+        let commits = [from.commit, to.commit];
+        match &to.branch {
+            None => move_ref(access, git, "HEAD", commits).await?,
+            Some(branch) if from.branch == to.branch => {
+                move_ref(access, git, branch, commits).await?
+            }
+            Some(branch) => {
+                // The branch may have to be moved first, or to be made again.
+                let old = moved.as_ref().filter(|it| it.0 == *branch).and_then(|it| it.1[0]);
+                move_ref(access, git, branch, [old, to.commit]).await?;
+                if access.commit_named(branch).await? == to.commit {
+                    git.text(&["symbolic-ref", "-m", REFLOG_MESSAGE, "HEAD", branch]).await?;
+                }
+            }
+        }
     }
-    if !is_same_branch {
-        git.text(&["symbolic-ref", "-m", REFLOG_MESSAGE, "HEAD", branch]).await?;
+    match moved {
+        Some((branch, tips)) if access.head().await?.branch.as_ref() != Some(&branch) => {
+            move_ref(access, git, &branch, tips).await
+        }
+        _ => Ok(()),
     }
-    Ok(())
 }

@@ -3,12 +3,14 @@
 use holdfast_protocol::{Failure, text};
 use jiff::Timestamp;
 
+use super::reflog::Trail;
 use crate::access::Access;
+use crate::failures::refusal;
 use crate::objects;
-use crate::state::{Head, Id};
+use crate::state::{BranchMove, Head, Id};
 
-/// A commit's time is in whole seconds, and a turn is seen to start a moment late.
-const CLOCK_SLACK_SECONDS: i64 = 5;
+/// With no reflog, a commit counts as a turn's by its time. A turn is seen to start a moment late.
+const CLOCK_SLACK_SECONDS: i64 = 2;
 const COMMITS_STAY: &str = "the commits stay, and the files go back as an uncommitted change";
 
 fn short(name: &str) -> String {
@@ -36,28 +38,45 @@ pub async fn reverse(
     if is_same(before, after) || is_same(before, head) {
         return Ok(None);
     }
+    let turn = Turn {
+        access,
+        before,
+        at,
+        trail: Trail::read(access.layout(), before.commit, after.commit),
+    };
     let obstacle = if !is_same(after, head) {
         Some("HEAD has moved since".to_owned())
     } else if !is_whole(access, before.commit, after.commit).await? {
         Some("git has deleted the earlier commit".to_owned())
     } else if before.branch == after.branch {
-        holder(access, before, after, at).await?.map(|name| format!("{name} has them too"))
+        turn.why_commits_stay(after.commit).await?
     } else {
-        why_not_switch(access, before).await?
+        turn.why_not_switch().await?
     };
     if let Some(why) = obstacle {
+        // All that two branches differ in would otherwise become a change on the wrong one.
+        if before.branch != after.branch && !is_ancestor(access, before.commit, after.commit).await
+        {
+            let (old, new) = (place(before), place(after));
+            return Err(refusal(format!(
+                "HEAD went from {old} to {new}, and cannot go back, since {why}"
+            )));
+        }
         return Ok(Some(format!("{COMMITS_STAY}, since {why}")));
     }
     *head = before.clone();
-    let commit = place(&Head { branch: None, ..before.clone() });
-    Ok(Some(match (&after.branch, before.commit) {
-        (Some(_), _) if before.branch != after.branch => {
+    Ok(Some(match &after.branch {
+        Some(branch) if before.branch == after.branch => moves_to(branch, before.commit),
+        Some(_) => {
             format!("HEAD goes back to {}, and the branch {} stays", place(before), place(after))
         }
-        (None, _) => format!("HEAD goes back to {}", place(before)),
-        (Some(_), Some(_)) => format!("{} goes back to {commit}", place(before)),
-        (Some(_), None) => format!("{} goes back to having no commit", place(before)),
+        None => format!("HEAD goes back to {}", place(before)),
     }))
+}
+
+pub fn moves_to(branch: &str, commit: Option<Id>) -> String {
+    let commit = commit.map(|commit| place(&Head { commit: Some(commit), ..Head::default() }));
+    format!("{} goes back to {}", short(branch), commit.as_deref().unwrap_or("having no commit"))
 }
 
 /// The objects that `commit` needs beyond those of `known`, or `None` if some commit or tree has gone.
@@ -81,42 +100,87 @@ async fn is_whole(access: &Access, commit: Option<Id>, known: Option<Id>) -> Res
     Ok(access.private.git.text(&args).await.is_ok())
 }
 
-/// Another ref that has one of the commits made since `at`. Those that a pull or a rebase only
-/// brought in are older, and do not count.
-async fn holder(
-    access: &Access,
-    before: &Head,
-    after: &Head,
-    at: Option<Timestamp>,
-) -> Result<Option<String>, Failure> {
-    let Some((tip, at)) = after.commit.zip(at) else { return Ok(None) };
-    let mut args =
-        ["rev-list", "--first-parent", "--timestamp", &tip.to_string()].map(str::to_owned).to_vec();
-    args.extend(before.commit.map(|commit| format!("^{commit}")));
-    let printed = access.private.git.text(&args).await?;
-    let is_new =
-        |time: &str| time.parse().is_ok_and(|it: i64| it + CLOCK_SLACK_SECONDS >= at.as_second());
-    let mut commits = printed.lines().filter_map(|line| line.split_once(' '));
-    let Some((_, oldest)) = commits.rfind(|(time, _)| is_new(time)) else { return Ok(None) };
-    let args = ["for-each-ref", "--format=%(refname)", "--contains", oldest];
-    let holders = access.private.refs.text(&args).await?;
-    let is_other = |name: &&str| Some(*name) != after.branch.as_deref() && !name.ends_with("/HEAD");
-    Ok(holders.lines().find(is_other).map(short))
+async fn is_ancestor(access: &Access, old: Option<Id>, new: Option<Id>) -> bool {
+    let Some((old, new)) = old.zip(new) else { return old.is_none() };
+    let args = ["merge-base", "--is-ancestor", &old.to_string(), &new.to_string()];
+    access.private.git.text(&args).await.is_ok()
 }
 
-async fn why_not_switch(access: &Access, to: &Head) -> Result<Option<String>, Failure> {
-    let Some(branch) = &to.branch else { return Ok(None) };
-    let args = ["for-each-ref", "--format=%(refname) %(objectname) %(worktreepath)", branch];
-    let printed = access.private.refs.text(&args).await?;
-    // A branch that has been deleted is made again.
-    let own = printed.lines().find_map(|line| line.strip_prefix(branch)?.strip_prefix(' '));
-    let Some((commit, worktree)) = own.and_then(|rest| rest.split_once(' ')) else {
+/// A change that has moved `HEAD` away from `before`.
+struct Turn<'a> {
+    access: &'a Access,
+    before: &'a Head,
+    at: Option<Timestamp>,
+    trail: Option<Trail>,
+}
+
+impl Turn<'_> {
+    /// Names another ref that has one of the commits which the turn made on its branch, up to `tip`.
+    async fn why_commits_stay(&self, tip: Option<Id>) -> Result<Option<String>, Failure> {
+        let (Some((tip, at)), private) = (tip.zip(self.at), &self.access.private) else {
+            return Ok(None);
+        };
+        let mut args = ["rev-list", "--first-parent", "--timestamp", &tip.to_string()]
+            .map(str::to_owned)
+            .to_vec();
+        args.extend(self.before.commit.map(|commit| format!("^{commit}")));
+        let printed = private.git.text(&args).await?;
+        let own = |line: &str| {
+            let (time, id) = line.split_once(' ')?;
+            let is_new = time.parse::<i64>().ok()? + CLOCK_SLACK_SECONDS >= at.as_second();
+            Id::parse(id).filter(|id| self.trail.as_ref().map_or(is_new, |it| it.made.contains(id)))
+        };
+        let commits: Vec<_> = printed.lines().filter_map(own).collect();
+        // No ref has a commit that git has deleted.
+        let present = objects::sizes(&private.refs, &commits).await?;
+        let Some(oldest) = commits.iter().rfind(|id| present.contains_key(id)) else {
+            return Ok(None);
+        };
+        let args = ["for-each-ref", "--format=%(refname)", "--contains", &oldest.to_string()];
+        let is_other =
+            |name: &&str| Some(*name) != self.before.branch.as_deref() && !name.ends_with("/HEAD");
+        let holders = private.refs.text(&args).await?;
+        Ok(holders.lines().find(is_other).map(|name| format!("{} has them too", short(name))))
+    }
+
+    async fn why_not_switch(&self) -> Result<Option<String>, Failure> {
+        let Some(branch) = &self.before.branch else { return Ok(None) };
+        let args = ["for-each-ref", "--format=%(refname) %(objectname) %(worktreepath)", branch];
+        let printed = self.access.private.refs.text(&args).await?;
+        // A branch that has been deleted is made again.
+        let own = printed.lines().find_map(|line| line.strip_prefix(branch)?.strip_prefix(' '));
+        let Some((tip, worktree)) = own.and_then(|rest| rest.split_once(' ')) else {
+            return Ok(None);
+        };
+        let tip = Id::parse(tip);
+        let trail = self.trail.as_ref().filter(|_| self.at.is_some());
+        if !worktree.is_empty() && self.access.layout().root != *worktree {
+            Ok(Some(format!("{} is checked out in another worktree", short(branch))))
+        } else if tip == self.before.commit {
+            Ok(None)
+        } else if trail.zip(tip).is_some_and(|(trail, tip)| trail.visited.contains(&tip)) {
+            // The turn committed on the branch before it left.
+            self.why_commits_stay(tip).await
+        } else {
+            Ok(Some(format!("{} has moved", short(branch))))
+        }
+    }
+}
+
+/// How a branch other than the present one has to move so that `HEAD` can go from `now` to `target`.
+/// `undone` is such a move that the last undo made, and that is to be taken back.
+pub async fn other_branch(
+    access: &Access,
+    [now, target]: &[Head; 2],
+    undone: Option<BranchMove>,
+) -> Result<Option<BranchMove>, Failure> {
+    if now.branch == target.branch {
         return Ok(None);
-    };
-    let is_elsewhere = !worktree.is_empty() && access.layout().root != *worktree;
-    Ok(if is_elsewhere {
-        Some(format!("{} is checked out in another worktree", short(branch)))
-    } else {
-        (Id::parse(commit) != to.commit).then(|| format!("{} has moved", short(branch)))
-    })
+    }
+    if let Some((branch, [old, new])) = undone {
+        return Ok(Some((branch, [new, old])));
+    }
+    let Some(branch) = &target.branch else { return Ok(None) };
+    let tip = access.commit_named(branch).await?;
+    Ok((tip.is_some() && tip != target.commit).then(|| (branch.clone(), [tip, target.commit])))
 }
