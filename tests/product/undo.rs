@@ -113,7 +113,14 @@ fn a_turns_commits_are_taken_off_unless_another_ref_has_them() {
     worker.turn(
         "git reset -q --hard HEAD~; git reflog expire --expire=now --all; git gc -q --prune=now",
     );
-    assert!(undo(&sandbox, &["--turn", "2"]).contains("work goes back to "));
+    assert!(undo(&sandbox, &["--dry-run"]).contains("work goes back to "));
+    undo(&sandbox, &["--turn", "2"]);
+    assert_eq!(state(&sandbox), before);
+
+    worker.turn("git checkout -qb topic");
+    worker.turn("echo topic >>own.txt; git commit -qam Topic");
+    let said = undo(&sandbox, &["--turn", "4"]);
+    assert!(said.contains("the branch topic stays") && !said.contains("topic goes"), "{said}");
     assert_eq!(state(&sandbox), before);
 
     worker.turn("echo pushed >>own.txt; git commit -qam Pushed; git update-ref refs/remotes/origin/work HEAD");

@@ -127,7 +127,7 @@ impl Checkpoints {
         let (files, staged) = (files.into_changes(file_now), staged.into_changes(staged_now));
         let head = [now.head.clone(), head];
         let moved = branch::other_branch(access, &head, undone_move).await?;
-        notes.extend(moved.iter().map(|(name, [_, commit])| branch::moves_to(name, *commit)));
+        notes.extend(branch::notes(&head, moved.as_ref()));
         let delta = Delta { files, staged, head, moved };
         overlaps.extend(obstacles::in_index(&now, &delta));
         overlaps.extend(obstacles::on_disk(access, &delta).await?);

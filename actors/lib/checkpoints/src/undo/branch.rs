@@ -26,8 +26,8 @@ fn place(head: &Head) -> String {
     }
 }
 
-/// Sets `head` back to the old side of a change that began `at`, if nothing forbids that. Gives a
-/// sentence for the user if the change moved `HEAD`.
+/// Sets `head` back to the old side of a change that began `at`, if nothing forbids that. Otherwise it
+/// says why the commits stay.
 pub async fn reverse(
     access: &Access,
     [before, after]: &[Head; 2],
@@ -65,18 +65,27 @@ pub async fn reverse(
         return Ok(Some(format!("{COMMITS_STAY}, since {why}")));
     }
     *head = before.clone();
-    Ok(Some(match &after.branch {
-        Some(branch) if before.branch == after.branch => moves_to(branch, before.commit),
-        Some(_) => {
-            format!("HEAD goes back to {}, and the branch {} stays", place(before), place(after))
-        }
-        None => format!("HEAD goes back to {}", place(before)),
-    }))
+    Ok(None)
 }
 
-pub fn moves_to(branch: &str, commit: Option<Id>) -> String {
-    let commit = commit.map(|commit| place(&Head { commit: Some(commit), ..Head::default() }));
-    format!("{} goes back to {}", short(branch), commit.as_deref().unwrap_or("having no commit"))
+/// Says what becomes of `HEAD` and of the branches.
+pub fn notes([now, target]: &[Head; 2], moved: Option<&BranchMove>) -> Vec<String> {
+    let moves_to = |branch: &str, commit: Option<Id>| {
+        let commit = commit.map(|commit| place(&Head { commit: Some(commit), ..Head::default() }));
+        let commit = commit.as_deref().unwrap_or("having no commit");
+        format!("{} goes back to {commit}", short(branch))
+    };
+    let of_head = match &now.branch {
+        _ if (now.commit, &now.branch) == (target.commit, &target.branch) => None,
+        Some(branch) if now.branch == target.branch => Some(moves_to(branch, target.commit)),
+        Some(branch) if moved.is_none_or(|(name, _)| name != branch) => Some(format!(
+            "HEAD goes back to {}, and the branch {} stays",
+            place(target),
+            place(now)
+        )),
+        _ => Some(format!("HEAD goes back to {}", place(target))),
+    };
+    of_head.into_iter().chain(moved.map(|(name, [_, commit])| moves_to(name, *commit))).collect()
 }
 
 /// The objects that `commit` needs beyond those of `known`, or `None` if some commit or tree has gone.
