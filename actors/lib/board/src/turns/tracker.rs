@@ -140,7 +140,7 @@ impl Tracker {
         }
         let unnamed = self.ended.as_mut().filter(|(_, it)| !it.has_request && !it.has_prompt);
         if let Some((_, ended)) = unnamed.filter(|_| is_new_request && self.running.is_none()) {
-            // A request that belongs to a further turn is not in `turn_began` yet, or is after the floor.
+            // The transcript shows a turn that began by the floor, so it is the one that has ended.
             if turn_began != before.turn_began && began.is_none() {
                 ended.has_request = true;
                 steps.extend(request.1.clone().map(Step::DescribeLast));
