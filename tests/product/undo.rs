@@ -166,6 +166,24 @@ fn a_rebase_a_pull_and_a_commit_before_a_switch_are_undone_whole() {
 }
 
 #[test]
+fn an_intent_to_add_a_reused_name_and_an_empty_folder_leave_nothing_behind() {
+    let sandbox = repository();
+    sh(&sandbox, "mkdir empty; touch empty/last");
+    let worker = Worker::start(&sandbox, "api");
+    worker.turn("rm empty/last");
+    for turn in ["echo new >new.txt; git add -N new.txt", "mv app.txt old.txt; echo new >app.txt"] {
+        let before = state(&sandbox);
+        worker.turn(turn);
+        undo(&sandbox, &[]);
+        assert_eq!(state(&sandbox), before, "{turn}");
+    }
+    worker.turn("rmdir empty; echo more >>app.txt");
+    sh(&sandbox, "echo mine >empty");
+    undo(&sandbox, &[]);
+    assert_eq!(sh(&sandbox, "git status -s; cat empty"), "?? empty\nmine");
+}
+
+#[test]
 fn ignored_and_large_files_are_never_touched_whatever_the_turn_does_to_the_rules() {
     let sandbox = repository();
     sh(

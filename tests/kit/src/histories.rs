@@ -162,13 +162,17 @@ impl History<'_> {
         let (first, now) = (self.random.usize(..turns.len()), self.state());
         let turns = &turns[first..];
         let starts = turns[1..].iter().map(|[before, _]| before).chain([&now]);
+        let has_user_moved_head =
+            turns.iter().zip(starts.clone()).any(|(it, next)| it[1].head != next.head);
         let by_user: Vec<_> =
             turns.iter().zip(starts).flat_map(|(it, next)| differing(&it[1], next)).collect();
         let by_agent: Vec<_> =
             turns.iter().flat_map(|[before, after]| differing(before, after)).collect();
         let is_in = |paths: &[String], path: &str| paths.iter().any(|other| meet(other, path));
         if let Err(refusal) = self.undo(&["--turn", &(first + 1).to_string()]) {
-            assert!(by_user.iter().any(|path| is_in(&by_agent, path)), "no overlap, yet {refusal}");
+            let is_overlap = by_user.iter().any(|path| is_in(&by_agent, path))
+                || has_user_moved_head && refusal.stderr.contains("cannot go back");
+            assert!(is_overlap, "no overlap, yet {refusal}");
             return self.count("refusals for an overlap");
         }
         let undone = self.state();

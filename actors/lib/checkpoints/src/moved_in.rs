@@ -18,15 +18,17 @@ const CLOCK_LAG: Duration = Duration::from_millis(20);
 pub fn mark(root: &Path, since: u64, changes: &mut Changes<File>) {
     let gone: Vec<_> =
         changes.values().filter_map(|[old, new]| old.filter(|_| new.is_none())).collect();
-    let deleted: HashSet<_> = gone.iter().filter_map(|file| file.id()).collect();
+    let is_any_deleted = gone.iter().any(|file| file.id().is_some());
     // An old file may also be a covered one that has been renamed and then edited.
-    if !deleted.is_empty() && gone.iter().all(|file| File::is_covered(Some(*file))) {
+    if is_any_deleted && gone.iter().all(|file| File::is_covered(Some(*file))) {
         return;
     }
+    // A covered file may have been renamed, and another one made in its place.
+    let covered: HashSet<_> = changes.values().filter_map(|[old, _]| (*old)?.id()).collect();
     let since = UNIX_EPOCH + Duration::from_micros(since);
     for (name, [old, new]) in changes.iter_mut().filter(|(_, [old, _])| old.is_none()) {
         let born = || root.join(OsStr::from_bytes(name)).symlink_metadata()?.created();
-        if new.and_then(File::id).is_some_and(|id| !deleted.contains(&id))
+        if new.and_then(File::id).is_some_and(|id| !covered.contains(&id))
             && born().is_ok_and(|born| born + CLOCK_LAG < since)
         {
             *old = Some(File::Ignored);

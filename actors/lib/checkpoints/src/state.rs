@@ -153,6 +153,16 @@ impl Staged {
         }
     }
 
+    /// git shows an intent to add only while the file is there and has content.
+    pub fn without_intent(&self) -> Staged {
+        match self {
+            Staged::Entry(mode, id, flags) => {
+                Staged::Entry(*mode, *id, flags & !Self::INTENT_TO_ADD)
+            }
+            unmerged => unmerged.clone(),
+        }
+    }
+
     /// Its blobs. A submodule's commit is in another repository.
     pub fn blobs(&self) -> impl Iterator<Item = Id> + use<> {
         self.stages().into_iter().filter(|(_, mode, _)| *mode != SUBMODULE_MODE).map(|(.., id)| id)

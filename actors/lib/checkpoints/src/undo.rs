@@ -124,7 +124,8 @@ impl Checkpoints {
                 }
             }
         }
-        let (files, staged) = (files.into_changes(file_now), staged.into_changes(staged_now));
+        let (mut files, staged) = (files.into_changes(file_now), staged.into_changes(staged_now));
+        obstacles::spare_files_from_folders(&now, &mut files);
         let head = [now.head.clone(), head];
         let moved = branch::other_branch(access, &head, undone_move).await?;
         notes.extend(branch::notes(&head, moved.as_ref()));

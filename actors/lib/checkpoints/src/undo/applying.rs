@@ -211,7 +211,9 @@ async fn write_index(
         // Flags are set by further commands, so a kill can leave an entry without them.
         let is_halfway = stages(present) == stages(new.as_ref())
             || present.is_none() && flags & Staged::INTENT_TO_ADD != 0;
-        if present == new.as_ref() || present != old.as_ref() && !is_halfway {
+        let is_old =
+            present.map(Staged::without_intent) == old.as_ref().map(Staged::without_intent);
+        if present == new.as_ref() || !is_old && !is_halfway {
             left.extend((present != new.as_ref()).then(|| shown(name)));
             continue;
         }

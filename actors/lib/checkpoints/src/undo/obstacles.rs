@@ -21,6 +21,19 @@ fn is_removed<T>(changes: &Changes<T>, name: &[u8]) -> bool {
     matches!(changes.get(Bytes::new(name)), Some([Some(_), None]))
 }
 
+/// Leaves out each folder whose name a file has taken. Only a file that is to come back in it is an overlap.
+pub fn spare_files_from_folders(now: &Listing, files: &mut Changes<File>) {
+    let is_taken = |folder: &[u8]| {
+        let name = &folder[..folder.len() - 1];
+        now.get(name).is_some_and(|entry| entry.file.is_some()) && !is_removed(files, name)
+    };
+    let folders = files.keys().filter(|name| name.ends_with(b"/"));
+    let taken = folders.filter(|name| folders_above(name).chain([&name[..]]).any(is_taken));
+    for name in Vec::from_iter(taken.cloned()) {
+        files.remove(&name);
+    }
+}
+
 /// The staged paths that git would drop to make room for a file or a folder of the same name.
 pub fn in_index(now: &Listing, delta: &Delta) -> Vec<String> {
     let mut obstacles = Vec::new();
