@@ -13,6 +13,7 @@ impl Sequence for CheckIdle {
 
     fn next(&mut self, seen: &Snapshot, timer: &mut Timer) -> Progress<Snapshot> {
         timer.wait_for(seen.input == Input::Empty, REDRAW_PATIENCE)?;
+        seen.await_agreement(timer)?;
         Ok(seen.is_unoccupied(false, false).map(|()| seen.clone())?)
     }
 }

@@ -107,6 +107,9 @@ impl Sequence for Prompt {
                     Input::Empty | Input::Unknown => true,
                 };
                 timer.wait_for(is_drawn, REDRAW_PATIENCE)?;
+                if !self.attempt.mid_turn {
+                    seen.await_agreement(timer)?;
+                }
                 self.check(seen)?;
                 self.stage = Stage::Permitted;
                 let position = seen.transcript.as_ref().map_or(0, |it| it.end.offset);

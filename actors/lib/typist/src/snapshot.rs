@@ -14,6 +14,8 @@ use holdfast_protocol::{Failure, Obstacle};
 use holdfast_transcript::{Row, Timeline};
 use holdfast_wire::key::Key;
 
+use crate::step::{KEY_PATIENCE, Progress, Timer};
+
 #[derive(Clone, Default)]
 pub struct Snapshot {
     pub session: Session,
@@ -86,6 +88,14 @@ impl Snapshot {
             (true, None) => Err(Failure::refused(Obstacle::NoTerminal)),
             (true, Some(_)) => Err(Failure::not_typed("that can be done only in its own terminal")),
         }
+    }
+
+    /// Waits while the screen shows a turn and the status is idle. An agent may draw the start of a
+    /// turn before it records that, and record the end before it redraws. If the two go on
+    /// disagreeing the status holds, since the text of a reply can look like a spinner.
+    pub(crate) fn await_agreement(&self, timer: &Timer) -> Progress<()> {
+        let disagree = self.session.status == Status::Idle && self.rules().shows_turn(&self.styled);
+        timer.wait_for(!disagree, KEY_PATIENCE)
     }
 
     pub(crate) fn allows_paste(&self, mid_turn: bool, raw: bool) -> Result<(), Failure> {

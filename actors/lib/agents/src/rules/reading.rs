@@ -106,6 +106,12 @@ impl Rules {
         }
     }
 
+    /// Whether the screen alone, with no title or report, shows the agent at work.
+    pub fn shows_turn(&self, styled: &str) -> bool {
+        let live = ScreenBottom::of(&text::plain(styled), self);
+        self.deciding(&live, &Signs::default()).is_some_and(|rule| rule.status == Status::Working)
+    }
+
     pub fn read(&self, screen: &str, signs: &Signs) -> Reading {
         let live = ScreenBottom::of(screen, self);
         let Some(rule) = self.deciding(&live, signs) else { return Reading::default() };

@@ -3,11 +3,12 @@
 use std::time::{Duration, Instant};
 
 use holdfast_board::queue::{Attempt, Report};
+use holdfast_protocol::session::Status;
 use holdfast_protocol::steering::Delivery;
 use holdfast_protocol::{Failure, FailureKind, Obstacle, Progress};
 use holdfast_transcript::Entry;
 use holdfast_typist::{
-    Action, Answer, Interrupt, NamedKeys, Prompt, Sequence, Snapshot, Step, Typist,
+    Action, Answer, CheckIdle, Interrupt, NamedKeys, Prompt, Sequence, Snapshot, Step, Typist,
 };
 use holdfast_wire::key::Key;
 
@@ -16,6 +17,7 @@ use crate::recordings::{PROMPT, Recordings, Scene};
 use crate::replay::{Fault, Replay};
 use crate::scenarios::{attempt, choose};
 
+const SECOND: Duration = Duration::from_secs(1);
 const DELIVERED: Report = Report::Typed(Delivery::Delivered);
 
 /// Runs a sequence on virtual time, where only `react` changes what is seen. Gives its outcome and how long it took.
@@ -93,6 +95,45 @@ fn nothing_is_typed_without_the_permit() {
     let report = send(&mut replay, attempt(PROMPT));
     assert!(matches!(report, Report::NotTyped(why) if why.progress == Some(Progress::NotTyped)));
     assert_eq!(replay.typed, []);
+}
+
+/// The first thing that a sequence does or decides, and when, where `before` is seen for a second and then `after`.
+fn first_step<S: Sequence>(
+    sequence: S,
+    [before, after]: [&Snapshot; 2],
+) -> (Step<S::Outcome>, Duration) {
+    let began = Instant::now();
+    let (mut typist, mut step) = Typist::start(sequence, began, began + 12 * SECOND, false, began);
+    let mut waited = Duration::ZERO;
+    while let Step::WakeAt(now) = step {
+        waited = now - began;
+        step = typist.handle(Ok(if waited < SECOND { before } else { after }.clone()), now);
+    }
+    (step, waited)
+}
+
+#[test]
+fn a_screen_and_a_status_that_disagree_about_a_turn_get_time_to_agree() {
+    let claude = Recordings::of("claude");
+    let [idle, working] = [Scene::Idle, Scene::Working]
+        .map(|scene| Agent::new(&claude, scene, "").snapshot(Duration::ZERO));
+    let mut unrecorded = working.clone();
+    unrecorded.session.status = Status::Idle;
+    let prompt = || Prompt::new(&attempt(PROMPT));
+    let is_refusal = |why: Failure| why.obstacle == Some(Obstacle::Working);
+
+    let (begun, _) = first_step(prompt(), [&unrecorded, &working]);
+    assert!(matches!(begun, Step::Done(Err(why)) if is_refusal(why.clone())));
+    let (begun, _) = first_step(CheckIdle, [&unrecorded, &working]);
+    assert!(matches!(begun, Step::Done(Err(why)) if is_refusal(why.clone())));
+
+    for (after, seconds) in [(&idle, 1), (&unrecorded, 3)] {
+        let (step, waited) = first_step(prompt(), [&unrecorded, after]);
+        assert!(matches!(step, Step::Act(Action::AskPermit(..))));
+        assert_eq!(waited.as_secs(), seconds);
+    }
+    let at_once = Prompt::new(&Attempt { mid_turn: true, ..attempt(PROMPT) });
+    assert_eq!(first_step(at_once, [&unrecorded; 2]).1, Duration::ZERO);
 }
 
 #[test]
