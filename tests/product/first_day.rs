@@ -4,7 +4,8 @@ use holdfast_testkit::{
     GitHub, Sandbox, Turn, claude_binary, eventually, holdfast_binary, json, run,
 };
 
-use crate::support::text;
+use crate::support::{has_replied, text};
+use crate::toy::wait_row;
 
 /// The guide's one ask, whose id is another in each run.
 const ASK: &str = "7dq0m1ce";
@@ -70,6 +71,10 @@ fn the_first_day_guide_is_true() {
     let guide = std::fs::read_to_string("docs/first-day.md").unwrap();
     for section in guide.split("\n## ") {
         if section.starts_with("After a reboot") {
+            // A prompt that is not yet stored as delivered would rightly come back as uncertain.
+            // `pin` answers once all that came before it is on the disk.
+            wait_row(&sandbox, "fix-the-login", "its reply", |row| has_replied(row, "I will mend"));
+            holdfast.run(&["pin", "fix-the-login"]).exits(0);
             sandbox.cut_the_power();
         }
         for (command, wanted) in commands(section) {
