@@ -8,8 +8,6 @@ use std::time::{Duration, SystemTime};
 use holdfast_board::turns::{Prepared, Tracker};
 use holdfast_checkpoints::ledger::{Ledger, Owner, Series};
 use holdfast_checkpoints::{Checkpoints, Doubt};
-use holdfast_git::layout::Layout;
-use holdfast_git::made::Made;
 use holdfast_protocol::session::{SessionId, short_hash};
 use holdfast_protocol::{Failure, FailureKind};
 use holdfast_runtime::role::Context;
@@ -68,6 +66,8 @@ pub struct Keeper {
     pub root: PathBuf,
     pub checkpoints: Checkpoints,
     pub ledger: Ledger,
+    /// The id of the task whose worktree this is, until that is finished. It is read at each lock.
+    pub task: Option<u64>,
     pub trackers: HashMap<SessionId, Tracker>,
     /// The first turns of agents that have been started, and have yet to be seen.
     pub launches: HashMap<SessionId, Prepared>,
@@ -80,9 +80,9 @@ impl Keeper {
     pub async fn open(shared: Arc<Shared>, root: &Path) -> Result<Keeper, Failure> {
         let checkpoints = Checkpoints::open(root, shared.context.home.state()).await?;
         let ledger = Ledger::read(checkpoints.folder()).await?;
-        let (trackers, launches, heartbeat) = Default::default();
+        let (task, trackers, launches, heartbeat) = Default::default();
         let (root, saved) = (root.to_owned(), ledger.clone());
-        Ok(Keeper { shared, root, checkpoints, ledger, trackers, launches, saved, heartbeat })
+        Ok(Keeper { shared, root, checkpoints, ledger, task, trackers, launches, saved, heartbeat })
     }
 
     pub async fn take(&mut self, doubt: Option<Doubt>) -> Result<u64, Failure> {
@@ -123,20 +123,9 @@ impl Keeper {
         self.heartbeat_file().metadata().ok()?.modified().ok()?.try_into().ok()
     }
 
-    /// The id of the task whose worktree this is, until that is finished.
-    pub fn task(&self) -> Option<u64> {
-        let layout = Layout::of(&self.root).filter(|layout| layout.root == self.root)?;
-        Some(Made::marked_in(&layout)?.id)
-    }
-
     fn owner<'a>(&self, who: &'a Who) -> Owner<'a> {
         let alias = short_hash(&format!("{}/{}", who.kind, who.name));
-        Owner {
-            session: &who.id,
-            conversation: who.conversation.as_ref(),
-            alias,
-            task: self.task(),
-        }
+        Owner { session: &who.id, conversation: who.conversation.as_ref(), alias, task: self.task }
     }
 
     /// The place of a session's series in the ledger.

@@ -6,6 +6,7 @@ use std::sync::{Arc, PoisonError};
 
 use holdfast_board::observation::LiveRow;
 use holdfast_git::layout::Layout;
+use holdfast_git::made::Made;
 use holdfast_protocol::Failure;
 use holdfast_protocol::session::SessionId;
 use tokio::sync::{Mutex, OwnedMappedMutexGuard, OwnedMutexGuard};
@@ -20,6 +21,11 @@ pub struct Keepers {
     by_root: std::sync::Mutex<HashMap<PathBuf, Arc<Mutex<Option<Keeper>>>>>,
 }
 
+fn task_of(root: &Path) -> Option<u64> {
+    let layout = Layout::of(root).filter(|layout| layout.root == root)?;
+    Some(Made::marked_in(&layout)?.id)
+}
+
 impl Keepers {
     pub fn new(shared: Arc<Shared>) -> Keepers {
         Keepers { shared, by_root: Default::default() }
@@ -32,14 +38,15 @@ impl Keepers {
             all.entry(root.to_owned()).or_default().clone()
         };
         let mut slot = slot.lock_owned().await;
-        let keeper = match slot.take() {
+        let is_new = slot.is_none();
+        let mut keeper = match slot.take() {
             Some(keeper) => keeper,
-            None => {
-                let mut keeper = Keeper::open(self.shared.clone(), root).await?;
-                keeper.recover().await?;
-                keeper
-            }
+            None => Keeper::open(self.shared.clone(), root).await?,
         };
+        keeper.task = task_of(root);
+        if is_new {
+            keeper.recover().await?;
+        }
         Ok(OwnedMutexGuard::map(slot, |slot| slot.insert(keeper)))
     }
 

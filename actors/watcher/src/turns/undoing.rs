@@ -168,6 +168,7 @@ pub async fn undo(keepers: &Keepers, id: &SessionId, asked: Undo) -> Result<Undo
     keeper.commit().await?;
     crash::point("undo-recorded");
     let outcome = keeper.finish_pending().await;
+    // Telling the agent can take seconds, and a crash in that time must not have the undo run again.
     let saved = keeper.save().await;
     let is_told = keeper.tell_agent(&who.id).await;
     keeper.tell_row(&who).await;

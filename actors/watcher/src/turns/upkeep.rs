@@ -98,12 +98,11 @@ async fn tidy(keeper: &mut Keeper) -> Result<(), Failure> {
 }
 
 async fn expire(keepers: &Keepers) -> Result<(), Failure> {
-    let board = &keepers.shared.actors.board;
-    for root in roots(keepers).await {
+    let (board, roots) = (&keepers.shared.actors.board, roots(keepers).await);
+    for root in &roots {
         // An undo that a crash has cut off is finished here, before anything is waited for.
-        drop(lock(keepers, &root).await);
+        drop(lock(keepers, root).await);
     }
-    let roots = roots(keepers).await;
     if roots.is_empty() {
         return Ok(());
     }
@@ -112,7 +111,7 @@ async fn expire(keepers: &Keepers) -> Result<(), Failure> {
     let rows = ask(board, ToBoard::Observations).await?;
     for root in roots {
         let Some(mut keeper) = lock(keepers, &root).await else { continue };
-        let (task, agents) = (keeper.task(), Vec::from_iter(keeper.trackers.keys().cloned()));
+        let (task, agents) = (keeper.task, Vec::from_iter(keeper.trackers.keys().cloned()));
         let is_claimed = |series: &Series| {
             let names_it = |row: &LiveRow| {
                 row.id == series.session
