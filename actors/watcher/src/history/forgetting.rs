@@ -169,10 +169,12 @@ impl Finder {
         }
         crash::point("forget-records-deleted");
         self.forget_pictures(&plan).await?;
-        if plan.waits_for.is_none() {
-            let (conversations, sessions) = (plan.conversations.clone(), plan.sessions.clone());
-            call(&self.actors.turns, |to| ToTurns::Forget(conversations, sessions, to)).await?;
-        }
+        // A later pass deletes no turn, but only what `finish` has since recorded of a worktree.
+        let (conversations, sessions) = match plan.waits_for {
+            None => (plan.conversations.clone(), plan.sessions.clone()),
+            Some(_) => Default::default(),
+        };
+        call(&self.actors.turns, |to| ToTurns::Forget(conversations, sessions, to)).await?;
         self.forget_worktrees(&plan, &records, &mut needs).await?;
         crash::point("forget-worktrees-deleted");
         // A terminal role that is away must not keep the text in the database as well.
