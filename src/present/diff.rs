@@ -3,8 +3,6 @@
 mod line;
 mod marking;
 
-use std::time::Instant;
-
 use holdfast_protocol::text;
 use holdfast_protocol::work::{Diff, DiffScope, FileDiff, Git};
 use serde::Serialize;
@@ -90,10 +88,10 @@ pub struct ShownFile {
 
 /// Each file's lines, with their syntax and their changed words marked.
 pub fn shown(diff: &Diff) -> Vec<ShownFile> {
-    let until = Instant::now() + marking::PATIENCE;
+    let mut room = marking::MAX_MARKED_BYTES;
     let show = |file: &FileDiff| {
         let mut lines = lines(file);
-        marking::mark(&file.path, &mut lines, until);
+        marking::mark(&file.path, &mut lines, &mut room);
         ShownFile { title: title(file), path: file.path.clone(), size: size(file), lines }
     };
     diff.files.iter().map(show).collect()

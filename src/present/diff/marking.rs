@@ -1,7 +1,6 @@
 //! Marking the syntax of a diff's lines, and the words that differ between a line's two versions.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
 use similar::DiffOp;
 use similar::algorithms::{Capture, Replace, myers};
@@ -10,15 +9,22 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::line::{DiffLine, Kind, Part};
 use crate::present::syntax::{Language, Parser, Token};
 
-/// How long one diff is marked for. The rest of it stays plain.
-pub const PATIENCE: Duration = Duration::from_secs(2);
+/// How much of one diff is marked. The rest of it stays plain.
+pub const MAX_MARKED_BYTES: usize = 256 << 10;
 const MAX_COMPARED_BYTES: usize = 1000;
 
-pub fn mark(path: &str, lines: &mut [DiffLine], until: Instant) {
+/// Marks the first lines that fit in `room`, and takes their bytes off that.
+pub fn mark(path: &str, lines: &mut [DiffLine], room: &mut usize) {
+    let fits = |line: &&DiffLine| {
+        *room = room.saturating_sub(line.text.len());
+        *room > 0
+    };
+    let count = lines.iter().take_while(fits).count();
+    let lines = &mut lines[..count];
     let language = Language::of(path);
     let mut parsers = None::<[Parser; 2]>;
-    let changed = changed_words(lines, until);
-    for (line, changed) in lines.iter_mut().zip(changed).take_while(|_| Instant::now() < until) {
+    let changed = changed_words(lines);
+    for (line, changed) in lines.iter_mut().zip(changed) {
         let tokens = match (line.kind, &mut parsers) {
             (Kind::Hunk, _) => {
                 parsers = language.map(|language| [language.parser(), language.parser()]);
@@ -38,10 +44,10 @@ pub fn mark(path: &str, lines: &mut [DiffLine], until: Instant) {
 
 /// For each line, the bytes that differ from its other version. A run of removed lines is paired, in
 /// order, with the added lines that follow it.
-fn changed_words(lines: &[DiffLine], until: Instant) -> Vec<Vec<Range<usize>>> {
+fn changed_words(lines: &[DiffLine]) -> Vec<Vec<Range<usize>>> {
     let (mut changed, mut start) = (vec![Vec::new(); lines.len()], 0);
     let runs: Vec<_> = lines.chunk_by(|a, b| a.kind == b.kind).collect();
-    for pair in runs.windows(2).take_while(|_| Instant::now() < until) {
+    for pair in runs.windows(2) {
         if (pair[0][0].kind, pair[1][0].kind) == (Kind::Removed, Kind::Added) {
             for (at, (old, new)) in pair[0].iter().zip(pair[1]).enumerate() {
                 [changed[start + at], changed[start + pair[0].len() + at]] =
@@ -102,7 +108,7 @@ fn parts(code: &str, tokens: &[(usize, Token)], changed: &[Range<usize>]) -> Vec
 mod tests {
     use super::*;
 
-    fn marked(path: &str, texts: &[&str]) -> Vec<String> {
+    fn marked(path: &str, texts: &[&str], mut room: usize) -> Vec<String> {
         let line = |text: &&str| {
             let kind = match &text[..1] {
                 "@" => Kind::Hunk,
@@ -112,7 +118,7 @@ mod tests {
             DiffLine { kind, number: 1, text: text.to_string(), parts: Vec::new() }
         };
         let mut lines: Vec<_> = texts.iter().map(line).collect();
-        mark(path, &mut lines, Instant::now() + Duration::from_secs(3600));
+        mark(path, &mut lines, &mut room);
         let part = |part: &Part| match (part.changed, part.token) {
             (true, _) => format!("[{}]", part.text),
             (false, Token::Plain) => part.text.clone(),
@@ -124,7 +130,7 @@ mod tests {
     #[test]
     fn syntax_and_the_words_that_differ_are_marked() {
         assert_eq!(
-            marked("a.go", &["@@", "-return é + old // why", "+return é + \"new\" // why"]),
+            marked("a.go", &["@@", "-return é + old // why", "+return é + \"new\" // why"], 100),
             [
                 "Keyword(return) é + [old] Comment(// why)",
                 "Keyword(return) é + [\"new\"] Comment(// why)"
@@ -134,6 +140,11 @@ mod tests {
 
     #[test]
     fn lines_with_little_in_common_and_no_known_language_stay_plain() {
-        assert_eq!(marked("notes.unknown", &["@@", "-one thing", "+quite another"]), ["", ""]);
+        assert_eq!(marked("notes.unknown", &["@@", "-one thing", "+quite another"], 100), ["", ""]);
+    }
+
+    #[test]
+    fn lines_past_the_limit_stay_plain() {
+        assert_eq!(marked("a.go", &["@@", "+// one", "+// two"], 12), ["Comment(// one)", ""]);
     }
 }
