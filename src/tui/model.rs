@@ -332,6 +332,8 @@ pub struct Acting {
     drafts: HashMap<SessionId, Editor>,
     /// Comments that were left half written, by their session, file and line.
     comments: HashMap<(SessionId, String, u32), Editor>,
+    /// The prompts of reviews that were edited and left, each with its text before the edit.
+    review_prompts: HashMap<SessionId, (String, Editor)>,
     /// The name of each session with an action under way. It gets no second one meanwhile.
     under_way: HashMap<SessionId, String>,
     /// The ask that the screen offers, and since when it has been that one.
@@ -362,6 +364,9 @@ impl Acting {
             }
             Form::Comment(editor, comment) if editor.text() != comment.text => {
                 self.comments.insert((session, comment.path, comment.line), editor);
+            }
+            Form::Review(editor, send) => {
+                self.review_prompts.extend(send.text.map(|unedited| (session, (unedited, editor))));
             }
             _ => {}
         }

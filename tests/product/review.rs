@@ -122,9 +122,19 @@ fn three_rounds_on_the_terminal_board_each_show_only_what_is_new() {
     pane.wait_text("> Make this");
     pane.press(Key::Escape);
     pane.wait_text("n next");
-    keys("\r two\r");
-    pane.wait_text("❯ Make this two (draft)");
     comment("value_40 ", "Drop this");
+    keys("S");
+    pane.wait_text("the half-written comment on lib.py:5 is not in this prompt");
+    keys("\nBe brief");
+    pane.wait_text("Be brief");
+    pane.press(Key::Escape);
+    pane.wait_text("n next");
+    keys("/value_5 \r\r two\r");
+    pane.wait_text("❯ Make this two (draft)");
+    keys("S");
+    assert!(!pane.wait_text("Be brief").contains("half-written"));
+    pane.press(Key::Escape);
+    pane.wait_text("n next");
     restart(board);
     let (board, _) = open("❯ Make this two (draft)");
     assert!(mentions(&send("Changed one.")["request"], "lib.py:40\n> value_40 = 1\nDrop this"));
@@ -146,7 +156,7 @@ fn three_rounds_on_the_terminal_board_each_show_only_what_is_new() {
 
     let (_, screen) = open("new since the last review · 2 files +1 −1");
     assert!(!screen.contains("+value_5 = 2"), "{screen}");
-    assert_eq!(comments(&sandbox, "api"), "lib.py:5 changed, lib.py:40 changed, lib.py:40 changed");
+    assert_eq!(comments(&sandbox, "api"), "lib.py:40 changed, lib.py:5 changed, lib.py:40 changed");
     keys("?");
     pane.wait_text("Keys in a diff");
     keys("?w");

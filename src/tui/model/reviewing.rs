@@ -17,6 +17,12 @@ use crate::tui::sheet::{Form, Intent};
 const REFRESH_PERIOD: SignedDuration = SignedDuration::from_secs(2);
 const MAX_QUERY_CHARS: usize = 100;
 
+/// The drafts have changed since their prompt was edited, so the user's own lines go after the new one.
+fn with_added_lines(prompt: String, [unedited, edited]: [&str; 2]) -> String {
+    let added = edited.lines().filter(|line| unedited.lines().all(|old| old != *line));
+    added.fold(prompt, |prompt, line| prompt + "\n" + line)
+}
+
 impl Model {
     pub(super) fn open_diff(&mut self, scope: DiffScope) -> Option<Effect> {
         let session = self.selected()?.id.clone();
@@ -193,9 +199,28 @@ impl Model {
             return self.tell(hint.to_owned());
         };
         let drafts = review.comments.iter().filter(|it| !it.sent).map(|it| it.id.clone());
-        let send =
-            SendReview { checkpoint: diff.checkpoint, only: Some(drafts.collect()), text: None };
-        self.show_sheet(row.id.clone(), row.name.clone(), Form::Review(Editor::of(prompt), send));
+        let (only, text) = (Some(drafts.collect()), Some(prompt.clone()));
+        let send = SendReview { checkpoint: diff.checkpoint, only, text };
+        let (id, name) = (row.id.clone(), row.name.clone());
+        let editor = match self.acting.review_prompts.remove(&id) {
+            Some((unedited, editor)) if unedited == prompt => editor,
+            Some((unedited, editor)) => {
+                Editor::of(with_added_lines(prompt, [&unedited, editor.text()]))
+            }
+            None => Editor::of(prompt),
+        };
+        let is_left = |((session, ..), editor): &(&(SessionId, _, _), &Editor)| {
+            *session == id && !editor.text().is_empty()
+        };
+        let left = self.acting.comments.iter().filter(is_left).map(|(place, _)| place).min();
+        let caution = left.map(|(_, path, line)| {
+            format!(
+                "the half-written comment on {}:{line} is not in this prompt",
+                text::line(path, 200)
+            )
+        });
+        self.show_sheet(id, name, Form::Review(editor, send));
+        self.acting.sheet.iter_mut().for_each(|sheet| sheet.refusal.clone_from(&caution));
     }
 
     fn find_in_diff(&mut self, is_forward: bool, skip: usize) {
