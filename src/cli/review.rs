@@ -8,6 +8,7 @@ use holdfast_protocol::{Failure, FailureKind, text};
 use serde_json::json;
 
 use super::steer;
+use crate::client::send;
 use crate::client::service::Service;
 use crate::output::{BOLD, DIM, Output};
 use crate::present::turns;
@@ -22,7 +23,7 @@ use crate::present::turns;
 pub struct Args {
     /// An id, a name, or a tmux pane id
     session: String,
-    /// Keep a draft comment. PATH starts at the top of the checkout
+    /// Keep a draft comment. PATH starts at the top of the checkout, and a TEXT of - reads standard input
     #[arg(long, num_args = 2, value_names = ["PATH:LINE", "TEXT"], allow_hyphen_values = true, action = clap::ArgAction::Set)]
     comment: Option<Vec<String>>,
     /// Delete a comment
@@ -60,7 +61,10 @@ impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
         let session = &self.session;
         match (self.comment.as_deref(), self.delete) {
-            (Some([place, text]), _) => steer(service, output, session, new_comment(place, text)?),
+            (Some([place, text]), _) => {
+                let text = if text == "-" { send::read_input()? } else { text.clone() };
+                steer(service, output, session, new_comment(place, &text)?)
+            }
             (_, Some(id)) => steer(service, output, session, DeleteComment { id }),
             _ if self.send => steer(service, output, session, SendReview::default()),
             _ if self.done => steer(service, output, session, MarkReviewed::default()),

@@ -31,7 +31,9 @@ pub fn find<'a>(
             ref several => return Err(ambiguous(query, several)),
         }
     }
-    let message = format!("no session is called {query:?}; `holdfast ls --all` lists them");
+    let message = format!(
+        "no session is called {query:?}; `holdfast ls --all` lists them, and `holdfast history` finds those that have ended"
+    );
     Err(Failure::new(FailureKind::NotFound, message))
 }
 

@@ -142,7 +142,9 @@ impl Checkpoints {
                 return Err(usage(format!("{shown_path} has no line {line}; it has {count}")));
             }
             (None, None) => {
-                let message = format!("the checkout has no file {shown_path} that can be read");
+                let message = format!(
+                    "the checkout has no file {shown_path} that can be read; a path starts at its top"
+                );
                 return Err(Failure::new(FailureKind::NotFound, message));
             }
         };
