@@ -82,6 +82,7 @@ mod transcripts;
 mod typing;
 mod undo;
 mod undo_agents;
+mod undo_commits;
 mod upgrade;
 mod usage;
 mod user_rules;

@@ -5,27 +5,27 @@ use holdfast_testkit::{CheckoutState, Sandbox, Terminal, Tmux, Worker, histories
 use crate::support::text;
 use crate::toy::{self, commit_first, wait_row, warning};
 
-fn repository() -> Sandbox {
+pub fn repository() -> Sandbox {
     let sandbox = Sandbox::new();
     commit_first(&sandbox);
     sandbox
 }
 
-fn sh(sandbox: &Sandbox, script: &str) -> String {
+pub fn sh(sandbox: &Sandbox, script: &str) -> String {
     sandbox.shell(sandbox.project(), script)
 }
 
-fn state(sandbox: &Sandbox) -> CheckoutState {
+pub fn state(sandbox: &Sandbox) -> CheckoutState {
     CheckoutState::of(sandbox, &sandbox.project())
 }
 
 #[track_caller]
-fn undo(sandbox: &Sandbox, options: &[&str]) -> String {
+pub fn undo(sandbox: &Sandbox, options: &[&str]) -> String {
     sandbox.holdfast().run(&[&["undo", "api"], options].concat()).exits(0).stdout
 }
 
 #[track_caller]
-fn assert_refused(sandbox: &Sandbox, words: &str) {
+pub fn assert_refused(sandbox: &Sandbox, words: &str) {
     let before = state(sandbox);
     sandbox.holdfast().run(&["undo", "api"]).exits(5).complains(words);
     assert_eq!(state(sandbox), before);
@@ -97,72 +97,6 @@ fn a_working_agent_a_shared_checkout_a_merge_and_a_link_are_refused() {
     sh(&sandbox, "echo ours >ours.txt");
     assert_eq!(api.end()["shared"], true);
     assert_refused(&sandbox, "another agent worked in the same checkout during turn 3");
-}
-
-#[test]
-fn a_turns_commits_are_taken_off_unless_another_ref_has_them() {
-    let sandbox = repository();
-    let worker = Worker::start(&sandbox, "api");
-    sh(&sandbox, "git checkout -qb work; echo own >own.txt; git add .; git commit -qm Own");
-    let before = state(&sandbox);
-    worker.turn("git checkout -q main; git branch -D work; git reflog expire --expire=now --all; git gc -q --prune=now");
-    assert!(undo(&sandbox, &[]).contains("HEAD goes back to work"));
-    assert_eq!(state(&sandbox), before);
-
-    worker.turn("echo more >>own.txt; git commit -qam More");
-    worker.turn(
-        "git reset -q --hard HEAD~; git reflog expire --expire=now --all; git gc -q --prune=now",
-    );
-    assert!(undo(&sandbox, &["--dry-run"]).contains("work goes back to "));
-    undo(&sandbox, &["--turn", "2"]);
-    assert_eq!(state(&sandbox), before);
-
-    worker.turn("git checkout -qb topic");
-    worker.turn("echo topic >>own.txt; git commit -qam Topic");
-    let said = undo(&sandbox, &["--turn", "4"]);
-    assert!(said.contains("the branch topic stays") && !said.contains("topic goes"), "{said}");
-    assert_eq!(state(&sandbox), before);
-
-    worker.turn("echo pushed >>own.txt; git commit -qam Pushed; git update-ref refs/remotes/origin/work HEAD");
-    let said = undo(&sandbox, &[]);
-    assert!(said.contains("commits stay") && said.contains("origin/work has them"), "{said}");
-    assert_eq!(
-        sh(&sandbox, "git log -1 --format=%s; git status -s; cat own.txt"),
-        "Pushed\nM  own.txt\nown"
-    );
-}
-
-#[test]
-fn a_rebase_a_pull_and_a_commit_before_a_switch_are_undone_whole() {
-    let sandbox = repository();
-    let worker = Worker::start(&sandbox, "api");
-    sh(
-        &sandbox,
-        "git branch behind; git checkout -qb work; echo own >own.txt; git add .; git commit -qm Own
-        git checkout -q main; echo up >upstream.txt; git add .; git commit -qm Upstream",
-    );
-    let everything = || (state(&sandbox), sh(&sandbox, "git for-each-ref"));
-    for (set_up, turn) in [
-        ("git checkout -q behind", "git merge -q --ff-only main"),
-        ("git checkout -q work", "git rebase -q main"),
-        ("echo draft >>own.txt", "git commit -qam Draft; git checkout -q main"),
-    ] {
-        sh(&sandbox, set_up);
-        let before = everything();
-        assert_eq!(worker.turn(turn)["discarded"], json!(null), "{turn}");
-        let after = everything();
-        undo(&sandbox, &[]);
-        assert_eq!(everything(), before, "{turn}");
-        if turn.contains("Draft") {
-            sh(&sandbox, "git reflog expire --expire=now --all; git gc -q --prune=now");
-            undo(&sandbox, &["--redo"]);
-            assert_eq!(everything(), after);
-        }
-    }
-    assert_refused(
-        &sandbox,
-        "HEAD went from work to main, and cannot go back, since work has moved",
-    );
 }
 
 #[test]
@@ -257,6 +191,22 @@ fn a_turn_that_ended_while_the_service_was_away_takes_none_of_the_users_edits_wi
     holdfast.wait_status(worker.agent.process, "idle");
     assert!(undo(&sandbox, &[]).contains("may be late"));
     assert_eq!(sh(&sandbox, "ls"), "app.txt\ndraft.txt\nuser.txt");
+}
+
+#[test]
+fn a_turn_that_follows_another_at_once_has_what_it_changed_before_it_was_seen() {
+    let sandbox = repository();
+    let worker = Worker::start(&sandbox, "api");
+    worker.begin("First");
+    let queued_in_the_agent = worker.agent.prompt_line("Second");
+    worker.end();
+    sh(&sandbox, "echo made >made.txt");
+    worker.agent.append(queued_in_the_agent);
+    worker.agent.set_status("busy");
+    let turns = || sandbox.holdfast().json(&["turns", "api"])["turns"].take();
+    wait_for("the second turn", turns, |turns| turns[1]["running"] == true);
+    let turn = worker.end();
+    assert_eq!(json!([turn["request"], turn["files"]]), json!(["Second", 1]));
 }
 
 #[test]

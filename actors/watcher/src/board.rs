@@ -197,14 +197,20 @@ async fn deliver(actors: Actors, attempt: Attempt, ticket: Option<u64>) -> Input
     let mut prompt = Some((attempt.session.clone(), attempt.text.clone()));
     prompt.take_if(|(_, text)| holdfast_agents::prompt::is_command(text));
     actors.typist.send(ToTypist::Attempt(attempt, ticket, ask, reply)).await;
+    let mut prepared = None;
     while let Some((position, route, permit)) = asked.recv().await {
         if let Some((session, text)) = prompt.take() {
+            prepared = Some((session.clone(), text.clone()));
             let taking = actors.turns.ask(|done| ToTurns::Prompting(session, text, done));
             let _ = timeout(HOLD, taking).await;
         }
         actors.board.send(ToBoard::Permit(number, position, route, permit)).await;
     }
-    Input::Attempted(number, report.await.unwrap_or(Report::CutOff))
+    let report = report.await.unwrap_or(Report::CutOff);
+    if let (Report::NotTyped(_), Some((session, text))) = (&report, prepared) {
+        actors.turns.send(ToTurns::NotTyped(session, text)).await;
+    }
+    Input::Attempted(number, report)
 }
 
 async fn classify(actors: Actors, id: SessionId, request: classifier::Request) -> Input {

@@ -169,6 +169,8 @@ pub enum ToTurns {
     Activity(SessionId, Option<Activity>, oneshot::Sender<()>),
     /// A prompt is about to be typed, and waits until the sender is dropped.
     Prompting(SessionId, String, oneshot::Sender<()>),
+    /// That prompt was not typed after all.
+    NotTyped(SessionId, String),
     /// An agent says that a turn begins, and waits in the same way until this time.
     Announced(ProcessId, jiff::Timestamp, oneshot::Sender<()>),
     /// Takes a checkpoint of the checkout that this folder is in.

@@ -123,6 +123,13 @@ impl Worker for Turns {
                     });
                 }
             }
+            ToTurns::NotTyped(id, prompt) => {
+                if let Some(root) = self.activities.get(&id).map(|it| it.root.clone()) {
+                    self.with_keeper(root, async move |mut keeper| {
+                        keeper.withdraw(&id, &prompt).await
+                    });
+                }
+            }
             ToTurns::Announced(process, expires, done) => {
                 let found = self.activities.iter().find(|(_, it)| it.process == process);
                 if let Some((id, root)) = found.map(|(id, it)| (id.clone(), it.root.clone())) {

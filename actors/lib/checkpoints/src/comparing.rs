@@ -10,13 +10,14 @@ use holdfast_protocol::work::Diff;
 use crate::access::Access;
 use crate::checkpoints::Checkpoints;
 use crate::state::{File, Id, SUBMODULE_MODE, Staged, is_shown, shown};
+use crate::{commits, reflog};
 
 /// How many files are read to see whether their uncommitted lines have survived.
 const MAX_INSPECTED_FILES: usize = 50;
 /// An edit may well replace a few uncommitted lines. From this many, it has thrown them away.
 const MIN_DISCARDED_LINES: usize = 5;
-/// The commits that have the latest stash's files, its index and its untracked files.
-const STASH: [&str; 3] = ["refs/stash", "refs/stash^2", "refs/stash^3"];
+/// In how many of the newest commits, of all branches and stashes, work that seems lost is looked for.
+const MAX_SEARCHED_COMMITS: usize = 16;
 
 impl Checkpoints {
     /// Whether a diff between the two would show anything.
@@ -68,8 +69,14 @@ impl Checkpoints {
         // Each candidate is a path, its old content, and its new content.
         let mut candidates = Vec::<(&[u8], Id, Option<Id>)>::new();
         let renamed: HashSet<_> = diff.files.iter().filter_map(|it| it.old_path.as_ref()).collect();
+        // A file that has moved is no rename to git if another has taken its name.
+        let has_changed =
+            |[old, new]: &&[Option<File>; 2]| old.and_then(File::id) != new.and_then(File::id);
+        let arrivals = delta.files.values().filter(has_changed);
+        let arrived: HashSet<_> = arrivals.filter_map(|[_, new]| (*new)?.id()).collect();
         for (name, [old, new]) in &delta.files {
             if let Some(old) = old.and_then(File::id).filter(|_| File::is_covered(*new))
+                && !arrived.contains(&old)
                 && !renamed.contains(&shown(name))
             {
                 candidates.push((name, old, new.and_then(File::id)));
@@ -97,18 +104,7 @@ impl Checkpoints {
             .filter(|((_, old, _), base)| Some(*old) != *base)
             .map(|((name, old, new), base)| (*name, [base, Some(*old), *new]))
             .collect();
-        // The work may have been committed, also on a branch that was then left, or stashed.
-        let places = delta.head[0].branch.as_deref().into_iter().chain(STASH);
-        let mut commits = vec![delta.head[1].commit];
-        if !suspects.is_empty() {
-            let found = access.private.resolve(&Vec::from_iter(places)).await?;
-            commits.extend(found.into_iter().map(|id| id.and_then(Id::parse)));
-        }
-        for commit in commits {
-            let paths: Vec<_> = suspects.iter().map(|(name, _)| *name).collect();
-            let mut kept = access.committed(commit, &paths).await?.into_iter();
-            suspects.retain(|(_, [_, old, _])| kept.next().flatten() != *old);
-        }
+        drop_committed(access, &mut suspects, delta.head[1].commit).await?;
         let inspected = suspects.iter().take(MAX_INSPECTED_FILES);
         let ids: Vec<_> = inspected.flat_map(|(_, versions)| *versions).flatten().collect();
         let contents = access.read(&ids).await?;
@@ -121,9 +117,38 @@ impl Checkpoints {
                 _ => new.is_none() || new == base,
             }
         };
-        let lost = suspects.into_iter().filter(|(_, versions)| is_lost(*versions));
-        Ok(Vec::from_iter(lost.map(|(name, _)| shown(name)).collect::<BTreeSet<_>>()))
+        suspects.retain(|(_, versions)| is_lost(*versions));
+        if !suspects.is_empty() {
+            for commit in newest_commits(access).await {
+                drop_committed(access, &mut suspects, Some(commit)).await?;
+            }
+        }
+        Ok(Vec::from_iter(suspects.iter().map(|(name, _)| shown(name)).collect::<BTreeSet<_>>()))
     }
+}
+
+/// A path, with its contents as committed, before a turn and after it.
+type Suspect<'a> = (&'a [u8], [Option<Id>; 3]);
+
+/// Takes out the paths whose content from before the turn is in this commit.
+async fn drop_committed(
+    access: &Access,
+    suspects: &mut Vec<Suspect<'_>>,
+    commit: Option<Id>,
+) -> Result<(), Failure> {
+    let paths: Vec<_> = suspects.iter().map(|(name, _)| *name).collect();
+    let mut kept = access.committed(commit, &paths).await?.into_iter();
+    suspects.retain(|(_, [_, old, _])| kept.next().flatten() != *old);
+    Ok(())
+}
+
+/// A stash's index and its untracked files are commits of their own, and are among these.
+async fn newest_commits(access: &Access) -> Vec<Id> {
+    let count = format!("--max-count={MAX_SEARCHED_COMMITS}");
+    let stashes = reflog::stashes(access.layout());
+    let stashes = stashes.iter().take(MAX_SEARCHED_COMMITS).map(String::as_str);
+    let arguments: Vec<_> = [&count, "--all"].into_iter().chain(stashes).collect();
+    commits::list(&access.private.refs, &arguments).await.unwrap_or_default()
 }
 
 /// Whether a file has lost what `old` had changed since `base`. Line endings do not count, since

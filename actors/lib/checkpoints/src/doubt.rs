@@ -16,6 +16,8 @@ use crate::state::{Delta, File, Name, Staged, folders_above};
 pub enum Doubt {
     /// It stands for the start of a turn, which was at this time.
     TurnBegan(Timestamp),
+    /// The same, for a turn that began as the one before it ended, so that the user had no time for edits.
+    TurnFollowed(Timestamp),
     /// It stands for the end of a turn, which is known to have lasted until this time.
     TurnEnded(Timestamp),
 }
@@ -23,8 +25,10 @@ pub enum Doubt {
 impl Doubt {
     /// Takes out of `delta` what is to count as coming after this checkpoint.
     pub(crate) async fn postpone(self, access: &Access, delta: &mut Delta) -> Result<(), Failure> {
-        let (Doubt::TurnBegan(moment) | Doubt::TurnEnded(moment)) = self;
-        let is_later = move |stat: Stat| i128::from(stat.changed_ns) > moment.as_nanosecond();
+        let (Doubt::TurnBegan(moment) | Doubt::TurnFollowed(moment) | Doubt::TurnEnded(moment)) =
+            self;
+        // Transcripts give times in whole milliseconds.
+        let is_later = move |stat: Stat| stat.changed_ns / 1_000_000 > moment.as_millisecond();
         let names: Vec<Name> = delta.files.keys().cloned().collect();
         let (root, own) = (access.layout().root.clone(), access.layout().own.clone());
         let paths: Vec<_> = names.iter().map(|name| &name[..]).collect();
@@ -40,7 +44,18 @@ impl Doubt {
             std::io::Result::Ok((names, later))
         };
         let (names, later) = blocking(look).await.map_err(cannot_store)?;
-        let is_start = matches!(self, Doubt::TurnBegan(_));
+        let was_written = |file| Stat::at(&own.join(file)).is_some_and(is_later);
+        let has_moved = delta.head[0] != delta.head[1];
+        let has_moved_later =
+            has_moved && ["HEAD", "logs/HEAD", "reftable/tables.list"].into_iter().any(was_written);
+        let is_all_later = !later.contains(&false)
+            && has_moved == has_moved_later
+            && (delta.staged.is_empty() || was_written("index"));
+        if matches!(self, Doubt::TurnFollowed(_)) && is_all_later {
+            *delta = Delta::none(delta.head[0].clone());
+            return Ok(());
+        }
+        let is_start = !matches!(self, Doubt::TurnEnded(_));
         let mut has_postponed = false;
         for ((name, is_later), committed) in names.iter().zip(later).zip(committed) {
             let is_discarded = match delta.files[name][1] {
@@ -54,18 +69,13 @@ impl Doubt {
                 has_postponed = true;
             }
         }
-        let was_written = |file| Stat::at(&own.join(file)).is_some_and(is_later);
-        let has_moved = delta.head[0] != delta.head[1];
         if is_start && has_postponed && !has_moved && was_written("index") {
             let paths: Vec<_> = delta.staged.keys().map(|name| &name[..]).collect();
             let mut committed = access.committed(delta.head[0].commit, &paths).await?.into_iter();
             delta.staged.retain(|_, [_, new]| {
                 new.as_ref().and_then(Staged::id) != committed.next().flatten()
             });
-        } else if !is_start
-            && has_moved
-            && ["HEAD", "logs/HEAD", "reftable/tables.list"].into_iter().any(was_written)
-        {
+        } else if !is_start && has_moved_later {
             delta.head[1] = delta.head[0].clone();
             delta.staged.clear();
         }

@@ -64,6 +64,9 @@ pub struct TurnRecord {
     pub began: Option<Timestamp>,
     pub before: Option<u64>,
     pub after: Option<u64>,
+    /// While it runs, the stashes that there were at its start. Afterwards, those of them that have gone.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stashes: Vec<String>,
     /// Whether the row no longer warns of what it discarded.
     pub is_acknowledged: bool,
 }

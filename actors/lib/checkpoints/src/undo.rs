@@ -8,7 +8,6 @@ mod applying;
 mod branch;
 mod merging;
 mod obstacles;
-mod reflog;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -89,12 +88,13 @@ impl Checkpoints {
         let (mut skipped, mut overlaps) = (BTreeSet::new(), BTreeSet::new());
         let (mut disk, mut undone_move) =
             (Disk::open(&access.layout().root).map_err(Failure::failed)?, None);
-        for span in spans.iter().rev() {
+        for span in self.joined(spans).await?.iter().rev() {
             let delta = self.between(span.before, span.after).await?;
             undone_move = delta.moved.clone().filter(|_| span.at.is_none());
             if let Some(operation) = &delta.head[0].operation {
                 let why = format!(
-                    "it began in the middle of a {operation}, which cannot be brought back"
+                    "one of these turns began in the middle of a {operation}, which cannot be brought back. \
+                     `--turn N` undoes it with the turn that started it, unless you changed files in between"
                 );
                 return Err(refusal(why));
             }
@@ -128,7 +128,7 @@ impl Checkpoints {
         obstacles::spare_files_from_folders(&now, &mut files);
         let head = [now.head.clone(), head];
         let moved = branch::other_branch(access, &head, undone_move).await?;
-        notes.extend(branch::notes(&head, moved.as_ref()));
+        notes.extend(branch::notes(&head, moved.as_ref(), spans.iter().all(|it| it.at.is_none())));
         let delta = Delta { files, staged, head, moved };
         overlaps.extend(obstacles::in_index(&now, &delta));
         overlaps.extend(obstacles::on_disk(access, &delta).await?);
@@ -140,6 +140,21 @@ impl Checkpoints {
         check_contents(access, &delta, &contents).await?;
         notes.dedup();
         Ok(Plan { delta, contents, skipped: Vec::from_iter(skipped), notes })
+    }
+
+    /// Makes one span of those over which a rebase or a merge went on, if nothing changed between them.
+    async fn joined(&self, spans: &[Span]) -> Result<Vec<Span>, Failure> {
+        let mut joined = Vec::<Span>::new();
+        for span in spans {
+            if let Some(last) = joined.last_mut().filter(|last| last.after == span.before)
+                && self.between(span.before, span.before).await?.head[0].operation.is_some()
+            {
+                last.after = span.after;
+            } else {
+                joined.push(*span);
+            }
+        }
+        Ok(joined)
     }
 
     /// Logs the state that a plan leads to, and gives its number. The checkout is not changed yet.

@@ -4,6 +4,7 @@ use holdfast_agents::prompt::without_notice;
 use holdfast_board::turns::{Activity, Prepared, Step, Tracker};
 use holdfast_checkpoints::Doubt;
 use holdfast_checkpoints::ledger::TurnRecord;
+use holdfast_git::layout::Layout;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::turns::Turn;
 use holdfast_protocol::{Failure, text};
@@ -90,6 +91,12 @@ impl Keeper {
         self.prepare(id, Some(prompt), || !done.is_closed()).await
     }
 
+    pub async fn withdraw(&mut self, id: &SessionId, prompt: &str) -> Result<(), Failure> {
+        let step = self.trackers.get_mut(id).and_then(|tracker| tracker.withdraw(prompt));
+        self.carry_out(id, Vec::from_iter(step), None).await;
+        self.save().await
+    }
+
     /// The agent waits for `done` until `expires`.
     pub async fn prepare_for_agent(
         &mut self,
@@ -145,7 +152,9 @@ impl Keeper {
             let place = self.running(id);
             let record = place.and_then(|place| self.ledger.series[place].turns.last_mut());
             match (step, record.zip(place)) {
-                (Step::Begin { prepared, began }, None) => self.begin(id, prepared, began).await,
+                (Step::Begin { prepared, began, is_back_to_back }, None) => {
+                    self.begin(id, prepared, began, is_back_to_back).await
+                }
                 (Step::Resume, None) => self.resume(id).await,
                 (Step::Describe { began, request: said }, Some((record, _))) => {
                     record.began = began;
@@ -159,6 +168,7 @@ impl Keeper {
                         record.turn.request.get_or_insert(request(&said));
                     }
                 }
+                (Step::ClearRequest, Some((record, _))) => record.turn.request = None,
                 (Step::Confirm, Some((record, _))) => record.turn.late = false,
                 (Step::End, Some((_, place))) => {
                     let after = self.take(None).await;
@@ -183,6 +193,7 @@ impl Keeper {
         id: &SessionId,
         prepared: Option<Prepared>,
         began: Option<Timestamp>,
+        is_back_to_back: bool,
     ) {
         let Some(who) = self.who(id).filter(|_| self.shared.settings().enabled) else { return };
         let (now, last) = (Timestamp::now(), self.checkpoints.last());
@@ -191,10 +202,12 @@ impl Keeper {
         turn.at = began.map_or(now, |began| began.min(now));
         let is_kept =
             |it: &&Prepared| self.checkpoints.at_or_before(it.checkpoint) == Some(it.checkpoint);
+        let doubt = began.map(if is_back_to_back { Doubt::TurnFollowed } else { Doubt::TurnBegan });
+        let stashes = self.stashes();
         let before = match prepared.as_ref().filter(is_kept) {
             Some(prepared) => Ok((prepared.checkpoint, !prepared.is_exact)),
             // If nothing has changed since the last checkpoint, this one has missed nothing.
-            None => self.take(began.map(Doubt::TurnBegan)).await.map(|it| (it, Some(it) != last)),
+            None => self.take(doubt).await.map(|it| (it, Some(it) != last)),
         };
         let before = before.inspect_err(|failure| turn.error = Some(failure.message.clone())).ok();
         turn.late = before.is_some_and(|(_, is_late)| is_late);
@@ -209,6 +222,7 @@ impl Keeper {
             conversation,
             began,
             before,
+            stashes,
             ..TurnRecord::default()
         });
         series.limit_turns();
@@ -223,7 +237,7 @@ impl Keeper {
                 (record.turn.running, record.after) = (true, None);
                 self.mark_overlaps(place);
             }
-            None => self.begin(id, None, None).await,
+            None => self.begin(id, None, None, false).await,
         }
     }
 
@@ -246,6 +260,8 @@ impl Keeper {
     pub async fn end(&mut self, place: usize, after: Result<u64, Failure>) {
         let Some(mut record) = self.ledger.series[place].running().cloned() else { return };
         (record.turn.running, record.after) = (false, after.as_ref().ok().copied());
+        let stashes = self.stashes();
+        record.stashes.retain(|id| !stashes.contains(id));
         let measured = match (record.before, after) {
             (Some(before), Ok(after)) => self.measure(&mut record.turn, [before, after]).await,
             (_, after) => after.map(drop),
@@ -263,6 +279,10 @@ impl Keeper {
             series.turns.push(record);
             series.notice = None;
         }
+    }
+
+    fn stashes(&self) -> Vec<String> {
+        Layout::of(&self.root).as_ref().map(holdfast_checkpoints::stashes).unwrap_or_default()
     }
 
     async fn measure(&mut self, turn: &mut Turn, span: [u64; 2]) -> Result<(), Failure> {

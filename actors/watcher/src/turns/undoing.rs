@@ -18,6 +18,8 @@ use super::keepers::Keepers;
 use super::showing::find_turn;
 use crate::messages::{ToBoard, ToCheckouts, ask, call};
 
+const MAX_NAMED_STASHES: usize = 10;
+
 /// What is to be reversed.
 struct Choice {
     turns: Vec<u32>,
@@ -66,6 +68,9 @@ fn choose(series: Option<&Series>, Undo { turn, redo, .. }: &Undo) -> Result<Cho
         let late =
             format!("a checkpoint of turn {number} may be late, so some of its changes may stay");
         choice.notes.extend(turn.late.then_some(late));
+        choice.notes.extend(record.stashes.iter().take(MAX_NAMED_STASHES).map(|id| {
+            format!("a stash was dropped in turn {number}; `git stash apply {id:.10}` gives its changes back")
+        }));
         choice.turns.push(number);
         choice.spans.push(Span { before, after, at: Some(turn.at) });
     }

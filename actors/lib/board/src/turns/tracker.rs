@@ -1,6 +1,7 @@
 //! Where one agent's turns begin and end, from what is seen of it and from the checkpoints that were
 //! taken while it was held.
 
+use holdfast_agents::prompt::{is_recorded_as, may_be_command};
 use jiff::{SignedDuration, Timestamp};
 
 use super::activity::Activity;
@@ -8,6 +9,8 @@ use super::activity::Activity;
 /// An agent that looks idle for less than this, in a turn that its transcript has not ended, has
 /// only been redrawing.
 const FLICKER: SignedDuration = SignedDuration::from_secs(3);
+/// A turn that begins this soon after another has ended was waiting in the agent's own queue.
+const BACK_TO_BACK: SignedDuration = SignedDuration::from_secs(1);
 
 /// A checkpoint for a turn that is about to begin.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,6 +31,8 @@ pub enum Step {
     Begin {
         prepared: Option<Prepared>,
         began: Option<Timestamp>,
+        /// Whether it began as the turn before it ended.
+        is_back_to_back: bool,
     },
     /// The turn that has just ended goes on.
     Resume,
@@ -38,6 +43,8 @@ pub enum Step {
     },
     /// The transcript has only now shown the request of the turn that has just ended.
     DescribeLast(String),
+    /// The running turn is not of the prompt that it was taken for.
+    ClearRequest,
     /// The agent has waited for the running turn's checkpoint, so that is not late.
     Confirm,
     End,
@@ -46,7 +53,8 @@ pub enum Step {
 #[derive(Clone, Debug, Default)]
 struct Running {
     began: Option<Timestamp>,
-    has_prompt: bool,
+    /// The prompt that Holdfast gave, or was about to give, as it began.
+    prompt: Option<String>,
     /// Whether the transcript has shown its request, so that a further one starts another turn.
     has_request: bool,
     is_announced: bool,
@@ -84,7 +92,7 @@ impl Tracker {
             prepared,
             running: is_running.then_some(Running {
                 began,
-                has_prompt: true,
+                prompt: None,
                 has_request,
                 is_announced,
             }),
@@ -117,6 +125,8 @@ impl Tracker {
         }
         if !self.is_running() && (began.is_some() || is_busy && !before.is_busy) {
             let is_same_turn = is_in_turn && began.is_none() && self.prepared.is_none();
+            let gap =
+                self.ended.as_ref().zip(began).map(|((at, _), began)| began.duration_since(*at));
             let ended = self.ended.take().filter(|(at, it)| {
                 is_same_turn && it.began.is_some() && now.duration_since(*at) < FLICKER
             });
@@ -125,7 +135,7 @@ impl Tracker {
                     self.running = Some(running);
                     Step::Resume
                 }
-                None => self.begin(began),
+                None => self.begin(began, gap.is_some_and(|gap| gap < BACK_TO_BACK)),
             });
         }
         if let Some(running) = &mut self.running {
@@ -134,11 +144,17 @@ impl Tracker {
             running.has_request |= is_new_request && began.or(running.began).is_some();
             if is_own || began.is_some() {
                 running.began = began.or(running.began);
-                let request = request.1.clone().filter(|_| is_own && !running.has_prompt);
+                // The user may have submitted a prompt of their own a moment before Holdfast's.
+                let is_other = |prompt: &String, said: &str| {
+                    running.has_request && !may_be_command(prompt) && !is_recorded_as(prompt, said)
+                };
+                let is_news =
+                    |said: &String| running.prompt.as_ref().is_none_or(|it| is_other(it, said));
+                let request = request.1.clone().filter(|said| is_own && is_news(said));
                 steps.push(Step::Describe { began: running.began, request });
             }
         }
-        let unnamed = self.ended.as_mut().filter(|(_, it)| !it.has_request && !it.has_prompt);
+        let unnamed = self.ended.as_mut().filter(|(_, it)| !it.has_request && it.prompt.is_none());
         if let Some((_, ended)) = unnamed.filter(|_| is_new_request && self.running.is_none()) {
             // The transcript shows a turn that began by the floor, so it is the one that has ended.
             if turn_began != before.turn_began && began.is_none() {
@@ -156,14 +172,14 @@ impl Tracker {
         steps
     }
 
-    fn begin(&mut self, began: Option<Timestamp>) -> Step {
+    fn begin(&mut self, began: Option<Timestamp>, is_back_to_back: bool) -> Step {
         let prepared = self.prepared.take();
         self.running = Some(Running {
-            has_prompt: prepared.as_ref().is_some_and(|it| it.prompt.is_some()),
+            prompt: prepared.as_ref().and_then(|it| it.prompt.clone()),
             is_announced: prepared.as_ref().is_some_and(|it| it.is_announced),
             ..Running::default()
         });
-        Step::Begin { prepared, began }
+        Step::Begin { prepared, began, is_back_to_back }
     }
 
     fn end(&mut self, now: Timestamp) -> Step {
@@ -182,6 +198,18 @@ impl Tracker {
         let running = self.running.as_mut()?;
         let was_announced = std::mem::replace(&mut running.is_announced, true);
         Some(if was_announced { self.end(now) } else { Step::Confirm })
+    }
+
+    /// The prompt that a checkpoint was prepared for has not been typed after all.
+    pub fn withdraw(&mut self, prompt: &str) -> Option<Step> {
+        let is_it = |given: &Option<String>| given.as_deref() == Some(prompt);
+        let prepared = self.prepared.take_if(|it| is_it(&it.prompt));
+        if let Some(announced) = prepared.filter(|it| it.is_announced) {
+            self.prepared = Some(Prepared { prompt: None, ..announced });
+        }
+        let running = self.running.as_mut().filter(|it| is_it(&it.prompt) && !it.has_request)?;
+        running.prompt = None;
+        Some(Step::ClearRequest)
     }
 
     /// A prompt that Holdfast has given is remembered through the agent's own announcement.
@@ -207,7 +235,11 @@ mod tests {
             let prepared = Prepared { expires: at(second + 3), ..Prepared::default() };
             let (event, request) = event.split_once(':').unwrap_or((event, ""));
             match event {
-                "prompt" => tracker.prepare(prepared, now),
+                "prompt" => {
+                    let prompt = Some(request.to_owned()).filter(|it| !it.is_empty());
+                    tracker.prepare(Prepared { prompt, ..prepared }, now)
+                }
+                "refused" => steps.extend(tracker.withdraw(request)),
                 "announce" => {
                     steps.extend(tracker.announce(now));
                     if !tracker.is_running() {
@@ -226,8 +258,9 @@ mod tests {
             }
         }
         let word = |step: Step| match step {
-            Step::Begin { prepared, .. } => {
-                Some(if prepared.is_some() { "held" } else { "seen" }.into())
+            Step::Begin { prepared: Some(_), .. } => Some("held".into()),
+            Step::Begin { is_back_to_back, .. } => {
+                Some(if is_back_to_back { "next" } else { "seen" }.into())
             }
             Step::Describe { request, .. } => request,
             Step::DescribeLast(request) => Some(request),
@@ -245,7 +278,7 @@ mod tests {
             ("busy1+:a idle busy3+ idle", "seen a end seen end"),
             ("idle idle2:a", "seen a end"),
             ("busy1+ busy2+:a idle", "seen a end"),
-            ("busy1+:a busy2+:b idle", "seen a end seen b end"),
+            ("busy1+:a busy2+:b idle", "seen a end next b end"),
             ("busy1+:a busy+:aside idle", "seen a end"),
             ("busy1+:a idle+ busy+ idle", "seen a end resume end"),
             ("busy announce idle", "seen confirm end"),
@@ -254,6 +287,12 @@ mod tests {
             ("busy busy0:old busy3+:a idle", "seen old a end"),
             ("prompt idle0:old busy3+:a idle", "held a end"),
             ("prompt idle idle idle busy idle", "seen end"),
+            ("busy1+:a idle busy2+:b idle", "seen a end next b end"),
+            ("prompt:a busy2+:a idle", "held end"),
+            ("prompt:b busy1+:a idle", "held a end"),
+            ("prompt:/b busy2+:expanded idle", "held end"),
+            ("prompt:b busy refused:b busy1+:a idle", "held clearrequest a end"),
+            ("prompt:b refused:b busy idle", "seen end"),
         ] {
             assert_eq!(play(story), steps, "{story}");
         }

@@ -1,13 +1,15 @@
 //! Deciding whether `HEAD` goes back with the files.
 
+use std::collections::HashSet;
+
 use holdfast_protocol::{Failure, text};
 use jiff::Timestamp;
 
-use super::reflog::Trail;
 use crate::access::Access;
 use crate::failures::refusal;
-use crate::objects;
+use crate::reflog::Trail;
 use crate::state::{BranchMove, Head, Id};
+use crate::{commits, objects};
 
 /// With no reflog, a commit counts as a turn's by its time. A turn is seen to start a moment late.
 const CLOCK_SLACK_SECONDS: i64 = 2;
@@ -19,10 +21,14 @@ fn short(name: &str) -> String {
     text::line(short.unwrap_or(name), 200)
 }
 
+fn abbreviated(commit: Id) -> String {
+    commit.to_string()[..10].to_owned()
+}
+
 fn place(head: &Head) -> String {
     match (&head.branch, head.commit) {
         (Some(branch), _) => short(branch),
-        (None, commit) => commit.map(|id| id.to_string()[..10].to_owned()).unwrap_or_default(),
+        (None, commit) => commit.map(abbreviated).unwrap_or_default(),
     }
 }
 
@@ -38,14 +44,10 @@ pub async fn reverse(
     if is_same(before, after) || is_same(before, head) {
         return Ok(None);
     }
-    let turn = Turn {
-        access,
-        before,
-        at,
-        trail: Trail::read(access.layout(), before.commit, after.commit),
-    };
+    let trail = at.and_then(|at| Trail::read(access.layout(), [before.commit, after.commit], at));
+    let turn = Turn { access, before, at, trail };
     let obstacle = if !is_same(after, head) {
-        Some("HEAD has moved since".to_owned())
+        Some("HEAD has moved again".to_owned())
     } else if !is_whole(access, before.commit, after.commit).await? {
         Some("git has deleted the earlier commit".to_owned())
     } else if before.branch == after.branch {
@@ -62,28 +64,29 @@ pub async fn reverse(
                 "HEAD went from {old} to {new}, and cannot go back, since {why}"
             )));
         }
-        return Ok(Some(format!("{COMMITS_STAY}, since {why}")));
+        let stays =
+            (before.branch != head.branch).then(|| format!("HEAD stays on {}, ", place(head)));
+        return Ok(Some(format!("{}{COMMITS_STAY}, since {why}", stays.unwrap_or_default())));
     }
     *head = before.clone();
     Ok(None)
 }
 
 /// Says what becomes of `HEAD` and of the branches.
-pub fn notes([now, target]: &[Head; 2], moved: Option<&BranchMove>) -> Vec<String> {
+pub fn notes([now, target]: &[Head; 2], moved: Option<&BranchMove>, is_redo: bool) -> Vec<String> {
+    let goes = if is_redo { "goes to" } else { "goes back to" };
     let moves_to = |branch: &str, commit: Option<Id>| {
-        let commit = commit.map(|commit| place(&Head { commit: Some(commit), ..Head::default() }));
+        let commit = commit.map(abbreviated);
         let commit = commit.as_deref().unwrap_or("having no commit");
-        format!("{} goes back to {commit}", short(branch))
+        format!("{} {goes} {commit}", short(branch))
     };
     let of_head = match &now.branch {
         _ if (now.commit, &now.branch) == (target.commit, &target.branch) => None,
         Some(branch) if now.branch == target.branch => Some(moves_to(branch, target.commit)),
-        Some(branch) if moved.is_none_or(|(name, _)| name != branch) => Some(format!(
-            "HEAD goes back to {}, and the branch {} stays",
-            place(target),
-            place(now)
-        )),
-        _ => Some(format!("HEAD goes back to {}", place(target))),
+        Some(branch) if moved.is_none_or(|(name, _)| name != branch) => {
+            Some(format!("HEAD {goes} {}, and the branch {} stays", place(target), place(now)))
+        }
+        _ => Some(format!("HEAD {goes} {}", place(target))),
     };
     of_head.into_iter().chain(moved.map(|(name, [_, commit])| moves_to(name, *commit))).collect()
 }
@@ -124,22 +127,55 @@ struct Turn<'a> {
 }
 
 impl Turn<'_> {
-    /// Names another ref that has one of the commits which the turn made on its branch, up to `tip`.
-    async fn why_commits_stay(&self, tip: Option<Id>) -> Result<Option<String>, Failure> {
-        let (Some((tip, at)), private) = (tip.zip(self.at), &self.access.private) else {
-            return Ok(None);
-        };
-        let mut args = ["rev-list", "--first-parent", "--timestamp", &tip.to_string()]
-            .map(str::to_owned)
-            .to_vec();
+    /// The commits that the turn put on its branch, up to `tip`: its own, and those from before it.
+    async fn commits(&self, tip: Id, at: Timestamp, option: &str) -> Result<[Vec<Id>; 2], Failure> {
+        let mut args =
+            ["rev-list", "--timestamp", option, &tip.to_string()].map(str::to_owned).to_vec();
         args.extend(self.before.commit.map(|commit| format!("^{commit}")));
-        let printed = private.git.text(&args).await?;
-        let own = |line: &str| {
+        let printed = self.access.private.git.text(&args).await?;
+        let parse = |line: &str| {
             let (time, id) = line.split_once(' ')?;
-            let is_new = time.parse::<i64>().ok()? + CLOCK_SLACK_SECONDS >= at.as_second();
-            Id::parse(id).filter(|id| self.trail.as_ref().map_or(is_new, |it| it.made.contains(id)))
+            Some((time.parse::<i64>().ok()? - at.as_second(), Id::parse(id)?))
         };
-        let commits: Vec<_> = printed.lines().filter_map(own).collect();
+        let (mut own, mut earlier) = (Vec::new(), Vec::new());
+        for (seconds_later, id) in printed.lines().filter_map(parse) {
+            let is_new = seconds_later >= -CLOCK_SLACK_SECONDS;
+            if self.trail.as_ref().map_or(is_new, |trail| trail.made.contains(&id)) {
+                own.push(id);
+            } else if seconds_later <= 0 {
+                earlier.push(id);
+            }
+        }
+        Ok([own, earlier])
+    }
+
+    async fn why_commits_stay(&self, tip: Option<Id>) -> Result<Option<String>, Failure> {
+        let Some((tip, at)) = tip.zip(self.at) else { return Ok(None) };
+        match self.why_shared(tip, at).await? {
+            None => self.why_last_copy(tip, at).await,
+            why => Ok(why),
+        }
+    }
+
+    /// Names an earlier commit that the turn brought in and that no other ref has, as when it merged
+    /// a branch and deleted it.
+    async fn why_last_copy(&self, tip: Id, at: Timestamp) -> Result<Option<String>, Failure> {
+        let [_, earlier] = self.commits(tip, at, "--topo-order").await?;
+        if earlier.is_empty() {
+            return Ok(None);
+        }
+        let own = format!("--exclude={}", self.before.branch.as_deref().unwrap_or("HEAD"));
+        let range = [&tip.to_string(), "--not", &own, "--glob=refs/*"];
+        let alone = commits::list(&self.access.private.refs, &range).await.unwrap_or_default();
+        let alone = HashSet::<Id>::from_iter(alone);
+        let found = earlier.into_iter().find(|id| alone.contains(id));
+        Ok(found.map(|id| format!("no other branch has the earlier commit {}", abbreviated(id))))
+    }
+
+    /// Names another ref that has one of the turn's own commits.
+    async fn why_shared(&self, tip: Id, at: Timestamp) -> Result<Option<String>, Failure> {
+        let ([commits, _], private) =
+            (self.commits(tip, at, "--first-parent").await?, &self.access.private);
         // No ref has a commit that git has deleted.
         let present = objects::sizes(&private.refs, &commits).await?;
         let Some(oldest) = commits.iter().rfind(|id| present.contains_key(id)) else {
@@ -162,12 +198,16 @@ impl Turn<'_> {
             return Ok(None);
         };
         let tip = Id::parse(tip);
-        let trail = self.trail.as_ref().filter(|_| self.at.is_some());
         if !worktree.is_empty() && self.access.layout().root != *worktree {
             Ok(Some(format!("{} is checked out in another worktree", short(branch))))
         } else if tip == self.before.commit {
             Ok(None)
-        } else if trail.zip(tip).is_some_and(|(trail, tip)| trail.visited.contains(&tip)) {
+        } else if self
+            .trail
+            .as_ref()
+            .zip(tip)
+            .is_some_and(|(trail, tip)| trail.visited.contains(&tip))
+        {
             // The turn committed on the branch before it left.
             self.why_commits_stay(tip).await
         } else {
