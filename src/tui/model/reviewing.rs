@@ -17,10 +17,19 @@ use crate::tui::sheet::{Form, Intent};
 const REFRESH_PERIOD: SignedDuration = SignedDuration::from_secs(2);
 const MAX_QUERY_CHARS: usize = 100;
 
-/// The drafts have changed since their prompt was edited, so the user's own lines go after the new one.
-fn with_added_lines(prompt: String, [unedited, edited]: [&str; 2]) -> String {
-    let added = edited.lines().filter(|line| unedited.lines().all(|old| old != *line));
-    added.fold(prompt, |prompt, line| prompt + "\n" + line)
+/// Carries the user's edit of an earlier prompt over to this one. If that cannot be done in place, it
+/// also gives what to tell them.
+fn carry_over(prompt: &str, [unedited, edited]: [&str; 2]) -> (String, Option<String>) {
+    let further = prompt.strip_prefix(unedited);
+    if let Some(further) = further.filter(|rest| rest.is_empty() || rest.starts_with("\n\n")) {
+        return (format!("{edited}{further}"), None);
+    }
+    let own: Vec<_> =
+        edited.lines().filter(|line| unedited.lines().all(|it| it != *line)).collect();
+    let caution =
+        "the drafts have changed, so this prompt is new, with your earlier edits at its end";
+    let text = format!("{prompt}\n\n{}", own.join("\n")).trim_end().to_owned();
+    (text, (edited != unedited).then(|| caution.to_owned()))
 }
 
 impl Model {
@@ -202,12 +211,9 @@ impl Model {
         let (only, text) = (Some(drafts.collect()), Some(prompt.clone()));
         let send = SendReview { checkpoint: diff.checkpoint, only, text };
         let (id, name) = (row.id.clone(), row.name.clone());
-        let editor = match self.acting.review_prompts.remove(&id) {
-            Some((unedited, editor)) if unedited == prompt => editor,
-            Some((unedited, editor)) => {
-                Editor::of(with_added_lines(prompt, [&unedited, editor.text()]))
-            }
-            None => Editor::of(prompt),
+        let (edited, moved) = match self.acting.review_prompts.remove(&id) {
+            Some((unedited, editor)) => carry_over(&prompt, [&unedited, editor.text()]),
+            None => (prompt, None),
         };
         let is_left = |((session, ..), editor): &(&(SessionId, _, _), &Editor)| {
             *session == id && !editor.text().is_empty()
@@ -219,7 +225,8 @@ impl Model {
                 text::line(path, 200)
             )
         });
-        self.show_sheet(id, name, Form::Review(editor, send));
+        let caution = moved.into_iter().chain(caution).reduce(|one, other| one + "; " + &other);
+        self.show_sheet(id, name, Form::Review(Editor::of(edited), send));
         self.acting.sheet.iter_mut().for_each(|sheet| sheet.refusal.clone_from(&caution));
     }
 
@@ -253,5 +260,21 @@ impl Model {
             _ => return key != Control('c'),
         }
         true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::carry_over;
+
+    #[test]
+    fn an_edit_stays_with_its_comment_when_a_draft_is_added_and_is_pointed_out_otherwise() {
+        let edit = ["a:1\nDelete\n\na:2\nKeep", "a:1\nDelete if unused\n\na:2\nKeep"];
+        let further = "\n\na:3\nRename";
+        let added = carry_over(&[edit[0], further].concat(), edit);
+        assert_eq!(added, ([edit[1], further].concat(), None));
+        let (text, caution) = carry_over("a:1\nDelete", edit);
+        assert_eq!((&*text, caution.is_some()), ("a:1\nDelete\n\nDelete if unused", true));
+        assert_eq!(carry_over("a:1\nDelete", [edit[0]; 2]), ("a:1\nDelete".to_owned(), None));
     }
 }
