@@ -2,6 +2,7 @@
 
 use holdfast_testkit::{Worker, json};
 
+use crate::toy::{wait_row, warning};
 use crate::undo::{assert_refused, repository, sh, state, undo};
 
 #[test]
@@ -82,7 +83,7 @@ fn a_commit_that_is_pushed_after_a_redo_stays() {
 }
 
 #[test]
-fn the_users_commit_and_stash_that_a_turn_took_in_stay_within_reach() {
+fn the_users_commits_and_stash_that_a_turn_took_in_stay_within_reach() {
     let sandbox = repository();
     let worker = Worker::start(&sandbox, "api");
     sh(
@@ -99,6 +100,12 @@ fn the_users_commit_and_stash_that_a_turn_took_in_stay_within_reach() {
     assert_eq!(said.matches("a stash was dropped in turn 2").count(), 1, "{said}");
     sh(&sandbox, said.split('`').nth(1).unwrap());
     assert_eq!(sh(&sandbox, "tail -1 app.txt"), "aside");
+
+    sh(&sandbox, "git checkout -qb 'a;b'; git commit -qam Aside; git checkout -q main");
+    worker.turn("git merge -q --squash 'a;b'; git commit -qm Squashed; git branch -D 'a;b'");
+    let said = undo(&sandbox, &[]);
+    sh(&sandbox, said.split('`').nth(1).unwrap());
+    assert_eq!(sh(&sandbox, "git log -1 --format=%s 'a;b'; git log -1 --format=%s"), "Aside\nMine");
 }
 
 #[test]
@@ -114,11 +121,22 @@ fn a_rebase_that_took_two_turns_is_undone_from_the_first() {
     worker.turn("git rebase main || true");
     worker.turn("echo both >app.txt; git add .; GIT_EDITOR=true git rebase --continue");
     let after = state(&sandbox);
-    assert_refused(&sandbox, "began in the middle of a rebase");
+    assert_refused(&sandbox, "a rebase, which cannot be brought back; `--turn 1` undoes it");
     undo(&sandbox, &["--turn", "1"]);
     assert_eq!(state(&sandbox), before);
     undo(&sandbox, &["--redo"]);
     assert_eq!(state(&sandbox), after);
+
+    undo(&sandbox, &["--turn", "1"]);
+    worker.turn("git merge main || true");
+    assert_eq!(worker.turn("git merge --abort")["discarded"], json!(null));
+    worker.turn("git merge main || true");
+    sh(&sandbox, "echo resolved >app.txt");
+    worker.turn("git reset -q --hard");
+    wait_row(&sandbox, "api", "the warning", |row| {
+        warning(row, "work_discarded").ends_with("`holdfast diff api --turn 6` has the lines")
+    });
+    assert_refused(&sandbox, "`--turn 6` has its lines");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 //! Each checkout has one [`keeper::Keeper`]. Every message runs in a task of its own, and those of
 //! one checkout get its keeper in the order in which they came.
 
+mod choosing;
 mod following;
 mod keeper;
 mod keepers;

@@ -25,6 +25,12 @@ impl Checkpoints {
         Ok(from != to && self.between(from, to).await?.has_changed_files())
     }
 
+    /// The rebase, merge or the like that was under way at a checkpoint.
+    pub async fn operation_at(&self, number: u64) -> Result<Option<String>, Failure> {
+        let [head, _] = self.between(number, number).await?.head;
+        Ok(head.operation)
+    }
+
     /// Without `has_patches` it has only the counts.
     pub async fn diff(
         &self,
@@ -108,11 +114,15 @@ impl Checkpoints {
         let inspected = suspects.iter().take(MAX_INSPECTED_FILES);
         let ids: Vec<_> = inspected.flat_map(|(_, versions)| *versions).flatten().collect();
         let contents = access.read(&ids).await?;
+        let is_unresolved = |text: &[u8]| {
+            delta.head[0].operation.is_some()
+                && text.split(|byte| *byte == b'\n').any(|line| line.starts_with(b"<<<<<<< "))
+        };
         let is_lost = |[base, old, new]: [Option<Id>; 3]| {
             let content = |id: Option<Id>| id.map_or(Some(&[][..]), |id| Some(contents.get(&id)?));
             match [base, old, new].map(content) {
                 [Some(base), Some(old), Some(new)] if !old.is_empty() => {
-                    has_lost_work(base, old, new)
+                    has_lost_work(base, old, new) && !is_unresolved(old)
                 }
                 _ => new.is_none() || new == base,
             }

@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::failures::cannot_store;
+use crate::other_refs::OtherRef;
 use crate::review::StoredReview;
 
 const VERSION: u32 = 1;
@@ -64,9 +65,12 @@ pub struct TurnRecord {
     pub began: Option<Timestamp>,
     pub before: Option<u64>,
     pub after: Option<u64>,
-    /// While it runs, the stashes that there were at its start. Afterwards, those of them that have gone.
+    /// The rebase, merge or the like that was under way as it began.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub began_in: Option<String>,
+    /// While it runs, the branches and stashes that there were at its start. Afterwards, those that have gone.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub stashes: Vec<String>,
+    pub other_refs: Vec<OtherRef>,
     /// Whether the row no longer warns of what it discarded.
     pub is_acknowledged: bool,
 }

@@ -57,7 +57,7 @@ pub fn stashes(layout: &Layout) -> Vec<String> {
 }
 
 #[derive(Debug, Default, PartialEq)]
-pub(crate) struct Trail {
+pub struct Trail {
     pub visited: HashSet<Id>,
     /// The commits that were made on that way, or at any time since the turn began.
     pub made: HashSet<Id>,

@@ -88,13 +88,12 @@ impl Checkpoints {
         let (mut skipped, mut overlaps) = (BTreeSet::new(), BTreeSet::new());
         let (mut disk, mut undone_move) =
             (Disk::open(&access.layout().root).map_err(Failure::failed)?, None);
-        for span in self.joined(spans).await?.iter().rev() {
+        for span in spans.iter().rev() {
             let delta = self.between(span.before, span.after).await?;
             undone_move = delta.moved.clone().filter(|_| span.at.is_none());
             if let Some(operation) = &delta.head[0].operation {
                 let why = format!(
-                    "one of these turns began in the middle of a {operation}, which cannot be brought back. \
-                     `--turn N` undoes it with the turn that started it, unless you changed files in between"
+                    "it began in the middle of a {operation}, which cannot be brought back"
                 );
                 return Err(refusal(why));
             }
@@ -140,21 +139,6 @@ impl Checkpoints {
         check_contents(access, &delta, &contents).await?;
         notes.dedup();
         Ok(Plan { delta, contents, skipped: Vec::from_iter(skipped), notes })
-    }
-
-    /// Makes one span of those over which a rebase or a merge went on, if nothing changed between them.
-    async fn joined(&self, spans: &[Span]) -> Result<Vec<Span>, Failure> {
-        let mut joined = Vec::<Span>::new();
-        for span in spans {
-            if let Some(last) = joined.last_mut().filter(|last| last.after == span.before)
-                && self.between(span.before, span.before).await?.head[0].operation.is_some()
-            {
-                last.after = span.after;
-            } else {
-                joined.push(*span);
-            }
-        }
-        Ok(joined)
     }
 
     /// Logs the state that a plan leads to, and gives its number. The checkout is not changed yet.

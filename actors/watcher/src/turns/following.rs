@@ -4,7 +4,6 @@ use holdfast_agents::prompt::without_notice;
 use holdfast_board::turns::{Activity, Prepared, Step, Tracker};
 use holdfast_checkpoints::Doubt;
 use holdfast_checkpoints::ledger::TurnRecord;
-use holdfast_git::layout::Layout;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::turns::Turn;
 use holdfast_protocol::{Failure, text};
@@ -203,13 +202,14 @@ impl Keeper {
         let is_kept =
             |it: &&Prepared| self.checkpoints.at_or_before(it.checkpoint) == Some(it.checkpoint);
         let doubt = began.map(if is_back_to_back { Doubt::TurnFollowed } else { Doubt::TurnBegan });
-        let stashes = self.stashes();
         let before = match prepared.as_ref().filter(is_kept) {
             Some(prepared) => Ok((prepared.checkpoint, !prepared.is_exact)),
             // If nothing has changed since the last checkpoint, this one has missed nothing.
             None => self.take(doubt).await.map(|it| (it, Some(it) != last)),
         };
         let before = before.inspect_err(|failure| turn.error = Some(failure.message.clone())).ok();
+        let other_refs = async { self.checkpoints.access().await?.other_refs().await };
+        let other_refs = other_refs.await.unwrap_or_default();
         turn.late = before.is_some_and(|(_, is_late)| is_late);
         let (place, before) = (self.claim(&who), before.map(|(number, _)| number));
         let series = &mut self.ledger.series[place];
@@ -222,7 +222,7 @@ impl Keeper {
             conversation,
             began,
             before,
-            stashes,
+            other_refs,
             ..TurnRecord::default()
         });
         series.limit_turns();
@@ -260,10 +260,13 @@ impl Keeper {
     pub async fn end(&mut self, place: usize, after: Result<u64, Failure>) {
         let Some(mut record) = self.ledger.series[place].running().cloned() else { return };
         (record.turn.running, record.after) = (false, after.as_ref().ok().copied());
-        let stashes = self.stashes();
-        record.stashes.retain(|id| !stashes.contains(id));
+        let earlier = std::mem::take(&mut record.other_refs);
+        if !earlier.is_empty() {
+            let deleted = async { self.checkpoints.access().await?.deleted_refs(earlier).await };
+            record.other_refs = deleted.await.unwrap_or_default();
+        }
         let measured = match (record.before, after) {
-            (Some(before), Ok(after)) => self.measure(&mut record.turn, [before, after]).await,
+            (Some(before), Ok(after)) => self.measure(&mut record, [before, after]).await,
             (_, after) => after.map(drop),
         };
         if let Err(failure) = measured {
@@ -281,15 +284,12 @@ impl Keeper {
         }
     }
 
-    fn stashes(&self) -> Vec<String> {
-        Layout::of(&self.root).as_ref().map(holdfast_checkpoints::stashes).unwrap_or_default()
-    }
-
-    async fn measure(&mut self, turn: &mut Turn, span: [u64; 2]) -> Result<(), Failure> {
+    async fn measure(&mut self, record: &mut TurnRecord, span: [u64; 2]) -> Result<(), Failure> {
+        record.began_in = self.checkpoints.operation_at(span[0]).await?;
         if span[0] == span[1] {
             return Ok(());
         }
-        let access = self.checkpoints.access().await?;
+        let (turn, access) = (&mut record.turn, self.checkpoints.access().await?);
         let diff = self.checkpoints.diff(&access, span, false).await?;
         (turn.files, turn.insertions, turn.deletions) =
             (diff.git.files, diff.git.insertions, diff.git.deletions);

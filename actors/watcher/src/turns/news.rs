@@ -29,6 +29,7 @@ fn warnings(series: &Series, who: &Who) -> Vec<Warning> {
             _ if record.turn.shared => format!(
                 "another agent worked there too, so `undo` refuses, but `holdfast diff {name} --turn {number}` has the lines"
             ),
+            _ if record.began_in.is_some() => format!("`holdfast diff {name} --turn {number}` has the lines"),
             Some(last) if last.number == number => format!("`holdfast undo {name}` gives it back"),
             _ => format!("`holdfast undo {name} --turn {number}` gives it back, and undoes the later turns too"),
         };

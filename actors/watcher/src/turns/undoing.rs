@@ -3,9 +3,8 @@
 use holdfast_agents::prompt::NOTICE_START;
 use holdfast_board::Input;
 use holdfast_board::turns::Activity;
-use holdfast_checkpoints::ledger::{Pending, Series, UndoRecord};
+use holdfast_checkpoints::ledger::{Pending, UndoRecord};
 use holdfast_checkpoints::refusal;
-use holdfast_checkpoints::undo::Span;
 use holdfast_git::refusing::listed;
 use holdfast_protocol::operations::Undo;
 use holdfast_protocol::session::SessionId;
@@ -13,76 +12,10 @@ use holdfast_protocol::turns::{Undone, numbered};
 use holdfast_protocol::{Failure, FailureKind, crash};
 use jiff::Timestamp;
 
+use super::choosing::{Choice, choose};
 use super::keeper::{Keeper, Who};
 use super::keepers::Keepers;
-use super::showing::find_turn;
 use crate::messages::{ToBoard, ToCheckouts, ask, call};
-
-const MAX_NAMED_STASHES: usize = 10;
-
-/// What is to be reversed.
-struct Choice {
-    turns: Vec<u32>,
-    spans: Vec<Span>,
-    notes: Vec<String>,
-}
-
-fn nothing(message: impl Into<String>) -> Failure {
-    Failure::new(FailureKind::NotFound, message)
-}
-
-fn choose(series: Option<&Series>, Undo { turn, redo, .. }: &Undo) -> Result<Choice, Failure> {
-    if *redo {
-        let last = series.and_then(|series| series.undos.last());
-        let UndoRecord { turns, before, after } =
-            last.cloned().ok_or_else(|| nothing("it has no undo to take back"))?;
-        return Ok(Choice {
-            turns,
-            spans: vec![Span { before, after, at: None }],
-            notes: Vec::new(),
-        });
-    }
-    find_turn(series, *turn)?;
-    let mut standing = series.iter().flat_map(|it| &it.turns).filter(|record| !record.turn.undone);
-    let records: Vec<_> = match turn {
-        Some(first) => standing.filter(|record| record.turn.number >= *first).collect(),
-        None => Vec::from_iter(standing.next_back()),
-    };
-    if records.is_empty() {
-        return Err(nothing(
-            "those turns are undone already; `undo --redo` takes back the last undo",
-        ));
-    }
-    let mut choice = Choice { turns: Vec::new(), spans: Vec::new(), notes: Vec::new() };
-    for record in records {
-        let (turn, number) = (&record.turn, record.turn.number);
-        let Some((before, after)) = record.before.zip(record.after) else {
-            let why = turn.error.as_deref().unwrap_or_default();
-            return Err(refusal(format!("turn {number} has no checkpoint: {why}")));
-        };
-        if turn.shared && before != after {
-            return Err(refusal(format!(
-                "another agent worked in the same checkout during turn {number}, so it is not known whose the changes are"
-            )));
-        }
-        let late =
-            format!("a checkpoint of turn {number} may be late, so some of its changes may stay");
-        choice.notes.extend(turn.late.then_some(late));
-        choice.notes.extend(record.stashes.iter().take(MAX_NAMED_STASHES).map(|id| {
-            format!("a stash was dropped in turn {number}; `git stash apply {id:.10}` gives its changes back")
-        }));
-        choice.turns.push(number);
-        choice.spans.push(Span { before, after, at: Some(turn.at) });
-    }
-    if choice.spans.iter().all(|span| span.before == span.after) {
-        let mut earlier = series.iter().flat_map(|it| &it.turns).map(|record| &record.turn);
-        let last = earlier.rfind(|turn| turn.files > 0 && !turn.undone);
-        choice.notes.extend(
-            last.map(|turn| format!("turn {} is the last that changed files", turn.number)),
-        );
-    }
-    Ok(choice)
-}
 
 /// Refuses while any agent may be changing the checkout's files.
 async fn check_at_rest(keeper: &Keeper, who: &Who) -> Result<(), Failure> {
