@@ -252,6 +252,11 @@ impl Connection {
         });
     }
 
+    /// Whether an order waits for the one that is being carried out.
+    pub fn has_waiting_order(&self) -> bool {
+        self.offers.try_lock().is_ok_and(|offers| !offers.is_empty())
+    }
+
     pub fn set_outcome(&self, order: String, outcome: Outcome) {
         self.change(|table| {
             table.entries.get_mut(&self.process)?.outcomes.set(order, outcome);

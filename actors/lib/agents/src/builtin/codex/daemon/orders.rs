@@ -92,7 +92,13 @@ impl Follower {
             None if thread.is_in_turn() => None,
             ending => Some(ending.is_some()),
         };
-        match self.wait_for(PATIENCE, is_recorded).await {
+        // A thread's first prompt may be recorded before the subscription, and is then never announced.
+        // The typist finds it in the transcript, and its next order must not wait for that announcement.
+        let (until, mut found) = (Instant::now() + PATIENCE, None);
+        while found.is_none() && Instant::now() < until && !self.connection.has_waiting_order() {
+            found = self.wait_for(POLL_PERIOD, is_recorded).await;
+        }
+        match found {
             Some(true) => Outcome::DONE,
             _ => Outcome::unknown("Codex has not recorded it"),
         }

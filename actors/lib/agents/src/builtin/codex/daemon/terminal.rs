@@ -89,7 +89,7 @@ pub struct Follower {
     pub rpc: Rpc,
     pub thread: Thread,
     pub rollout: PathBuf,
-    connection: Connection,
+    pub connection: Connection,
     process: ProcessId,
     /// Whether its terminal could be looked at as the link opened.
     had_terminal: bool,
