@@ -3,7 +3,7 @@
 use holdfast_agents::Input;
 
 use crate::snapshot::Snapshot;
-use crate::step::{Progress, REDRAW_PATIENCE, Sequence, Timer};
+use crate::step::{KEY_PATIENCE, Progress, REDRAW_PATIENCE, Sequence, Timer};
 
 /// It types nothing. Its outcome is the snapshot that showed the agent idle.
 pub struct CheckIdle;
@@ -13,7 +13,7 @@ impl Sequence for CheckIdle {
 
     fn next(&mut self, seen: &Snapshot, timer: &mut Timer) -> Progress<Snapshot> {
         timer.wait_for(seen.input == Input::Empty, REDRAW_PATIENCE)?;
-        seen.await_agreement(timer)?;
+        timer.wait_for(!seen.disagrees_about_turn(), KEY_PATIENCE)?;
         Ok(seen.is_unoccupied(false, false).map(|()| seen.clone())?)
     }
 }

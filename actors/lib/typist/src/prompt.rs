@@ -107,9 +107,8 @@ impl Sequence for Prompt {
                     Input::Empty | Input::Unknown => true,
                 };
                 timer.wait_for(is_drawn, REDRAW_PATIENCE)?;
-                if !self.attempt.mid_turn {
-                    seen.await_agreement(timer)?;
-                }
+                let is_clear = self.attempt.mid_turn || !seen.disagrees_about_turn();
+                timer.wait_for(is_clear, KEY_PATIENCE)?;
                 self.check(seen)?;
                 self.stage = Stage::Permitted;
                 let position = seen.transcript.as_ref().map_or(0, |it| it.end.offset);

@@ -14,8 +14,6 @@ use holdfast_protocol::{Failure, Obstacle};
 use holdfast_transcript::{Row, Timeline};
 use holdfast_wire::key::Key;
 
-use crate::step::{KEY_PATIENCE, Progress, Timer};
-
 #[derive(Clone, Default)]
 pub struct Snapshot {
     pub session: Session,
@@ -90,12 +88,11 @@ impl Snapshot {
         }
     }
 
-    /// Waits while the screen shows a turn and the status is idle. An agent may draw the start of a
-    /// turn before it records that, and record the end before it redraws. If the two go on
-    /// disagreeing the status holds, since the text of a reply can look like a spinner.
-    pub(crate) fn await_agreement(&self, timer: &Timer) -> Progress<()> {
-        let disagree = self.session.status == Status::Idle && self.rules().shows_turn(&self.styled);
-        timer.wait_for(!disagree, KEY_PATIENCE)
+    /// Whether the screen shows a turn while the status is idle. An agent may draw the start of a turn
+    /// before it records that, and record the end before it redraws, so this is waited out. If it
+    /// lasts the status holds, since the text of a reply can look like a spinner.
+    pub(crate) fn disagrees_about_turn(&self) -> bool {
+        self.session.status == Status::Idle && self.rules().shows_turn(&self.styled)
     }
 
     pub(crate) fn allows_paste(&self, mid_turn: bool, raw: bool) -> Result<(), Failure> {
