@@ -53,9 +53,11 @@ impl Worker for Metering {
     async fn handle(&mut self, ToMeter(id, kind, path): ToMeter) -> anyhow::Result<()> {
         let (counts, folder) = (self.counts.clone(), self.rules_folder.clone());
         self.tasks.retain(|task| !task.is_finished());
-        self.tasks.push(self.board.send_when(async move {
+        let board = self.board.clone();
+        self.tasks.push(Task::spawn(async move {
             let mut counts = counts.lock_owned().await;
-            task::blocking(move || {
+            // The lock is held until the board has this count, so that it cannot replace a later one.
+            let (metered, _counts) = task::blocking(move || {
                 let Counts { book, by_session } = &mut *counts;
                 book.take_if(|book| !book.is_current(&folder));
                 by_session.retain(|other, (old, _, used)| {
@@ -68,9 +70,10 @@ impl Worker for Metering {
                 let rules = book.agents.iter().find(|rules| rules.kind == kind);
                 let usage = rules.and_then(|rules| meters.usage(&path, rules));
                 *used = Instant::now();
-                ToBoard::Input(Input::Metered(id, path, usage))
+                (Input::Metered(id, path, usage), counts)
             })
-            .await
+            .await;
+            board.send(ToBoard::Input(metered)).await;
         }));
         Ok(())
     }
