@@ -14,6 +14,22 @@ fn pids_except(roles: &[Role], name: &str) -> Vec<u32> {
     roles.iter().filter(|role| role.name != name).map(|role| role.process.pid).collect()
 }
 
+/// One line for each value under `path` that is not as it was.
+fn differences(path: &str, old: &Value, new: &Value) -> String {
+    match (old, new) {
+        _ if old == new => String::new(),
+        (Value::Object(one), Value::Object(other)) if one.keys().eq(other.keys()) => {
+            let inner = |key| differences(&format!("{path}.{key}"), &one[key], &other[key]);
+            one.keys().map(inner).collect()
+        }
+        (Value::Array(one), Value::Array(other)) if one.len() == other.len() => {
+            let inner = |at| differences(&format!("{path}[{at}]"), &one[at], &other[at]);
+            (0..one.len()).map(inner).collect()
+        }
+        _ => format!("{path} was {old}, and is {new}\n"),
+    }
+}
+
 #[test]
 fn killing_any_process_leaves_the_same_board() {
     let sandbox = Sandbox::new();
@@ -40,12 +56,12 @@ fn killing_any_process_leaves_the_same_board() {
         holdfast.kill_and_recover(name);
         // The rows must come from the live chain of roles, not from what a survivor remembers.
         wait_for_a_fresh_look(&sandbox);
-        holdfast.wait_board(
-            &format!("the same board without the old {name}:\n{before:#}"),
-            |after| {
-                after.sessions() == before.sessions() && after.0["health"] == before.0["health"]
-            },
-        );
+        let changes = || {
+            let after = holdfast.board();
+            let part = |key: &str| differences(key, &before.0[key], &after.0[key]);
+            [part("sessions"), part("health")].concat()
+        };
+        wait_for(&format!("the same board without the old {name}"), changes, String::is_empty);
         assert_eq!(pids_except(&holdfast.roles(), name), others, "only the {name} is replaced");
     }
     claude.choose("1. Yes");
