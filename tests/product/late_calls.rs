@@ -5,7 +5,9 @@ use std::io::Write;
 
 use holdfast_testkit::{Claude, Sandbox, Terminal, Tmux, Turn, Value, json, wait_until};
 
-use crate::support::{answer, mentions, question, text, wait_ask, wait_shown_ask};
+use crate::support::{
+    answer, mentions, question, text, wait_ask, wait_for_a_fresh_look, wait_shown_ask,
+};
 
 fn late(tool: &str, input: Value) -> Turn {
     Turn::call(tool, input).ending_late()
@@ -94,5 +96,12 @@ fn an_ask_keeps_its_id_when_its_call_is_recorded_after_it_was_shown() {
     let recorded = wait_ask(&sandbox, claude.process, "notes.txt");
     assert_eq!((&shown["detail"], &recorded["detail"]), (&json!("1 one"), &json!("one\n")));
     assert_eq!(recorded["id"], shown["id"]);
+
+    // The pin is durable, so the store has all that came before it.
+    let holdfast = sandbox.holdfast();
+    holdfast.run(&["pin", "api"]).exits(0);
+    holdfast.kill_and_recover("watcher");
+    wait_for_a_fresh_look(&sandbox);
+    assert_eq!(wait_ask(&sandbox, claude.process, "notes.txt"), recorded);
     answer(&sandbox, &shown, &["yes"]).exits(0);
 }

@@ -11,6 +11,7 @@ use holdfast_wire::key::Key;
 use holdfast_wire::terminal;
 use jiff::Timestamp;
 
+use crate::drawn_dialog::DrawnDialog;
 pub use crate::rules::file::Keys;
 use crate::rules::file::Rules;
 use crate::variables::Variables;
@@ -123,6 +124,9 @@ pub struct AgentState {
     pub linked_prs: Vec<String>,
     /// Its `id` need only tell this dialog from the one before.
     pub ask: Option<Ask>,
+    /// The dialog behind `ask`, if its `id` changes when the transcript gets its call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dialog: Option<DrawnDialog>,
     /// Whether `ask` is the agent's own request, and so is published at any length.
     pub is_ask_whole: bool,
     /// Whether it can be steered through its own interface.

@@ -1,59 +1,32 @@
-//! Keeping an ask's id when its call reaches the transcript after the board has shown its dialog.
+//! Recognising a dialog whose call reaches the transcript after the board has shown it.
 //!
 //! The screen and the transcript give one dialog different ids. Without this, an answer to the ask
 //! that the user saw would be refused as meant for another.
 
-use std::time::{Duration, Instant};
-
+use holdfast_protocol::session::short_hash;
 use holdfast_transcript::Digest;
+use serde::{Deserialize, Serialize};
 
-/// Changes whenever a call is answered, after which a dialog that looks the same is another.
-type Progress = (Option<String>, usize);
-
-fn progress(digest: &Digest) -> Progress {
-    let approved = digest.open_calls.iter().filter(|(_, approved)| *approved).count();
-    (digest.last_ended().map(str::to_owned), approved)
+/// An ask as the screen shows it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DrawnDialog {
+    hash: String,
+    /// Whether the transcript has the call that it asks about.
+    has_call: bool,
 }
 
-#[derive(Default)]
-pub struct AskIds {
-    lacks_call_since: Option<Instant>,
-    /// The id that the board may have shown.
-    shown: Option<(String, Progress)>,
-    /// An id that names a call, and the shown id that is published in its place.
-    kept: Option<(String, String)>,
-}
-
-impl AskIds {
-    /// Notes an ask that has no call yet. The board shows it once it has been `held_back` that long.
-    pub fn note_shown(&mut self, id: &str, held_back: Duration, digest: &Digest) {
-        // An id stands for one call only, or an answer could reach a later dialog that looks the same.
-        let is_taken = self.kept.as_ref().is_some_and(|(_, shown)| shown == id);
-        if self.lacks_call_since.get_or_insert_with(Instant::now).elapsed() >= held_back
-            && !is_taken
-        {
-            self.shown = Some((id.to_owned(), progress(digest)));
-        }
+impl DrawnDialog {
+    /// `id_on_screen` is the id that the ask has without its call.
+    pub fn new(id_on_screen: &str, has_call: bool, digest: &Digest) -> DrawnDialog {
+        // Once a call has been answered, a dialog that looks the same is another.
+        let approved = digest.open_calls.iter().filter(|(_, approved)| *approved).count();
+        let hash = short_hash(&format!("{:?}/{approved}/{id_on_screen}", digest.last_ended()));
+        DrawnDialog { hash, has_call }
     }
 
-    /// The id for an ask that is `recorded` in the transcript, given its id `on_screen`.
-    pub fn of_recorded(
-        &mut self,
-        recorded: String,
-        on_screen: impl FnOnce() -> Option<String>,
-        digest: &Digest,
-    ) -> String {
-        self.lacks_call_since = None;
-        if let Some((shown, then)) = self.shown.take()
-            && then == progress(digest)
-            && on_screen().as_ref() == Some(&shown)
-        {
-            self.kept = Some((recorded.clone(), shown));
-        }
-        match &self.kept {
-            Some((known, shown)) if *known == recorded => shown.clone(),
-            _ => recorded,
-        }
+    /// Whether this is the `earlier` dialog, whose call has been recorded since.
+    pub fn completes(&self, earlier: &DrawnDialog) -> bool {
+        self.has_call && !earlier.has_call && self.hash == earlier.hash
     }
 }
 
@@ -61,26 +34,15 @@ impl AskIds {
 mod tests {
     use super::*;
 
-    const HELD_BACK_FOR: Duration = Duration::from_millis(180);
-
     #[test]
-    fn only_the_dialog_that_was_shown_takes_over_its_id() {
-        let id_after = |lacked_for: Duration, on_screen: &str, later: &Digest| {
-            let lacks_call_since = Some(Instant::now() - lacked_for);
-            let mut ids = AskIds { lacks_call_since, ..AskIds::default() };
-            ids.note_shown("screen", HELD_BACK_FOR, &Digest::default());
-            let id = ids.of_recorded("call".into(), || Some(on_screen.into()), later);
-            assert_eq!(ids.of_recorded("call".into(), || None, later), id);
-            if id == "screen" {
-                ids.note_shown("screen", Duration::ZERO, later);
-            }
-            assert_eq!(ids.of_recorded("next".into(), || Some(on_screen.into()), later), "next");
-            id
-        };
+    fn a_call_completes_only_the_dialog_that_lacked_it() {
         let (same, mut answered) = (Digest::default(), Digest::default());
         answered.open_calls.push_back((holdfast_transcript::Call::default(), true));
-        assert_eq!(id_after(HELD_BACK_FOR, "screen", &same), "screen");
-        assert_eq!(id_after(HELD_BACK_FOR, "another", &same), "call");
-        assert_eq!(id_after(HELD_BACK_FOR, "screen", &answered), "call");
+        let shown = DrawnDialog::new("screen", false, &same);
+        let recorded = DrawnDialog::new("screen", true, &same);
+        assert!(recorded.completes(&shown));
+        assert!(!DrawnDialog::new("another", true, &same).completes(&shown));
+        assert!(!DrawnDialog::new("screen", true, &answered).completes(&shown));
+        assert!(!recorded.completes(&recorded) && !shown.completes(&recorded));
     }
 }

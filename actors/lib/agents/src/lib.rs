@@ -4,12 +4,12 @@
 //! Holdfast has one folder under `builtin/`, and no code outside those folders names an agent.
 
 mod adapter;
-mod ask_id;
 mod binding;
 pub mod builtin;
 pub mod cases;
 mod definition;
 pub mod direnv;
+mod drawn_dialog;
 pub mod environment;
 pub mod foreground;
 pub mod glob;
@@ -45,6 +45,7 @@ pub use self::adapter::{
     signal,
 };
 pub use self::definition::Definition;
+pub use self::drawn_dialog::DrawnDialog;
 pub use self::overlay::{OpenRequest, overlay};
 pub use self::rulebook::Rulebook;
 use self::rules::Rules;

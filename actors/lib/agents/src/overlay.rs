@@ -56,6 +56,7 @@ pub fn overlay(seen: &mut AgentState, link: &Link, has_screen: bool) -> Option<O
     let is_own = shown.options == ask.options;
     let id = format!("{}/{}/{is_own}/{}", request.id, given.len(), shown.options.len());
     (seen.status, seen.ask, seen.is_ask_whole) = (Status::Waiting, Some(Ask { id, ..shown }), true);
+    seen.dialog = None;
     let is_for_keys = form.needs_keys || form.is_inferred && has_screen;
     (!is_for_keys).then(|| OpenRequest {
         id: request.id.clone(),

@@ -1,6 +1,6 @@
 //! `since` and the unread mark: what a row remembers between looks, and across restarts.
 
-use holdfast_agents::AgentState;
+use holdfast_agents::{AgentState, DrawnDialog};
 use holdfast_protocol::session::{AskKind, Status, short_hash};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,11 @@ pub struct Marks {
     pub conversation: Option<String>,
     /// A hash of what told the last ask apart, and its kind.
     ask: Option<(String, AskKind)>,
+    /// The hash with which that ask was first shown, if it has had another since.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    first_ask: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dialog: Option<DrawnDialog>,
     /// A hash of the error that the user has cleared.
     cleared_error: Option<String>,
 }
@@ -33,16 +38,22 @@ impl Marks {
             unread: seen.status == Status::Waiting,
             conversation: seen.identity.conversation.clone(),
             ask: seen.ask.as_ref().map(|ask| (short_hash(&ask.id), ask.kind)),
-            cleared_error: None,
-            pr_news: None,
+            dialog: seen.dialog.clone(),
+            ..Marks::default()
         };
         if let Some(before) = before.filter(|before| before.conversation == marks.conversation) {
             let lag =
                 if seen.status == Status::Working { TURN_RECORD_LAG } else { SignedDuration::ZERO };
             let new_turn =
                 seen.turn_began.is_some_and(|began| began.duration_since(before.since) > lag);
-            if (before.status, &before.ask) == (marks.status, &marks.ask) && !new_turn {
-                marks = before.clone();
+            let has_gained_its_call = (marks.dialog.as_ref().zip(before.dialog.as_ref()))
+                .is_some_and(|(dialog, earlier)| dialog.completes(earlier));
+            let is_same_ask = before.ask == marks.ask || has_gained_its_call;
+            if before.status == marks.status && is_same_ask && !new_turn {
+                marks = Marks { ask: marks.ask, dialog: marks.dialog, ..before.clone() };
+                if has_gained_its_call {
+                    marks.first_ask = before.shown_ask().map(str::to_owned);
+                }
                 // The clock may have been set back.
                 marks.since = marks.since.min(now);
             } else if marks.status == Status::Idle {
@@ -60,6 +71,11 @@ impl Marks {
             || seen.was_interrupted && seen.status == Status::Idle && marks.pr_news.is_none());
         marks.pr_news.take_if(|_| !marks.unread);
         marks
+    }
+
+    /// What the published id of the ask is made from. It stays the same for as long as the ask does.
+    pub fn shown_ask(&self) -> Option<&str> {
+        self.first_ask.as_deref().or(self.ask.as_ref().map(|(hash, _)| hash.as_str()))
     }
 
     /// Hides the error of this look for as long as it lasts.
@@ -127,6 +143,28 @@ mod tests {
         assert_eq!(play(&[seen(Status::Idle, 5, 1), menu, seen(Status::Idle, 5, 1)]), (5, false));
         let other = AgentState { identity: Identity::verified("b"), ..seen(Status::Idle, 40, 39) };
         assert_eq!(play(&[seen(Status::Idle, 5, 1), other]), (40, false));
+    }
+
+    #[test]
+    fn an_ask_stays_the_same_when_its_call_is_recorded_and_through_restarts() {
+        let look = |id: &str, has_call: Option<bool>| AgentState {
+            ask: Some(Ask { id: id.into(), ..Ask::default() }),
+            dialog: has_call.map(|has| DrawnDialog::new("screen", has, &Default::default())),
+            ..seen(Status::Waiting, 30, 1)
+        };
+        let after_restart = |marks: &Marks, look| {
+            let stored = serde_json::from_value(serde_json::to_value(marks).unwrap()).unwrap();
+            Marks::after(Some(&stored), &look, false, Timestamp::MAX)
+        };
+        let shown = Marks::after(None, &look("screen", Some(false)), true, Timestamp::MAX);
+        let mut marks = shown.clone();
+        // A new watcher may look before it has a screen.
+        for has_call in [Some(true), None, Some(true)] {
+            marks = after_restart(&marks, look("call", has_call));
+            assert_eq!((marks.shown_ask(), marks.unread), (shown.shown_ask(), false));
+        }
+        let next = after_restart(&marks, look("next call", Some(true)));
+        assert!(next.shown_ask() != shown.shown_ask() && next.unread);
     }
 
     #[test]

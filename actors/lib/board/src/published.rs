@@ -100,7 +100,8 @@ fn clean_ask(id: String, ask: &Ask, is_whole: bool) -> Ask {
 fn with_agent(plain: Session, agent: &ObservedAgent, marks: &Marks) -> Session {
     let ObservedAgent { process, state: seen } = agent;
     let ask = |ask: &Ask| {
-        let key = format!("{}/{process:?}/{}/{}", plain.id, marks.since, ask.id);
+        let shown = marks.shown_ask().unwrap_or_default();
+        let key = format!("{}/{process:?}/{}/{shown}", plain.id, marks.since);
         clean_ask(session::short_hash(&key), ask, seen.is_ask_whole)
     };
     let plan_limit = |limit: &PlanLimit| PlanLimit {

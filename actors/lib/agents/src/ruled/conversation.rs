@@ -7,7 +7,6 @@ use holdfast_transcript::{Digest, Parser, ScreenLines, Tail, Timeline};
 use jiff::Timestamp;
 
 use crate::adapter::View;
-use crate::ask_id::AskIds;
 use crate::binding::Binding;
 
 /// More background shells than a screen can plausibly count.
@@ -17,15 +16,14 @@ pub struct Conversation {
     id: Option<String>,
     tail: Tail,
     pub digest: Digest,
-    pub ask_ids: AskIds,
     lines: ScreenLines,
     lines_taken: Option<Instant>,
 }
 
 impl Conversation {
     pub fn new(parser: Parser) -> Conversation {
-        let (id, digest, ask_ids, lines, lines_taken) = Default::default();
-        Conversation { id, tail: Tail::new(parser), digest, ask_ids, lines, lines_taken }
+        let (id, digest, lines, lines_taken) = Default::default();
+        Conversation { id, tail: Tail::new(parser), digest, lines, lines_taken }
     }
 
     pub fn follow(&mut self, binding: &Binding, view: &View) -> Option<Timeline> {

@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use holdfast_os::ProcessId;
 use holdfast_protocol::session::{Ask, AskKind, Identity, Status};
@@ -14,9 +14,9 @@ use super::conversation::Conversation;
 use super::quiet_start::QuietStart;
 use super::screen::ScreenReader;
 use crate::adapter::{AgentState, Follower, Input, NextLook, View, signal};
-use crate::ask_id::AskIds;
 use crate::binding::{Binder, Binding, Pane};
 use crate::definition::Definition;
+use crate::drawn_dialog::DrawnDialog;
 use crate::own_files::OwnFiles;
 use crate::reopening::Reopening;
 use crate::reports::{Report, ReportFile};
@@ -224,7 +224,7 @@ impl RuledFollower {
         timeline: Option<Timeline>,
         is_status_linked: bool,
     ) {
-        let Conversation { digest, ask_ids, .. } = &mut self.conversation;
+        let digest = &self.conversation.digest;
         let Invocation { arguments, variables, .. } = &self.invocation;
         let looks_idle =
             seen.status == Status::Idle && seen.error.is_none() && !seen.was_interrupted;
@@ -246,17 +246,14 @@ impl RuledFollower {
         }
         let step =
             digest.open_calls.front().filter(|_| seen.status != Status::Idle).map(|(call, _)| call);
-        match (&mut seen.ask, step) {
-            (None, _) => *ask_ids = AskIds::default(),
-            (Some(ask), None) => ask_ids.note_shown(&ask.id, Duration::ZERO, digest),
-            (Some(ask), Some(call)) => {
-                // The call tells two dialogs with the same text apart.
-                let recorded = ask.id.clone() + &call.id;
-                ask.id = ask_ids.of_recorded(recorded, || Some(ask.id.clone()), digest);
-                let is_whole = self.rules.whole_calls.contains(&call.tool);
-                if is_whole && digest.open_calls.len() == 1 && ask.kind == AskKind::Permission {
-                    (ask.text, ask.cut) = (call.with_tool(&call.subject), false);
-                }
+        seen.dialog =
+            seen.ask.as_ref().map(|ask| DrawnDialog::new(&ask.id, step.is_some(), digest));
+        if let (Some(ask), Some(call)) = (&mut seen.ask, step) {
+            // The call tells two dialogs with the same text apart.
+            ask.id += &call.id;
+            let is_whole = self.rules.whole_calls.contains(&call.tool);
+            if is_whole && digest.open_calls.len() == 1 && ask.kind == AskKind::Permission {
+                (ask.text, ask.cut) = (call.with_tool(&call.subject), false);
             }
         }
         seen.step = step.map(|call| call.with_tool(call.label()));

@@ -14,7 +14,7 @@ use super::registry::{Entry, NoEntry};
 use super::screen::{Dialog, Shown};
 use super::{ask, registry, rows, screen, status, tasks};
 use crate::adapter::{AgentState, Follower, NextLook, Resuming, Screen, View, signal};
-use crate::ask_id::AskIds;
+use crate::drawn_dialog::DrawnDialog;
 use crate::reopening::Reopening;
 use crate::rules::{Reading, Rules};
 use crate::{glob, variables};
@@ -23,9 +23,6 @@ use crate::{glob, variables};
 const ABSENCE_GRACE: Duration = Duration::from_millis(1500);
 /// For how long after the entry changes a transcript is searched for in every project's folder.
 const SEARCH_TIME: Duration = Duration::from_secs(3);
-/// A little less than the time for which the watcher holds an unsettled row back. A call that trails
-/// its dialog by less is never shown without it, and so has the same id after a restart.
-const HELD_BACK_FOR: Duration = Duration::from_millis(180);
 /// How many subagents, the most recently active first, are searched for an open call.
 const MAX_SUBAGENTS_READ: usize = 16;
 const SUBAGENT_ROWS_READ: usize = 32;
@@ -53,7 +50,6 @@ struct Registered {
     tail: Tail,
     digest: Digest,
     shells: Shells,
-    ask_ids: AskIds,
 }
 
 impl ClaudeFollower {
@@ -202,7 +198,6 @@ impl Registered {
             tail: Tail::new(rows::parse),
             digest: Digest::default(),
             shells: Shells::default(),
-            ask_ids: AskIds::default(),
         }
     }
 
@@ -295,13 +290,11 @@ impl Registered {
         };
         if status == Status::Waiting {
             self.add_ask(&mut seen, view);
-        } else {
-            self.ask_ids = AskIds::default();
         }
         seen
     }
 
-    fn add_ask(&mut self, seen: &mut AgentState, view: &View) {
+    fn add_ask(&self, seen: &mut AgentState, view: &View) {
         let waiting_for = self.entry.waiting_for.as_deref().unwrap_or("dialog open");
         // A capture from before the status changed would show the dialog before this one.
         let is_current = |screen: &&Screen| screen.taken >= self.entry_changed;
@@ -331,15 +324,11 @@ impl Registered {
         // With no call in the transcript, only the dialog can say what is asked.
         seen.next_look.is_redrawing = !found.from_transcript && view.has_screen && dialog.is_none();
         let whole_id = |ask: &Ask| format!("{:?}/{}", self.entry.status_changed(), ask.id);
-        let mut id = whole_id(&found.ask);
-        if found.from_transcript {
-            let on_screen =
-                || Some(whole_id(&ask::find(waiting_for, &[], Some(dialog.as_ref()?)).ask));
-            id = self.ask_ids.of_recorded(id, on_screen, &self.digest);
-        } else {
-            self.ask_ids.note_shown(&id, HELD_BACK_FOR, &self.digest);
-        }
-        seen.ask = Some(Ask { id, ..found.ask });
+        seen.dialog = dialog.map(|dialog| {
+            let on_screen = ask::find(waiting_for, &[], Some(&dialog)).ask;
+            DrawnDialog::new(&whole_id(&on_screen), found.from_transcript, &self.digest)
+        });
+        seen.ask = Some(Ask { id: whole_id(&found.ask), ..found.ask });
     }
 
     /// A subagent's open calls are only in its own transcript.
