@@ -19,6 +19,8 @@ use holdfast_protocol::Failure;
 use crate::present::complaint;
 
 fn main() -> ExitCode {
+    // Some launchers block signals. `attach` would then miss resizes, and so would every held shell.
+    holdfast_os::signal_mask::clear();
     let Err(error) = command_line::run() else { return ExitCode::SUCCESS };
     // `holdfast ls | head -1` is no failure.
     if error.downcast_ref::<std::io::Error>().is_some_and(|io| io.kind() == ErrorKind::BrokenPipe) {

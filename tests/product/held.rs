@@ -90,7 +90,8 @@ fn a_session_has_the_callers_folder_environment_and_limits_and_nothing_of_the_se
         run(sandbox.command("bash").args(["-c", script]).arg(holdfast_binary())).exits(0)
     };
     from_bash(
-        "trap '' INT; ulimit -Sn 100; exec 7</dev/null; STARTER=service \"$0\" new -d first -- sleep infinity",
+        "trap '' INT; ulimit -Sn 100; exec 7</dev/null; \
+         STARTER=service env --block-signal=WINCH,USR1 \"$0\" new -d first -- sleep infinity",
     );
     from_bash(
         "mkdir 'é d'; cd 'é d'; ulimit -Sn 77; umask 027; CALLER=$'a b\\xff' \"$0\" new -d second -- bash -c \

@@ -11,6 +11,7 @@ mod probe;
 mod process;
 mod process_cache;
 pub mod shell;
+pub mod signal_mask;
 pub mod small_file;
 pub mod tcp_peer;
 mod terminal;
