@@ -27,9 +27,10 @@ fn a_permission_prompt_appears_and_clears() {
     let turns =
         [Turn::bash("touch marker.txt", "Make the marker"), Turn::say("Done.").held_by(&gate)];
     let conversation = claude.prompt("Create the marker file", turns);
-    let waiting = holdfast.wait_row(claude.process, "the ask with its options", |row| {
+    let waiting = holdfast.wait_row(claude.process, "the ask, its options and its step", |row| {
         mentions(&row["ask"]["text"], "touch marker.txt")
             && row["ask"]["options"][0]["label"] == "Yes"
+            && row["step"].is_string()
     });
     assert_eq!(waiting["id"], fresh["id"]);
     assert_eq!(waiting["status"], "waiting");

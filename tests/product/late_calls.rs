@@ -82,6 +82,8 @@ fn an_ask_keeps_its_id_when_its_call_is_recorded_after_it_was_shown() {
     let claude = Claude::start(&pane);
     let input = json!({ "file_path": sandbox.project().join("notes.txt"), "content": "one\n" });
     claude.prompt("Take notes", [late("Write", input.clone())]);
+    let holdfast = sandbox.holdfast();
+    holdfast.wait_row(claude.process, "the transcript", |row| row["request"] == "Take notes");
     let shown = wait_shown_ask(&sandbox, claude.process, "Write: notes.txt");
 
     // The line that a busy Claude Code writes a moment late.
@@ -98,7 +100,6 @@ fn an_ask_keeps_its_id_when_its_call_is_recorded_after_it_was_shown() {
     assert_eq!(recorded["id"], shown["id"]);
 
     // The pin is durable, so the store has all that came before it.
-    let holdfast = sandbox.holdfast();
     holdfast.run(&["pin", "api"]).exits(0);
     holdfast.kill_and_recover("watcher");
     wait_for_a_fresh_look(&sandbox);
