@@ -100,6 +100,8 @@ impl Pick {
         let may_hide_key =
             typed.is_some() && seen.input == Input::Empty && seen.rules().hides_late_key();
         let needs_backspace = may_hide_key || ends_with_our_key && outcome.is_err();
+        // An agent may draw its input box well before it says that the dialog has gone.
+        timer.wait_for(!needs_backspace || seen.is_same_place(&self.before), CONFIRM_PATIENCE)?;
         if !needs_backspace || !seen.is_same_place(&self.before) {
             return Ok(outcome?);
         }

@@ -39,6 +39,8 @@ pub struct Agent<'a> {
     pub returns_prompt: bool,
     /// Whether the dialog on the screen has been approved in the terminal already.
     pub is_answered: bool,
+    /// For how long its status stays `waiting`, whatever it draws.
+    pub says_waiting_for: Duration,
     /// How many more Enters it takes for line breaks.
     pub breaks_lines: usize,
     /// How many more keys it is too busy to notice.
@@ -63,6 +65,7 @@ impl<'a> Agent<'a> {
             conversation: "first",
             returns_prompt: false,
             is_answered: false,
+            says_waiting_for: Duration::ZERO,
             breaks_lines: 0,
             drops_keys: 0,
             blank_lines: 0,
@@ -216,6 +219,9 @@ impl<'a> Agent<'a> {
             (place, _) => with_cursor_at(&screen.styled, place) + &self.words,
         };
         (seen.session.status, seen.session.ask) = (screen.status, screen.ask.clone());
+        if ask_age < self.says_waiting_for {
+            seen.session.status = Status::Waiting;
+        }
         seen.session.ask.iter_mut().for_each(|ask| ask.id = self.dialogs.to_string());
         if self.recordings.has_transcript() {
             let (last_request, request) = self.last_request().unzip();

@@ -260,10 +260,11 @@ fn two_keys_that_interrupt_are_pressed_again_when_the_agent_took_them_for_one() 
 
 #[test]
 fn a_refusal_that_comes_second_says_so_and_takes_its_key_back() {
-    for kind in ["claude", "codex"] {
+    for (kind, late_seconds) in [("claude", 0), ("codex", 0), ("claude", 4)] {
         let recordings = Recordings::of(kind);
         let mut replay = replay(&recordings, Scene::Permission, "");
         replay.agent.is_answered = true;
+        replay.agent.says_waiting_for = Duration::from_secs(late_seconds);
         let why = replay.run(Answer::new("1", &choose("no"))).unwrap().unwrap_err();
         assert!(why.message.contains("answered elsewhere first"), "{kind}: {why}");
         assert_eq!(replay.typed.last(), Some(&Action::TryPress(Key::Backspace)));
