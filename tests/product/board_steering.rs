@@ -30,6 +30,8 @@ fn is_steered_from_the_board(player: Player) {
     sandbox.model().on("Explain it", [Turn::say(&long_answer())]);
     write(&board, 'r', "Reply to api", "Explain it");
     board.wait_text("◆ 1 to review");
+    // The conversation opens at the start of a reply that the agent has recorded by then.
+    chat.wait_reply("Line 1 of the answer");
     board.press(Key::Char('t'));
     let numbers = |screen: &str| -> Vec<usize> {
         let number = |line: &str| line.strip_prefix(" Line ")?.split(' ').next()?.parse().ok();
