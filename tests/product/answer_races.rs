@@ -4,7 +4,7 @@ use std::fs;
 
 use holdfast_testkit::matrix::Player;
 use holdfast_testkit::{
-    Agent, Sandbox, Terminal, Tmux, Turn, quoted, system_program, write_script,
+    Agent, Gate, Key, Sandbox, Terminal, Tmux, Turn, quoted, system_program, write_script,
 };
 
 use crate::chat::Chat;
@@ -100,4 +100,33 @@ fn an_answer_to_claude_that_comes_second_says_so_and_leaves_no_key_behind() {
 #[test]
 fn an_answer_to_codex_that_comes_second_says_so_and_leaves_no_key_behind() {
     loses_each_race(Player::Other(Agent::Codex), &[("y 0", "no", true)]);
+}
+
+#[test]
+fn neither_a_late_key_nor_a_draft_leaves_claude_s_next_dialog_stuck() {
+    let sandbox = Sandbox::new().by_keys();
+    let chat = Chat::start(&sandbox, Player::Claude);
+    install_racing_tmux(&sandbox);
+    let gate = Gate::default();
+    let touch = |file: &str| Player::Claude.guarded_command(&format!("touch {file}"));
+    chat.prompt("Make files", [touch("first"), touch("second"), touch("third").held_by(&gate)]);
+    let answer = |file: &str, has_options: bool, choice: &str, earlier: Option<&str>| {
+        let row = chat.wait_row(file, |row| {
+            mentions(&row["ask"]["text"], file)
+                && row["ask"]["options"][1].is_object() == has_options
+        });
+        earlier.inspect(|keys| fs::write(sandbox.root().join("earlier"), keys).unwrap());
+        chat.holdfast.run(&["answer", "api", choice, "--ask", text(&row["ask"]["id"])])
+    };
+    answer("first", true, "no", Some("1 0")).exits(1).complains("answered elsewhere");
+    answer("second", true, "yes", None).exits(0);
+
+    chat.pane.press(Key::Char('x'));
+    chat.pane.wait_text("x\n───");
+    gate.open();
+    answer("third", false, "yes", None).exits(5).complains("a draft is in its input box");
+    chat.pane.press(Key::Ctrl('u'));
+    answer("third", true, "yes", None).exits(0);
+    chat.wait_row("the turn's end", |row| row["status"] == "idle");
+    assert!(["first", "second", "third"].iter().all(|file| sandbox.project().join(file).exists()));
 }

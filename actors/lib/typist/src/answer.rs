@@ -1,6 +1,6 @@
 //! Answering a dialog: with one of its options, in the user's own words, or by closing it.
 
-use holdfast_agents::prompt;
+use holdfast_agents::{Input, prompt};
 use holdfast_protocol::session::AskKind;
 use holdfast_protocol::steering::{Answered, Response};
 use holdfast_protocol::{Failure, Obstacle, text};
@@ -30,6 +30,10 @@ impl Answer {
         let ask = seen.asking(&self.id).map_err(Failure::not_typed)?;
         self.typing = Some(match &self.response {
             Response::Choose { choice, allow_cut } => {
+                // An agent may offer no option until the user has sent or cleared a draft.
+                if ask.options.is_empty() && matches!(seen.input, Input::Draft(_)) {
+                    return Err(Failure::refused(Obstacle::Draft));
+                }
                 let places = choice.places(ask)?;
                 if ask.cut && !allow_cut && !places.iter().all(|&at| ask.declines(at)) {
                     return Err(Failure::refused(Obstacle::CutAsk));

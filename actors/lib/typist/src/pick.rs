@@ -99,10 +99,9 @@ impl Pick {
         // In an empty box, Backspace deletes nothing unless our key is hidden there.
         let may_hide_key =
             typed.is_some() && seen.input == Input::Empty && seen.rules().hides_late_key();
-        let needs_backspace = may_hide_key || ends_with_our_key && outcome.is_err();
-        // An agent may draw its input box well before it says that the dialog has gone.
-        timer.wait_for(!needs_backspace || seen.is_same_place(&self.before), CONFIRM_PATIENCE)?;
-        if !needs_backspace || !seen.is_same_place(&self.before) {
+        // A box that shows our key takes keys, even if the status is behind or another dialog waits.
+        let shows_key = ends_with_our_key && outcome.is_err() && seen.reaches_pane().is_ok();
+        if !(shows_key || may_hide_key && seen.is_same_place(&self.before)) {
             return Ok(outcome?);
         }
         self.stage = Stage::TakingBack(seen.input.clone(), outcome);
