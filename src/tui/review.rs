@@ -36,8 +36,8 @@ pub enum Entry {
     Heading(usize),
     Line(usize, usize),
     Comment(usize),
-    /// The heading of the comments whose lines this diff does not show, and one of those.
-    Elsewhere,
+    /// A heading of comments whose lines this diff does not show, and one of those.
+    Elsewhere(&'static str),
     Stray(usize),
 }
 
@@ -104,11 +104,11 @@ impl Review {
             comment.sent && comment.state == review::CommentState::Changed
         };
         let (dealt_with, open): (Vec<_>, Vec<_>) = at(None).into_iter().partition(is_dealt_with);
-        let section = |strays: Vec<usize>| {
-            let heading = (!strays.is_empty()).then_some([Entry::Gap, Entry::Elsewhere]);
+        let section = |title, strays: Vec<usize>| {
+            let heading = (!strays.is_empty()).then_some([Entry::Gap, Entry::Elsewhere(title)]);
             heading.into_iter().flatten().chain(strays.into_iter().map(Entry::Stray))
         };
-        entries.extend(section(open));
+        entries.extend(section("Comments on other lines", open));
         for (file, ShownFile { lines, .. }) in files.iter().enumerate() {
             entries.extend([Entry::Gap, Entry::Heading(file)]);
             let has_comments = places.iter().flatten().any(|(own, _)| *own == file);
@@ -119,7 +119,7 @@ impl Review {
                 }
             }
         }
-        entries.extend(section(dealt_with));
+        entries.extend(section("Comments whose lines have changed", dealt_with));
         self.entries = entries;
     }
 

@@ -80,9 +80,7 @@ fn entry_lines(review: &Review, at: usize, width: usize) -> Vec<Line<'static>> {
         Entry::Heading(file) => vec![paint::rule(title(file, STRONG), inner)],
         Entry::Line(file, line) => code(&files[file].lines[line], &review.query, inner),
         Entry::Comment(at) => comment(&all.comments[at], inner),
-        Entry::Elsewhere => {
-            vec![paint::rule(Span::styled("Comments on other lines", STRONG).into(), inner)]
-        }
+        Entry::Elsewhere(heading) => vec![paint::rule(Span::styled(heading, STRONG).into(), inner)],
         Entry::Stray(at) => {
             let one = &all.comments[at];
             let parts = [paint::span(&turns::place(one), PLAIN), paint::span(&one.quote, FAINT)];
