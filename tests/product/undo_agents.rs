@@ -2,7 +2,7 @@
 
 use holdfast_testkit::control::{Place, Steered};
 use holdfast_testkit::matrix::Player;
-use holdfast_testkit::{Agent, CheckoutState, Key, Sandbox, Tmux, Turn, json};
+use holdfast_testkit::{Agent, CheckoutState, Key, Sandbox, Tmux, Turn, Value, json, wait_for};
 
 use crate::support::{has_replied, text};
 use crate::toy::{commit_first, warning};
@@ -80,10 +80,12 @@ fn assert_told(steered: &Steered, prompt: impl FnOnce(&str)) {
     steered.wait_row("the reply", |row| {
         has_replied(row, "Carried on.") && row["request"] == "Carry on"
     });
-    let turns = steered.run("turns", &["--json"]).json()["turns"].take();
-    let requests: Vec<_> =
-        turns.as_array().unwrap().iter().map(|it| text(&it["request"])).collect();
-    assert_eq!(requests, ["Tidy up", "Carry on"]);
+    // A turn that is too quick to be seen at work is listed once its transcript has ended it.
+    let requests = || {
+        let turns = steered.run("turns", &["--json"]).json()["turns"].take();
+        Value::from_iter(turns.as_array().unwrap().iter().map(|it| it["request"].clone()))
+    };
+    wait_for("both turns", requests, |seen| *seen == json!(["Tidy up", "Carry on"]));
 }
 
 fn send<'a>(steered: &'a Steered) -> impl FnOnce(&str) + 'a {

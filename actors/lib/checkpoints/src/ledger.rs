@@ -8,7 +8,7 @@ use holdfast_protocol::Failure;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::turns::Turn;
 use holdfast_runtime::task::blocking;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::failures::cannot_store;
@@ -18,6 +18,8 @@ use crate::review::StoredReview;
 const VERSION: u32 = 1;
 /// Of how many undos an agent is told at once.
 const MAX_NOTICES: usize = 10;
+/// How long before its agent was seen at work a quick turn may have begun.
+const SEEN_WITHIN: SignedDuration = SignedDuration::from_secs(5);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -53,6 +55,9 @@ pub struct Series {
     /// What its agent has yet to be told.
     pub notice: Option<String>,
     pub review: StoredReview,
+    /// The last time that its agent looked busy, if nothing has shown that this was a turn.
+    #[serde(skip)]
+    pub unproved: Option<Box<TurnRecord>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -186,6 +191,30 @@ impl Series {
         self.turns.last().filter(|record| record.turn.running)
     }
 
+    /// Takes the start and the request of the turn that has ended, which its transcript has only now shown.
+    /// If that turn changed nothing and so was left out, it is added at the `latest` checkpoint.
+    pub fn describe_last(
+        &mut self,
+        began: Option<Timestamp>,
+        request: String,
+        latest: Option<u64>,
+    ) {
+        let Some(mut record) = self.unproved.take() else {
+            if let Some(record) = self.turns.last_mut().filter(|record| record.began.is_none()) {
+                record.turn.request.get_or_insert(request);
+            }
+            return;
+        };
+        // An agent also looks busy as it resumes a conversation, whose last turn is an earlier one.
+        let is_new = began > self.turns.last().map(|last| last.began.unwrap_or(last.turn.at));
+        if is_new && began >= Some(record.turn.at - SEEN_WITHIN) {
+            self.last_number += 1;
+            (record.turn.number, record.turn.request) = (self.last_number, Some(request));
+            (record.began, record.before, record.after) = (began, latest, latest);
+            self.turns.push(*record);
+        }
+    }
+
     /// Moves the mark of what has been reviewed up to this checkpoint. It never goes back.
     pub fn mark_reviewed(&mut self, seen: Option<u64>) {
         (self.review.mark, self.review.sending_mark) = (self.review.mark.max(seen), None);
@@ -211,6 +240,25 @@ impl Series {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_quick_turn_that_changed_nothing_is_listed_once_its_transcript_shows_it() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let seen_at = |second| TurnRecord {
+            turn: Turn { at: at(second), ..Turn::default() },
+            ..TurnRecord::default()
+        };
+        let listed = |last_seen, began| {
+            let mut series = Series { last_number: 1, ..Series::default() };
+            (series.turns, series.unproved) = (vec![seen_at(last_seen)], Some(seen_at(60).into()));
+            series.describe_last(Some(at(began)), "quick".into(), Some(7));
+            assert_eq!(series.turns[0], seen_at(last_seen));
+            series.turns.get(1).map(|it| (it.turn.number, it.turn.request.clone(), it.after))
+        };
+        assert_eq!(listed(10, 59), Some((2, Some("quick".into()), Some(7))));
+        assert_eq!(listed(58, 57), None, "the turn that is listed already");
+        assert_eq!(listed(10, 20), None, "the last turn of a resumed conversation");
+    }
 
     #[test]
     fn a_series_passes_only_to_the_session_that_follows_its_own() {

@@ -161,10 +161,10 @@ impl Keeper {
                         said.as_deref().map(request).or(record.turn.request.take());
                 }
                 (Step::DescribeLast(said), None) => {
-                    let place = self.who(id).and_then(|who| self.find(&who));
-                    let last = place.and_then(|place| self.ledger.series[place].turns.last_mut());
-                    if let Some(record) = last.filter(|record| record.began.is_none()) {
-                        record.turn.request.get_or_insert(request(&said));
+                    let began = self.trackers.get(id).and_then(|it| it.activity.turn_began);
+                    if let Some(place) = self.who(id).and_then(|who| self.find(&who)) {
+                        let latest = self.checkpoints.last();
+                        self.ledger.series[place].describe_last(began, request(&said), latest);
                     }
                 }
                 (Step::ClearRequest, Some((record, _))) => record.turn.request = None,
@@ -278,9 +278,10 @@ impl Keeper {
         if record.before == record.after && record.turn.request.is_none() && record.began.is_none()
         {
             series.last_number -= 1;
+            series.unproved = Some(record.into());
         } else {
             series.turns.push(record);
-            series.notice = None;
+            (series.notice, series.unproved) = (None, None);
         }
     }
 
