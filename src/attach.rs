@@ -3,6 +3,7 @@
 mod connection;
 pub mod existing;
 mod frames;
+pub mod handoff;
 pub mod new;
 pub mod resume;
 pub mod start;

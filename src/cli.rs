@@ -11,6 +11,7 @@ pub mod events;
 pub mod finish;
 pub mod forget;
 pub mod history;
+pub mod land;
 pub mod ls;
 pub mod pr;
 pub mod queue;
@@ -22,6 +23,7 @@ pub mod show;
 pub mod snapshot;
 pub mod transcript;
 pub mod turns;
+pub mod update;
 pub mod usage;
 pub mod wait;
 

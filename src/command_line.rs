@@ -10,7 +10,7 @@ use holdfast_protocol::Role;
 use holdfast_protocol::operations::{Interrupt, Pin, PressKeys, Rename, Sleep};
 
 use crate::admin::{completions, doctor, integrate, relay, role, service};
-use crate::attach::{existing, new, resume, start};
+use crate::attach::{existing, handoff, new, resume, start};
 use crate::cli::*;
 use crate::client::ending;
 use crate::client::service::Service;
@@ -60,6 +60,9 @@ enum Command {
     Turns(turns::Args),
     Undo(turns::UndoArgs),
     Review(review::Args),
+    Update(update::Args),
+    Land(land::Args),
+    Handoff(handoff::Args),
     Finish(finish::Args),
     Send(send::Args),
     Queue(queue::Args),
@@ -261,6 +264,9 @@ impl Cli {
             Command::Turns(args) => args.run(service, output),
             Command::Undo(args) => args.run(service, output),
             Command::Review(args) => args.run(service, output),
+            Command::Update(args) => args.run(service, output),
+            Command::Land(args) => args.run(service, output),
+            Command::Handoff(args) => args.run(service, output),
             Command::Finish(args) => args.run(service, output),
             Command::Start(args) => args.run(service, output),
             Command::Usage(args) => args.run(service, output),

@@ -10,6 +10,23 @@ use serde::{Deserialize, Serialize};
 use crate::prs::Pr;
 use crate::session::SessionId;
 use crate::terminal::Caller;
+use crate::word_enums::words;
+
+words! {
+    /// How a conversation ended.
+    Outcome {
+        /// Its task has landed.
+        Landed = "landed",
+        /// A reboot or the like ended it, or its agent ended in the middle of a turn.
+        CutOff = "cut_off",
+        /// A usage limit ended its last turn.
+        Limit = "limit",
+        /// Its task was finished without landing.
+        #[default]
+        #[serde(other)]
+        Finished = "finished",
+    }
+}
 
 /// One conversation that an agent has on disk, or that Holdfast has seen.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -21,6 +38,10 @@ pub struct Conversation {
     pub agent: String,
     /// Its title, or else how its first request begins.
     pub title: Option<String>,
+    /// What its session was called, if Holdfast saw it.
+    pub name: Option<String>,
+    /// How it ended, if in one of these ways.
+    pub outcome: Option<Outcome>,
     /// Its folder.
     pub cwd: String,
     /// The repository that owns that folder, or else the folder's name.

@@ -39,6 +39,12 @@ words! {
         CutAsk = "cut_ask",
         /// The conversation's worktree was finished, and a resume would have to make it again.
         FinishedWorktree = "finished_worktree",
+        /// The task does not merge with its base. Its agent could resolve that.
+        Conflict = "conflict",
+        /// The check failed on the merged result. Its agent could mend that.
+        CheckFailed = "check_failed",
+        /// Processes would be left running in the worktree.
+        Processes = "processes",
         /// Anything else, such as tmux's copy mode.
         #[default]
         #[serde(other)]
@@ -80,6 +86,9 @@ impl Obstacle {
             Obstacle::AmbiguousChoice => "the choice is ambiguous",
             Obstacle::CutAsk => "the ask is cut, so it cannot be approved in one step",
             Obstacle::FinishedWorktree => "its worktree was finished",
+            Obstacle::Conflict => "it conflicts with its base",
+            Obstacle::CheckFailed => "its check has failed",
+            Obstacle::Processes => "processes are running in its worktree",
             Obstacle::Other => "it cannot be typed into",
         }
     }

@@ -26,7 +26,7 @@ use crate::steering::{Answered, Delivery};
 use crate::transcript::Page;
 use crate::turns::{Turns, Undone};
 use crate::usage::Total;
-use crate::work::{Diff, Finished, Start};
+use crate::work::{Diff, Finished, Land, Landed, Start, Update, Updated};
 
 /// Something for the service to do or to tell.
 pub trait Operation: Serialize + DeserializeOwned {
@@ -129,6 +129,9 @@ operations! {
         MarkReviewed: Slow -> Reviewed,
         SendReview: Slow -> Reviewed,
         SendComments: Slow -> Stored<QueuedPrompt>,
+        Update: Slow -> Updated,
+        Land: Slow -> Landed,
+        HandOff: Slow -> HandedOff,
         Finish: Slow -> Finished,
     }
 }

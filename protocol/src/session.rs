@@ -281,6 +281,16 @@ pub struct Session {
     pub project_path: String,
     /// Whether its agent has been ended to free memory. A prompt wakes it.
     pub asleep: bool,
+    /// Whether it is a task whose agent has exited. `agent` is the one that a prompt would resume.
+    pub stopped: bool,
+    /// Whether its last turn ended with its agent, as in a reboot, and nothing has been asked since.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub turn_cut_off: bool,
+    /// The TCP ports that its processes listen on.
+    pub ports: Vec<u16>,
+    /// How far an update, a land or a handoff has come, while one is under way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<String>,
     /// What git says of its checkout, if it is in one.
     pub git: Option<crate::work::git::Git>,
     /// What its pull request has come to need, until the user has seen that.
@@ -310,6 +320,11 @@ impl Session {
         self.status == status && !(status == Status::Idle && self.prompt_pending)
     }
 
+    /// Whether it is asleep or stopped, and so has no pane until its conversation is resumed.
+    pub fn is_dormant(&self) -> bool {
+        self.asleep || self.stopped
+    }
+
     /// Whether it has a pane to type into, or an agent that needs none.
     pub fn can_be_steered(&self) -> bool {
         self.pane.kind != PaneKind::Process || self.control == Control::Native
@@ -334,6 +349,6 @@ impl Session {
 
     /// Whether this is a tmux pane with no agent, which only `--all` lists.
     pub fn is_plain(&self) -> bool {
-        self.agent.is_none() && self.pane.kind != PaneKind::Held
+        self.agent.is_none() && self.pane.kind != PaneKind::Held && !self.stopped
     }
 }

@@ -1,14 +1,17 @@
 //! Work in git checkouts: starting it, what it has changed, and finishing it.
 
 pub(crate) mod git;
+mod landing;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::git::Git;
+pub use self::git::{Git, GitState};
+pub use self::landing::*;
 use crate::history::Placement;
+use crate::session::SessionId;
 
 /// For how many days a finished worktree's ignored files are kept.
 pub const KEPT_DAYS: u64 = 7;
@@ -83,8 +86,10 @@ pub struct Start {
     pub worktree: bool,
     /// The worktree's branch, which is made unless it exists.
     pub branch: Option<String>,
-    /// Where a new branch starts.
+    /// Where a new branch starts: a ref, or a task whose branch it builds on.
     pub base: Option<String>,
+    /// A session whose conversation and files are copied into a new worktree.
+    pub fork: Option<SessionId>,
     /// A pull request, whose branch the worktree is to have.
     pub pr: Option<String>,
     /// Whether a fork's pull request gets the included files and the set-up command too.
@@ -118,4 +123,7 @@ pub struct Finished {
     /// The refs that are made for commits which a detached `HEAD` left behind.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub saved_refs: Vec<String>,
+    /// The processes in the worktree that are ended, each as its name and its pid.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stopped: Vec<String>,
 }

@@ -19,6 +19,9 @@ pub struct Args {
     /// Keep the branch, so that its commits need not be merged yet
     #[arg(long)]
     keep_branch: bool,
+    /// End the processes that would be left running in the worktree
+    #[arg(long)]
+    stop: bool,
     /// Only check, and say what would be removed
     #[arg(long)]
     dry_run: bool,
@@ -26,16 +29,16 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
-        let Args { session: mut query, keep_branch, dry_run } = self;
+        let Args { session: mut query, keep_branch, stop, dry_run } = self;
         if !dry_run && !output.json && std::io::stdin().is_terminal() {
-            let plan = work::finish(service, &query, Finish { keep_branch, dry_run: true })?;
+            let plan = work::finish(service, &query, Finish { keep_branch, stop, dry_run: true })?;
             let is_agreed = plan.finished.ignored.is_empty()
                 || output::confirm(&format!("{}. Go on?", plan.message));
             anyhow::ensure!(is_agreed, "nothing was changed");
             // The name may pass to another session while the question waits.
             query = plan.session.map_or(query, |id| id.to_string());
         }
-        let report = work::finish(service, &query, Finish { keep_branch, dry_run })?;
+        let report = work::finish(service, &query, Finish { keep_branch, stop, dry_run })?;
         output.report(&report, || report.message.clone())
     }
 }

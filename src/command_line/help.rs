@@ -5,7 +5,7 @@ use clap::Command;
 /// The daily jobs come first.
 pub const GROUPS: [(&str, &str); 8] = [
     ("See what needs you", "ls show transcript web"),
-    ("Start, review and finish work", "start diff review turns undo pr finish"),
+    ("Start, review and finish work", "start diff review turns undo update land handoff pr finish"),
     ("Steer an agent", "send answer interrupt queue keys attach"),
     ("Come back to work", "history resume sleep usage forget"),
     ("Keep the board tidy", "rename pin mark-read dismiss"),

@@ -59,7 +59,7 @@ pub fn finish() -> Tool {
     let about = "Ends a session, and removes the worktree and branch that `start` made. \
         It refuses while the agent works, or any work would be lost.";
     Tool::acting("finish", about, |call, args: Finish| {
-        let finish = operations::Finish { keep_branch: args.keep_branch, dry_run: false };
+        let finish = operations::Finish { keep_branch: args.keep_branch, ..Default::default() };
         Ok(json!(work::finish(call.service, &args.session, finish)?))
     })
     .needing(McpTool::Finish)

@@ -193,7 +193,8 @@ impl Form {
                 }
                 let is_wanted =
                     key == Plain(Char('k')) || key == Plain(Char('y')) && plan.is_some();
-                let finish = Finish { keep_branch: *keep_branch, dry_run: plan.is_none() };
+                let finish =
+                    Finish { keep_branch: *keep_branch, dry_run: plan.is_none(), stop: false };
                 Ok(is_wanted.then_some(Intent::Finish(finish)))
             }
             Form::Integrate { change } => Ok((key == Plain(Char('y')) && change.is_some())

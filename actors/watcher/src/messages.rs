@@ -19,9 +19,9 @@ use holdfast_panes::tmux::Polled;
 use holdfast_panes::{Capture, Pane, PaneAccess};
 use holdfast_protocol::history::{Placement, Query, Unreadable};
 use holdfast_protocol::operations::{
-    AddComment, Answer, CountUsage, DeleteComment, Finish, Forget, Forgotten, Found, Interrupted,
-    MarkReviewed, ReadConversation, Resume, SendComments, SendReview, ShowDiff, ShowReview, Signal,
-    Started, Stored, Undo,
+    AddComment, Answer, CountUsage, DeleteComment, Finish, Forget, Forgotten, Found, HandOff,
+    HandedOff, Interrupted, MarkReviewed, ReadConversation, Resume, SendComments, SendReview,
+    ShowDiff, ShowReview, Signal, Started, Stored, Undo,
 };
 use holdfast_protocol::prs::Repo;
 use holdfast_protocol::queue::QueuedPrompt;
@@ -31,7 +31,7 @@ use holdfast_protocol::steering::Answered;
 use holdfast_protocol::transcript::Page;
 use holdfast_protocol::turns::{Turns, Undone};
 use holdfast_protocol::usage::Total;
-use holdfast_protocol::work::{Diff, Finished, Start};
+use holdfast_protocol::work::{Diff, Finished, Land, Landed, Start, Update, Updated};
 use holdfast_protocol::{Failure, FailureKind};
 use holdfast_runtime::actor::{Address, Task};
 use holdfast_runtime::link::Event;
@@ -157,6 +157,9 @@ pub struct ToMeter(pub SessionId, pub String, pub PathBuf);
 pub enum ToWork {
     Start(Box<Start>, ReplyTo<Started>),
     Finish(Subject, Finish, ReplyTo<Finished>),
+    Update(SessionId, Update, ReplyTo<Updated>),
+    Land(SessionId, Land, ReplyTo<Landed>),
+    HandOff(SessionId, HandOff, ReplyTo<HandedOff>),
     MakeAgain(Remake, ReplyTo<()>),
     LinkChanged,
 }

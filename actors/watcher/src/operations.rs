@@ -109,6 +109,9 @@ impl Call {
             Op::SendComments(op) => {
                 run(op, |op| self.ask_turns(op, TurnRequest::SendComments)).await
             }
+            Op::Update(op) => run(op, |op| self.ask_work(op, ToWork::Update)).await,
+            Op::Land(op) => run(op, |op| self.ask_work(op, ToWork::Land)).await,
+            Op::HandOff(op) => run(op, |op| self.ask_work(op, ToWork::HandOff)).await,
             Op::Finish(op) => {
                 run(op, |op| {
                     call(&actors.work, |to| ToWork::Finish(Subject::Session(id.clone()), op, to))
@@ -142,6 +145,14 @@ impl Call {
         self.actors.row(&self.id).await;
         call(&self.actors.turns, |to| ToTurns::Request(self.id.clone(), request(operation, to)))
             .await
+    }
+
+    async fn ask_work<O, T>(
+        &self,
+        operation: O,
+        request: impl FnOnce(SessionId, O, ReplyTo<T>) -> ToWork,
+    ) -> Result<T, Failure> {
+        call(&self.actors.work, |to| request(self.id.clone(), operation, to)).await
     }
 
     async fn change<T: Send + Sync + 'static>(

@@ -3,7 +3,9 @@
 mod choosing;
 mod clearing;
 mod finishing;
+mod handing_off;
 mod journal;
+mod landing;
 mod launching;
 mod remaking;
 mod set_up;
@@ -57,6 +59,15 @@ impl Worker for Work {
                 ToWork::Start(it, reply) => drop(reply.send(starting::start(&shared, *it).await)),
                 ToWork::Finish(subject, how, reply) => {
                     drop(reply.send(finishing::finish(&shared, &subject, how).await))
+                }
+                ToWork::Update(id, it, reply) => {
+                    drop(reply.send(landing::update(&shared, &id, it).await))
+                }
+                ToWork::Land(id, it, reply) => {
+                    drop(reply.send(landing::land(&shared, &id, it).await))
+                }
+                ToWork::HandOff(id, it, reply) => {
+                    drop(reply.send(handing_off::hand_off(&shared, &id, it).await))
                 }
                 ToWork::MakeAgain(it, reply) => drop(reply.send(make_again(&shared, it).await)),
                 ToWork::LinkChanged => {}

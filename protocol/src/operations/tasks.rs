@@ -1,7 +1,10 @@
 //! Operations on tasks and their pull requests.
 
+use std::ffi::OsString;
+
 use serde::{Deserialize, Serialize};
 
+use crate::history::Placement;
 use crate::prs::Feedback;
 use crate::queue::QueuedPrompt;
 use crate::session::SessionId;
@@ -22,12 +25,35 @@ pub struct ShowDiff {
 }
 
 /// Ends it, and removes the worktree that was made for it. With `dry_run` it is only checked.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// `stop` also ends the processes that would be left in the worktree.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Finish {
-    #[serde(default)]
     pub keep_branch: bool,
-    #[serde(default)]
     pub dry_run: bool,
+    pub stop: bool,
+}
+
+/// Ends its agent, and has this kind of agent carry on in the same checkout, with a brief and then
+/// `prompt`. The same kind of agent takes the conversation itself into a held session.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HandOff {
+    pub agent: String,
+    pub prompt: Option<String>,
+    pub placement: Option<Placement>,
+    /// As in [`Start`](crate::work::Start).
+    pub environment: Vec<(OsString, OsString)>,
+    pub assistant: Option<u32>,
+}
+
+/// The agents that had a session before and after, and the pull requests that went with it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HandedOff {
+    pub from: Option<String>,
+    pub agent: String,
+    pub prs: Vec<String>,
 }
 
 /// The same for a worktree that has no session, given its name or its absolute path.

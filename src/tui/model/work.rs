@@ -25,7 +25,7 @@ impl Model {
     pub(super) fn open_finish(&mut self) -> Option<Effect> {
         let row = self.selected()?.clone();
         self.show_sheet(row.id, row.name, Form::Finish { keep_branch: false, plan: None });
-        self.act_on_selected(|_| Intent::Finish(Finish { keep_branch: false, dry_run: true }))
+        self.act_on_selected(|_| Intent::Finish(Finish { dry_run: true, ..Finish::default() }))
     }
 
     pub(super) fn open_integrate(&mut self) -> Option<Effect> {

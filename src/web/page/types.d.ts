@@ -48,6 +48,8 @@ interface Conversation {
   cwd: string;
   last_active: string;
   match: string | null;
+  name: string | null;
+  outcome: Outcome | null;
   project: string;
   prs: Pr[];
   reply: string | null;
@@ -61,14 +63,19 @@ interface Git {
   base: string | null;
   behind: number;
   branch: string | null;
+  conflicts?: string[];
   deletions: number;
   files: number;
   insertions: number;
   pr: BranchPr | null;
   remotes: string[];
+  state: GitState;
+  task: boolean;
   upstream: string | null;
   worktree: boolean;
 }
+
+type GitState = "behind" | "conflicts" | "in_progress" | "merged" | "clean";
 
 interface Health {
   model: ModelHealth;
@@ -113,7 +120,9 @@ interface ModelUsage {
   provider: string;
 }
 
-type Obstacle = "stale" | "asleep" | "no_terminal" | "no_agent" | "dialog" | "unknown_status" | "working" | "background_agents" | "usage_limit" | "draft" | "no_input_box" | "not_in_foreground" | "busy" | "shell_command" | "ambiguous_choice" | "cut_ask" | "finished_worktree" | "other";
+type Obstacle = "stale" | "asleep" | "no_terminal" | "no_agent" | "dialog" | "unknown_status" | "working" | "background_agents" | "usage_limit" | "draft" | "no_input_box" | "not_in_foreground" | "busy" | "shell_command" | "ambiguous_choice" | "cut_ask" | "finished_worktree" | "conflict" | "check_failed" | "processes" | "other";
+
+type Outcome = "landed" | "cut_off" | "limit" | "finished";
 
 interface Page {
   conversation: string | null;
@@ -199,10 +208,12 @@ interface Session {
   pane: Pane;
   pinned: boolean;
   plan_limits?: PlanLimit[];
+  ports: number[];
   position: string;
   position_changed_owner?: boolean;
   pr_history?: Pr[];
   pr_news?: string | null;
+  progress?: string | null;
   project: string;
   project_path: string;
   prompt_pending?: boolean;
@@ -215,9 +226,11 @@ interface Session {
   stalled_prompt?: string | null;
   status: Status;
   step: string | null;
+  stopped: boolean;
   summary: Summary | null;
   tasks: Task[];
   title: string | null;
+  turn_cut_off?: boolean;
   unread: boolean;
   usage: Usage | null;
   warnings: Warning[];

@@ -158,6 +158,17 @@ impl Board {
                     (row.turn_news, row.is_outdated) = (news, true);
                 }
             }
+            Input::Progress(id, progress) => {
+                if let Some(row) = rows.get_mut(&id) {
+                    (row.progress, row.is_outdated) = (progress, true);
+                }
+            }
+            Input::Ports(mut ports) => {
+                for row in rows.values_mut() {
+                    let own = ports.remove(&row.id).unwrap_or_default();
+                    row.is_outdated |= std::mem::replace(&mut row.ports, own) != row.ports;
+                }
+            }
             Input::CheckpointWarning(warning) => self.checkpoint_warning = warning,
             Input::Undoing(id) => self.queue.undoing(&id),
         }

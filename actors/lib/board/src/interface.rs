@@ -99,6 +99,10 @@ pub enum Input {
     CheckpointWarning(Option<holdfast_protocol::session::Warning>),
     /// A turn of this session is being taken back, or brought back.
     Undoing(SessionId),
+    /// How far the work on this session's task has come, or that it has ended.
+    Progress(SessionId, Option<String>),
+    /// The ports of every session that has any.
+    Ports(HashMap<SessionId, Vec<u16>>),
     /// A pane with this id has been opened, whose row is to have this name.
     Launched(SessionId, String),
 }

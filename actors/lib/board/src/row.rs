@@ -43,6 +43,8 @@ pub struct Row {
     pub awaited_checkpoints: u32,
     pub turn_news: crate::turns::TurnNews,
     pub spending: Spending,
+    pub ports: Vec<u16>,
+    pub progress: Option<String>,
     /// A turn that has ended though its transcript does not say so, and when that was first seen.
     pub unrecorded_end: Option<(Timestamp, Instant)>,
     pub tracker: SessionTracker,
@@ -295,6 +297,8 @@ impl Row {
         }
         let unread = self.marks.as_ref().filter(|marks| marks.unread);
         session.pr_news = unread.and_then(|marks| marks.pr_news.clone());
+        session.ports.clone_from(&self.ports);
+        session.progress = self.progress.as_deref().map(published::line);
         session.usage = self.spending.usage;
         session.limit = self.agent().and_then(|agent| agent.limit);
         session.asleep = self.is_asleep();

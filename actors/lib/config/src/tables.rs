@@ -26,7 +26,7 @@ pub(crate) const KEYS: &[(&str, &[&str])] = &[
     ("history", &["keep"]),
     ("checkpoints", &["enabled", "cap_mib"]),
     ("sleep", &["after"]),
-    ("start", &["in", "agent", "worktrees", "setup"]),
+    ("start", &["in", "agent", "worktrees", "setup", "teardown"]),
     ("limits", &["continue"]),
     ("web", &["enabled", "port", "url"]),
     ("machine", &["ssh", "name", "command"]),

@@ -64,6 +64,8 @@ pub struct Start {
     pub worktrees: Option<UserPath>,
     /// A shell command that is run in each new worktree.
     pub setup: Option<String>,
+    /// A shell command that is run in each worktree before it is removed.
+    pub teardown: Option<String>,
 }
 
 /// Where an agent is started.

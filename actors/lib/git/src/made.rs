@@ -49,6 +49,10 @@ pub struct Made {
     pub kept: Option<PathBuf>,
     /// Once it has been finished: the commit that it was at, and when, in seconds since 1970.
     pub finished: Option<(String, i64)>,
+    /// Whether it has landed, since it was last made.
+    pub has_landed: bool,
+    /// The port that its agent and its commands get as `$HOLDFAST_PORT`.
+    pub port: Option<u16>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -104,7 +104,7 @@ async fn check_at_rest(shared: &Shared, LiveRow { id, name, .. }: &LiveRow) -> R
 pub async fn finish(
     shared: &Shared,
     subject: &Subject,
-    Finish { keep_branch, dry_run }: Finish,
+    Finish { keep_branch, dry_run, .. }: Finish,
 ) -> Result<Finished, Failure> {
     let (rows, all) = (shared.actors.fresh_rows().await?, shared.worktrees().await?);
     let (session, made) = match subject {
