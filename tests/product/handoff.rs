@@ -1,0 +1,1 @@
+//! Passing a session to another agent.

@@ -1,0 +1,1 @@
+//! Updating a task, and landing it.

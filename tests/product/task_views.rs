@@ -1,0 +1,1 @@
+//! Tasks on the terminal board, in the web API and in MCP.
