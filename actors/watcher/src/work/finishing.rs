@@ -27,7 +27,7 @@ fn own<'a>(rows: &'a [LiveRow], id: &SessionId) -> Result<&'a LiveRow, Failure> 
 }
 
 /// The record of the worktree that `folder` is in, or was in before that was moved or replaced.
-fn made_for(folder: &Path, mut all: Vec<Made>) -> Option<Made> {
+pub fn made_for(folder: &Path, mut all: Vec<Made>) -> Option<Made> {
     let layout = Layout::of(folder);
     let mark = layout.as_ref().and_then(Made::marked_in);
     all.retain(Made::is_open);
@@ -40,7 +40,7 @@ fn made_for(folder: &Path, mut all: Vec<Made>) -> Option<Made> {
     marked.or_else(|| all.iter().find(was_here)).cloned()
 }
 
-fn made_called(query: &str, mut all: Vec<Made>) -> Result<Made, Failure> {
+pub fn made_called(query: &str, mut all: Vec<Made>) -> Result<Made, Failure> {
     all.retain(|made| {
         let is_named = made.name == query || made.path.file_name().is_some_and(|it| it == query);
         made.is_open() && (is_named || made.path == Path::new(query))
@@ -75,7 +75,10 @@ fn why_busy(row: &Session) -> Option<&'static str> {
 }
 
 /// Refuses unless a fresh look shows that the session has nothing in hand.
-async fn check_at_rest(shared: &Shared, LiveRow { id, name, .. }: &LiveRow) -> Result<(), Failure> {
+pub async fn check_at_rest(
+    shared: &Shared,
+    LiveRow { id, name, .. }: &LiveRow,
+) -> Result<(), Failure> {
     let (actors, deadline) = (&shared.actors, Instant::now() + SETTLE_PATIENCE);
     let row = loop {
         let taken = Instant::now();

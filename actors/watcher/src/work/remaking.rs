@@ -14,7 +14,7 @@ use super::worktrees::Worktree;
 use crate::messages::Remake;
 
 /// Of the worktrees that have held `folder`, the one that was there at that time.
-fn worktree_at<'a>(all: &'a [Made], folder: &Path, time: Timestamp) -> Option<&'a Made> {
+pub fn worktree_at<'a>(all: &'a [Made], folder: &Path, time: Timestamp) -> Option<&'a Made> {
     all.iter().filter(|made| folder.starts_with(&made.path)).max_by_key(|made| {
         let last_made = made.made_at.iter().rfind(|at| **at <= time);
         (last_made, made.made_at.is_empty(), made.finished.as_ref().map_or(i64::MAX, |(_, at)| *at))
@@ -62,6 +62,7 @@ pub async fn make_again(shared: &Shared, remake: Remake) -> Result<(), Failure> 
     let is_new = git.commit(&format!("refs/heads/{branch}")).await.is_none();
     made.has_made_branch = is_new || made.has_made_branch && branch == made.branch;
     (made.branch, made.ended_on, made.kept, made.pane) = (branch, None, None, None);
+    made.has_landed = false;
     let (worktree, wanted) = (Worktree { repository, made }, Wanted { start, ..Wanted::default() });
     let mut worktree = worktree.add(shared, &wanted, turn, Requester::default()).await?;
     worktree.record_as_started(shared).await
