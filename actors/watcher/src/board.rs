@@ -122,6 +122,7 @@ impl BoardActor {
                 self.send(&actors.history, ToHistory::Wake(id, conversation, placement))
             }
             Effect::AskGit(root) => self.send(&actors.checkouts, ToCheckouts::Read(root, None)),
+            Effect::HeadMoved(root) => self.send(&actors.checkouts, ToCheckouts::CheckRefs(root)),
             Effect::ForgetCheckout(root) => self.send(&actors.checkouts, ToCheckouts::Forget(root)),
             Effect::Activity { session, activity, is_turn_end } => {
                 let (done, taken) = oneshot::channel();
@@ -236,6 +237,7 @@ impl Worker for BoardActor {
                 self.check_panes();
                 crate::images::sweep(&self.actors.images, || self.board.image_copies());
             }
+            ToBoard::Worktree(..) => {}
             ToBoard::Conversations(reply) => self.wanting_conversations.push(reply),
             ToBoard::Subscribe(mut responder) => {
                 responder.push(self.state());

@@ -2,13 +2,14 @@
 //!
 //! A checkout's counts go to the board as soon as it has been read. Its trial merges with the other
 //! worktrees of its repository come afterwards, for one checkout of that repository at a time.
+//! A checkout is also read when a file event shows that its `HEAD` or its base has moved.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use holdfast_board::{CheckoutState, Input};
-use holdfast_git::changes::{self, Snapshot};
+use holdfast_git::changes::{self, RefFiles, Snapshot};
 use holdfast_git::refusing::listed;
 use holdfast_protocol::Failure;
 use holdfast_runtime::actor::{Address, Worker};
@@ -16,6 +17,7 @@ use holdfast_runtime::role::Context;
 use holdfast_runtime::task::{Task, blocking};
 use tokio::sync::Semaphore;
 
+use crate::file_events::FileEvents;
 use crate::messages::{Actors, SnapshotReply, ToBoard, ToCheckouts};
 
 /// How many checkouts git reads at once, as when the service starts.
@@ -24,6 +26,8 @@ const MAX_READING: usize = 8;
 #[derive(Default)]
 struct Checkout {
     last: Option<Arc<Snapshot>>,
+    /// Its refs as they were when the last look began.
+    refs: RefFiles,
     /// The look under way, and who waits for it.
     looking: Option<(Task, Vec<SnapshotReply>)>,
     /// Who waits for a look that has yet to begin, if one is wanted.
@@ -58,6 +62,7 @@ pub struct Checkouts {
     by_root: HashMap<PathBuf, Checkout>,
     merges_by_repository: HashMap<PathBuf, Merges>,
     permits: Arc<Semaphore>,
+    files: FileEvents,
     _announcing: Task,
     _cleaning: Task,
 }
@@ -70,7 +75,7 @@ impl Checkouts {
     pub fn new(
         context: &Context,
         actors: &Actors,
-        _: Address<ToCheckouts>,
+        own: Address<ToCheckouts>,
     ) -> anyhow::Result<Checkouts> {
         // They are listed now, so that no folder of this actor's own is among them.
         let left_behind: Vec<_> =
@@ -85,6 +90,7 @@ impl Checkouts {
             by_root: HashMap::new(),
             merges_by_repository: HashMap::new(),
             permits: Semaphore::new(MAX_READING).into(),
+            files: FileEvents::new(own, ToCheckouts::FilesChanged),
             _announcing,
             _cleaning,
         })
@@ -97,17 +103,40 @@ impl Checkouts {
             if !checkout.is_watched {
                 self.set_no_conflicts(&root);
                 self.by_root.remove(&root);
+                self.watch_refs();
             }
             return;
         };
         let (state, permits) = (self.state.clone(), self.permits.clone());
         let earlier = checkout.last.clone();
+        checkout.refs = RefFiles::of(&root);
         let task = self.actors.checkouts.send_when(async move {
             let _permit = permits.acquire().await;
             let taken = Snapshot::take(&root, &state, earlier.as_deref()).await.map(Arc::new);
             ToCheckouts::Taken(root, taken)
         });
         checkout.looking = Some((task, waiting));
+        self.watch_refs();
+    }
+
+    fn watch_refs(&mut self) {
+        let watched = self.by_root.values().filter(|checkout| checkout.is_watched);
+        self.files.watch_only(&watched.flat_map(|checkout| checkout.refs.folders()).collect());
+    }
+
+    fn look_if_moved(&mut self, root: PathBuf) {
+        let checkout = self.by_root.get_mut(&root).filter(|checkout| checkout.is_watched);
+        if let Some(checkout) = checkout.filter(|checkout| checkout.refs != RefFiles::of(&root)) {
+            checkout.next.get_or_insert_default();
+            self.look_if_due(root);
+        }
+    }
+
+    fn files_changed(&mut self, paths: &HashSet<PathBuf>) {
+        let affected = self.by_root.iter().filter(|(_, it)| it.refs.are_among(paths));
+        for root in affected.map(|(root, _)| root.clone()).collect::<Vec<_>>() {
+            self.look_if_moved(root);
+        }
     }
 
     async fn take_in(&mut self, root: &Path, taken: Result<Arc<Snapshot>, Failure>) {
@@ -205,6 +234,8 @@ impl Worker for Checkouts {
                 self.by_root.entry(root.clone()).and_modify(|checkout| checkout.is_watched = false);
                 self.look_if_due(root);
             }
+            ToCheckouts::CheckRefs(root) => self.look_if_moved(root),
+            ToCheckouts::FilesChanged(paths) => self.files_changed(&paths),
             ToCheckouts::Taken(root, taken) => {
                 self.take_in(&root, taken).await;
                 self.look_if_due(root);

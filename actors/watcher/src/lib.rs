@@ -8,6 +8,7 @@
 
 mod board;
 mod checkouts;
+mod file_events;
 mod history;
 mod images;
 mod links;

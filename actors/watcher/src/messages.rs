@@ -14,6 +14,7 @@ use holdfast_board::queue::{Attempt, Report, Route};
 use holdfast_board::turns::Activity;
 use holdfast_board::{Conversations, Input, Parts, ReplyTo, Request};
 use holdfast_git::changes::Snapshot;
+use holdfast_git::made::Made;
 use holdfast_os::ProcessId;
 use holdfast_panes::tmux::Polled;
 use holdfast_panes::{Capture, Pane, PaneAccess};
@@ -143,6 +144,9 @@ pub enum ToCheckouts {
     /// With no reply it is for the board, and the checkout is kept until it is forgotten.
     Read(PathBuf, Option<SnapshotReply>),
     Forget(PathBuf),
+    /// It is read again if its `HEAD` or its base has moved since it was last read.
+    CheckRefs(PathBuf),
+    FilesChanged(HashSet<PathBuf>),
     Taken(PathBuf, Result<Arc<Snapshot>, Failure>),
     /// Trial merges have ended. Each other checkout comes with the files that conflict, if any do.
     Merged {
@@ -223,6 +227,8 @@ pub enum ToBoard {
     Input(Input),
     SettingsChanged,
     Prune,
+    /// The record of a worktree has been written, or deleted.
+    Worktree(u64, Option<Box<Made>>),
     Request(Request),
     Observations(oneshot::Sender<Vec<LiveRow>>),
     Conversations(oneshot::Sender<Conversations>),

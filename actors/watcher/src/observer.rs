@@ -4,7 +4,6 @@
 //! delays no other session.
 
 mod captures;
-mod file_events;
 mod placement;
 mod recording;
 mod remotes;
@@ -27,11 +26,11 @@ use holdfast_runtime::actor::{Address, Task, Worker};
 use holdfast_runtime::role::Context;
 use holdfast_wire::watcher::Reply;
 
-use self::file_events::FileEvents;
 use self::remotes::Remotes;
 use self::session::{LOOK_AGAIN_AFTER, Session};
 use self::sessions::Sessions;
 use self::terminals::Terminals;
+use crate::file_events::FileEvents;
 use crate::messages::{Actors, ToBoard, ToObserver, send_after, session_ended};
 
 /// How often everything is looked at, whatever events have come.
@@ -85,7 +84,7 @@ impl Observer {
             settings,
             actors: actors.clone(),
             terminals: Terminals::new(&context.home, own.clone()),
-            files: FileEvents::new(own.clone()),
+            files: FileEvents::new(own.clone(), ToObserver::FilesChanged),
             remotes: Remotes::new(own.clone()),
             starting_since: Some(Instant::now()),
             has_stored_panes: false,

@@ -111,8 +111,10 @@ impl Checkouts {
             if has_ended_turn || now.is_working {
                 self.turns.entry(now.root.clone()).or_default().insert(row.id.clone());
             }
-            if has_ended_turn || before.as_ref().is_none_or(|old| old.head != now.head) {
+            if has_ended_turn || before.is_none() {
                 due.insert(now.root.clone());
+            } else if before.as_ref().is_some_and(|old| old.head != now.head) {
+                effects.push(Effect::HeadMoved(now.root.clone()));
             }
             // A warning names other rows, so a new name counts as a change too.
             if before.as_ref() != Some(&now)

@@ -131,6 +131,8 @@ pub enum Effect {
     Panes(HashMap<SessionId, SessionId>),
     /// Has git look at a checkout. [`Input::GitAnswered`] follows.
     AskGit(PathBuf),
+    /// The same, unless git has looked since that checkout's `HEAD` moved.
+    HeadMoved(PathBuf),
     /// Counts the tokens in this transcript of this kind of agent. [`Input::Metered`] follows.
     Meter(SessionId, String, PathBuf),
     ForgetCheckout(PathBuf),

@@ -24,6 +24,9 @@ pub struct Observation {
     pub is_unreachable: bool,
     /// Whether the agent's signals disagree for the moment, so that the row should wait.
     pub is_settling: bool,
+    /// Whether its agent has exited, so that this is only what the board has kept of it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_stopped: bool,
     pub folder: PathBuf,
     pub project: String,
     pub project_path: PathBuf,

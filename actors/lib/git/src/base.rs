@@ -6,10 +6,13 @@ use holdfast_runtime::task::blocking;
 use crate::made::Made;
 use crate::private::PrivateGit;
 
-const USUAL_BRANCHES: [&str; 2] = ["main", "master"];
+pub const USUAL_BRANCHES: [&str; 2] = ["main", "master"];
 
 pub struct Base {
     pub name: String,
+    pub commit: String,
+    /// The commit of its other copy, here or on `origin`, if that has more that the checkout lacks.
+    pub newer_copy: Option<String>,
     pub ahead: u32,
     pub behind: u32,
     /// The commit at which the checkout left it, if the two have one in common.
@@ -53,22 +56,23 @@ async fn nearest_copy(
     let names = &[trunk, &remote][usize::from(branch == Some(trunk))..];
     let mut commits = private.resolve(names).await?;
     commits.dedup();
-    let mut nearest: Option<(&str, String, u32, u32)> = None;
+    let mut copies = Vec::new();
     for (name, commit) in names.iter().zip(commits) {
         let Some(commit) = commit else { continue };
-        if let Some((behind, ahead)) = distance(private, &commit, head).await
-            && nearest.as_ref().is_none_or(|(_, _, fewest, _)| ahead < *fewest)
-        {
-            nearest = Some((name, commit, ahead, behind));
+        if let Some((behind, ahead)) = distance(private, &commit, head).await {
+            copies.push((*name, commit, ahead, behind));
         }
     }
-    let Some((name, commit, ahead, behind)) = nearest else { return Ok(None) };
+    copies.sort_by_key(|(_, _, ahead, _)| *ahead);
+    let mut copies = copies.into_iter();
+    let Some((name, commit, ahead, behind)) = copies.next() else { return Ok(None) };
+    let newer_copy = copies.find(|other| other.3 > behind).map(|other| other.1);
     let fork_point = match (ahead, behind) {
         (0, _) => Some(head.to_owned()),
-        (_, 0) => Some(commit),
+        (_, 0) => Some(commit.clone()),
         _ => private.git.text(&["merge-base", &commit, head]).await.ok(),
     };
-    Ok(Some(Base { name: name.to_owned(), ahead, behind, fork_point }))
+    Ok(Some(Base { name: name.to_owned(), commit, newer_copy, ahead, behind, fork_point }))
 }
 
 /// How many commits only `base` has, and how many only `head` has.

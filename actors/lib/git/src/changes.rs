@@ -1,5 +1,8 @@
 //! A checkout's files at one moment, compared with its base and with other worktrees.
 
+mod ref_files;
+mod standing;
+
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,9 +12,11 @@ use holdfast_protocol::{Failure, text};
 use holdfast_runtime::task::blocking;
 use tokio::sync::OnceCell;
 
+pub use self::ref_files::RefFiles;
 use crate::base;
 use crate::comparison::Comparison;
 use crate::layout::Layout;
+use crate::made::Made;
 use crate::overlap::TouchedPaths;
 use crate::private::PrivateGit;
 use crate::tree::{MANY_FILES, Readable, Tree};
@@ -116,11 +121,14 @@ impl Snapshot {
         let comparison = Arc::new(comparison?);
 
         let mut facts = describe(&private, branch.as_deref());
-        if let Some(base) = base {
-            (facts.base, facts.ahead, facts.behind) = (Some(base.name), base.ahead, base.behind);
+        if let Some(base) = &base {
+            (facts.base, facts.ahead, facts.behind) =
+                (Some(base.name.clone()), base.ahead, base.behind);
         }
-        let (compared, mut unread) = (comparison.clone(), tree.unread);
+        let (compared, mut unread, layout) =
+            (comparison.clone(), tree.unread, private.layout.clone());
         let (facts, unread, touched_paths) = blocking(move || {
+            facts.task = Made::marked_in(&layout).is_some();
             let files = &compared.files;
             let mut known: HashSet<_> = files.iter().map(|file| file.path.clone()).collect();
             unread.extend_from_slice(&compared.unfetched);
@@ -130,7 +138,7 @@ impl Snapshot {
             (facts, unread, Arc::new(TouchedPaths::of(files)))
         })
         .await;
-        Ok(Snapshot {
+        let mut snapshot = Snapshot {
             is_costly: tree.is_costly || comparison.files.len() >= MANY_FILES,
             facts,
             tree: tree.id,
@@ -141,7 +149,9 @@ impl Snapshot {
             touched_paths,
             private,
             reuses: earlier.map_or(0, |earlier| earlier.reuses + 1),
-        })
+        };
+        snapshot.compare_with(base.as_ref()).await;
+        Ok(snapshot)
     }
 
     /// The git folder that it shares with the other worktrees of its repository.

@@ -12,7 +12,7 @@ use crate::layout::{self, Layout};
 
 /// A file in the worktree's own git folder. git deletes it with the worktree, so one that the user
 /// makes later at the same path has none.
-const MARK_FILE: &str = "holdfast.json";
+pub(crate) const MARK_FILE: &str = "holdfast.json";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

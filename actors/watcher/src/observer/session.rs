@@ -264,6 +264,7 @@ impl Session {
         let is_watched = agent.is_some() || self.pane.kind == PaneKind::Held;
         let layout = self.checkout.layout.as_ref().filter(|_| is_watched);
         let observation = Some(Observation {
+            is_stopped: false,
             pane: self.pane.clone(),
             started: Timestamp::from_second(started).unwrap_or_default(),
             is_viewed: self.is_viewed,

@@ -41,7 +41,8 @@ pub fn users(
     own: Option<&SessionId>,
 ) -> Vec<String> {
     let is_live = |row: &LiveRow| {
-        !row.seen.pane.process.is_gone() || shared.actors.pane_of(&row.id) == SessionId::default()
+        let is_dormant = shared.actors.pane_of(&row.id) == SessionId::default();
+        !row.seen.is_stopped && (is_dormant || !row.seen.pane.process.is_gone())
     };
     let is_inside = |seen: &Observation| {
         let shell = holdfast_os::working_folder(seen.pane.process.pid);

@@ -99,7 +99,7 @@ pub async fn check_at_rest(
     // An agent that `start` has run as a plain command has no status, and exits when it is done.
     // Where a login shell started it, its wrapper is a child of the pane's first process.
     let mut first = holdfast_os::children(row.pane.pid).into_iter().chain([row.pane.pid]);
-    let is_headless = row.agent.is_none() && first.any(launching::is_wrapper);
+    let is_headless = row.agent.is_none() && !row.stopped && first.any(launching::is_wrapper);
     let why = why_busy(&row).or(is_headless.then_some("is working; wait for it to exit"));
     why.map_or(Ok(()), |why| Err(refusal(format!("{name} {why}"))))
 }
@@ -192,7 +192,8 @@ async fn end(shared: &Shared, LiveRow { id, seen, .. }: &LiveRow) -> Result<(), 
         .map_err(|_| refusal("its pane was closed, but its agent has not exited"))?;
     // A row stays while its tmux server is exiting, and another `finish` must not find it.
     let deadline = Instant::now() + SETTLE_PATIENCE;
-    while own(&shared.actors.fresh_rows().await?, id).is_ok() && Instant::now() < deadline {
+    let is_listed = |rows: Vec<_>| own(&rows, id).is_ok_and(|row| !row.seen.is_stopped);
+    while is_listed(shared.actors.fresh_rows().await?) && Instant::now() < deadline {
         tokio::time::sleep(POLL_PERIOD).await;
     }
     // tmux exits with its last pane, which is no death of a server.

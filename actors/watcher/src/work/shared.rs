@@ -14,7 +14,7 @@ use holdfast_runtime::role::Context;
 use holdfast_wire::store::{Entry, Request};
 use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
 
-use crate::messages::Actors;
+use crate::messages::{Actors, ToBoard};
 use crate::store_link;
 
 /// How long a store that has died has to come back.
@@ -81,15 +81,18 @@ impl Shared {
     }
 
     pub async fn record(&self, made: &Made) -> Result<(), Failure> {
-        self.write(made.id, made.encode()).await
+        self.write(made.id, Some(made)).await
     }
 
     pub async fn delete_record(&self, made: &Made) -> Result<(), Failure> {
         self.write(made.id, None).await
     }
 
-    async fn write(&self, id: u64, value: Option<Vec<u8>>) -> Result<(), Failure> {
+    async fn write(&self, id: u64, made: Option<&Made>) -> Result<(), Failure> {
+        let value = made.and_then(Made::encode);
         let entries = vec![Entry { key: format!("worktree/{id}"), value }];
-        with_store(|| self.store.call(Request::Write { entries: entries.clone() })).await.map(drop)
+        with_store(|| self.store.call(Request::Write { entries: entries.clone() })).await?;
+        self.actors.board.send(ToBoard::Worktree(id, made.cloned().map(Box::new))).await;
+        Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! The fast path: hearing that an agent's file changed. The tick finds whatever this misses.
+//! The fast path: hearing that a file has changed. The observer's tick finds what this misses.
 
 use std::collections::{HashMap, HashSet};
 use std::os::unix::fs::MetadataExt;
@@ -10,8 +10,6 @@ use holdfast_runtime::actor::{Address, Task};
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 use tokio::time::Instant;
-
-use crate::messages::ToObserver;
 
 /// Changed paths kept between two deliveries; further ones wait for the tick.
 const MAX_CHANGED_PATHS: usize = 4096;
@@ -30,7 +28,10 @@ pub struct FileEvents {
 }
 
 impl FileEvents {
-    pub fn new(observer: Address<ToObserver>) -> FileEvents {
+    pub fn new<M: Send + 'static>(
+        actor: Address<M>,
+        changed: fn(HashSet<PathBuf>) -> M,
+    ) -> FileEvents {
         let heard = Arc::new((Mutex::new(HashSet::new()), Notify::new()));
         let hearing = heard.clone();
         let hear = move |event: notify::Result<notify::Event>| {
@@ -57,7 +58,7 @@ impl FileEvents {
                 deliveries += 1;
                 let paths =
                     std::mem::take(&mut *heard.0.lock().unwrap_or_else(PoisonError::into_inner));
-                observer.send(ToObserver::FilesChanged(paths)).await;
+                actor.send(changed(paths)).await;
             }
         });
         FileEvents { watcher, folders: HashMap::new(), was_refused: false, _delivering }
