@@ -148,10 +148,12 @@ impl Urgency {
             || pending.any(|item| item.waits_on_you);
         match session.status {
             Status::Waiting => Urgency::Waiting,
-            Status::Idle if session.unread || session.error.is_some() || asks => Urgency::Attention,
             Status::Working => Urgency::Working,
-            Status::Idle => Urgency::Idle,
-            Status::Unknown => Urgency::Other,
+            Status::Unknown if !session.stopped => Urgency::Other,
+            _ if session.unread || session.error.is_some() || session.turn_cut_off || asks => {
+                Urgency::Attention
+            }
+            Status::Idle | Status::Unknown => Urgency::Idle,
         }
     }
 }

@@ -9,6 +9,8 @@ words! {
         Stale = "stale",
         /// Its agent has been ended to free memory.
         Asleep = "asleep",
+        /// It is a task whose agent has exited.
+        Stopped = "stopped",
         /// It runs outside tmux and held sessions, and its agent's own interface cannot do this.
         NoTerminal = "no_terminal",
         /// A shell would get the text.
@@ -60,8 +62,9 @@ impl Obstacle {
 
     /// Whether a caller who waits for the agent to be ready waits it out.
     pub fn is_worth_waiting_out(self) -> bool {
-        use Obstacle::{Asleep, Busy, Dialog, Stale, UnknownStatus};
-        self.is_only_busy() || matches!(self, Stale | Asleep | Dialog | UnknownStatus | Busy)
+        use Obstacle::{Asleep, Busy, Dialog, Stale, Stopped, UnknownStatus};
+        self.is_only_busy()
+            || matches!(self, Stale | Asleep | Stopped | Dialog | UnknownStatus | Busy)
     }
 
     /// The obstacle in words, about the session.
@@ -69,6 +72,7 @@ impl Obstacle {
         match self {
             Obstacle::Stale => "its state is stale",
             Obstacle::Asleep => "it is asleep",
+            Obstacle::Stopped => "its agent has exited",
             Obstacle::NoTerminal => "it runs in a terminal that Holdfast cannot type into",
             Obstacle::NoAgent => "no agent runs there, so a shell would run the text",
             Obstacle::Dialog => "a dialog is open",

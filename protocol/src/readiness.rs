@@ -9,6 +9,7 @@ impl Obstacle {
         match &row.agent {
             _ if row.stale => Some(Obstacle::Stale),
             _ if row.asleep => Some(Obstacle::Asleep),
+            _ if row.stopped => Some(Obstacle::Stopped),
             _ if !row.can_be_steered() => Some(Obstacle::NoTerminal),
             None => Some(Obstacle::NoAgent),
             Some(_) => Obstacle::of_agent(row.status, &row.jobs),

@@ -327,14 +327,13 @@ impl Session {
 
     /// Whether it has a pane to type into, or an agent that needs none.
     pub fn can_be_steered(&self) -> bool {
-        self.pane.kind != PaneKind::Process || self.control == Control::Native
+        self.pane.kind != PaneKind::Process || self.control == Control::Native || self.stopped
     }
 
     /// Whether a board queues a reply to it, and does not type that at once.
     pub fn queues_replies(&self) -> bool {
-        let is_busy =
-            |it: Obstacle| it.is_only_busy() || matches!(it, Obstacle::Dialog | Obstacle::Asleep);
-        self.queued > 0 || self.obstacle.is_some_and(is_busy)
+        let is_busy = |it: Obstacle| it.is_only_busy() || it == Obstacle::Dialog;
+        self.queued > 0 || self.is_dormant() || self.obstacle.is_some_and(is_busy)
     }
 
     /// The open pull request of its checkout's branch.

@@ -36,7 +36,7 @@ impl Args {
 
 /// Takes the user to a session, and wakes it first if it sleeps.
 pub fn attach(service: &Service, session: Session) -> anyhow::Result<()> {
-    let session = if session.asleep { sleep::wake(service, &session)? } else { session };
+    let session = if session.is_dormant() { sleep::wake(service, &session)? } else { session };
     if let Some(mut ssh) =
         remote::command(service, &["-t", "-enone", "-oLogLevel=ERROR"], "attach", &session.id)?
     {

@@ -24,6 +24,8 @@ pub struct Ended {
     exit: Exit,
     /// Whether its turn may go on in its agent's daemon.
     pub left_running: bool,
+    /// Whether its row stays, as that of a stopped task.
+    pub stopped: bool,
     pub message: String,
 }
 
@@ -41,7 +43,8 @@ pub fn kill(service: &Service, query: &str) -> anyhow::Result<Ended> {
         && row.control == Control::Native
         && definition.is_some_and(|it| it.daemon.is_some())
         && service.run(row.id.as_str(), StopWork).is_err();
-    let Session { id, name, pane, agent, asleep, .. } = row;
+    let (asleep, is_task) = (row.is_dormant(), row.git.as_ref().is_some_and(|git| git.task));
+    let Session { id, name, pane, agent, .. } = row;
     let ssh = remote::command(service, &["-T"], "kill --json", &id)?;
     let exit = match (pane.kind, &pane.socket) {
         _ if let Some(ssh) = ssh => {
@@ -78,14 +81,18 @@ pub fn kill(service: &Service, query: &str) -> anyhow::Result<Ended> {
         }
         _ => bail!("{name} runs in a terminal that is not ours, as pid {}; end it there", pane.pid),
     };
-    held::await_row(service, &id, |row| row.is_none());
+    let has_ended =
+        |row: Option<&Session>| row.is_none_or(|row| row.stopped && (is_task || !asleep));
+    let stays = held::await_row(service, &id, has_ended).is_some();
     // Several agents that leave at once look like a shutdown, and so does tmux's exit with its last pane.
     if agent.is_some() || pane.socket.is_some() {
         let _ = history::dismiss_cut_off(service, Some(&id));
     }
     let doubt = ", but its daemon has not confirmed that its turn has stopped";
-    let message = format!("ended {name}{}", if left_running { doubt } else { "" });
-    Ok(Ended { id, name, exit, left_running, message })
+    let task =
+        if stays { "; its task stays on the board until it is landed or finished" } else { "" };
+    let message = format!("ended {name}{}{task}", if left_running { doubt } else { "" });
+    Ok(Ended { id, name, exit, left_running, stopped: stays, message })
 }
 
 /// Gives the other machine's report.

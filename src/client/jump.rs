@@ -26,12 +26,13 @@ pub fn in_child(arguments: &[&str]) -> anyhow::Result<()> {
 pub fn takes_terminal(session: &Session) -> bool {
     let real = |path: &Path| path.canonicalize().ok();
     let own = own_tmux_socket().and_then(|socket| real(&socket));
-    session.asleep || own.is_none() || own != session.pane.socket.as_deref().and_then(real)
+    session.is_dormant() || own.is_none() || own != session.pane.socket.as_deref().and_then(real)
 }
 
 /// Shows `session` to the user, and marks it read.
 pub fn go_to(service: &Service, session: &Session) -> anyhow::Result<()> {
-    if session.pane.kind == PaneKind::Held || session.id.machine().is_some() || session.asleep {
+    if session.pane.kind == PaneKind::Held || session.id.machine().is_some() || session.is_dormant()
+    {
         return in_child(&["attach", session.id.as_str()]);
     }
     let (name, pane, PaneKind::Tmux) = (&session.name, &session.pane, session.pane.kind) else {

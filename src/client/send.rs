@@ -101,7 +101,7 @@ pub fn send(
         wait::until(service, &query, left(), |_| true).map_err(typing::before_typing)?;
     }
     let row = typing::target(service, &query)?;
-    let caller = Caller { is_patient: prompt.wait || row.asleep, ..caller };
+    let caller = Caller { is_patient: prompt.wait || row.is_dormant(), ..caller };
     prompt.id = queue::new_id();
     prompt.pr = if let Target::Pr(reference) = target { Some(reference.clone()) } else { None };
     let mut repeats = 0..MAX_REPEATS;

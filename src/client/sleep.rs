@@ -11,8 +11,9 @@ pub fn wake(service: &Service, row: &Session) -> anyhow::Result<Session> {
     let failure =
         |row: &Session| row.warnings.iter().find(|warning| warning.code == "wake_failed").cloned();
     service.run(row.id.as_str(), Wake)?;
-    let row =
-        wait::until(service, row.id.as_str(), None, |row| !row.asleep || failure(row).is_some())?;
+    let row = wait::until(service, row.id.as_str(), None, |row| {
+        !row.is_dormant() || failure(row).is_some()
+    })?;
     failure(&row)
         .map_or(Ok(row.clone()), |warning| anyhow::bail!("{}: {}", row.name, warning.message))
 }

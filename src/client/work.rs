@@ -37,7 +37,7 @@ pub fn start(
         umask: is_from_shell.then(|| held::caller().umask),
         ..task
     };
-    let operations::Started { session, cwd, branch } = service.run_on(None, start)?;
+    let operations::Started { session, cwd, branch, .. } = service.run_on(None, start)?;
     held::await_row(service, &session, |row| row.is_some());
     let row = service.find(session.as_str())?;
     let on = branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();

@@ -1,15 +1,18 @@
 //! The actor around the pure board: it feeds it inputs and carries out its effects.
 
+mod worktrees;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use holdfast_board::queue::{Attempt, Report};
+use holdfast_board::sleeping::cannot_sleep;
 use holdfast_board::{Board, Conversations, Effect, Gone, Input, Now};
 use holdfast_config::Settings;
 use holdfast_panes::Pane;
-use holdfast_protocol::Role;
 use holdfast_protocol::session::SessionId;
+use holdfast_protocol::{Failure, FailureKind, Role};
 use holdfast_runtime::actor::{Address, Task, Worker};
 use holdfast_runtime::link::{Event, Link};
 use holdfast_runtime::role::Context;
@@ -19,6 +22,7 @@ use jiff::Timestamp;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::timeout;
 
+use self::worktrees::Worktrees;
 use crate::messages::{
     Actors, HOLD, Responder, SessionReply, ToBoard, ToCheckouts, ToHistory, ToMeter, ToObserver,
     ToSummaries, ToTurns, ToTypist, call, interrupted,
@@ -33,7 +37,8 @@ pub struct BoardActor {
     actors: Actors,
     boot_id: String,
     settings: watch::Receiver<Arc<Settings>>,
-    store: Link<store::Request>,
+    store: Arc<Link<store::Request>>,
+    worktrees: Worktrees,
     subscribers: Vec<Responder>,
     /// Attempts that wait to hear whether they may type.
     permits: HashMap<u64, oneshot::Sender<bool>>,
@@ -77,7 +82,8 @@ impl BoardActor {
             actors: actors.clone(),
             boot_id: holdfast_os::boot_id()?,
             settings: context.settings.clone(),
-            store: Link::open(&context.home, Role::Store, None, own, store_event),
+            store: Link::open(&context.home, Role::Store, None, own, store_event).into(),
+            worktrees: Worktrees::default(),
             subscribers: Vec::new(),
             permits: HashMap::new(),
             refreshing: Vec::new(),
@@ -116,11 +122,18 @@ impl BoardActor {
             }),
             Effect::Exit(id) => self.start(async move {
                 let freed = call(&actors.typist, |reply| ToTypist::Exit(id.clone(), reply)).await;
-                Input::Exited(id, freed)
+                let worded = |why: Failure| {
+                    if why.kind == FailureKind::Refused { cannot_sleep(why.message) } else { why }
+                };
+                Input::Exited(id, freed.map_err(worded))
             }),
-            Effect::Wake(id, conversation, placement) => {
-                self.send(&actors.history, ToHistory::Wake(id, conversation, placement))
+            Effect::Wake(id, placement) => {
+                self.send(&actors.history, ToHistory::Wake(id, placement))
             }
+            Effect::ReadAccount(id, process) => self.start(async move {
+                let account = crate::sleeping::read_account(&actors, &id).await;
+                Input::Account(id, process, account.unwrap_or_default())
+            }),
             Effect::AskGit(root) => self.send(&actors.checkouts, ToCheckouts::Read(root, None)),
             Effect::HeadMoved(root) => self.send(&actors.checkouts, ToCheckouts::CheckRefs(root)),
             Effect::ForgetCheckout(root) => self.send(&actors.checkouts, ToCheckouts::Forget(root)),
@@ -146,6 +159,19 @@ impl BoardActor {
     fn send<M: Send + 'static>(&mut self, actor: &Address<M>, message: M) {
         self.tasks.retain(|task| !task.is_finished());
         self.tasks.push(actor.send_when(async { message }));
+    }
+
+    fn read_worktrees(&mut self) {
+        if !self.worktrees.are_read {
+            let store = self.store.clone();
+            let reading =
+                async move { ToBoard::Worktrees(crate::store_link::all(&store).await.ok()) };
+            self.tasks.push(self.actors.board.send_when(reading));
+        }
+    }
+
+    fn tell_tasks(&mut self) {
+        self.worktrees.tasks().into_iter().for_each(|tasks| self.decide(tasks));
     }
 
     fn check_panes(&mut self) {
@@ -228,16 +254,34 @@ impl Worker for BoardActor {
 
     async fn handle(&mut self, message: ToBoard) -> anyhow::Result<()> {
         match message {
-            ToBoard::Input(input) => self.decide(input),
+            ToBoard::Input(input) => {
+                if matches!(input, Input::StoreConnected) {
+                    self.read_worktrees();
+                }
+                let has_gone = matches!(input, Input::GitAnswered(_, None));
+                self.decide(input);
+                if has_gone {
+                    self.tell_tasks();
+                }
+            }
             ToBoard::SettingsChanged => {
                 let settings = self.settings.borrow().clone();
                 self.decide(Input::Settings(settings));
             }
             ToBoard::Prune => {
                 self.check_panes();
+                self.read_worktrees();
+                self.tell_tasks();
                 crate::images::sweep(&self.actors.images, || self.board.image_copies());
             }
-            ToBoard::Worktree(..) => {}
+            ToBoard::Worktrees(stored) => {
+                stored.into_iter().for_each(|all| self.worktrees.read(all));
+                self.tell_tasks();
+            }
+            ToBoard::Worktree(id, made) => {
+                self.worktrees.written(id, made.map(|made| *made));
+                self.tell_tasks();
+            }
             ToBoard::Conversations(reply) => self.wanting_conversations.push(reply),
             ToBoard::Subscribe(mut responder) => {
                 responder.push(self.state());

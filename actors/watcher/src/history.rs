@@ -1,7 +1,9 @@
 //! The actor that lists, reads, resumes and forgets conversations, live or ended.
 
 mod forgetting;
+mod outcome;
 mod resuming;
+mod waking;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -126,8 +128,8 @@ impl Finder {
                 let listed = self.with_catalog(false, |catalog| catalog.unreadable()).await;
                 let _ = reply.send(listed.map(|(files, _)| files));
             }
-            ToHistory::Wake(id, conversation, placement) => {
-                if let Err(failure) = self.wake(&conversation, placement).await {
+            ToHistory::Wake(id, placement) => {
+                if let Err(failure) = self.wake(&id, placement).await {
                     self.actors.tell_board(Input::WakeFailed(id, failure.message)).await;
                 }
             }
@@ -193,12 +195,16 @@ impl Finder {
         let scans = !query.only_stored && query.skip == 0;
         let ((mut conversations, next), board) =
             self.with_catalog(scans, move |catalog| catalog.query(&query)).await?;
+        let worktrees = store_link::all(&self.store).await.unwrap_or_default();
+        let kept = self.catalog.as_ref().map(|(catalog, _)| &catalog.kept);
         for one in &mut conversations {
             one.session = board.live.get(&one.conversation).map(|(session, _)| session.clone());
             one.cut_off = board.cut_off.contains(&one.conversation);
+            let has_agent = board.live.get(&one.conversation).is_some_and(|(_, sleeps)| !sleeps);
             // An agent that is running may not have written its transcript yet.
-            one.transcript_gone &=
-                board.live.get(&one.conversation).is_none_or(|(_, sleeps)| *sleeps);
+            one.transcript_gone &= !has_agent;
+            let kept = kept.and_then(|all| all.get(&one.conversation)).map(Arc::as_ref);
+            one.outcome = outcome::outcome(one, kept, &worktrees, has_agent);
         }
         Ok(Found { conversations, next })
     }

@@ -81,6 +81,16 @@ impl Actors {
         self.panes.borrow().get(row).unwrap_or(row).clone()
     }
 
+    /// The row that has this pane. A sleeping or stopped row takes the pane of its next agent.
+    pub fn row_in(&self, pane: &SessionId) -> SessionId {
+        self.panes
+            .borrow()
+            .iter()
+            .find(|(_, own)| *own == pane)
+            .map_or(pane, |(row, _)| row)
+            .clone()
+    }
+
     /// Has the board make a change to this session, or to none if the id is empty.
     pub async fn change<T: Send + Sync + 'static>(
         &self,
@@ -216,8 +226,8 @@ pub enum ToHistory {
     Forget(Forget, ReplyTo<Forgotten>),
     CountUsage(CountUsage, ReplyTo<Vec<Total>>),
     ListUnreadable(ReplyTo<Vec<Unreadable>>),
-    /// Resumes the conversation of this sleeping row.
-    Wake(SessionId, String, Placement),
+    /// Resumes the conversation of this sleeping or stopped row.
+    Wake(SessionId, Placement),
     Prune,
     /// Goes on with what is being forgotten, after a pause or a change in a link.
     GoOnForgetting,
@@ -227,6 +237,8 @@ pub enum ToBoard {
     Input(Input),
     SettingsChanged,
     Prune,
+    /// The store's records of worktrees, if they could be read.
+    Worktrees(Option<Vec<Made>>),
     /// The record of a worktree has been written, or deleted.
     Worktree(u64, Option<Box<Made>>),
     Request(Request),

@@ -47,9 +47,10 @@ impl Call {
             Op::Explain(op) => {
                 run(op, |_| call(&actors.observer, |to| ToObserver::Explain(id.clone(), to))).await
             }
-            Op::Capture(_) if self.is_asleep() => {
-                Err(Failure::failed("it is asleep, and has no screen"))
-            }
+            Op::Capture(_) if self.is_asleep() => Err(Failure::failed(format!(
+                "it has no screen: {}",
+                self.dormancy().await.sentence()
+            ))),
             Op::Capture(op) => {
                 run(op, |op| async move {
                     Ok(Captured { text: reading::screen(actors, id.clone(), op.lines).await? })
@@ -126,6 +127,12 @@ impl Call {
         self.actors.pane_of(&self.id) == SessionId::default()
     }
 
+    /// Why a row that has no pane has none.
+    async fn dormancy(&self) -> Obstacle {
+        let is_stopped = self.actors.row(&self.id).await.is_some_and(|row| row.stopped);
+        if is_stopped { Obstacle::Stopped } else { Obstacle::Asleep }
+    }
+
     /// A change is for the conversation that the session has at this moment, so that is looked at first.
     async fn ask_board<T>(
         &self,
@@ -190,7 +197,7 @@ impl Call {
 
     async fn act<T>(&self, act: impl FnOnce(ReplyTo<T>) -> Act) -> Result<T, Failure> {
         if self.is_asleep() {
-            return Err(Failure::refused(Obstacle::Asleep));
+            return Err(Failure::refused(self.dormancy().await));
         }
         call(&self.actors.typist, |to| ToTypist::Act(self.id.clone(), self.ticket.clone(), act(to)))
             .await

@@ -16,8 +16,9 @@ use crate::messages::{Actors, ToHistory, ToObserver, ask, call, session_ended};
 const SCREEN_LINES: u32 = 2000;
 
 pub async fn transcript(actors: &Actors, id: SessionId, part: Part) -> Result<Page, Failure> {
-    let sleeper = actors.row(&id).await.filter(|row| row.asleep);
-    if let Some(conversation) = sleeper.and_then(|row| row.identity.conversation) {
+    if let Some(row) = actors.row(&id).await.filter(|row| row.is_dormant()) {
+        let unknown = "its agent has exited, and its conversation was not verified; `holdfast history` may have it";
+        let conversation = row.identity.conversation.ok_or_else(|| Failure::failed(unknown))?;
         let asked = ReadConversation { conversation, part };
         return call(&actors.history, |to| ToHistory::Read(asked, to)).await;
     }
@@ -39,7 +40,7 @@ pub async fn transcript(actors: &Actors, id: SessionId, part: Part) -> Result<Pa
 }
 
 pub async fn memory(actors: &Actors, id: SessionId) -> Result<u64, Failure> {
-    let running = actors.row(&id).await.filter(|row| !row.asleep);
+    let running = actors.row(&id).await.filter(|row| !row.is_dormant());
     let pid = running.map(|row| row.agent.as_ref().map_or(row.pane.pid, |agent| agent.pid));
     Ok(task::blocking(move || pid.map_or(0, holdfast_os::tree_memory)).await)
 }

@@ -1,4 +1,4 @@
-//! The last look at an agent before it is put to sleep.
+//! The last look at an agent before it is put to sleep, and the account that it is to come back with.
 
 use std::time::Instant;
 
@@ -9,7 +9,7 @@ use holdfast_protocol::session::SessionId;
 use holdfast_protocol::{Failure, crash};
 use holdfast_runtime::task;
 
-use crate::messages::{Actors, ToObserver, ask, call, session_ended};
+use crate::messages::{Actors, Inspection, ToObserver, ask, call, session_ended};
 use crate::sharing;
 
 /// Has the board told of the agent's present mode, which a fresh screen shows, and refuses an agent
@@ -21,13 +21,26 @@ pub async fn check(actors: &Actors, id: &SessionId, kind: String) -> Result<Acco
     let seen =
         ask(&actors.observer, |reply| ToObserver::Inspect(id.clone(), Some(capture), taken, reply));
     let seen = seen.await?.ok_or_else(session_ended)?;
-    if let Some((process, (path, _))) = seen.agent.zip(seen.transcript.and_then(|it| it.file())) {
+    if let Some((process, (path, _))) =
+        seen.agent.zip(seen.transcript.as_ref().and_then(|it| it.file()))
+    {
         let has_any = task::blocking(move || schedules::has_any(&kind, process, &path)).await;
         let unreadable = |error| cannot_sleep(format!("its transcript cannot be read: {error}"));
         if has_any.map_err(unreadable)? {
             return Err(cannot_sleep("it has a scheduled task, which would never run"));
         }
     }
+    let account = account_of(seen).await.map_err(|why| cannot_sleep(why.message))?;
+    crash::point("sleep-checked");
+    Ok(account)
+}
+
+pub async fn read_account(actors: &Actors, id: &SessionId) -> Result<Account, Failure> {
+    let inspect = |reply| ToObserver::Inspect(id.clone(), None, Instant::now(), reply);
+    account_of(ask(&actors.observer, inspect).await?.ok_or_else(session_ended)?).await
+}
+
+async fn account_of(seen: Inspection) -> Result<Account, Failure> {
     let (process, controls) = seen.agent.zip(seen.controls).ok_or_else(session_ended)?;
     let account = task::blocking(move || {
         let rules = controls.rules();
@@ -38,7 +51,5 @@ pub async fn check(actors: &Actors, id: &SessionId, kind: String) -> Result<Acco
         account.of_daemon = sharing::daemon_account(rules, &folders);
         std::io::Result::Ok(account)
     });
-    let account = account.await.map_err(cannot_sleep)?;
-    crash::point("sleep-checked");
-    Ok(account)
+    account.await.map_err(Failure::failed)
 }

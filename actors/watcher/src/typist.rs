@@ -17,6 +17,7 @@ use holdfast_typist::{ClearDraft, LinkedAnswer, LinkedInterrupt, LinkedPrompt, N
 use tokio::sync::Mutex;
 
 use self::driver::Driver;
+pub use self::exiting::end_agent;
 use crate::images;
 use crate::messages::{Act, Actors, ToTypist};
 use crate::tickets::Ticket;

@@ -17,12 +17,14 @@ mod worktrees;
 use std::sync::Arc;
 
 use holdfast_protocol::Role;
+use holdfast_protocol::operations::Started;
 use holdfast_runtime::actor::{Address, Worker};
 use holdfast_runtime::link::Link;
 use holdfast_runtime::role::Context;
 use holdfast_runtime::task::Task;
 
 use self::remaking::make_again;
+pub use self::remaking::worktree_at;
 use self::shared::Shared;
 use crate::messages::{Actors, ToWork};
 
@@ -56,7 +58,11 @@ impl Worker for Work {
         self.tasks.retain(|task| !task.is_finished());
         self.tasks.push(Task::spawn(async move {
             match message {
-                ToWork::Start(it, reply) => drop(reply.send(starting::start(&shared, *it).await)),
+                ToWork::Start(it, reply) => {
+                    let in_row =
+                        |it: Started| Started { session: shared.actors.row_in(&it.session), ..it };
+                    drop(reply.send(starting::start(&shared, *it).await.map(in_row)))
+                }
                 ToWork::Finish(subject, how, reply) => {
                     drop(reply.send(finishing::finish(&shared, &subject, how).await))
                 }

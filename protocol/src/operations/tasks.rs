@@ -15,6 +15,9 @@ pub struct Started {
     pub session: SessionId,
     pub cwd: String,
     pub branch: Option<String>,
+    /// What the new task lacks of the one that it builds on or copies.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
 }
 
 /// Gives what its checkout has changed.

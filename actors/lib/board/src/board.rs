@@ -24,6 +24,7 @@ use crate::row::{Row, Rows, ids_where};
 use crate::seats::Seats;
 use crate::storage::Storage;
 use crate::stored_session::{Pruner, StoredSession};
+use crate::tasks::Tasks;
 
 /// How long the first state waits for the store and the classifier.
 const START_PATIENCE: Duration = Duration::from_secs(2);
@@ -40,6 +41,7 @@ pub struct Board {
     names: Names,
     queue: Queueing,
     seats: Seats,
+    tasks: Tasks,
     cut_offs: CutOffs,
     checkouts: Checkouts,
     activities: Activities,
@@ -67,6 +69,7 @@ impl Board {
             names: Names::default(),
             queue: Queueing::default(),
             seats: Seats::default(),
+            tasks: Tasks::default(),
             cut_offs: CutOffs::default(),
             checkouts: Checkouts::default(),
             activities: Activities::default(),
@@ -132,6 +135,12 @@ impl Board {
                 }
             }
             Input::WakeFailed(id, why) => self.fail_to_wake(&id, why),
+            Input::Account(id, process, account) => {
+                if let Some(row) = rows.get_mut(&id) {
+                    row.take_account(process, account);
+                }
+            }
+            Input::Tasks(tasks) => self.tasks = Tasks(Some(tasks)),
             Input::Launched(id, name) => drop(self.names.promised.insert(id, name)),
             Input::WorkWarnings(warnings) => self.work_warnings = warnings,
             Input::GitAnswered(root, state) => self.checkouts.answered(root, state),
@@ -243,6 +252,7 @@ impl Board {
             live: self.rows.values().filter_map(open).collect(),
             kept: self.storage.all().collect(),
             cut_off: self.cut_offs.conversations().cloned().collect(),
+            stopped: ids_where(&self.rows, Row::is_stopped).into_iter().collect(),
             agents: ids_where(&self.rows, |row| row.agent().is_some()).into_iter().collect(),
         }
     }
@@ -283,6 +293,7 @@ impl Board {
         let mut changes = Vec::new();
         for mut row in std::mem::take(&mut self.seats.left) {
             self.cut_offs.note_leaving(&mut row, &mut self.storage, now);
+            row.task = None;
             if row.is_replaced {
                 self.storage.remove(&session_key(&row.id));
             } else if row.is_restored() {
@@ -310,27 +321,45 @@ impl Board {
 
     /// Whether enough is known to decide. A row that was built sooner would be wrong for a moment.
     fn may_decide(&self, now: Now) -> bool {
-        let has_roles = self.storage.is_loaded(Table::Sessions, "") && self.calls.has_classifier();
+        let has_roles = self.storage.is_loaded(Table::Sessions, "")
+            && self.tasks.0.is_some()
+            && self.calls.has_classifier();
         self.observer_warnings.is_some() && (has_roles || self.is_past_start(now))
     }
 
     fn decide(&mut self, now: Now, effects: &mut Vec<Effect>) {
         let Board { rows, storage, requests, names, queue, seats, cut_offs, .. } = self;
+        rows.values_mut().filter(|row| row.is_outdated).for_each(|row| row.restore(storage));
+        // A session that a reboot has ended is marked as cut off before it gets its row back.
+        let finished = if cut_offs.has_checked {
+            self.tasks.advance(rows, seats, storage)
+        } else {
+            Vec::new()
+        };
+        cut_offs.clear(storage, |_, id| finished.contains(id));
+        let mut entered = Vec::new();
         for row in rows.values_mut().filter(|row| row.is_outdated) {
-            row.restore(storage);
             if row.has_lost_its_agent() {
                 cut_offs.note_leaving(row, storage, now);
             }
             if row.follow(storage, &self.settings.config, now) {
                 cut_offs
                     .clear(storage, |marked, _| row.conversation().is_some_and(|it| it == marked));
+                entered.push(row.id.clone());
             }
         }
         if queue.is_loaded {
             seats.woken.drain(..).filter_map(|id| rows.get(&id)).for_each(|row| queue.woken(row));
+            for (pane, id) in seats.taken_over.drain(..) {
+                cut_offs.clear(storage, |_, marked| *marked == id);
+                rows.get(&id).into_iter().for_each(|row| queue.taken_over(&pane, row));
+            }
         }
         names.assign(rows);
+        entered.iter().filter_map(|id| rows.get(id)).for_each(|row| queue.bring_back(row, rows));
+        self.activities.leave(&seats.left, effects);
         self.activities.advance(rows, effects);
+        let left_before = seats.left.len();
         let (session, written) = Default::default();
         requests.apply(Parts {
             session,
@@ -345,14 +374,15 @@ impl Board {
         });
         queue.continuation.clone_from(&self.settings.config.limits.prompt);
         queue.advance(rows, storage, now, effects);
+        queue.explain_cut_off(cut_offs.conversations());
         effects.extend(seats.take_changes().map(Effect::Panes));
         self.checkouts.advance(rows, &seats.left, effects);
-        self.activities.leave(&seats.left, effects);
+        self.activities.leave(&seats.left[left_before..], effects);
         let mut changes = self.remove_ended_rows(now);
         let Board { rows, storage, calls, .. } = self;
         for row in rows.values_mut().filter(|row| row.is_outdated) {
             row.is_outdated = false;
-            effects.extend(row.meter(now));
+            effects.extend(row.meter(now).into_iter().chain(row.read_account()));
             changes.extend(row.publish(storage, &self.machine, now));
             calls.consider(row, now);
         }

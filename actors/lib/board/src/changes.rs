@@ -4,7 +4,8 @@ use holdfast_protocol::operations::{
     CancelPrompt, ClearError, Dismiss, DismissCutOff, Dismissed, ListQueue, MarkRead, Pin,
     QueuePrompt, Recorded, RemoveSleeper, Rename, RetryPrompt, SetPr, Wake,
 };
-use holdfast_protocol::queue::QueuedPrompt;
+use holdfast_protocol::queue::{PromptState, QueuedPrompt};
+use holdfast_protocol::session::SessionId;
 use holdfast_protocol::{Failure, FailureKind};
 use holdfast_wire::store::session_key;
 use holdfast_wire::watcher::{Duty, PrNews};
@@ -102,14 +103,37 @@ impl Parts<'_> {
 
     pub fn wake(&mut self, _: Wake) -> Result<(), Failure> {
         let now = self.now;
+        self.check_not_ending()?;
         self.row().map(|row| row.begin_waking(now))
     }
 
+    pub(crate) fn check_not_ending(&self) -> Result<(), Failure> {
+        match self.rows.get(&self.session) {
+            Some(row) if row.is_stopped() && row.is_task_ending => {
+                Err(Failure::not_typed("it is being finished; if that was cut off, run it again"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Only a prompt that the user gives a stopped row resumes it. Any other is held.
+    pub(crate) fn wake_if_stopped(&mut self, id: &SessionId) {
+        if let Some(row) =
+            self.rows.get_mut(id).filter(|row| row.is_stopped() && !row.is_task_ending)
+        {
+            row.begin_waking(self.now);
+        }
+    }
+
+    /// The row of a task stays, stopped, until that is finished.
     pub fn remove_sleeper(&mut self, _: RemoveSleeper) -> Result<(), Failure> {
         if !self.stored_row()?.is_asleep() {
             return Err(Failure::failed("it is not asleep"));
         }
-        self.seats.remove(&self.session, self.rows);
+        match self.row()?.task {
+            Some(_) => self.seats.stop(&self.session, self.rows),
+            None => self.seats.remove(&self.session, self.rows),
+        }
         Ok(())
     }
 
@@ -130,12 +154,17 @@ impl Parts<'_> {
         duty: Option<Duty>,
     ) -> Result<QueuedPrompt, Failure> {
         let row = self.rows.get(&self.session).ok_or_else(ended)?;
+        let is_from_user = duty.is_none();
         let number = self.queue.add_durable(row, prompt, images, duty, self.now)?;
-        self.prompt(number)
+        let queued = self.prompt(number)?;
+        if is_from_user && queued.state == PromptState::Queued {
+            self.wake_if_stopped(&queued.session);
+        }
+        Ok(queued)
     }
 
     pub fn queue_first_prompt(&mut self, first: FirstPrompt) -> Result<QueuedPrompt, Failure> {
-        let number = self.queue.add_first(self.session.clone(), first, self.now)?;
+        let number = self.queue.add_first(self.seats.row_in(&self.session), first, self.now)?;
         self.prompt(number)
     }
 
@@ -152,7 +181,9 @@ impl Parts<'_> {
         RetryPrompt { id }: RetryPrompt,
     ) -> Result<QueuedPrompt, Failure> {
         let number = self.queue.retry(&id, self.rows)?;
-        self.prompt(number)
+        let queued = self.prompt(number)?;
+        self.wake_if_stopped(&queued.session);
+        Ok(queued)
     }
 
     pub fn list_queue(

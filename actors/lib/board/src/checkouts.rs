@@ -157,7 +157,11 @@ impl Checkouts {
             let is_shared = editors.len() > 1 && editors.iter().any(|(.., user)| user.is_working);
             for (id, _) in self.users.iter().filter(|(_, user)| user.root == *root) {
                 let Some(row) = rows.get_mut(id) else { continue };
-                let mut warnings = if row.agent().is_some() { conflicts.clone() } else { vec![] };
+                let mut warnings = if row.agent().is_some() || row.is_stopped() {
+                    conflicts.clone()
+                } else {
+                    vec![]
+                };
                 if is_shared && editors.iter().any(|(_, editor, _)| *editor == id) {
                     let others = editors.iter().filter(|(_, other, _)| *other != id);
                     let names: Vec<_> = others.map(|(name, ..)| name.as_str()).take(5).collect();
@@ -177,7 +181,9 @@ impl Checkouts {
     /// The name, id and use of each agent in a checkout, by name.
     fn agents_in(&self, root: &Path, rows: &Rows) -> Vec<(String, &SessionId, &User)> {
         let name = |id| {
-            rows.get(id).filter(|row| row.agent().is_some()).map(|row| row.naming.name.clone())
+            rows.get(id)
+                .filter(|row| row.agent().is_some() || row.is_stopped())
+                .map(|row| row.naming.name.clone())
         };
         let users = self.users.iter().filter(|(_, user)| user.root == root);
         let mut agents: Vec<_> = users.filter_map(|(id, it)| Some((name(id)?, id, it))).collect();

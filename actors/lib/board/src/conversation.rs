@@ -12,6 +12,7 @@ use holdfast_wire::store::{Table, session_of};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::open_turn::OpenTurn;
 use crate::record::Record;
 
 /// It is written while the conversation is live, because a power cut gives no warning.
@@ -40,6 +41,14 @@ pub struct Kept {
     pub places: Vec<Place>,
     /// The name that its session was given after its first prompt, if it was.
     pub made_names: MadeNames,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub open_turn: Option<OpenTurn>,
+    /// Whether a usage limit ended its last turn.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_limited: bool,
+    /// Whether another agent has taken over from it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub was_handed_off: bool,
 }
 
 /// An agent that has had a conversation open, with the ids of its row and of its pane.

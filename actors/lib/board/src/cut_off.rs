@@ -116,7 +116,9 @@ impl CutOffs {
             storage.put(&session_key(id), &stored);
         }
         for mark in found {
-            if !rows.values().any(|row| row.conversation() == Some(&mark.conversation)) {
+            let has_it =
+                |row: &Row| row.conversation() == Some(&mark.conversation) && !row.is_stopped();
+            if !rows.values().any(has_it) {
                 storage.put(&key(&mark.conversation), &Mark { is_in_doubt: false, ..mark.clone() });
                 marks.insert(mark.conversation, mark.session);
             }

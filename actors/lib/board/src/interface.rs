@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use holdfast_config::Settings;
+use holdfast_os::ProcessId;
 use holdfast_protocol::Failure;
 use holdfast_protocol::board::Change;
 use holdfast_protocol::history::Placement;
@@ -44,6 +45,8 @@ pub struct Conversations {
     pub live: HashMap<String, (SessionId, bool)>,
     pub kept: Vec<Kept>,
     pub cut_off: HashSet<String>,
+    /// The rows that are stopped.
+    pub stopped: HashSet<SessionId>,
     /// The rows that have an agent.
     pub agents: HashSet<SessionId>,
 }
@@ -83,6 +86,10 @@ pub enum Input {
     /// The agent has exited and freed this much memory, or it has not been ended.
     Exited(SessionId, Result<u64, Failure>),
     WakeFailed(SessionId, String),
+    /// The account that this agent uses.
+    Account(SessionId, ProcessId, holdfast_panes::account::Account),
+    /// Every task, by its id.
+    Tasks(BTreeMap<u64, crate::tasks::Task>),
     /// What git says of a checkout, or `None` if it can say nothing.
     GitAnswered(PathBuf, Option<CheckoutState>),
     Metered(SessionId, PathBuf, Option<holdfast_protocol::usage::Usage>),
@@ -147,8 +154,10 @@ pub enum Effect {
     CheckSleep(SessionId, String),
     /// Ends the agent. [`Input::Exited`] must follow.
     Exit(SessionId),
-    /// Resumes a sleeping row's conversation.
-    Wake(SessionId, String, Placement),
+    /// Resumes the conversation of a sleeping or stopped row.
+    Wake(SessionId, Placement),
+    /// Reads this agent's account. [`Input::Account`] follows.
+    ReadAccount(SessionId, ProcessId),
 }
 
 impl Effect {

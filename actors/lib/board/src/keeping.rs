@@ -9,6 +9,7 @@ use holdfast_wire::store::Table;
 
 use crate::conversation::{Kept, Place};
 use crate::interface::Now;
+use crate::open_turn::OpenTurn;
 use crate::row::Row;
 use crate::storage::Storage;
 use crate::stored_session::Entered;
@@ -72,10 +73,19 @@ impl Row {
         Some(entered.conversation.clone())
     }
 
+    /// Stores the corrections to the records of a conversation that has no agent.
+    pub fn keep_records(&mut self, storage: &mut Storage) -> Option<()> {
+        let (key, scope) = (Kept::key(self.conversation()?), self.tracker.scope()?.key());
+        let kept = storage.get::<Kept>(&key).filter(|kept| kept.scope == scope)?;
+        self.is_turn_cut_off = self.is_stopped() && kept.open_turn.is_some();
+        storage.put(&key, &Kept { tracked: storage.get(scope)?, ..kept });
+        Some(())
+    }
+
     /// Stores the live conversation under its own id.
     pub fn keep(&mut self, storage: &mut Storage) -> Option<()> {
         let (seen, scope) = (&self.observation, self.tracker.scope()?.key());
-        let agent = &seen.agent.as_ref()?.state;
+        let (observed, agent) = seen.agent.as_ref().map(|it| (it, &it.state))?;
         let entered = self.entered.as_mut().filter(|entered| entered.scope == scope)?;
         let key = Kept::key(&entered.conversation);
         let (own, old) =
@@ -124,7 +134,12 @@ impl Row {
             scope,
             places,
             made_names,
+            open_turn: OpenTurn::after(old.open_turn, observed),
+            is_limited: agent.limit.is_some(),
+            was_handed_off: old.was_handed_off && self.sleep.is_some(),
         };
+        self.is_turn_cut_off =
+            kept.open_turn.as_ref().is_some_and(|it| it.process != observed.process);
         entered.is_open = kept.resume.is_some() && self.sleep.is_none();
         storage.put(&key, &kept);
         Some(())

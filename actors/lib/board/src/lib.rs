@@ -11,6 +11,7 @@ pub mod conversation;
 mod cut_off;
 mod exit;
 pub mod forgetting;
+mod handing_off;
 mod interface;
 mod keeping;
 mod marks;
@@ -18,6 +19,7 @@ mod metering;
 mod model_calls;
 pub mod names;
 pub mod observation;
+mod open_turn;
 pub mod published;
 pub mod queue;
 mod queueing;
@@ -26,12 +28,16 @@ mod requests;
 mod row;
 mod seats;
 pub mod sleeping;
+mod stopping;
 mod storage;
 mod stored_session;
+mod tasks;
 pub mod turns;
 
 pub use self::board::Board;
 pub use self::interface::{
     CheckoutState, Conversations, Effect, FirstPrompt, Gone, Input, Now, ReplyTo,
 };
+pub use self::queueing::BRIEF_START;
 pub use self::requests::{Parts, Request};
+pub use self::tasks::Task;

@@ -73,6 +73,24 @@ impl Marks {
         marks
     }
 
+    /// The marks of a row whose agent has exited. A reply that was unread stays so.
+    pub fn stopped(before: Option<Marks>, now: Timestamp) -> Marks {
+        let before = before.unwrap_or(Marks { since: now, ..Marks::default() });
+        if before.status == Status::Unknown {
+            return before;
+        }
+        let unread = before.unread && before.status == Status::Idle;
+        Marks {
+            status: Status::Unknown,
+            since: now,
+            unread,
+            ask: None,
+            first_ask: None,
+            dialog: None,
+            ..before
+        }
+    }
+
     /// What the published id of the ask is made from. It stays the same for as long as the ask does.
     pub fn shown_ask(&self) -> Option<&str> {
         self.first_ask.as_deref().or(self.ask.as_ref().map(|(hash, _)| hash.as_str()))

@@ -103,7 +103,9 @@ impl Names {
         let wish = |row: &mut Row| Some((row.id.clone(), row.wanted_name.take()?));
         wishes.extend(rows.values_mut().filter_map(wish));
         for (id, (name, is_chosen)) in wishes {
-            let owner = self.other_owner(&name, &id, rows).filter(|owner| owner.agent().is_none());
+            let owner = self
+                .other_owner(&name, &id, rows)
+                .filter(|owner| owner.agent().is_none() && !owner.is_stopped());
             let owner = owner.map(|owner| owner.id.clone());
             if let Some(owner) = owner.and_then(|id| rows.get_mut(&id)) {
                 (owner.naming.name, owner.naming.is_chosen, owner.is_outdated) =

@@ -36,7 +36,7 @@ pub struct Observation {
     #[serde(serialize_with = "write_remotes", deserialize_with = "read_remotes")]
     pub remotes: Vec<Repo>,
     pub agent: Option<ObservedAgent>,
-    /// What its agent is to wake with. It is read only as that is put to sleep.
+    /// What its agent is to wake with. It is filled in only as that is put to sleep or stops.
     #[serde(skip_serializing_if = "Account::is_empty")]
     pub account: Account,
 }
@@ -44,6 +44,11 @@ pub struct Observation {
 impl Observation {
     pub fn state(&self) -> Option<&AgentState> {
         self.agent.as_ref().map(|agent| &agent.state)
+    }
+
+    /// The top of its git checkout.
+    pub fn root(&self) -> Option<&PathBuf> {
+        self.checkout.as_ref().map(|(root, _)| root)
     }
 
     pub fn conversation(&self) -> Option<&String> {

@@ -6,6 +6,7 @@ mod adding;
 mod first;
 mod limits;
 mod owners;
+mod passing;
 mod progress;
 mod readiness;
 mod reporting;
@@ -21,6 +22,7 @@ use holdfast_wire::made_names::MadeNames;
 use holdfast_wire::store::Table;
 use jiff::SignedDuration;
 
+pub use self::passing::BRIEF_START;
 use crate::interface::{Effect, Now, ReplyTo};
 use crate::queue::{Mode, Origin, Prompt, Queue, Report, Route};
 use crate::record::Record;
@@ -209,7 +211,13 @@ impl Queueing {
     ) {
         self.drop_abandoned(now);
         for session in &self.queue.sessions().cloned().collect::<Vec<_>>() {
-            if self.awaits_first_agent(session, rows.get(session), now) {
+            if !rows.get(session).is_some_and(Row::is_waking)
+                && self.awaits_first_agent(
+                    session,
+                    rows.get(session).filter(|row| !row.is_stopped()),
+                    now,
+                )
+            {
                 continue;
             }
             let mut readiness = readiness::of(rows.get_mut(session), now);
@@ -217,7 +225,8 @@ impl Queueing {
             self.end_with_agent(session, &readiness);
             readiness::cancel_lapsed(&mut self.queue, session, rows);
             if self.queue.open(session).any(|prompt| prompt.state == PromptState::Queued) {
-                rows.get_mut(session).into_iter().for_each(|row| row.begin_waking(now));
+                let asleep = rows.get_mut(session).filter(|row| !row.is_stopped());
+                asleep.into_iter().for_each(|row| row.begin_waking(now));
             }
             readiness::hold_unprovable(&mut self.queue, rows.get(session), now);
             readiness::resolve_uncertain_prompts(&mut self.queue, rows.get(session));

@@ -91,12 +91,17 @@ impl Request {
         to: ReplyTo<Delivery>,
     ) -> Request {
         Request::new(session, move |parts, requests| {
+            let is_open = parts.check_not_ending();
             let Parts { session, rows, queue, storage, now, .. } = parts;
-            let row = rows.get(session).ok_or_else(ended);
+            let row = is_open.and(rows.get(session).ok_or_else(ended));
             match row
                 .and_then(|row| queue.add_awaited(row, &prompt, images, storage.is_failing(), *now))
             {
-                Ok(number) => queue.set_owner(number, &prompt, ticket, to, *now),
+                Ok(number) => {
+                    queue.set_owner(number, &prompt, ticket, to, *now);
+                    let session = session.clone();
+                    parts.wake_if_stopped(&session);
+                }
                 Err(failure) => requests.answer(Some(Effect::reply(to, Err(failure)))),
             }
         })

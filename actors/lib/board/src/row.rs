@@ -35,6 +35,14 @@ pub struct Row {
     pub last_tracked: Option<Stored>,
     pub sleep: Option<Sleep>,
     pub sleeping: SleepSteps,
+    /// The task whose row it is, and whether `finish` has begun to remove that.
+    pub task: Option<u64>,
+    pub is_task_ending: bool,
+    /// The account of its task's agent.
+    pub account: Option<(holdfast_os::ProcessId, holdfast_panes::account::Account)>,
+    /// The pull requests that a handoff has yet to give to its conversation.
+    pub inherited: Vec<holdfast_protocol::prs::Pr>,
+    pub is_turn_cut_off: bool,
     /// Whether a row that has woken has taken its pane.
     pub is_replaced: bool,
     pub queue: QueueSummary,
@@ -134,9 +142,12 @@ impl Row {
     /// Whether it is a shell that a sleeping or woken agent has left. The names by which that agent
     /// was known must not lead to it.
     pub fn is_left_behind(&self) -> bool {
-        self.observation.agent.is_none() && self.id != self.observation.pane.session_id()
+        self.observation.agent.is_none()
+            && self.id != self.observation.pane.session_id()
+            && !self.is_stopped()
     }
 
+    /// Whether it has no pane: it sleeps, or is stopped.
     pub fn is_asleep(&self) -> bool {
         self.sleep.as_ref().is_some_and(|sleep| sleep.has_exited)
     }
@@ -145,7 +156,10 @@ impl Row {
     pub fn has_lost_its_agent(&self) -> bool {
         let process = self.observation.agent.as_ref().map(|agent| agent.process);
         !self.observation.is_settling
-            && self.entered.as_ref().is_some_and(|it| Some(it.process) != process)
+            && self
+                .entered
+                .as_ref()
+                .is_some_and(|it| Some(it.process) != process || self.is_stopped())
     }
 
     pub fn store(&self, storage: &mut Storage) {
@@ -159,6 +173,9 @@ impl Row {
                 pinned: self.is_pinned,
                 entered: self.entered.clone(),
                 sleep: self.sleep.clone(),
+                task: self.task,
+                last_seen: (self.task.is_some() && self.sleep.is_none()).then(|| self.last_seen()),
+                inherited: self.inherited.clone(),
             };
             storage.put(&session_key(&self.id), &stored);
         }
@@ -192,6 +209,7 @@ impl Row {
             if let Some(stored) = stored {
                 (self.marks, self.is_pinned, self.entered) =
                     (stored.marks, stored.pinned, stored.entered);
+                (self.task, self.inherited) = (stored.task, stored.inherited);
                 if stored.naming.is_fixed {
                     self.naming = stored.naming;
                 }
@@ -208,14 +226,22 @@ impl Row {
         let lacks_kept = key.is_some_and(|key| !storage.is_loaded(Table::Conversations, &key));
         let lacks_scopes = situation.is_some() && !self.load_scopes(storage);
         self.awaits_scopes = lacks_scopes || lacks_kept;
-        let scope = situation.as_ref().map(|(scope, _)| scope).filter(|_| !self.awaits_scopes);
+        let scope = situation
+            .as_ref()
+            .map(|(scope, _)| scope)
+            .filter(|_| !self.awaits_scopes && !self.is_stopped());
         let has_entered = scope.is_some_and(|scope| self.enter(scope, storage, config, now));
         if lacks_kept && !storage.is_failing() {
             self.tracker.observe(situation, &Unread, now.instant);
         } else {
             self.tracker.observe(situation, storage, now.instant);
         }
-        if !self.observation.is_settling {
+        if !self.awaits_scopes {
+            self.take_up_prs(storage, now);
+        }
+        if self.is_stopped() {
+            self.marks = self.agent().map(|_| Marks::stopped(self.marks.clone(), now.wall));
+        } else if !self.observation.is_settling {
             let is_viewed = self.observation.is_viewed;
             let next = |state| Marks::after(self.marks.as_ref(), state, is_viewed, now.wall);
             self.marks = self.agent().map(next);
@@ -261,14 +287,13 @@ impl Row {
         if !self.is_shown() {
             return self.published.take().map(|_| Change::Removed { id: self.id.clone() });
         }
+        self.is_turn_cut_off = false;
+        let _ = if self.is_asleep() { self.keep_records(storage) } else { self.keep(storage) };
         let session = self.session(storage, machine);
         self.ask_appeared = session.ask.as_ref().map(|ask| {
             let earlier = self.ask_appeared.take().filter(|(id, _)| *id == ask.id);
             earlier.unwrap_or_else(|| (ask.id.clone(), now.instant))
         });
-        if !self.is_asleep() {
-            self.keep(storage);
-        }
         self.store(storage);
         if self.published.as_ref() == Some(&session) {
             return None;
@@ -302,6 +327,11 @@ impl Row {
         session.usage = self.spending.usage;
         session.limit = self.agent().and_then(|agent| agent.limit);
         session.asleep = self.is_asleep();
+        if self.is_stopped() {
+            crate::stopping::show_as_stopped(&mut session);
+        }
+        session.turn_cut_off = self.is_turn_cut_off;
+        session.reply.take_if(|_| self.is_turn_cut_off);
         let failure = self.sleep.as_ref().and_then(|sleep| sleep.failure.as_ref());
         session.warnings.extend(
             failure.map(|why| Warning::new("wake_failed", format!("it did not wake: {why}"))),
@@ -312,6 +342,8 @@ impl Row {
             session.title = session.title.take().or(title);
             session.warnings.extend(warnings);
         }
+        session.prs.splice(..0, self.inherited.iter().cloned());
+        session.pr_history.retain(|old| self.inherited.iter().all(|pr| pr.key() != old.key()));
         session.obstacle = Obstacle::of(&session).or(self.queue.obstacle);
         session
     }

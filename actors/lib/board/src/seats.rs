@@ -1,29 +1,32 @@
 //! Which row each pane belongs to.
 //!
-//! A row's id is normally its pane's. A sleeping row keeps its id without a pane, and takes it
+//! A row's id is normally its pane's. A sleeping or stopped row keeps its id without a pane, and takes it
 //! along to the pane in which it wakes. The shell that it left behind then needs another.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use holdfast_protocol::session::{SessionId, Status};
 use holdfast_wire::store::Table;
 
 use crate::observation::{Batch, Observation};
 use crate::row::{Row, Rows};
+use crate::stopping::Stop;
 use crate::storage::Storage;
-use crate::stored_session::StoredSession;
+use crate::stored_session::{Sleep, StoredSession};
 
 #[derive(Default)]
 pub struct Seats {
     /// The rows whose id is not their pane's, by their pane's id.
     row_of: HashMap<SessionId, SessionId>,
-    /// The sleeping rows, by their conversation.
-    sleepers: HashMap<String, SessionId>,
+    /// The rows that sleep or are stopped.
+    sleepers: BTreeSet<SessionId>,
     is_loaded: bool,
     has_changed: bool,
     /// The rows that have left the board, and those that have woken, since these were last taken.
     pub left: Vec<Row>,
     pub woken: Vec<SessionId>,
+    /// The same for stopped rows that have taken an agent, each after the id that its pane's row had.
+    pub taken_over: Vec<(SessionId, SessionId)>,
 }
 
 impl Seats {
@@ -65,7 +68,7 @@ impl Seats {
     /// For each row whose id is not that of its pane, that pane's id. A sleeping row's is empty.
     pub fn take_changes(&mut self) -> Option<HashMap<SessionId, SessionId>> {
         let moved = self.row_of.iter().map(|(pane, row)| (row.clone(), pane.clone()));
-        let asleep = self.sleepers.values().map(|row| (row.clone(), SessionId::default()));
+        let asleep = self.sleepers.iter().map(|row| (row.clone(), SessionId::default()));
         std::mem::take(&mut self.has_changed).then(|| moved.chain(asleep).collect())
     }
 
@@ -81,6 +84,7 @@ impl Seats {
             let id = self.row_for(&pane, rows);
             match rows.get_mut(&id) {
                 Some(row) if row.sleep.is_some() => self.put_to_sleep(row),
+                Some(row) if row.task.is_some() => self.stop(&id, rows),
                 _ => self.left.extend(rows.remove(&id)),
             }
         }
@@ -115,14 +119,17 @@ impl Seats {
             self.put_to_sleep(row);
             id = self.row_for(&pane, rows);
         }
-        // Until the agent has a status, its resume may still fail.
-        let state = observation.state().filter(|state| state.status != Status::Unknown);
-        let conversation = state.and(observation.conversation());
-        if let Some(sleeper) = conversation.and_then(|it| self.sleepers.remove(it)) {
+        if rows.get(&id).is_some_and(|row| row.is_stopped_by(&observation)) {
+            self.stop(&id, rows);
+            id = self.row_for(&pane, rows);
+        }
+        if let Some(sleeper) = self.sleeper_for(&observation, rows.get(&id), rows) {
+            self.sleepers.remove(&sleeper);
             let entered = rows.get(&id).and_then(|row| row.entered.as_ref());
             let had_another = entered.is_some_and(|it| {
-                Some(it.process) == process && Some(&it.conversation) != conversation
+                Some(it.process) == process && Some(&it.conversation) != observation.conversation()
             });
+            let was_stopped = rows.get(&sleeper).is_some_and(Row::is_stopped);
             rows.get_mut(&sleeper).into_iter().for_each(|row| row.sleep = None);
             if had_another {
                 self.left.extend(rows.remove(&sleeper));
@@ -131,9 +138,12 @@ impl Seats {
                     (replaced.entered, replaced.is_replaced) = (None, true);
                     self.left.push(replaced);
                 }
-                self.row_of.insert(pane, sleeper.clone());
+                self.row_of.insert(pane.clone(), sleeper.clone());
                 holdfast_protocol::crash::point("wake-verified");
-                self.woken.push(sleeper.clone());
+                match was_stopped {
+                    true => self.taken_over.push((pane, sleeper.clone())),
+                    false => self.woken.push(sleeper.clone()),
+                }
                 id = sleeper;
             }
             self.has_changed = true;
@@ -142,19 +152,55 @@ impl Seats {
         (row.observation, row.is_outdated) = (observation, true);
     }
 
+    /// The row that this agent takes: the one that has its conversation, or a stopped one in whose
+    /// place it has just started. `own` is the row that its pane has so far.
+    fn sleeper_for(&self, seen: &Observation, own: Option<&Row>, rows: &Rows) -> Option<SessionId> {
+        // Until the agent has a status, its resume may still fail.
+        let has_status =
+            |seen: &Observation| seen.state().is_some_and(|it| it.status != Status::Unknown);
+        let process = |seen: &Observation| seen.agent.as_ref().map(|agent| agent.process);
+        let is_new = own.is_none_or(|row| {
+            !has_status(&row.observation) || process(&row.observation) != process(seen)
+        });
+        let sleepers =
+            || self.sleepers.iter().filter(|_| has_status(seen)).filter_map(|id| rows.get(id));
+        let found = sleepers()
+            .find(|row| row.conversation().is_some() && row.conversation() == seen.conversation());
+        Some(
+            found
+                .or_else(|| sleepers().find(|row| is_new && row.is_succeeded_by(seen)))?
+                .id
+                .clone(),
+        )
+    }
+
+    /// The id of the row that has this pane.
+    pub fn row_in(&self, pane: &SessionId) -> SessionId {
+        self.row_of.get(pane).unwrap_or(pane).clone()
+    }
+
+    /// Keeps the row of a task whose agent has gone.
+    pub fn stop(&mut self, id: &SessionId, rows: &mut Rows) {
+        let stop = rows.get(id).map(|row| Stop::of(row, rows));
+        if let Some(row) = rows.get_mut(id) {
+            row.sleep =
+                Some(Sleep { observation: row.stopped_observation(), stop, ..Sleep::default() });
+            self.put_to_sleep(row);
+        }
+    }
+
     fn put_to_sleep(&mut self, row: &mut Row) {
         let Some(sleep) = &mut row.sleep else { return };
         (sleep.has_exited, row.observation, row.is_outdated) =
             (true, sleep.observation.clone(), true);
         self.row_of.retain(|_, id| *id != row.id);
-        self.sleepers
-            .extend(row.conversation().map(|conversation| (conversation.clone(), row.id.clone())));
+        self.sleepers.insert(row.id.clone());
         self.has_changed = true;
     }
 
     /// Takes a sleeping row off the board.
     pub fn remove(&mut self, id: &SessionId, rows: &mut Rows) {
-        self.sleepers.retain(|_, sleeper| sleeper != id);
+        self.sleepers.remove(id);
         if let Some(mut row) = rows.remove(id) {
             row.sleep = None;
             self.left.push(row);

@@ -34,6 +34,7 @@ impl Row {
     fn why_not_sleep(&self) -> Option<&str> {
         let Some(agent) = self.agent() else { return Some("no agent runs there") };
         let reasons = [
+            (self.is_stopped(), "its agent has exited"),
             (self.is_asleep() || self.sleeping.exit.is_some(), "it is asleep already"),
             (
                 self.observation.pane.kind == PaneKind::Process,
@@ -87,8 +88,12 @@ impl Row {
 
     /// Takes up a sleep that an earlier watcher stored, at whichever step that one stopped.
     pub fn take_up_sleep(&mut self, sleep: Sleep) {
-        (self.observation, self.sleeping.is_launch_due) =
-            (sleep.observation.clone(), sleep.waking_since.is_some());
+        let is_expecting = sleep.stop.as_ref().is_some_and(|stop| stop.expected.is_some());
+        self.sleeping.is_launch_due = sleep.waking_since.is_some() && !is_expecting;
+        self.observation = Observation {
+            is_stopped: sleep.has_exited && sleep.observation.is_stopped,
+            ..sleep.observation.clone()
+        };
         self.sleep = Some(Sleep { ticks_to_exit: LATE_EXIT_TICKS, ..sleep });
     }
 
@@ -144,6 +149,7 @@ impl Row {
         {
             holdfast_protocol::crash::point("wake-asked");
             (sleep.waking_since, sleep.failure) = (Some(now.wall), None);
+            sleep.stop.iter_mut().for_each(|stop| stop.expected = None);
             (self.sleeping.is_launch_due, self.is_outdated) = (true, true);
         }
     }
@@ -191,10 +197,7 @@ impl Row {
                 Step::Checking | Step::Storing | Step::Ending | Step::Ended(_) => {}
             }
         }
-        if self.sleeping.is_launch_due
-            && (is_stored || storage.is_failing())
-            && let Some(conversation) = self.conversation().cloned()
-        {
+        if self.sleeping.is_launch_due && (is_stored || storage.is_failing()) {
             self.sleeping.is_launch_due = false;
             let pane = &self.observation.pane;
             let placement = match &pane.socket {
@@ -205,8 +208,7 @@ impl Row {
                 },
                 None => Placement::Held { caller: None },
             };
-            effects
-                .extend(is_asleep.then(|| Effect::Wake(self.id.clone(), conversation, placement)));
+            effects.extend(is_asleep.then(|| Effect::Wake(self.id.clone(), placement)));
         }
     }
 }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use holdfast_os::ProcessId;
 use holdfast_panes::Pane;
+use holdfast_protocol::prs::Pr;
 use holdfast_protocol::session::SessionId;
 use holdfast_wire::store::{Table, session_key};
 use jiff::Timestamp;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::marks::Marks;
 use crate::observation::Observation;
 use crate::record::Record;
+use crate::stopping::Stop;
 use crate::storage::Storage;
 
 /// How long a session's state outlives its pane's process.
@@ -30,6 +32,14 @@ pub struct StoredSession {
     pub row: Option<SessionId>,
     pub entered: Option<Entered>,
     pub sleep: Option<Sleep>,
+    /// The task whose row it is, and what that row is to show if the session ends unseen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_seen: Option<Observation>,
+    /// The pull requests that a handoff has taken from one conversation, and not yet given to the next.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inherited: Vec<Pr>,
 }
 
 impl StoredSession {
@@ -51,7 +61,7 @@ pub struct Entered {
     pub is_open: bool,
 }
 
-/// A session that sleeps, or is about to.
+/// A session that sleeps or is stopped, or is about to.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Sleep {
@@ -61,6 +71,8 @@ pub struct Sleep {
     pub waking_since: Option<Timestamp>,
     /// Why it did not wake.
     pub failure: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stop: Option<Stop>,
     /// For how many more ticks an agent that may have been told to end is expected to.
     #[serde(skip)]
     pub ticks_to_exit: u32,

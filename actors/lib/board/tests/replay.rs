@@ -38,6 +38,7 @@ impl Player {
         let mut player =
             Player { board: Board::new("devbox".into(), Default::default(), now), stored, now };
         player.feed(Input::Model(Some(classifier::Status::default())));
+        player.feed(Input::Tasks(BTreeMap::new()));
         player
     }
 

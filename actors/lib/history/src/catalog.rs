@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -173,17 +173,29 @@ impl Catalog {
         (listed, may_go_on.then_some(query.skip + passed as u32))
     }
 
-    /// The conversation with this id, with a record of this pull request, or whose id starts so.
+    /// The latest conversation in this folder or below it, if there has been one since then.
+    pub fn latest_in(&self, folder: &Path, agent: Option<&str>, since: Timestamp) -> Option<Entry> {
+        self.entries(false).into_iter().find(|entry| {
+            entry.cwd().starts_with(folder)
+                && entry.last_active() >= Some(since)
+                && agent.is_none_or(|kind| kind == entry.agent())
+        })
+    }
+
+    /// The conversation with this id, with a record of this pull request, the latest whose session had
+    /// this name, or the one whose id starts so.
     pub fn find(&self, query: &str) -> Result<Entry, Failure> {
         let (entries, reference) = (self.entries(false), query.parse::<Reference>().ok());
         let has_record = |entry: &Entry, status| {
             let is_it = |pr: &Pr| reference.as_ref().is_some_and(|it| it.matches(&pr.key()));
             reference.is_some() && entry.prs().iter().any(|pr| pr.status == status && is_it(pr))
         };
-        let ways: [&dyn Fn(&Entry) -> bool; 4] = [
+        let named = entries.iter().find(|entry| entry.session_name() == Some(query)).map(Entry::id);
+        let ways: [&dyn Fn(&Entry) -> bool; 5] = [
             &|entry| entry.id() == query,
             &|entry| has_record(entry, PrStatus::Active),
             &|entry| has_record(entry, PrStatus::Done),
+            &|entry| Some(entry.id()) == named,
             &|entry| !query.is_empty() && entry.id().starts_with(query),
         ];
         for matches in ways {

@@ -80,6 +80,11 @@ impl Entry {
         self.kept.as_ref().map(|kept| kept.tracked.prs()).unwrap_or_default()
     }
 
+    /// What its session was called, if Holdfast saw it.
+    pub(crate) fn session_name(&self) -> Option<&str> {
+        self.kept.as_ref().map(|kept| &*kept.name).filter(|name| !name.is_empty())
+    }
+
     /// The name for the session that resumes it. A position in tmux would now be wrong.
     pub fn name(&self) -> String {
         let kept = self.kept.as_ref().map(|kept| &*kept.name).filter(|name| !name.contains(':'));
@@ -92,6 +97,7 @@ impl Entry {
         let mut listed = Conversation::default();
         (listed.conversation, listed.agent) = (text::plain(self.id()), self.agent().to_owned());
         listed.cwd = text::line(&self.cwd().to_string_lossy(), usize::MAX);
+        listed.name = self.session_name().map(str::to_owned);
         listed.project = self.project().to_owned();
         listed.title = self.title().map(str::to_owned);
         listed.last_active = self.last_active().unwrap_or_default();

@@ -84,6 +84,7 @@ impl Search {
         buffers
             .and_then(|buffers| self.find_in_file(entry, buffers))
             .or_else(|| find_in(entry.title()?))
+            .or_else(|| find_in(entry.session_name()?))
             .or_else(|| kept.find_map(|pr| find_in(&record(pr))))
     }
 

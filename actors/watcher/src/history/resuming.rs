@@ -6,39 +6,35 @@ use std::time::{Duration, Instant};
 
 use holdfast_agents::environment::Environment;
 use holdfast_agents::{Rulebook, Variables, starting};
-use holdfast_board::Input;
 use holdfast_board::observation::{LiveRow, Observation};
+use holdfast_board::{Conversations, Input, Parts};
 use holdfast_history::Entry;
 use holdfast_os::ProcessId;
 use holdfast_panes::account::Account;
 use holdfast_panes::launch::{self, Launch};
+use holdfast_protocol::Failure;
 use holdfast_protocol::history::Placement;
 use holdfast_protocol::operations::Resume;
 use holdfast_protocol::session::{SessionId, Status};
-use holdfast_protocol::{Failure, FailureKind, crash, text};
 use holdfast_runtime::actor::Task;
 use holdfast_runtime::task;
 
 use super::Finder;
-use crate::messages::{Actors, Remake, ToHistory, ToWork, call};
-use crate::reading;
+use crate::messages::{Actors, Remake, ToWork, call};
 use crate::sharing::{Joining, Sharing};
 
 /// How long a new pane may take to get its row.
 const ROW_DELAY: Duration = Duration::from_secs(2);
-/// How often, and for how long, the pane in which a row wakes is looked at for an early end.
-const WAKING_POLL_PERIOD: Duration = Duration::from_millis(300);
-const WAKING_WATCH_TIME: Duration = Duration::from_secs(60);
+/// How often a new pane is looked at.
+pub(super) const WAKING_POLL_PERIOD: Duration = Duration::from_millis(300);
 /// How long other agents wait for one that may be starting their daemon.
 const START_PATIENCE: Duration = Duration::from_secs(20);
-/// How long a wake waits for a store that is restarting.
-const STORE_PATIENCE: Duration = Duration::from_secs(15);
 /// How much of a transcript's end is searched for the agent's last mode.
 const MODE_SEARCH_BYTES: u64 = 256 << 10;
 
 /// The row whose agent has the conversation, or is starting in order to resume it. The processes
 /// say so whoever started them, and also after the watcher has restarted.
-fn opener(rows: &[LiveRow], conversation: &str) -> Option<SessionId> {
+pub(super) fn opener(rows: &[LiveRow], conversation: &str) -> Option<SessionId> {
     let resumes = |it: ProcessId| !it.is_gone() && launch::resumes(it.pid, conversation);
     let opens = |seen: &Observation| {
         let agent = seen.agent.as_ref().map(|agent| agent.process);
@@ -47,7 +43,7 @@ fn opener(rows: &[LiveRow], conversation: &str) -> Option<SessionId> {
             None => agent.is_some_and(resumes) || resumes(seen.pane.process),
         }
     };
-    rows.iter().find(|row| opens(&row.seen)).map(|row| row.id.clone())
+    rows.iter().find(|row| !row.seen.is_stopped && opens(&row.seen)).map(|row| row.id.clone())
 }
 
 fn end_of(transcript: &Path) -> std::io::Result<String> {
@@ -74,7 +70,7 @@ fn with_own(mut all: Environment, own: &Variables) -> Environment {
     all
 }
 
-fn process_of(rows: &[LiveRow], pane: &SessionId) -> Option<ProcessId> {
+pub(super) fn process_of(rows: &[LiveRow], pane: &SessionId) -> Option<ProcessId> {
     rows.iter().find(|row| row.id == *pane).map(|row| row.seen.pane.process)
 }
 
@@ -101,32 +97,6 @@ async fn await_start(actors: &Actors, pane: &SessionId) {
     }
 }
 
-/// Returns what `pane` last showed, if it stops resuming the conversation while its row still sleeps.
-/// Only the pane's first `process` proves that, since a busy tmux may leave a pane unlisted.
-async fn await_early_end(
-    actors: &Actors,
-    sleeper: &SessionId,
-    conversation: &str,
-    pane: SessionId,
-    mut process: Option<ProcessId>,
-) -> Option<String> {
-    let (began, mut screen, mut had_stopped) = (Instant::now(), String::new(), false);
-    while began.elapsed() < WAKING_WATCH_TIME {
-        tokio::time::sleep(WAKING_POLL_PERIOD).await;
-        let rows = actors.fresh_rows().await.ok()?;
-        actors.row(sleeper).await.filter(|row| row.asleep)?;
-        screen = reading::screen(actors, pane.clone(), Some(5)).await.unwrap_or(screen);
-        process = process.or_else(|| process_of(&rows, &pane));
-        let has_stopped = opener(&rows, conversation).is_none()
-            && process.is_some_and(|it| it.is_gone() || !launch::resumes(it.pid, conversation));
-        // A process has no arguments during an `exec`, so one look is not enough.
-        if std::mem::replace(&mut had_stopped, has_stopped) && has_stopped {
-            return Some(screen);
-        }
-    }
-    None
-}
-
 impl Finder {
     /// A conversation that is live, asleep or being resumed gets no new pane. Its row is given instead.
     pub(super) async fn resume(
@@ -134,85 +104,57 @@ impl Finder {
         Resume { conversation, placement, allow_torn, make_worktree }: Resume,
     ) -> Result<SessionId, Failure> {
         let (entry, board) = self.find(&conversation).await?;
+        let live = board.live.get(entry.id()).map(|(session, _)| session);
+        if let Some(session) = live.filter(|session| !board.stopped.contains(session)) {
+            return Ok(session.clone());
+        }
+        let opening = self.opening(&entry, &board).await?;
+        if opening.is_none() {
+            let last_active = entry.last_active().unwrap_or_default();
+            let remake =
+                Remake { folder: entry.cwd().into(), last_active, is_asked: make_worktree };
+            call(&self.actors.work, |reply| ToWork::MakeAgain(remake, reply)).await?;
+            entry.resume(self.context.home.state(), allow_torn)?;
+            self.await_exit(live).await?;
+        }
+        let (id, kind, folder) =
+            (entry.id().to_owned(), entry.agent().to_owned(), entry.cwd().to_owned());
+        let expect = move |it: &mut Parts| Ok(it.expect_resume(&id, kind, &folder));
+        let stopped = self.actors.change(&SessionId::default(), expect).await?.value;
+        if let Some(session) = opening {
+            return Ok(stopped.unwrap_or(session));
+        }
+        let launched = self.launch(&entry, placement, allow_torn, None).await;
+        if let Some(row) = &stopped {
+            self.watch_start(row, entry.id(), &launched).await;
+        }
+        let session = launched?;
+        self.actors.tell_board(Input::Launched(session.clone(), entry.name())).await;
+        self.launched.insert(entry.id().to_owned(), (session.clone(), Instant::now()));
+        Ok(stopped.unwrap_or(session))
+    }
+
+    /// The pane that is resuming a conversation, which may not be verified yet.
+    pub(super) async fn opening(
+        &mut self,
+        entry: &Entry,
+        board: &Conversations,
+    ) -> Result<Option<SessionId>, Failure> {
         let is_starting = |(session, at): &(SessionId, Instant)| {
             let is_verified = board.live.values().any(|(live, _)| live == session);
             !is_verified && (board.agents.contains(session) || at.elapsed() < ROW_DELAY)
         };
         self.launched.retain(|_, launched| is_starting(launched));
-        let live = board.live.get(entry.id()).map(|(session, _)| session);
-        let known = match (live, self.launched.get(entry.id())) {
-            (Some(session), _) => Some(session.clone()),
-            (None, Some((session, at))) if is_open(&self.actors, session, *at).await? => {
+        Ok(match self.launched.get(entry.id()) {
+            Some((session, at)) if is_open(&self.actors, session, *at).await? => {
                 Some(session.clone())
             }
             _ => opener(&self.actors.fresh_rows().await?, entry.id()),
-        };
-        if let Some(session) = known {
-            return Ok(session);
-        }
-        let last_active = entry.last_active().unwrap_or_default();
-        let remake = Remake { folder: entry.cwd().into(), last_active, is_asked: make_worktree };
-        call(&self.actors.work, |reply| ToWork::MakeAgain(remake, reply)).await?;
-        let session = self.launch(&entry, placement, allow_torn, None).await?;
-        self.actors.tell_board(Input::Launched(session.clone(), entry.name())).await;
-        self.launched.insert(entry.id().to_owned(), (session.clone(), Instant::now()));
-        Ok(session)
-    }
-
-    /// It wakes in its old tmux server if that still runs. Asking again starts no second agent.
-    pub(super) async fn wake(
-        &mut self,
-        conversation: &str,
-        placement: Placement,
-    ) -> Result<(), Failure> {
-        crash::point("wake-queued");
-        let is_gone = |socket| holdfast_runtime::link::dial(socket).is_err();
-        let has_lost_tmux =
-            matches!(&placement, Placement::Tmux { socket: Some(socket), .. } if is_gone(socket));
-        let placement = if has_lost_tmux { Placement::Held { caller: None } } else { placement };
-        let deadline = Instant::now() + STORE_PATIENCE;
-        let (entry, board) = loop {
-            match self.find(conversation).await {
-                Err(failure)
-                    if failure.kind != FailureKind::NotFound && Instant::now() < deadline =>
-                {
-                    tokio::time::sleep(WAKING_POLL_PERIOD).await
-                }
-                found => break found?,
-            }
-        };
-        let Some((sleeper, true)) = board.live.get(conversation).cloned() else { return Ok(()) };
-        let rows = self.actors.fresh_rows().await?;
-        let (pane, is_new) = match opener(&rows, conversation) {
-            Some(pane) => (pane, false),
-            None => {
-                let asleep = rows.iter().find(|row| row.id == sleeper).map(|row| &row.seen);
-                (self.launch(&entry, placement.clone(), true, asleep).await?, true)
-            }
-        };
-        crash::point("wake-launched");
-        let (actors, conversation) = (self.actors.clone(), conversation.to_owned());
-        let process = process_of(&rows, &pane);
-        let watching = async move {
-            match await_early_end(&actors, &sleeper, &conversation, pane, process).await {
-                Some(screen) if is_new => {
-                    let why =
-                        format!("its agent exited as it started: {}", text::line(&screen, 500));
-                    actors.tell_board(Input::WakeFailed(sleeper, why)).await;
-                }
-                // That was the pane in which it went to sleep, which had yet to close.
-                Some(_) => {
-                    actors.history.send(ToHistory::Wake(sleeper, conversation, placement)).await
-                }
-                None => {}
-            }
-        };
-        Task::spawn(watching).detach();
-        Ok(())
+        })
     }
 
     /// A row that is `asleep` has the secrets that the stored command lacks.
-    async fn launch(
+    pub(super) async fn launch(
         &self,
         entry: &Entry,
         placement: Placement,

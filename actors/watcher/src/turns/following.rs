@@ -32,7 +32,9 @@ impl Keeper {
         done: oneshot::Sender<()>,
     ) -> Result<(), Failure> {
         let is_first = !self.trackers.contains_key(id);
-        let (is_running, launch) = (self.running(id).is_some(), self.launches.remove(id));
+        let pane = self.shared.actors.pane_of(id);
+        let launch = self.launches.remove(id).or_else(|| self.launches.remove(&pane));
+        let is_running = self.running(id).is_some();
         let new = || Tracker::new(&activity, launch, is_running, now);
         let tracker = self.trackers.entry(id.clone()).or_insert_with(new);
         let has_new_link = activity.is_linked && (is_first || !tracker.activity.is_linked);
@@ -63,7 +65,10 @@ impl Keeper {
     pub async fn leave(&mut self, id: &SessionId) -> Result<(), Failure> {
         self.carry_out(id, vec![Step::End], None).await;
         self.tell_board().await;
-        self.trackers.remove(id);
+        // A stopped row may be about to take the pane, and with it the pane's first prompt.
+        let prepared = self.trackers.remove(id).and_then(|tracker| tracker.prepared);
+        let has_heir = self.shared.actors.row_in(id) != *id;
+        self.launches.extend(prepared.filter(|_| has_heir).map(|it| (id.clone(), it)));
         self.shared.claims_changed.notify_one();
         self.save().await
     }
@@ -74,6 +79,7 @@ impl Keeper {
         let prepared =
             Prepared { checkpoint, is_exact: true, is_announced: false, prompt, expires };
         self.launches.retain(|_, launch| launch.expires > now);
+        let id = self.shared.actors.row_in(&id);
         match self.trackers.get_mut(&id) {
             Some(tracker) if tracker.is_running() => {}
             Some(tracker) => tracker.prepare(prepared, now),

@@ -86,7 +86,11 @@ pub async fn await_agent(
     let _ = shared.actors.fresh_rows().await;
     while began.elapsed() < START_PATIENCE {
         actors.observer.ask(|done| ToObserver::Place(session.clone(), done)).await;
-        if actors.row(session).await.is_some_and(|row| row.status != Status::Unknown) {
+        if actors
+            .row(&actors.row_in(session))
+            .await
+            .is_some_and(|row| row.status != Status::Unknown)
+        {
             break;
         }
         let has_no_pane = match reading::screen(actors, session.clone(), Some(20)).await {

@@ -119,7 +119,7 @@ async fn carry_out(
             None => None,
         };
         let cwd = start.folder.to_string_lossy().into_owned();
-        return Ok(Started { session, cwd, branch });
+        return Ok(Started { session, cwd, branch, note: None });
     }
 
     let mut worktree = Worktree::make(shared, start, requester, journal.id, &launch.name).await?;
@@ -141,7 +141,7 @@ async fn carry_out(
             if let Err(failure) = worktree.record_as_started(shared).await {
                 tracing::warn!("the end of a start was not stored: {failure}");
             }
-            Ok(Started { session, cwd, branch: Some(worktree.made.branch) })
+            Ok(Started { session, cwd, branch: Some(worktree.made.branch), note: None })
         }
         Err(failure) => {
             worktree.made.pane = journal.revoke().map(ProcessId::of_or_gone);

@@ -69,7 +69,7 @@ impl Deletion {
         let ended = storage.all::<StoredSession>().filter(|one| !rows.contains_key(&one.id()));
         for mut stored in ended.collect::<Vec<_>>() {
             if stored.entered.take_if(|entered| is_forgotten(&entered.conversation)).is_some() {
-                (stored.marks, stored.sleep) = (None, None);
+                (stored.marks, stored.sleep, stored.last_seen) = (None, None, None);
             }
             if names.are_in(&stored.naming.name) || names.are_in(&stored.naming.position) {
                 stored.naming = Naming::default();

@@ -49,8 +49,11 @@ impl Queueing {
                 return Err(Failure::refused(Obstacle::Busy));
             }
             Mode::Now => {}
-            _ if target.is_none() => return Err(Failure::not_typed("no agent runs there")),
+            _ if target.is_none() && !row.is_stopped() => {
+                return Err(Failure::not_typed("no agent runs there"));
+            }
             _ if row.observation.pane.kind == PaneKind::Process
+                && !row.is_stopped()
                 && !row.agent().is_some_and(|agent| agent.is_linked) =>
             {
                 return Err(Failure::refused(Obstacle::NoTerminal));

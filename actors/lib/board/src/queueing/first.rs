@@ -33,7 +33,9 @@ impl Queueing {
                 Ok(number)
             }
             None => {
-                let (number, origin) = (self.next_number(now), Some(Origin::Start));
+                let number =
+                    self.number_ahead_of(&session).unwrap_or_else(|| self.next_number(now));
+                let origin = Some(Origin::Start);
                 let prompt =
                     Prompt { number, id, session, session_name, text, origin, ..Prompt::default() };
                 self.queue.put(prompt);

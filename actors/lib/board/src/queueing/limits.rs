@@ -17,7 +17,7 @@ const BETWEEN_CONTINUATIONS: SignedDuration = SignedDuration::from_secs(3);
 
 /// When the row's limit resets, and the id of the prompt that goes on after it.
 fn reset(row: &Row) -> Option<(Timestamp, String)> {
-    let resets_at = row.agent()?.limit?.resets_at?;
+    let resets_at = row.agent().filter(|_| !row.is_stopped())?.limit?.resets_at?;
     Some((
         resets_at + AFTER_RESET,
         format!("limit-{}", short_hash(&format!("{}/{resets_at}", row.id))),
@@ -74,9 +74,7 @@ impl Queueing {
             .find_map(|row| Some((row, self.owed(row, now).filter(|(at, _)| *at <= now.wall)?.1)));
         let Some(((row, id), text)) = due.zip(self.continuation.clone()) else { return };
         let (known_turn, waiting) = (readiness::ended_turn(row), self.waiting(&row.id));
-        let is_free = |number: &u64| self.queue.get(*number).is_none();
-        let before_first = waiting.first().and_then(|first| (0..first.number).rev().find(is_free));
-        let number = before_first.unwrap_or_else(|| self.next_number(now));
+        let number = self.number_ahead_of(&row.id).unwrap_or_else(|| self.next_number(now));
         waiting.into_iter().for_each(|prompt| self.queue.put(Prompt { known_turn, ..prompt }));
         self.queue.put(Prompt {
             number,

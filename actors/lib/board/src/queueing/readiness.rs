@@ -14,6 +14,9 @@ use crate::queue::{Phase, Queue, QueueReadiness, Target};
 use crate::row::{Row, Rows};
 
 pub const INTERRUPTED: &str = "the turn before it was interrupted";
+pub const FAILED: &str = "the turn before it ended in an error";
+pub const ENDED: &str = "its session has ended";
+pub const EXITED: &str = "its agent has exited";
 
 /// How long an idle agent's transcript may go on saying that a turn is open.
 const RECORD_LAG: Duration = Duration::from_millis(1500);
@@ -32,19 +35,24 @@ pub fn ended_turn(row: &Row) -> Option<Timestamp> {
 }
 
 pub fn of(row: Option<&mut Row>, now: Now) -> QueueReadiness {
-    let Some(row) = row else { return QueueReadiness::Gone("its session has ended") };
+    let Some(row) = row else { return QueueReadiness::Gone(ENDED) };
     if row.observation.is_unreachable || row.agent().is_some_and(|agent| agent.stale.is_some()) {
         return QueueReadiness::Unclear(Obstacle::Stale.sentence());
     }
-    if row.sleep.is_some() {
-        return QueueReadiness::Unclear("it is asleep, and is being woken");
+    match &row.sleep {
+        Some(_) if row.is_stopped() && !row.is_waking() => return QueueReadiness::Gone(EXITED),
+        Some(sleep) if sleep.stop.is_some() => {
+            return QueueReadiness::Unclear("its agent is being started");
+        }
+        Some(_) => return QueueReadiness::Unclear("it is asleep, and is being woken"),
+        None => {}
     }
     if row.observation.is_settling || row.awaited_checkpoints > 0 {
         return QueueReadiness::Unclear("its state is changing");
     }
     match target(row) {
         Some(target) => QueueReadiness::Agent { target, phase: phase(row, now) },
-        None => QueueReadiness::Gone("its agent has exited"),
+        None => QueueReadiness::Gone(EXITED),
     }
 }
 
@@ -63,7 +71,7 @@ fn phase(row: &mut Row, now: Now) -> Phase {
     match Obstacle::of_agent(agent.status, &agent.jobs) {
         Some(obstacle) if agent.status != Status::Idle => Phase::Busy(obstacle),
         _ if agent.was_interrupted => Phase::Stopped(turn, INTERRUPTED),
-        _ if agent.error.is_some() => Phase::Stopped(turn, "the turn before it ended in an error"),
+        _ if agent.error.is_some() => Phase::Stopped(turn, FAILED),
         _ if row.unrecorded_end.is_some_and(|(_, at)| now.instant - at < RECORD_LAG) => {
             Phase::Busy(Obstacle::Working)
         }
@@ -117,7 +125,7 @@ pub fn cancel_lapsed(queue: &mut Queue, session: &SessionId, rows: &Rows) {
         };
         let is_active = |row: &&Row| activity(row) == Some(true) && !is_waking_pane(row);
         // After a restart, a row's records and its branch are not known at once.
-        let is_known = activity(own).is_some();
+        let is_known = activity(own).is_some() && own.inherited.is_empty();
         let has_moved =
             branch.is_some() && own.checkout.git.is_some() && own.branch() != branch.as_deref();
         has_moved || is_known && !rows.values().filter(is_active).map(|row| &row.id).eq([session])

@@ -101,7 +101,9 @@ impl Queueing {
 
     /// What the board says of the prompts whose session has no row to say it.
     pub fn warnings(&self, rows: &Rows) -> Vec<Warning> {
-        let has_row = |id: &&SessionId| rows.get(id).is_some_and(|row| row.agent().is_some());
+        let has_row = |id: &&SessionId| {
+            rows.get(id).is_some_and(|row| row.agent().is_some() || row.is_stopped())
+        };
         let ended = self.queue.sessions().filter(|id| !has_row(id));
         warnings(&ended.flat_map(|id| self.queue.open(id)).collect::<Vec<_>>(), None)
     }

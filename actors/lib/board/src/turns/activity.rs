@@ -31,7 +31,8 @@ pub struct Activity {
 impl Activity {
     /// `earlier` settles what the observation leaves open.
     pub fn of(name: &str, seen: &Observation, earlier: Option<&Activity>) -> Option<Activity> {
-        let ((root, _), agent) = (seen.checkout.as_ref()?, seen.agent.as_ref()?);
+        let ((root, _), agent) =
+            (seen.checkout.as_ref()?, seen.agent.as_ref().filter(|_| !seen.is_stopped)?);
         let (state, earlier) = (&agent.state, earlier.filter(|it| it.process == agent.process));
         let was_busy = earlier.is_some_and(|earlier| earlier.is_busy);
         let is_in_turn = state.timeline.as_ref().is_some_and(|timeline| timeline.in_turn);
