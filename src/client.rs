@@ -3,6 +3,7 @@
 pub mod agents;
 pub mod changes;
 pub mod conversation;
+pub mod cut_off;
 pub mod ending;
 pub mod feed;
 pub mod handoff;

@@ -295,6 +295,7 @@ mod tests {
         let mut names: Vec<_> = command.get_subcommands().map(clap::Command::get_name).collect();
         let mut grouped: Vec<_> =
             help::GROUPS.iter().flat_map(|(_, names)| names.split(' ')).collect();
+        grouped.extend(help::PLUMBING.split(' '));
         names.sort_unstable();
         grouped.sort_unstable();
         assert_eq!(grouped, names);

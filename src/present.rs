@@ -9,6 +9,7 @@ pub mod limits;
 pub mod markdown;
 pub mod search;
 pub mod syntax;
+pub mod task;
 pub mod turns;
 pub mod width;
 pub mod words;

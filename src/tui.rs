@@ -9,6 +9,7 @@ mod editor;
 mod fixtures;
 mod inbox;
 mod keys;
+mod landing;
 mod model;
 mod pr_form;
 mod previews;
@@ -32,8 +33,8 @@ use self::inbox::Message;
 use self::model::{Effect, Event, Model, Surroundings};
 use self::screen::Screen;
 use crate::client::feed::Feed;
-use crate::client::jump;
 use crate::client::service::Service;
+use crate::client::{agents, jump};
 
 /// Ages are shown to the second.
 const TICK: Duration = Duration::from_secs(1);
@@ -51,7 +52,8 @@ pub fn run(service: &Service) -> anyhow::Result<()> {
     let (sender, inbox) = inbox::open(feed).context("cannot listen for signals")?;
     let screen = Screen::take().context("cannot use this terminal; try `holdfast ls`")?;
     inbox::read_terminal(sender.clone());
-    let model = Model::new(surroundings(), Timestamp::now());
+    let mut model = Model::new(surroundings(), Timestamp::now());
+    model.agents = agents::installed(service);
     let Err(ending) = Shell { model, screen, service: service.clone(), sender }.run(&inbox);
     match ending {
         Ending::Quit => Ok(()),

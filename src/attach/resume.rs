@@ -3,16 +3,17 @@
 use std::io::IsTerminal;
 
 use holdfast_config::Place;
+use holdfast_protocol::Obstacle;
 use holdfast_protocol::operations::Resume;
-use holdfast_protocol::{Failure, Obstacle};
 use serde_json::json;
 
 use super::existing;
-use crate::client::history;
 use crate::client::service::Service;
+use crate::client::{cut_off, history};
 use crate::output::{self, Output};
+use crate::present::complaint;
 
-/// Open a conversation again, in its folder and with its flags
+/// Open a conversation again; with --all, all that a reboot cut off
 #[derive(clap::Args)]
 #[command(after_help = "If it is live, this goes there and starts no second copy.\n\n\
                         Example:\n  holdfast resume api#12\n  holdfast resume --all")]
@@ -20,7 +21,7 @@ pub struct Args {
     /// The start of an id from `holdfast history`, or a pull request
     #[arg(required_unless_present_any = ["all", "dismiss"], value_name = "CONVERSATION|REF")]
     conversation: Option<String>,
-    /// Every conversation that a reboot, a logout or the death of a tmux server cut off
+    /// Every conversation and held shell that a reboot, a logout or the death of a tmux server cut off
     #[arg(long, conflicts_with = "conversation")]
     all: bool,
     /// Resume none of those, and stop saying that they were cut off
@@ -52,9 +53,10 @@ pub fn can_go(detach: bool, output: Output) -> bool {
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
         if self.dismiss {
-            history::dismiss_cut_off(service, None)?;
-            return output
-                .report(&json!({"dismissed": true}), || "They stay in `holdfast history`.".into());
+            cut_off::dismiss(service)?;
+            return output.report(&json!({"dismissed": true}), || {
+                "They stay in `holdfast history` and `holdfast snapshot list`.".into()
+            });
         }
         let placement = history::placement(service, self.place, true);
         if let Some(conversation) = &self.conversation {
@@ -64,8 +66,7 @@ impl Args {
                 history::resume(service, Resume { make_worktree, ..wanted.clone() })
             };
             let is_offered = |error: &anyhow::Error| {
-                let obstacle = error.downcast_ref().and_then(|failure: &Failure| failure.obstacle);
-                obstacle == Some(Obstacle::FinishedWorktree)
+                complaint::obstacle(error) == Some(Obstacle::FinishedWorktree)
                     && can_go(self.detach, output)
                     && output::confirm("Its worktree was finished. Make it again?")
             };
@@ -79,16 +80,15 @@ impl Args {
             return output
                 .report(&json!({"session": row.id, "name": row.name}), || row.name.clone());
         }
-        let results = history::resume_all(service, &placement)?;
-        let reports = results.iter().map(|(one, result)| match result {
+        let resumed = cut_off::resume_all(service, &placement)?;
+        let reports = resumed.conversations.iter().map(|(one, result)| match result {
             Ok(row) => json!({"conversation": one.conversation, "session": row.id, "name": row.name}),
             Err(error) => json!({"conversation": one.conversation, "session": null, "error": format!("{error:#}")}),
         });
-        output.report(&json!({"resumed": reports.collect::<Vec<_>>()}), || {
-            history::sentences(&results)
-        })?;
-        let failed = results.iter().filter(|(_, result)| result.is_err()).count();
-        anyhow::ensure!(failed == 0, "{failed} of {} could not be resumed", results.len());
+        let report = json!({"resumed": reports.collect::<Vec<_>>(), "shells": resumed.shells});
+        output.report(&report, || resumed.sentences())?;
+        let failed = resumed.failures();
+        anyhow::ensure!(failed == 0, "{failed} of {} could not be resumed", resumed.count());
         Ok(())
     }
 }

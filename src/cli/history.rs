@@ -14,7 +14,7 @@ use crate::present::words;
     after_help = "Example:\n  holdfast history api#12\n  holdfast history login timeout --since 7d"
 )]
 pub struct Args {
-    /// A pull request, or words that you or the agent said in one message
+    /// A pull request, a session's name, or words that you or the agent said in one message
     #[arg(value_name = "QUERY")]
     words: Vec<String>,
     /// Only those of the project with this name or folder
@@ -70,7 +70,7 @@ struct Listed {
 }
 
 fn paragraph(one: &Conversation) -> String {
-    let title = one.title.as_deref().unwrap_or("Untitled");
+    let title = words::conversation_heading(one);
     let facts = words::conversation_facts(one, Timestamp::now());
     let line = words::conversation_line(one).map(|line| format!("  {line}\n")).unwrap_or_default();
     format!("{BOLD}{title}{BOLD:#}\n  {DIM}{}  {facts}{DIM:#}\n{line}", one.conversation)

@@ -9,7 +9,7 @@ use crate::client::service::Service;
 use crate::client::sleep;
 use crate::output;
 use crate::output::{BOLD, DIM, Output, PLAIN};
-use crate::present::{width, words};
+use crate::present::{task, width, words};
 
 /// The widest that a name, project or title may make its column.
 const MAX_CELL_COLUMNS: usize = 32;
@@ -35,6 +35,11 @@ impl Args {
         output.report(&board, || table(&board))?;
         if !output.json {
             board.health.warnings.iter().for_each(|warning| output::note(&warning.message));
+            for row in &board.sessions {
+                if let Some(offer) = task::handoff_offer(row) {
+                    output::note(&format!("{} is at a usage limit; {offer}", row.name));
+                }
+            }
         }
         Ok(())
     }
@@ -54,15 +59,17 @@ fn table(board: &Board) -> String {
             (DIM, words::age(session.since, now)),
             (PLAIN, short(format!("{} {}", session.project, words::branch(session)).trim_end())),
             (PLAIN, short(session.title.as_deref().unwrap_or_default())),
-            (
-                PLAIN,
-                session.memory.map(|bytes| words::bytes(bytes) + "  ").unwrap_or_default()
-                    + &words::headline(session),
-            ),
+            (PLAIN, doing(session)),
         ]
     };
     let headings = ["ID", "NAME", "STATUS", "FOR", "PROJECT", "TITLE", "NOW"];
     output::table(headings, board.sessions.iter().map(row).collect())
+}
+
+fn doing(session: &Session) -> String {
+    let memory = session.memory.map(words::bytes).unwrap_or_default();
+    let parts = [memory, task::ports(session), words::headline(session)];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("  ")
 }
 
 /// A session's status with its marks, and the style for it.
@@ -81,5 +88,7 @@ pub fn status(session: &Session) -> (Style, String) {
     let stale = if session.stale { " (stale)" } else { "" };
     let queued = if session.queued > 0 { format!(" +{}", session.queued) } else { String::new() };
     let pinned = if session.pinned { " (pinned)" } else { "" };
-    (style, format!("{word}{unread}{queued}{error}{pinned}{stale}"))
+    let stopped = if session.stopped && words::is_cut_off(session) { " (stopped)" } else { "" };
+    let git = task::mark(session).map(|mark| format!(" ({mark})")).unwrap_or_default();
+    (style, format!("{word}{unread}{queued}{stopped}{error}{git}{pinned}{stale}"))
 }

@@ -10,7 +10,7 @@ use crate::client::held::{describe_ended, find_ended};
 use crate::client::report::Report;
 use crate::client::service::{Service, is_missing};
 use crate::output::{DIM, Output};
-use crate::present::words;
+use crate::present::{task, words};
 
 /// Show one session, and why it has its status
 #[derive(clap::Args)]
@@ -66,11 +66,18 @@ fn fields(session: &Session, now: Timestamp) -> Vec<(&'static str, String)> {
             format!("{}{label}: {text}", number(text).unwrap_or_default())
         })
     });
+    let place = format!("{} {} on {}, pid {}", pane.kind, pane.id, session.machine, pane.pid);
+    let agent = session.agent.as_ref().map(|agent| match session.stopped {
+        true => format!("{}, which a prompt resumes", agent.kind),
+        false => format!("{}, pid {}", agent.kind, agent.pid),
+    });
     vec![
         ("session", format!("{} ({})", session.name, session.id)),
         ("status", format!("{style}{status}{style:#} for {}", words::age(session.since, now))),
         ("ask", text(&ask)),
         ("error", text(&session.error)),
+        ("limit", text(&task::handoff_offer(session))),
+        ("progress", text(&session.progress)),
         ("title", text(&session.title)),
         ("request", text(&session.request)),
         ("step", text(&session.step)),
@@ -83,13 +90,11 @@ fn fields(session: &Session, now: Timestamp) -> Vec<(&'static str, String)> {
         ("tasks", lines(&session.tasks, |task| format!("{} ({})", task.subject, task.status))),
         ("jobs", lines(&session.jobs, |job| format!("{} ({})", job.label, job.kind))),
         ("git", text(&session.git.as_ref().map(words::checkout))),
+        ("ports", task::ports(session)),
         ("tokens", text(&session.usage.as_ref().map(words::usage))),
         ("project", format!("{} ({})", session.project, session.cwd)),
-        ("pane", format!("{} {} on {}, pid {}", pane.kind, pane.id, session.machine, pane.pid)),
-        (
-            "agent",
-            lines(session.agent.as_slice(), |agent| format!("{}, pid {}", agent.kind, agent.pid)),
-        ),
+        ("pane", if session.stopped { String::new() } else { place }),
+        ("agent", text(&agent)),
         ("control", crate::present::control::way(session)),
         ("conversation", text(&identity.conversation.clone().or(unverified))),
         ("warnings", lines(&session.warnings, |warning| warning.message.clone())),

@@ -53,12 +53,7 @@ impl Args {
                 output.report(&report, || current_line(&current) + &table(&snapshots))
             }
             Reply::Restored(restored) => {
-                let mut opened = restored.reattached.iter().chain(&restored.respawned);
-                // If the board is away, one wait is enough to learn it.
-                opened.all(|one| {
-                    held::await_row(service, &one.id, |row| row.is_some_and(|row| !row.stale))
-                        .is_some()
-                });
+                held::await_restored(service, &restored);
                 output.report(&restored, || account(&restored))?;
                 anyhow::ensure!(
                     restored.failed.is_empty(),

@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use anyhow::Context;
+use holdfast_agents::{Rulebook, starting};
 use holdfast_protocol::history::Unreadable;
 use holdfast_protocol::operations::ListUnreadable;
 use holdfast_protocol::session::{Control, Session};
@@ -18,6 +19,14 @@ pub fn parse_by(word: &str) -> Result<By, &'static str> {
 /// The transcripts that the latest listing or count left out. A service that cannot say gives none.
 pub fn unreadable(service: &Service) -> Vec<Unreadable> {
     service.run_on(None, ListUnreadable).unwrap_or_default()
+}
+
+/// The kinds of agent that are on this process's `PATH`.
+pub fn installed(service: &Service) -> Vec<String> {
+    let book = Rulebook::load(&Rulebook::folder(&service.home));
+    let path = std::env::var("PATH").unwrap_or_default();
+    let found = book.agents.iter().filter(|rules| starting::installed(rules, &path).is_some());
+    found.map(|rules| rules.kind.clone()).collect()
 }
 
 /// The kind of a row's agent, if `integrate` would verify it or let it be steered in any terminal.

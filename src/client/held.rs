@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use holdfast_protocol::session::{Pane, PaneKind, Session, SessionId};
 use holdfast_protocol::{ClientError, Failure, FailureKind, Role};
 use holdfast_wire::publisher;
-use holdfast_wire::terminal::{Caller, EndedSession, Exit, Held, Reply, Request, Size};
+use holdfast_wire::terminal::{Caller, EndedSession, Exit, Held, Reply, Request, Restored, Size};
 use rustix::fs::Mode;
 use rustix::process::Resource;
 use rustix::stdio::{stdin, stdout};
@@ -85,6 +85,14 @@ pub fn await_row(
         }
     }
     None
+}
+
+/// Waits until the board shows the sessions that a restore has opened.
+pub fn await_restored(service: &Service, restored: &Restored) {
+    let mut opened = restored.reattached.iter().chain(&restored.respawned);
+    // If the board is away, one wait is enough to learn it.
+    opened
+        .all(|one| await_row(service, &one.id, |row| row.is_some_and(|row| !row.stale)).is_some());
 }
 
 /// How a program ended, in words and as an exit code.

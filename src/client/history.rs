@@ -45,7 +45,7 @@ pub fn query(words: &str, limit: u32) -> Query {
     Query { words: words.to_owned(), limit, ..Query::default() }
 }
 
-fn stored(service: &Service, with_removed: bool) -> anyhow::Result<Vec<Conversation>> {
+pub(super) fn stored(service: &Service, with_removed: bool) -> anyhow::Result<Vec<Conversation>> {
     list(service, Query { only_stored: true, with_removed, ..query("", u32::MAX) })
 }
 
@@ -117,14 +117,15 @@ pub fn plain_resume(conversation: &str, placement: Placement) -> Resume {
     }
 }
 
-/// Waits until a session that was just opened shows its agent, and wakes it if it sleeps.
+/// Waits until a session that was just opened shows its agent, and wakes it if it is dormant.
 pub fn wait_for_agent(service: &Service, id: &SessionId) -> anyhow::Result<Session> {
     let deadline = Instant::now() + START_PATIENCE;
-    let has_started = |row: &Session| row.agent.is_some() && row.status != Status::Unknown;
+    let has_started =
+        |row: &Session| row.is_dormant() || row.agent.is_some() && row.status != Status::Unknown;
     held::await_row(service, id, |row| row.is_some());
     let left = deadline.saturating_duration_since(Instant::now());
     match wait::until(service, id.as_str(), Some(left), has_started) {
-        Ok(row) if row.asleep => sleep::wake(service, &row),
+        Ok(row) if row.is_dormant() => sleep::wake(service, &row),
         Err(error) if kind_of(&error) == FailureKind::TimedOut => service.find(id.as_str()),
         Err(error) if kind_of(&error) == FailureKind::NotFound => {
             let said =
@@ -149,37 +150,6 @@ pub fn resume_from_board(
     placement: Placement,
 ) -> anyhow::Result<Session> {
     resume(service, Resume { make_worktree: true, ..plain_resume(conversation, placement) })
-}
-
-/// Resumes each conversation that was cut off. A power cut may have torn a transcript's last line.
-pub fn resume_all(
-    service: &Service,
-    placement: &Placement,
-) -> anyhow::Result<Vec<(Conversation, anyhow::Result<Session>)>> {
-    let open = |one: Conversation| {
-        let resume =
-            Resume { allow_torn: true, ..plain_resume(&one.conversation, placement.clone()) };
-        (service.run_on(None, resume), one)
-    };
-    let cut_off = stored(service, false)?.into_iter().filter(|one| one.cut_off);
-    let opened: Vec<_> = cut_off.rev().map(open).collect();
-    Ok(opened
-        .into_iter()
-        .map(|(id, one)| (one, id.and_then(|id| wait_for_agent(service, &id))))
-        .collect())
-}
-
-/// What became of each, a line for each.
-pub fn sentences(results: &[(Conversation, anyhow::Result<Session>)]) -> String {
-    let sentence = |(one, result): &(Conversation, anyhow::Result<Session>)| match result {
-        Ok(row) => format!("resumed {}", row.name),
-        Err(error) => format!("not resumed: {}: {error:#}", one.conversation),
-    };
-    if results.is_empty() {
-        "No conversation was cut off.".to_owned()
-    } else {
-        results.iter().map(sentence).collect::<Vec<_>>().join("\n")
-    }
 }
 
 pub fn dismiss_cut_off(service: &Service, session: Option<&SessionId>) -> anyhow::Result<()> {

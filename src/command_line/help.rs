@@ -2,17 +2,18 @@
 
 use clap::Command;
 
-/// The daily jobs come first.
-pub const GROUPS: [(&str, &str); 8] = [
-    ("See what needs you", "ls show transcript web"),
-    ("Start, review and finish work", "start diff review turns undo update land handoff pr finish"),
-    ("Steer an agent", "send answer interrupt queue keys attach"),
-    ("Come back to work", "history resume sleep usage forget"),
+/// The daily commands come first, in the order of a day's work.
+pub const GROUPS: [(&str, &str); 7] = [
+    ("Every day", "ls show start attach send answer diff undo update land finish resume"),
+    ("More on a task", "transcript turns review pr handoff interrupt queue keys"),
+    ("Come back to work", "history web sleep usage forget"),
     ("Keep the board tidy", "rename pin mark-read dismiss"),
-    ("Shells that do not die", "new kill capture snapshot escrow"),
-    ("For scripts and assistants", "wait events count digest mcp report replay"),
-    ("Set up and repair", "doctor agents integrate service completions manual"),
+    ("Shells that do not die", "new kill capture snapshot"),
+    ("For scripts and assistants", "wait events count mcp"),
+    ("Set up and repair", "doctor agents integrate service completions"),
 ];
+/// The commands that are only named, last.
+pub const PLUMBING: &str = "escrow replay report manual digest";
 
 /// Whether this process's command line asks for the help of the whole program.
 pub fn is_asked_for() -> bool {
@@ -33,6 +34,7 @@ pub fn grouped(command: Command) -> Command {
         }
         list.push('\n');
     }
+    list += &format!("{heading}Plumbing:{heading:#} {}\n\n", PLUMBING.replace(' ', ", "));
     command.help_template(format!(
         "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{list}{heading}Options:{heading:#}\n{{options}}{{after-help}}"
     ))

@@ -7,6 +7,7 @@ use holdfast_protocol::{Failure, FailureKind, Role};
 use holdfast_runtime::lock;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::json;
 
 use super::tool::{Call, Tool};
 use crate::client::wait;
@@ -22,8 +23,14 @@ const SLICE: Duration = Duration::from_secs(1);
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Wait {
-    /// An id, a name, or a tmux pane id.
-    session: String,
+    /// An id, a name, or a tmux pane id. Give this or `sessions`.
+    session: Option<String>,
+    /// Wait for all of these, and give their rows as `sessions`.
+    #[serde(default)]
+    sessions: Vec<String>,
+    /// Return as soon as one of `sessions` is there.
+    #[serde(default)]
+    any: bool,
     /// Wait for one of these instead.
     #[serde(default)]
     #[schemars(extend("items" = {"type": "string", "enum": ["working", "waiting", "idle", "unknown"]}))]
@@ -41,7 +48,7 @@ fn default_seconds() -> u32 {
 pub fn wait() -> Tool {
     let about = "Waits until a session is blocked by a dialog, or is idle with no \
         background agent running, and returns it. It is an error if time runs out or the \
-        session ends.";
+        session ends or stops.";
     Tool::reading("wait", about, |call, args: Wait| {
         let usage = |message| Failure::new(FailureKind::Usage, message);
         if args.timeout_seconds > MAX_SECONDS {
@@ -58,21 +65,26 @@ pub fn wait() -> Tool {
             Status::Working | Status::Unknown => false,
         };
         let deadline = Instant::now() + Duration::from_secs(args.timeout_seconds.into());
-        Ok(serde_json::to_value(until(call, &args.session, deadline, wanted)?)?)
+        match (args.session, &args.sessions[..]) {
+            (Some(one), []) => Ok(json!(until(call, &[one], false, deadline, wanted)?[0])),
+            (None, several @ [_, ..]) => {
+                Ok(json!({"sessions": until(call, several, args.any, deadline, wanted)?}))
+            }
+            _ => Err(usage("give `session` or `sessions`".to_owned()).into()),
+        }
     })
 }
 
 fn until(
     call: &Call,
-    query: &str,
+    queries: &[String],
+    is_for_any: bool,
     deadline: Instant,
     wanted: impl Fn(&Session) -> bool,
-) -> anyhow::Result<Session> {
-    // The name may pass to another session between two slices.
-    let first = call.service.find(query)?;
-    let id = first.id.as_str();
-    let has_ended = |row: &Session| row.is_plain() && !first.is_plain();
-    let ended = || Failure::new(FailureKind::NotFound, format!("{query} has ended")).into();
+) -> anyhow::Result<Vec<Session>> {
+    // This starts the service, which no slice may do.
+    queries.iter().try_for_each(|query| call.service.find(query).map(drop))?;
+    let mut wait = wait::Wait::new(queries, is_for_any);
     loop {
         let slice = deadline.saturating_duration_since(Instant::now()).min(SLICE);
         // A slice would start a service that the user has stopped.
@@ -80,16 +92,14 @@ fn until(
             std::thread::sleep(slice);
             Failure::new(FailureKind::TimedOut, "timed out; the service is not running")
         } else {
-            match wait::until(call.service, id, Some(slice), |row| has_ended(row) || wanted(row)) {
-                Ok(row) if has_ended(&row) => return Err(ended()),
-                Ok(row) => return Ok(row),
+            match wait.go_on(call.service, Some(slice), &wanted) {
+                Ok(rows) => return Ok(rows),
                 Err(error) => error.downcast::<Failure>()?,
             }
         };
-        match failure.kind {
-            FailureKind::TimedOut if Instant::now() < deadline && !(call.is_cancelled)() => {}
-            FailureKind::NotFound => return Err(ended()),
-            kind => return Err(Failure::new(kind, failure.message.replace(id, query)).into()),
+        let is_over = Instant::now() >= deadline || (call.is_cancelled)();
+        if failure.kind != FailureKind::TimedOut || is_over {
+            return Err(failure.into());
         }
     }
 }

@@ -21,6 +21,8 @@ pub const ERROR: Badge = Badge { mark: "✗", word: "error", style: PLAIN.red() 
 
 pub const SHELL: Badge = Badge { mark: "$", word: "shell", style: FAINT };
 pub const ASLEEP: Badge = Badge { mark: "z", word: "asleep", style: FAINT };
+pub const STOPPED: Badge = Badge { mark: "■", word: "stopped", style: FAINT };
+pub const CUT_OFF: Badge = Badge { mark: "‖", word: "cut off", style: PLAIN.yellow() };
 
 impl Badge {
     /// This badge for a count of `number` sessions.
@@ -52,6 +54,8 @@ pub fn status(session: &Session) -> Badge {
         Urgency::Attention if session.error.is_some() => ERROR,
         Urgency::Working if session.error.is_some() => Badge { word: "working", ..ERROR },
         _ if words::is_shell(session) => SHELL,
+        _ if words::is_cut_off(session) => CUT_OFF,
+        urgency if session.stopped => Badge { style: band(urgency).style, ..STOPPED },
         Urgency::Idle if session.asleep => ASLEEP,
         urgency => Badge { word: words::status(session), ..band(urgency) },
     }

@@ -42,11 +42,16 @@ pub fn for_client(client: Client, error: &anyhow::Error) -> String {
     short(&error.chain().map(worded).collect::<Vec<_>>().join(": "))
 }
 
+/// What was in the way, if a failure names it.
+pub fn obstacle(error: &anyhow::Error) -> Option<Obstacle> {
+    error.downcast_ref::<Failure>()?.obstacle
+}
+
 fn remedy(client: Client, obstacle: Obstacle) -> Option<&'static str> {
     use Client::{Board, CommandLine, Mcp, Web};
     use Obstacle::{
-        AmbiguousChoice, BackgroundAgents, CutAsk, Dialog, NoAgent, NoTerminal, ShellCommand,
-        Working,
+        AmbiguousChoice, BackgroundAgents, CheckFailed, Conflict, CutAsk, Dialog, NoAgent,
+        NoTerminal, Processes, ShellCommand, Working,
     };
     Some(match (obstacle, client) {
         (Working, CommandLine) => "--wait waits, and --now types mid-turn",
@@ -68,6 +73,10 @@ fn remedy(client: Client, obstacle: Obstacle) -> Option<&'static str> {
         (CutAsk, Board) => "open it again, read its screen and confirm",
         (CutAsk, Web) => "read its screen and confirm (in the API, `allow_cut`)",
         (CutAsk, Mcp) => "decline it, or leave it to the user, who can read its screen",
+        (Conflict | CheckFailed, CommandLine) => "--ask-agent passes that to its agent",
+        (Conflict | CheckFailed, Web | Mcp) => "`ask_agent` passes that to its agent",
+        (Processes, CommandLine) => "--stop ends them",
+        (Processes, Web | Mcp) => "`stop` ends them",
         _ => return None,
     })
 }

@@ -6,7 +6,7 @@ use holdfast_protocol::session::{Session, Status};
 use holdfast_protocol::{prs, text};
 use jiff::Timestamp;
 
-use super::words;
+use super::{task, words};
 
 const MAX_FIELD_CHARS: usize = 240;
 
@@ -37,8 +37,24 @@ fn paragraph(session: &Session, now: Timestamp) -> String {
     let mut fields = vec![
         ("title", session.title.clone()),
         ("request", session.request.clone()),
-        ("reply", session.reply.clone().filter(|_| session.status == Status::Idle)),
+        (
+            "reply",
+            session
+                .reply
+                .clone()
+                .filter(|_| session.status == Status::Idle && !session.turn_cut_off),
+        ),
         ("error", session.error.clone()),
+        ("under way", session.progress.clone()),
+        (
+            "git",
+            session
+                .git
+                .as_ref()
+                .filter(|git| git.task || task::mark(session).is_some())
+                .map(words::checkout),
+        ),
+        ("ports", Some(task::ports(session)).filter(|ports| !ports.is_empty())),
         ("queued prompts", (session.queued > 0).then(|| session.queued.to_string())),
     ];
     let ask = session.ask.as_ref().zip(words::ask_line(session));

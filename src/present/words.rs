@@ -1,14 +1,14 @@
 //! The words that every view uses for a session.
 
-use holdfast_protocol::history::Conversation;
+use holdfast_protocol::history::{Conversation, Outcome};
 use holdfast_protocol::prs::{BranchPr, Checks, Pr, PrStatus, Review, Standing};
 use holdfast_protocol::session::{Session, Status, Summary};
 use holdfast_protocol::text;
 use holdfast_protocol::usage::{Spent, Usage};
-use holdfast_protocol::work::{Finished, Git};
+use holdfast_protocol::work::{Finished, Git, GitState};
 use jiff::Timestamp;
 
-use super::markdown;
+use super::{markdown, task};
 
 /// More than the widest terminal shows of one row.
 const MAX_HEADLINE_CHARS: usize = 300;
@@ -79,13 +79,22 @@ pub fn bytes(count: u64) -> String {
     format!("{} MB", (count + 500_000) / 1_000_000)
 }
 
-/// Where and when a conversation was, and its pull requests.
+/// What a conversation's session was called, and its title.
+pub fn conversation_heading(one: &Conversation) -> String {
+    match (&one.name, &one.title) {
+        (Some(name), Some(title)) if name != title => format!("{name}: {title}"),
+        (Some(only), _) | (None, Some(only)) => only.clone(),
+        (None, None) => "Untitled".to_owned(),
+    }
+}
+
+/// How a conversation ended, where and when it was, and its pull requests.
 pub fn conversation_facts(one: &Conversation, now: Timestamp) -> String {
     let state = if one.transcript_gone {
         "transcript deleted"
     } else if one.session.is_some() {
         "on the board"
-    } else if one.cut_off {
+    } else if one.cut_off && one.outcome != Some(Outcome::CutOff) {
         "cut off"
     } else if one.archived {
         "archived"
@@ -93,7 +102,14 @@ pub fn conversation_facts(one: &Conversation, now: Timestamp) -> String {
         ""
     };
     let ago = format!("{} ago", age(one.last_active, now));
-    let facts = [&one.project, one.branch.as_deref().unwrap_or_default(), &one.agent, &ago, state]
+    let outcome = one.outcome.map_or("", |outcome| match outcome {
+        Outcome::Landed => "landed",
+        Outcome::Finished => "finished",
+        Outcome::CutOff => "cut off",
+        Outcome::Limit => "at a usage limit",
+    });
+    let branch = one.branch.as_deref().filter(|branch| Some(*branch) != one.name.as_deref());
+    let facts = [outcome, &one.project, branch.unwrap_or_default(), &one.agent, &ago, state]
         .map(str::to_owned);
     let prs = one.prs.iter().map(|pr| format!("{} {}", pr.key(), pr.status));
     facts.into_iter().chain(prs).filter(|fact| !fact.is_empty()).collect::<Vec<_>>().join(" · ")
@@ -159,6 +175,7 @@ pub fn checkout(git: &Git) -> String {
     if let Some(base) = &git.base {
         parts.push(format!("{} ahead of {base}, {} behind", git.ahead, git.behind));
     }
+    parts.extend((git.state == GitState::Merged).then(|| "merged".to_owned()));
     parts.push(format!("{} changed", count(git.files as usize, "file")));
     parts.extend((git.insertions + git.deletions > 0).then(|| change(git)));
     parts.extend(git.pr.as_ref().map(|pr| {
@@ -166,6 +183,7 @@ pub fn checkout(git: &Git) -> String {
             .trim_end()
             .to_owned()
     }));
+    parts.extend(task::trouble(git));
     parts.join(" · ")
 }
 
@@ -182,6 +200,9 @@ pub fn finishing(session: Option<&str>, finished: &Finished, is_plan: bool) -> S
     let ending = ending.map(|ending| format!("{ending}, and ")).unwrap_or_default();
     let mut words = format!("{this}{ending}{removes} {worktree}");
     words.extend(finished.branch.iter().map(|branch| format!(" and the branch {branch}")));
+    if !finished.stopped.is_empty() {
+        words += &format!("; {ends} {}", finished.stopped.join(", "));
+    }
     if let Some(kept) = &finished.kept {
         let names = match &finished.ignored[..] {
             [] => String::new(),
@@ -239,16 +260,20 @@ pub fn headline(session: &Session) -> String {
         if is_idle { Some(summary.done.clone()) } else { summary.active.first().cloned() }
     };
     let line = ask_line(session)
+        .or_else(|| session.progress.clone())
         .or_else(|| limit(session))
         .or_else(|| session.error.clone())
         .or_else(|| session.stalled_prompt.clone().filter(|_| is_idle))
+        .or_else(|| is_cut_off(session).then(|| task::TURN_CUT_OFF.to_owned()))
+        .or_else(|| task::git(session).filter(|_| is_idle).and_then(task::trouble))
         .or_else(|| session.pr_news.clone())
         .or_else(|| waits_on_you.map(|item| item.text.clone()))
         .or_else(|| session.step.clone())
         .or_else(|| jobs().filter(|_| session.status != Status::Working))
         .or_else(|| summary.and_then(outcome).filter(|text| !text.is_empty()))
         .or_else(|| session.reply.as_deref().filter(|_| is_idle).map(markdown::plain))
-        .or_else(|| session.request.clone());
+        .or_else(|| session.request.clone())
+        .or_else(|| session.stopped.then(|| task::STOPPED.to_owned()));
     text::line(&line.unwrap_or_default(), MAX_HEADLINE_CHARS)
 }
 
@@ -279,13 +304,22 @@ pub fn ask(session: &Session) -> Option<String> {
 
 /// Whether no agent runs in a session, so that it has no status to know.
 pub fn is_shell(session: &Session) -> bool {
-    session.agent.is_none() && session.status == Status::Unknown
+    session.agent.is_none() && session.status == Status::Unknown && !session.stopped
 }
 
-/// A session's status, or `shell`.
+/// Whether a session rests because its last turn was cut off.
+pub fn is_cut_off(session: &Session) -> bool {
+    session.turn_cut_off && !matches!(session.status, Status::Working | Status::Waiting)
+}
+
+/// A session's status, or the word that says more than that.
 pub fn status(session: &Session) -> &'static str {
     if is_shell(session) {
         "shell"
+    } else if is_cut_off(session) {
+        "cut off"
+    } else if session.stopped {
+        "stopped"
     } else if session.asleep {
         "asleep"
     } else {

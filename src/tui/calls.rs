@@ -1,5 +1,6 @@
 //! The board's calls to the service and to tmux. Each may wait, so the board makes it on a thread.
 
+use holdfast_protocol::Obstacle;
 use holdfast_protocol::operations::{
     Capture, Dismiss, Interrupt, ListTurns, MarkRead, Pin, PressKeys, Rename, SendPrompt,
     ShowReview, Sleep,
@@ -7,7 +8,9 @@ use holdfast_protocol::operations::{
 use holdfast_protocol::review::Review;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::steering::Delivery;
+use holdfast_protocol::work::{Land, Update};
 
+use super::landing::{Job, Setback};
 use super::model::{Acted, Effect, Event, Reviewing};
 use super::review::Shown;
 use super::sheet::Intent;
@@ -16,7 +19,8 @@ use crate::client::service::Service;
 use crate::client::steering::{Done, Worded};
 use crate::client::typing::Caller;
 use crate::client::{
-    agents, changes, conversation, ending, history, jump, prs, queue, sleep, steering, work,
+    agents, changes, conversation, cut_off, ending, handoff, history, jump, landing, prs, queue,
+    sleep, steering, work,
 };
 use crate::present::complaint::{self, Client};
 use crate::present::words;
@@ -97,9 +101,34 @@ fn act(service: &Service, id: SessionId, intent: Intent) -> Event {
             };
         }
         Intent::Undo(undo) => return review(service, id, None, undo),
-        other => return Event::Told(id.clone(), steer(service, id.as_str(), other).map_err(shown)),
+        Intent::Run(job) => {
+            let outcome = run(service, id.as_str(), job.clone()).map_err(|error| Setback {
+                obstacle: complaint::obstacle(&error),
+                message: shown(error),
+            });
+            return Event::JobEnded(id, job, outcome);
+        }
+        other => {
+            return match steer(service, id.as_str(), other) {
+                Err(error) if complaint::obstacle(&error) == Some(Obstacle::Processes) => {
+                    Event::FoundProcesses(id, shown(error))
+                }
+                outcome => Event::Told(id, outcome.map_err(shown)),
+            };
+        }
     };
     Event::Acted(id, acted.map_err(shown))
+}
+
+/// The board runs in the user's shell, so git and the check get its environment.
+fn run(service: &Service, id: &str, job: Job) -> anyhow::Result<String> {
+    let environment = std::env::vars_os().collect();
+    Ok(match job {
+        Job::Update(update) => {
+            landing::update(service, id, Update { environment, ..update })?.message
+        }
+        Job::Land(land) => landing::land(service, id, Land { environment, ..land })?.message,
+    })
 }
 
 fn comments(service: &Service, id: &SessionId, checkpoint: Option<u64>) -> Option<Review> {
@@ -154,10 +183,11 @@ fn steer(service: &Service, id: &str, intent: Intent) -> anyhow::Result<String> 
                     "resumed {}",
                     history::resume_from_board(service, &one, placement)?.name
                 ),
-                None => history::sentences(&history::resume_all(service, &placement)?),
+                None => cut_off::resume_all(service, &placement)?.outcome()?,
             }
         }
         Intent::Start(start) => work::start(service, *start, None, true)?.message,
+        Intent::HandOff(asked) => handoff::hand_off(service, id, *asked, None, true)?.message,
         Intent::Finish(finish) => work::finish(service, id, finish)?.message,
         Intent::Feedback(url) => prs::feedback(service, &url, true)?.message,
         Intent::Integrate { dry_run } => agents::integrate(&service.find(id)?, dry_run)?,
@@ -171,6 +201,7 @@ fn steer(service: &Service, id: &str, intent: Intent) -> anyhow::Result<String> 
         | Intent::DeleteComment(..)
         | Intent::SendReview(_)
         | Intent::MarkReviewed(_)
+        | Intent::Run(_)
         | Intent::Undo(_) => anyhow::bail!("that is carried out from its sheet"),
     })
 }

@@ -4,6 +4,9 @@ mod acting;
 #[cfg(test)]
 mod acting_tests;
 mod input;
+mod landing;
+#[cfg(test)]
+mod landing_tests;
 mod past;
 mod reviewing;
 mod selection;
@@ -29,6 +32,7 @@ use ratatui::crossterm::event::Event as Input;
 use ratatui::layout::{Position, Rect};
 
 use super::editor::Editor;
+use super::landing::{Job, Setback};
 use super::previews::Previews;
 use super::reader::Reader;
 use super::review::{Review, Shown};
@@ -76,6 +80,10 @@ pub enum Event {
     UndoPlanned(SessionId, Vec<u32>, String),
     /// As [`Event::Told`], for an action on the open diff.
     Reviewed(SessionId, Result<Reviewing, String>),
+    /// What an update or a land came to.
+    JobEnded(SessionId, Job, Result<String, Setback>),
+    /// A finish was refused in these words, because processes run in the worktree.
+    FoundProcesses(SessionId, String),
     Jumped,
     Failed(String),
 }
@@ -202,6 +210,9 @@ pub struct Model {
     pub is_help_for_diff: bool,
     pub notice: Option<Notice>,
     pub acting: Acting,
+    pub jobs: landing::Jobs,
+    /// The kinds of agent that are installed.
+    pub agents: Vec<String>,
     pub previews: Previews,
     pub reader: Option<Reader>,
     pub review: Review,
@@ -254,6 +265,8 @@ impl Model {
             Event::TurnsListed(id, turns) => self.show_turns(&id, turns),
             Event::UndoPlanned(id, turns, words) => self.show_undo_plan(&id, turns, words),
             Event::Reviewed(id, outcome) => return self.reviewed(id, outcome),
+            Event::JobEnded(id, job, outcome) => self.job_ended(id, &job, outcome),
+            Event::FoundProcesses(id, refusal) => return self.found_processes(id, refusal),
             Event::Jumped => return self.surroundings.popup.then_some(Effect::Quit),
             Event::Failed(text) => self.complain(text),
         }

@@ -5,7 +5,8 @@
 use std::collections::BTreeSet;
 
 use holdfast_protocol::operations::{
-    AddComment, Answer, ClearError, DeleteComment, Finish, MarkReviewed, SendReview, SetPr, Undo,
+    AddComment, Answer, ClearError, DeleteComment, Finish, HandOff, MarkReviewed, SendReview,
+    SetPr, Undo,
 };
 use holdfast_protocol::prs::Pr;
 use holdfast_protocol::queue::{PromptState, QueuedPrompt};
@@ -20,6 +21,7 @@ use ratatui::crossterm::event::KeyCode::Char;
 use super::editor::Editor;
 use super::keys::Key;
 use super::keys::Key::{Control, Plain};
+use super::landing::{HandoffForm, Job, LandForm, Offer};
 use super::pr_form::PrForm;
 use super::task::TaskForm;
 
@@ -63,6 +65,9 @@ pub enum Form {
     },
     End,
     Start(TaskForm),
+    Land(LandForm),
+    Offer(Offer),
+    HandOff(HandoffForm),
     /// The change to the agent's settings, once that is known.
     Integrate {
         change: Option<String>,
@@ -70,6 +75,8 @@ pub enum Form {
     /// What finishing would do, once that has been checked.
     Finish {
         keep_branch: bool,
+        /// Whether to end the processes in its worktree, once any have been found there.
+        stop: Option<bool>,
         plan: Option<String>,
     },
     /// A comment on a line of the diff, and all the comments as a prompt.
@@ -125,6 +132,8 @@ pub enum Intent {
     Integrate {
         dry_run: bool,
     },
+    Run(Job),
+    HandOff(Box<HandOff>),
     Finish(Finish),
     Comment(AddComment),
     /// With the checkpoint that the open diff shows.
@@ -160,6 +169,13 @@ impl Form {
             }
             Form::Rename(editor) => Ok(edit(editor, key, width)?.map(Intent::Rename)),
             Form::Start(form) => Ok(form.press(key, width)?.map(Intent::Start)),
+            Form::Land(form) => Ok(form.press(key, width).map(|()| None)?),
+            Form::Offer(offer) => Ok(offer
+                .job
+                .clone()
+                .filter(|_| key == Plain(Char('y')))
+                .map(|(job, _)| Intent::Run(job))),
+            Form::HandOff(form) => Ok(form.press(key, width)?.map(|it| Intent::HandOff(it.into()))),
             Form::Comment(editor, AddComment { replaces: Some(id), checkpoint, .. })
                 if key == Plain(KeyCode::Enter) && editor.text().trim().is_empty() =>
             {
@@ -187,15 +203,15 @@ impl Form {
             }
             Form::Undo { undo, plan } => Ok((key == Plain(Char('y')) && plan.is_some())
                 .then(|| Intent::Undo(Undo { dry_run: false, ..undo.clone() }))),
-            Form::Finish { keep_branch, plan } => {
-                if key == Plain(Char('k')) {
-                    (*keep_branch, *plan) = (!*keep_branch, None);
+            Form::Finish { keep_branch, stop, plan } => {
+                match key {
+                    Plain(Char('k')) => (*keep_branch, *plan) = (!*keep_branch, None),
+                    Plain(Char('s')) if *stop == Some(false) => (*stop, *plan) = (Some(true), None),
+                    Plain(Char('y')) if plan.is_some() => {}
+                    _ => return Ok(None),
                 }
-                let is_wanted =
-                    key == Plain(Char('k')) || key == Plain(Char('y')) && plan.is_some();
-                let finish =
-                    Finish { keep_branch: *keep_branch, dry_run: plan.is_none(), stop: false };
-                Ok(is_wanted.then_some(Intent::Finish(finish)))
+                let (keep_branch, stop) = (*keep_branch, *stop == Some(true));
+                Ok(Some(Intent::Finish(Finish { keep_branch, dry_run: plan.is_none(), stop })))
             }
             Form::Integrate { change } => Ok((key == Plain(Char('y')) && change.is_some())
                 .then_some(Intent::Integrate { dry_run: false })),
@@ -239,8 +255,10 @@ impl Form {
             Form::Reply(editor)
             | Form::Words { editor, .. }
             | Form::Comment(editor, _)
+            | Form::Land(LandForm { message: editor, .. })
+            | Form::HandOff(HandoffForm { prompt: editor, .. })
             | Form::Review(editor, _) => editor.insert(pasted)?,
-            Form::Start(form) => form.fields[form.at].insert(pasted)?,
+            Form::Start(form) => form.editor().insert(pasted)?,
             Form::Rename(editor) => editor.insert(&text::line(pasted, usize::MAX))?,
             Form::EditPr(form) => {
                 let line = text::line(pasted, usize::MAX);

@@ -1,45 +1,77 @@
 //! The form that starts an agent on a task.
 
+use holdfast_protocol::session::SessionId;
 use holdfast_protocol::work::Start;
 use ratatui::crossterm::event::KeyCode;
 
 use super::editor::{Editor, TooLong};
 use super::keys::Key;
+use super::landing::filled;
 
-pub const LABELS: [&str; 4] = ["Task", "Folder", "Agent", "From PR"];
+const LABELS: [&str; 4] = ["Task", "Folder", "Agent", "From PR"];
+
+/// What a new task starts from.
+pub enum Origin {
+    Folder,
+    /// A copy of this session's conversation and files.
+    Fork(SessionId),
+    /// The branch of this task.
+    Base(SessionId),
+}
 
 pub struct TaskForm {
+    pub origin: Origin,
     /// One for each of [`LABELS`].
-    pub fields: [Editor; 4],
+    fields: [Editor; 4],
+    /// A place among the fields that are shown.
     pub at: usize,
     pub worktree: bool,
 }
 
 impl TaskForm {
-    pub fn new(folder: &str, worktree: bool) -> TaskForm {
-        TaskForm {
-            fields: ["", folder, "", ""].map(|text| Editor::of(text.to_owned())),
-            at: 0,
-            worktree,
+    pub fn new(origin: Origin, folder: &str, worktree: bool) -> TaskForm {
+        let fields = ["", folder, "", ""].map(|text| Editor::of(text.to_owned()));
+        TaskForm { origin, fields, at: 0, worktree }
+    }
+
+    /// The places of the fields that the origin leaves open.
+    fn places(&self) -> &'static [usize] {
+        match self.origin {
+            Origin::Folder => &[0, 1, 2, 3],
+            Origin::Fork(_) => &[0],
+            Origin::Base(_) => &[0, 2],
         }
+    }
+
+    /// Each field that is shown, with its label.
+    pub fn shown(&self) -> impl Iterator<Item = (&'static str, &Editor)> {
+        self.places().iter().map(|&place| (LABELS[place], &self.fields[place]))
+    }
+
+    pub fn editor(&mut self) -> &mut Editor {
+        &mut self.fields[self.places()[self.at]]
     }
 
     /// Gives the task once `key` submits it.
     pub fn press(&mut self, key: Key, width: usize) -> Result<Option<Box<Start>>, TooLong> {
+        let count = self.places().len();
         match key {
             Key::Plain(KeyCode::Enter) => {
-                let [prompt, folder, agent, pr] = self.fields.each_ref().map(|field| {
-                    Some(field.text().trim().to_owned()).filter(|text| !text.is_empty())
-                });
+                let [prompt, folder, agent, pr] = self.fields.each_ref().map(filled);
                 let (folder, worktree) = (folder.as_deref().unwrap_or(".").into(), self.worktree);
-                let start = Start { prompt, folder, agent, pr, worktree, ..Start::default() };
+                let mut start = Start { prompt, folder, agent, pr, worktree, ..Start::default() };
+                match &self.origin {
+                    Origin::Folder => {}
+                    Origin::Fork(id) => start.fork = Some(id.clone()),
+                    Origin::Base(id) => start.base = Some(id.to_string()),
+                }
                 return Ok(Some(start.into()));
             }
-            Key::Plain(KeyCode::Tab) => self.at = (self.at + 1) % LABELS.len(),
-            Key::Plain(KeyCode::BackTab) => self.at = (self.at + LABELS.len() - 1) % LABELS.len(),
-            Key::Control('t') => self.worktree = !self.worktree,
-            Key::Control('j') if self.at == 0 => self.fields[0].insert("\n")?,
-            _ => self.fields[self.at].press(key, width)?,
+            Key::Plain(KeyCode::Tab) => self.at = (self.at + 1) % count,
+            Key::Plain(KeyCode::BackTab) => self.at = (self.at + count - 1) % count,
+            Key::Control('t') => self.worktree ^= matches!(self.origin, Origin::Folder),
+            Key::Control('j') if self.at == 0 => self.editor().insert("\n")?,
+            _ => self.editor().press(key, width)?,
         }
         Ok(None)
     }

@@ -92,6 +92,9 @@ pub fn routes(service: Service, live: Arc<Live>, access: Access) -> Router {
         .route("/sessions/{session}/review/send", post(with_body::<SendReview>))
         .route("/sessions/{session}/review/done", post(with_body::<MarkReviewed>))
         .route("/sessions/{session}/comments", post(changes::send_comments))
+        .route("/sessions/{session}/update", post(work::update))
+        .route("/sessions/{session}/land", post(work::land))
+        .route("/sessions/{session}/handoff", post(work::hand_off))
         .route("/sessions/{session}/finish", post(work::finish))
         .fallback(unknown)
         .layer(Extension(Arc::new(Receipts::default())))
@@ -166,10 +169,7 @@ async fn send(
     body: Body<Sending>,
 ) -> Reply {
     let mut sending = body?.0;
-    match sending.receipt.take() {
-        Some(id) => receipts.once(id, deliver(api, sending)).await,
-        None => deliver(api, sending).await,
-    }
+    receipts.once_if_named(sending.receipt.take(), deliver(api, sending)).await
 }
 
 async fn receipt(Extension(receipts): Extension<Arc<Receipts>>, Path(id): Path<String>) -> Reply {

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::rejection::{JsonRejection, QueryRejection};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use holdfast_protocol::{Failure, FailureKind};
+use holdfast_protocol::{Failure, FailureKind, Obstacle};
 use serde_json::json;
 
 use crate::client::service::kind_of;
@@ -15,11 +15,12 @@ pub struct ApiError {
     status: StatusCode,
     kind: &'static str,
     message: String,
+    obstacle: Option<Obstacle>,
 }
 
 impl ApiError {
     pub fn new(status: StatusCode, kind: &'static str, message: impl Into<String>) -> ApiError {
-        ApiError { status, kind, message: complaint::short(&message.into()) }
+        ApiError { status, kind, message: complaint::short(&message.into()), obstacle: None }
     }
 
     pub fn unavailable(message: impl Into<String>) -> ApiError {
@@ -38,7 +39,8 @@ impl From<anyhow::Error> for ApiError {
             FailureKind::TimedOut => (StatusCode::GATEWAY_TIMEOUT, "timed_out"),
             _ => (StatusCode::INTERNAL_SERVER_ERROR, "failed"),
         };
-        ApiError::new(status, kind, complaint::for_client(Client::Web, &error))
+        let message = complaint::for_client(Client::Web, &error);
+        ApiError { obstacle: complaint::obstacle(&error), ..ApiError::new(status, kind, message) }
     }
 }
 
@@ -92,7 +94,10 @@ fn about_field(rejection: &str) -> String {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let body = json!({"error": {"kind": self.kind, "message": self.message}});
+        let mut body = json!({"error": {"kind": self.kind, "message": self.message}});
+        if let Some(obstacle) = self.obstacle {
+            body["error"]["obstacle"] = json!(obstacle);
+        }
         (self.status, Json(body)).into_response()
     }
 }

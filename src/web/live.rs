@@ -148,6 +148,7 @@ fn row(session: &Session) -> Value {
     row["headline"] = json!(words::headline(session));
     row["queues_replies"] = json!(session.queues_replies());
     row["branch"] = json!(words::branch(session));
+    row["git_mark"] = json!(crate::present::task::mark(session));
     row["context"] = json!(words::context(session));
     row["tokens"] = json!(session.usage.as_ref().map(words::usage));
     row["can_integrate"] = json!(crate::client::agents::integrable(session).is_some());

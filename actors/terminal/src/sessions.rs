@@ -1,6 +1,7 @@
 //! The terminal role's actor: the open sessions, and the requests about them.
 
 mod admitting;
+mod cut_off;
 mod ended;
 mod ending;
 mod forgetting;
@@ -64,6 +65,10 @@ pub struct Sessions {
     archived_for_deaths: Option<Instant>,
     /// Our sessions that the holder is draining.
     draining: BTreeSet<EscrowId>,
+    /// The shells that a reboot or the like has ended.
+    cut_off: BTreeSet<EscrowId>,
+    /// The warnings that subscribers were last told.
+    warned: Vec<Warning>,
     unsaved: bool,
     /// Why the last save or claim failed.
     trouble: Option<Warning>,
@@ -88,6 +93,8 @@ impl Sessions {
             archived: false,
             archived_for_deaths: None,
             draining: BTreeSet::new(),
+            cut_off: BTreeSet::new(),
+            warned: Vec::new(),
             unsaved: true,
             trouble: None,
             upkeep: Some(address.send_when(async { Message::Launch })),
@@ -179,6 +186,8 @@ impl Sessions {
                 Err(error) => Err(Failure::failed(error)),
             },
             Request::Restore { snapshot, caller } => self.restore(snapshot, caller).await,
+            Request::RestoreCutOff { caller } => self.restore_cut_off(caller).await,
+            Request::DismissCutOff => Ok(self.dismiss_cut_off().await),
             Request::Delete { snapshot } => self.delete(snapshot).await,
             Request::Forget(what) => self.forget(what).await,
             Request::Unknown => Err(Failure::unknown_request()),

@@ -26,6 +26,9 @@ pub struct Snapshot {
     /// Sessions that a shutdown may have just ended. The copy in the history counts them as open.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     ended: Option<Ended>,
+    /// Shells in the history that were cut off, and have been neither respawned nor dismissed.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub cut_off: BTreeSet<EscrowId>,
 }
 
 /// Claims read every `panels` at any depth, so these sessions keep their output logs.
@@ -156,6 +159,11 @@ impl Snapshots {
         fs::remove_file(&path).map(|()| id).map_err(failed)
     }
 
+    /// The current snapshot as the history would have it, if it can be read.
+    pub fn current(&self) -> Option<Snapshot> {
+        read(&self.current).ok().map(Snapshot::with_ended_as_open)
+    }
+
     /// Every snapshot that can be read, the newest first.
     fn readable(&self) -> impl Iterator<Item = Snapshot> {
         let history = self.history().unwrap_or_default().into_iter().map(|entry| entry.snapshot);
@@ -198,10 +206,22 @@ impl Snapshots {
     }
 
     /// Makes `panels`, and those that have just `ended`, the current snapshot, durably.
-    pub fn save(&self, panels: Vec<Panel>, ended: Vec<Panel>, clean: bool) -> anyhow::Result<()> {
+    pub fn save(
+        &self,
+        panels: Vec<Panel>,
+        ended: Vec<Panel>,
+        cut_off: BTreeSet<EscrowId>,
+        clean: bool,
+    ) -> anyhow::Result<()> {
         let ended = (!ended.is_empty()).then_some(Ended { panels: ended });
-        let snapshot =
-            Snapshot { version: FORMAT_VERSION, saved_at: Timestamp::now(), clean, panels, ended };
+        let snapshot = Snapshot {
+            version: FORMAT_VERSION,
+            saved_at: Timestamp::now(),
+            clean,
+            panels,
+            ended,
+            cut_off,
+        };
         self.write(&self.current, &snapshot)
     }
 
@@ -274,7 +294,7 @@ mod tests {
     }
 
     fn launch_after(snapshots: &Snapshots, panels: &[Panel]) -> Vec<String> {
-        snapshots.save(panels.to_vec(), Vec::new(), false).unwrap();
+        snapshots.save(panels.to_vec(), Vec::new(), BTreeSet::new(), false).unwrap();
         snapshots.archive().unwrap();
         let name = |entry: Entry| {
             entry.snapshot.map_or("corrupt".into(), |one| one.panels[0].name.clone())

@@ -57,7 +57,7 @@ fn published(Warning { code, message }: &Warning) -> Option<Finding> {
         "store_corrupt" => {
             warning("storage", message, "delete the damaged copy once it is not needed")
         }
-        "cut_off" => warning("sessions", message, "run `holdfast resume --all`"),
+        "cut_off" | "shells_cut_off" => warning("sessions", message, "run `holdfast resume --all`"),
         "queue_held" | "queue_uncertain" => warning("queue", message, "retry or cancel each"),
         "sessions_draining" => warning("sessions", message, "see `holdfast escrow ls`"),
         "machine_unreachable" => warning("machines", message, "check `ssh HOST holdfast ls`"),

@@ -116,6 +116,8 @@ impl Model {
         if let Some(effect) = key.and_then(|key| self.turns_key(key)) {
             return effect;
         }
+        self.notice = None;
+        self.keep_land_form(key);
         let sheet = self.acting.sheet.as_mut()?;
         let (page, last) = (self.drawn.ask_height.max(1), self.drawn.ask_overflow);
         let step = match (key, &input) {
@@ -151,7 +153,10 @@ impl Model {
         let action = step.transpose()?.and_then(|action| self.check(action));
         let sheet = self.acting.sheet.as_mut()?;
         sheet.refusal = action.as_ref().err().map(ToString::to_string);
-        let action = action.ok()?;
+        let action = match action.ok()? {
+            Intent::Run(job) => return self.start_job(job),
+            action => action,
+        };
         self.acting.under_way.insert(sheet.session.clone(), sheet.name.clone());
         Some(Effect::Act(sheet.session.clone(), action))
     }

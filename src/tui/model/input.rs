@@ -118,6 +118,10 @@ impl Model {
             (Command::Diff, _) => return self.open_diff(DiffScope::Unreviewed),
             (Command::Turns, _) => return self.open_turns(),
             (Command::Undo, _) => return self.open_undo(None),
+            (Command::Update | Command::Land, _) => self.open_job(command),
+            (Command::HandOff, _) => self.open_handoff(),
+            (Command::Fork, _) => self.open_fork(),
+            (Command::Stack, _) => self.open_stack(),
             (Command::Finish, _) => return self.open_finish(),
             (Command::Feedback, _) => match self.selected().and_then(words::pr_in_need) {
                 Some(pr) => {

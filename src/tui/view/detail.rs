@@ -25,7 +25,7 @@ pub fn draw(
     mut area: Rect,
     drawn: &mut Drawn,
 ) {
-    let mut wants_preview = session.pane.kind != PaneKind::Process && !session.asleep;
+    let mut wants_preview = session.pane.kind != PaneKind::Process && !session.is_dormant();
     if wants_preview && area.width >= MIN_WIDTH_FOR_SIDE_PREVIEW && !area.is_empty() {
         let side;
         [area, side] = Layout::horizontal([Constraint::Fill(4), Constraint::Fill(5)]).areas(area);

@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 
 use super::theme::{CAUTION, FAILURE, FAINT, PLAIN, PROJECT, STRONG};
 use super::{links, paint};
-use crate::present::{bands, markdown, words};
+use crate::present::{bands, markdown, task, words};
 
 /// The longest label, and a space.
 const LABEL_WIDTH: usize = 9;
@@ -39,6 +39,8 @@ pub fn work(session: &Session, prs: &[Pr], extent: Extent, width: usize) -> Vec<
     if let Some(ask) = &session.ask {
         sheet.ask(ask);
     }
+    sheet.text("Progress", session.progress.as_deref(), PLAIN.cyan());
+    sheet.text("Turn", words::is_cut_off(session).then_some(task::TURN_CUT_OFF), CAUTION);
     sheet.text("Error", session.error.as_deref(), FAILURE);
     let warnings =
         session.warnings.iter().flat_map(|w| sheet.item("!", CAUTION, &w.message, PLAIN));
@@ -46,7 +48,10 @@ pub fn work(session: &Session, prs: &[Pr], extent: Extent, width: usize) -> Vec<
     sheet.text("Request", session.request.as_deref(), PLAIN);
     let is_asked = |step: &&str| session.ask.as_ref().is_some_and(|ask| ask.text == *step);
     sheet.text("Step", session.step.as_deref().filter(|step| !is_asked(step)), PLAIN);
-    let reply = session.reply.as_deref().filter(|_| session.status == Status::Idle);
+    let reply = session
+        .reply
+        .as_deref()
+        .filter(|_| session.status == Status::Idle && !session.turn_cut_off);
     sheet.text("Reply", reply.map(markdown::plain).as_deref(), PLAIN);
     if let Some(summary) = &session.summary {
         sheet.summary(summary);
@@ -56,6 +61,7 @@ pub fn work(session: &Session, prs: &[Pr], extent: Extent, width: usize) -> Vec<
     let jobs = jobs.flat_map(|job| sheet.item("●", PLAIN.cyan(), &job, PLAIN));
     sheet.field("Jobs", jobs.collect());
     sheet.text("Git", session.git.as_ref().map(words::checkout).as_deref(), PLAIN);
+    sheet.text("Ports", Some(&task::ports(session)), PLAIN);
     sheet.prs(prs);
     sheet.lines
 }
@@ -75,7 +81,7 @@ pub fn place(
     runs.extend((!machine.is_empty()).then(|| format!(" on {machine}")));
     runs.extend(agent.as_ref().map(|agent| format!(" · {}, pid {}", agent.kind, agent.pid)));
     runs.extend(memory.map(|bytes| format!(" · {}", words::bytes(bytes))));
-    sheet.text("Pane", Some(&runs), PLAIN);
+    sheet.text("Pane", Some(if session.stopped { task::STOPPED } else { &runs }), PLAIN);
     let offer = crate::client::agents::integrable(session).map_or("", |_| " (I does that)");
     let way = crate::present::control::way(session)
         + if session.control_hint.is_some() { offer } else { "" };

@@ -6,10 +6,11 @@ use super::theme::{CAUTION, FAINT, PLAIN, PROJECT, STRONG};
 use super::{links, paint};
 use crate::present::{turns, words};
 use crate::tui::editor::Editor;
+use crate::tui::landing::WAYS;
 use crate::tui::model::Drawn;
 use crate::tui::pr_form::{Field, PrForm, STATUSES};
 use crate::tui::sheet::Form;
-use crate::tui::task::LABELS;
+use crate::tui::task::Origin;
 
 /// The longest label of a form, and a gap.
 const LABEL_WIDTH: usize = 9;
@@ -104,12 +105,27 @@ pub fn fields(form: &Form, width: usize, drawn: &mut Drawn) -> Fields {
             fields.lines = paint::wrap(plan.as_deref().unwrap_or_default(), CAUTION.bold(), width)
         }
         Form::Start(form) => {
-            for (at, (label, editor)) in LABELS.iter().zip(&form.fields).enumerate() {
+            for (at, (label, editor)) in form.shown().enumerate() {
                 fields.editor(format!("{label:LABEL_WIDTH$}"), editor, at == form.at, width, drawn);
             }
-            let tick = if form.worktree { "[x]" } else { "[ ]" };
-            fields.lines.push(format!("{:LABEL_WIDTH$}{tick} in a new worktree", "").into());
+            let place = match form.origin {
+                Origin::Folder if form.worktree => "[x] in a new worktree",
+                Origin::Folder => "[ ] in a new worktree",
+                Origin::Fork(_) => "in a new worktree, with a copy of its conversation and files",
+                Origin::Base(_) => "in a new worktree, from the last commit of its branch",
+            };
+            fields.lines.extend(paint::labelled(paint::gap(LABEL_WIDTH), place, PLAIN, width));
         }
+        Form::Land(form) => {
+            fields.one_of("Land it", WAYS.map(|way| form.label(way)), form.way, width);
+            fields.editor(format!("{:LABEL_WIDTH$}", "Message"), &form.message, true, width, drawn);
+        }
+        Form::HandOff(form) => {
+            fields.lines = paint::wrap(&form.plan(), CAUTION, width);
+            fields.one_of("Agent", form.agents.clone(), form.at, width);
+            fields.editor(format!("{:LABEL_WIDTH$}", "Prompt"), &form.prompt, true, width, drawn);
+        }
+        Form::Offer(offer) => fields.lines = paint::wrap(&offer.question, CAUTION.bold(), width),
         Form::Turns { listed: Some(listed), at } => {
             let remark = turns::remark(listed).unwrap_or_default();
             fields.lines = paint::wrap(&remark, FAINT, width);
@@ -150,6 +166,27 @@ impl Fields {
         if place == at {
             self.focus = self.lines.len().saturating_sub(1);
         }
+    }
+
+    /// Choices below each other, of which the one `at` is marked.
+    fn one_of(
+        &mut self,
+        label: &str,
+        choices: impl IntoIterator<Item = String>,
+        at: usize,
+        width: usize,
+    ) {
+        let lines = choices.into_iter().enumerate().map(|(place, choice)| {
+            let (mark, style) = if place == at { ("●", STRONG) } else { ("○", FAINT) };
+            paint::cut(
+                paint::span(&format!("{mark} {choice}"), style),
+                width.saturating_sub(LABEL_WIDTH),
+            )
+        });
+        self.lines.extend(paint::hang(
+            Span::styled(format!("{label:LABEL_WIDTH$}"), FAINT),
+            lines.collect(),
+        ));
     }
 
     fn editor(

@@ -1,5 +1,6 @@
 //! The status line: a notice, the search being typed, or the keys that apply.
 
+use holdfast_protocol::work::GitState;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
@@ -7,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 use super::theme::{CAUTION, FAINT, PLAIN, STRONG};
 use super::{paint, sheet, theme};
 use crate::client::agents::integrable;
-use crate::present::bands;
+use crate::present::{bands, task};
 use crate::tui::model::{Mode, Model};
 use crate::tui::rows::Grouping;
 
@@ -82,6 +83,8 @@ fn hints(model: &Model) -> Vec<(&'static str, &'static str)> {
         return sheet::hints(model, open);
     }
     let act = match model.selected() {
+        Some(row) if row.limit.is_some() && row.ask.is_none() => ("A", "hand over"),
+        Some(row) if row.stopped => ("r", "reply"),
         Some(row) if !row.can_be_steered() && integrable(row).is_some() => ("I", "set up steering"),
         Some(row) if !row.can_be_steered() => ("t", "read"),
         Some(row) if row.ask.is_some() => ("a", "answer"),
@@ -96,9 +99,16 @@ fn hints(model: &Model) -> Vec<(&'static str, &'static str)> {
         Grouping::Urgency => ("p", "by project"),
         Grouping::Project => ("p", "by urgency"),
     };
+    let (of_task, land) = (task_hints(model), ("L", "land"));
+    let is_cut_off = |code: &str| matches!(code, "cut_off" | "shells_cut_off");
+    let resume = model.board.health.warnings.iter().any(|warning| is_cut_off(&warning.code));
+    let resume = if resume { vec![("O", "resume all")] } else { vec![] };
     match model.mode {
         Mode::Search => vec![go, ("Tab", "keep"), ("Ctrl-R", "history"), clear],
-        Mode::Detail => vec![back, go, act, next, ("d", "dismiss"), ("c", "PRs"), scroll, help],
+        Mode::Detail => {
+            let rest = vec![next, ("d", "dismiss"), ("c", "PRs"), scroll, help];
+            [vec![back, go, act], of_task, rest].concat()
+        }
         Mode::Past => vec![("Enter", "resume"), ("Tab", "read"), ("↑↓", "choose"), back],
         Mode::Reading if model.past.is_some() => {
             vec![("Enter", "resume"), scroll, ("o", "tool output"), back]
@@ -110,28 +120,42 @@ fn hints(model: &Model) -> Vec<(&'static str, &'static str)> {
         Mode::Diff if !model.review.query.is_empty() => {
             vec![("n", "next"), ("N", "previous"), ("Enter", "comment"), clear]
         }
-        Mode::Diff => vec![
-            ("Enter", "comment"),
-            ("S", "send"),
-            ("V", "reviewed"),
-            ("w", "switch"),
-            ("/", "search"),
-            back,
-            ("Tab", "next file"),
-            ("U", "undo"),
-            ("F", "finish"),
-            help,
-        ],
+        Mode::Diff => {
+            let mut hints = vec![("Enter", "comment"), ("S", "send"), ("V", "reviewed")];
+            hints.extend(model.selected().and_then(task::git).map(|_| land));
+            hints.extend([("w", "switch"), ("/", "search"), back, ("Tab", "next file")]);
+            hints.extend([("U", "undo"), ("F", "finish"), help]);
+            hints
+        }
         Mode::Help => vec![scroll, back],
-        Mode::List if !model.query.is_empty() => vec![clear, go, act, detail, help],
+        Mode::List if !model.query.is_empty() => {
+            [vec![clear, go, act], of_task, vec![detail, help]].concat()
+        }
         Mode::List if model.board.sessions.is_empty() => {
-            vec![("s", "start an agent"), ("o", "old conversations"), quit, help]
+            [resume, vec![("s", "start an agent"), ("o", "old conversations"), quit, help]].concat()
         }
         Mode::List => {
-            let mut hints =
-                vec![go, act, ("t", "read"), next, detail, ("/", "search"), group, quit, help];
+            let rest = vec![("t", "read"), next, detail, ("/", "search"), group, quit, help];
+            let mut hints = [resume, vec![go, act], of_task, rest].concat();
             hints.dedup();
             hints
         }
     }
+}
+
+/// The keys for the selected task, led by those that its state calls for.
+fn task_hints(model: &Model) -> Vec<(&'static str, &'static str)> {
+    let Some((row, git)) = model.selected().and_then(|row| Some((row, task::git(row)?))) else {
+        return Vec::new();
+    };
+    let (diff, land) = (("D", "diff"), ("L", "land"));
+    let mut hints = match git.state {
+        _ if model.jobs.has_unseen_failure(&row.id) => vec![("L", "why it failed"), diff],
+        GitState::Conflicts | GitState::Behind => vec![("B", "update"), diff, land],
+        GitState::Merged => vec![("F", "finish"), diff],
+        GitState::Clean | GitState::InProgress => vec![diff, land],
+    };
+    hints.extend([("Y", "fork"), ("S", "build on")]);
+    hints.extend(row.limit.is_none().then_some(("A", "hand over")));
+    hints
 }

@@ -98,6 +98,8 @@ fn marks(width: usize) -> Vec<Line<'static>> {
     for (badge, meaning) in badges.into_iter().chain([
         (bands::ERROR, "an API error or a usage limit"),
         (bands::ASLEEP, "ended to free memory; a prompt wakes it"),
+        (bands::STOPPED, "a task whose agent has exited"),
+        (bands::CUT_OFF, "its agent ended in mid-turn"),
         (bands::SHELL, "no agent runs there"),
     ]) {
         lines.extend(entry(&format!("{} {}", badge.mark, badge.word), badge.style, meaning, width));
@@ -107,6 +109,11 @@ fn marks(width: usize) -> Vec<Line<'static>> {
         ("✓ 2/5", PLAIN.green(), "tasks done"),
         ("3 open", FAINT, "open items in its summary"),
         ("↳", FAINT, "a pull request"),
+        ("behind", FAINT, "its base has moved; B updates"),
+        ("conflicts", CAUTION, "it does not merge with its base"),
+        ("mid-merge", CAUTION, "a rebase or a merge has stopped"),
+        ("merged", FAINT, "its base has it all; F finishes"),
+        (":3000", PLAIN.cyan(), "a port that it listens on"),
         ("2 queued", PLAIN.cyan(), "prompts that wait; u lists them"),
         ("2 jobs", PLAIN.cyan(), "running in the background"),
         ("!", CAUTION.bold(), "a warning; see the detail"),

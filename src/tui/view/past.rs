@@ -35,7 +35,7 @@ pub fn draw(model: &Model, past: &Past, buffer: &mut Buffer, area: Rect, drawn: 
         Some(Ok(found)) => {
             for (place, one) in found.iter().enumerate() {
                 let parts = [
-                    paint::span(one.title.as_deref().unwrap_or("Untitled"), STRONG),
+                    paint::span(&words::conversation_heading(one), STRONG),
                     paint::span(&words::conversation_facts(one, model.now), FAINT),
                     paint::span(&words::conversation_line(one).unwrap_or_default(), PLAIN),
                 ];

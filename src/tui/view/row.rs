@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 
 use super::theme::{CAUTION, FAILURE, FAINT, PLAIN, PROJECT, STRONG};
 use super::{links, paint, theme};
-use crate::present::{bands, words};
+use crate::present::{bands, task, words};
 use crate::tui::model::Model;
 
 /// The selection bar, the status mark, the unread mark and a space.
@@ -62,7 +62,17 @@ impl Form {
             Span::styled(if model.acting.has_draft(&session.id) { "draft" } else { "" }, CAUTION);
         let ticked =
             Span::styled(if model.ticked.contains(&session.id) { "[x]" } else { "" }, STRONG);
-        paint::join([ticked.into(), draft.into(), badges(session), link.unwrap_or_default()], "  ")
+        let job = match &session.id {
+            id if model.jobs.has_unseen_failure(id) => Span::styled("failed", FAILURE),
+            id if model.has_job(id) || session.progress.is_some() => {
+                Span::styled("under way", PLAIN.cyan())
+            }
+            _ => Span::default(),
+        };
+        paint::join(
+            [ticked.into(), draft.into(), job.into(), badges(session), link.unwrap_or_default()],
+            "  ",
+        )
     }
 }
 
@@ -165,6 +175,7 @@ fn headline(session: &Session) -> Span<'static> {
     let style = match session {
         _ if session.stale => FAINT,
         _ if session.ask.is_some() => STRONG,
+        _ if session.progress.is_some() => PLAIN.cyan(),
         _ if session.error.is_some() => FAILURE,
         _ if Urgency::of(session) == Urgency::Attention => PLAIN,
         _ => FAINT,
@@ -178,8 +189,12 @@ fn badges(session: &Session) -> Line<'static> {
     let job_count = words::count(jobs.len(), "job");
     let jobs_are_news = !jobs.is_empty() && !words::headline(session).starts_with(&job_count);
     let open = session.summary.as_ref().map_or(0, |summary| summary.pending.len());
+    let has_trouble = session.git.as_ref().and_then(task::trouble).is_some();
     let badges = [
         Some(paint::span(&words::branch(session), FAINT)),
+        task::mark(session)
+            .map(|mark| Span::styled(mark, if has_trouble { CAUTION } else { FAINT })),
+        Some(Span::styled(task::ports(session), PLAIN.cyan())),
         Some(Span::styled(words::context(session), FAINT)),
         (session.queued > 0).then(|| Span::styled(words::queued(session), PLAIN.cyan())),
         (open > 0).then(|| Span::styled(format!("{open} open"), FAINT)),

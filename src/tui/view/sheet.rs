@@ -11,6 +11,7 @@ use super::theme::{CAUTION, FAILURE, FAINT, PLAIN, PROJECT, STRONG};
 use crate::present::bands;
 use crate::tui::model::{Drawn, Model};
 use crate::tui::sheet::{Form, Sheet};
+use crate::tui::task::Origin;
 
 /// A longer reply scrolls, and leaves room for the pane that it replies to.
 const MAX_EDITOR_LINES: usize = 10;
@@ -46,6 +47,7 @@ pub fn draw(
         Form::Undo { plan, .. } => {
             (paint::wrap(plan.as_deref().unwrap_or_default(), CAUTION, width), usize::MAX)
         }
+        Form::Offer(offer) => (failure(&offer.failure, width), usize::MAX),
         Form::Integrate { change } => {
             (paint::wrap(change.as_deref().unwrap_or_default(), PLAIN, width), usize::MAX)
         }
@@ -89,6 +91,15 @@ pub fn draw(
     Rect { height: paint::cells(room.saturating_sub(1)), ..area }
 }
 
+/// What failed, and below that the files or the output that it names.
+fn failure(message: &str, width: usize) -> Vec<Line<'static>> {
+    let (first, rest) = message.split_once('\n').unwrap_or((message, ""));
+    let mut lines = paint::wrap(first, FAILURE, width);
+    let rest = paint::wrap(rest, PLAIN, width.saturating_sub(2));
+    lines.extend(paint::bar(Span::styled("│ ", FAINT), rest));
+    lines
+}
+
 pub fn hints(model: &Model, sheet: &Sheet) -> Vec<(&'static str, &'static str)> {
     let hints_are_off = model.acting.is_busy(&sheet.session) || model.obstacle().is_some();
     let mut hints = match &sheet.form {
@@ -100,12 +111,20 @@ pub fn hints(model: &Model, sheet: &Sheet) -> Vec<(&'static str, &'static str)> 
         Form::Queue { .. } => {
             vec![("r", "retry"), ("R", "retry all held"), ("x", "cancel"), ("↑↓", "choose")]
         }
-        Form::Start(_) => vec![
-            ("Enter", "start"),
-            ("Tab", "next field"),
-            ("Ctrl-T", "worktree"),
-            ("Ctrl-J", "new line"),
-        ],
+        Form::Start(form) => {
+            let (next, worktree) = (("Tab", "next field"), ("Ctrl-T", "worktree"));
+            let own = match form.origin {
+                Origin::Folder => vec![next, worktree],
+                Origin::Base(_) => vec![next],
+                Origin::Fork(_) => vec![],
+            };
+            [vec![("Enter", "start")], own, vec![("Ctrl-J", "new line")]].concat()
+        }
+        Form::Land(_) => vec![("Enter", "go on"), ("Tab ↑↓", "choose"), ("Ctrl-J", "new line")],
+        Form::HandOff(_) => {
+            vec![("Enter", "hand over"), ("Tab ↑↓", "choose"), ("Ctrl-J", "new line")]
+        }
+        Form::Offer(offer) => offer.job.iter().map(|(_, hint)| ("y", *hint)).collect(),
         Form::Comment(..) => vec![("Enter", "keep"), ("Ctrl-J", "new line"), ("Ctrl-X", "clear")],
         Form::Review(..) => vec![("Enter", "queue"), ("Ctrl-J", "new line")],
         Form::Turns { .. } => {
@@ -116,9 +135,10 @@ pub fn hints(model: &Model, sheet: &Sheet) -> Vec<(&'static str, &'static str)> 
                 if undo.redo { ["redo", "undo instead"] } else { ["undo", "redo instead"] };
             plan.iter().map(|_| ("y", own)).chain([("r", other)]).collect()
         }
-        Form::Finish { keep_branch, plan } => {
+        Form::Finish { keep_branch, stop, plan } => {
             let keep = ("k", if *keep_branch { "delete the branch" } else { "keep the branch" });
-            plan.iter().map(|_| ("y", "finish it")).chain([keep]).collect()
+            let stop = (*stop == Some(false)).then_some(("s", "end these processes too"));
+            plan.iter().map(|_| ("y", "finish it")).chain(stop).chain([keep]).collect()
         }
         Form::Integrate { change } => change.iter().map(|_| ("y", "make this change")).collect(),
         Form::End => vec![("y", "end it")],
@@ -135,7 +155,9 @@ pub fn hints(model: &Model, sheet: &Sheet) -> Vec<(&'static str, &'static str)> 
         Form::PickPr { .. } => vec![("Enter", "edit"), ("↑↓", "choose")],
         Form::EditPr(_) => vec![("Enter", "save"), ("Tab", "next field"), ("←→", "status")],
     };
-    hints.extend((model.drawn.ask_overflow > 0).then_some(("PgDn", "read on")));
+    let is_at_end = matches!(sheet.form, Form::Offer(_)) && sheet.top >= model.drawn.ask_overflow;
+    let scroll = if is_at_end { ("PgUp", "read back") } else { ("PgDn", "read on") };
+    hints.extend((model.drawn.ask_overflow > 0).then_some(scroll));
     if let Form::Answer { ask, .. } = &sheet.form
         && !hints_are_off
     {
@@ -161,6 +183,9 @@ fn heading(model: &Model, sheet: &Sheet, width: usize) -> Line<'static> {
         Form::Keys { .. } => "Keys for",
         Form::Queue { .. } => "Queue of",
         Form::Start(_) => "Start",
+        Form::Land(_) => "Land",
+        Form::Offer(ref offer) => offer.verb,
+        Form::HandOff(_) => "Hand over",
         Form::Finish { .. } => "Finish",
         Form::Comment(..) => "Comment on",
         Form::Review(..) => "Comments for",
@@ -179,8 +204,10 @@ fn heading(model: &Model, sheet: &Sheet, width: usize) -> Line<'static> {
 
 fn message(model: &Model, sheet: &Sheet, width: usize) -> Vec<Line<'static>> {
     if model.acting.is_busy(&sheet.session) && !matches!(sheet.form, Form::Keys { .. }) {
-        let is_slow =
-            matches!(sheet.form, Form::Start(_) | Form::Finish { .. } | Form::Undo { .. });
+        let is_slow = matches!(
+            sheet.form,
+            Form::Start(_) | Form::HandOff(_) | Form::Finish { .. } | Form::Undo { .. }
+        );
         return vec![Span::styled(if is_slow { "Working…" } else { "Sending…" }, FAINT).into()];
     }
     let refusal = model.obstacle().or(sheet.refusal.as_deref()).unwrap_or_default();

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::calls::{Body, Parameters, Reply, Shared};
-use crate::client::{agents, history, sleep};
+use crate::client::{agents, cut_off, history, sleep};
 use crate::present::words;
 
 const MAX_LIMIT: u32 = 500;
@@ -26,6 +26,7 @@ pub async fn list(State(api): Shared, parameters: Parameters<Searching>) -> Repl
     api.call(move |service| {
         let worded = history::list(service, query)?.into_iter().map(|one| {
             let mut shown = json!(one);
+            shown["heading"] = json!(words::conversation_heading(&one));
             shown["facts"] = json!(words::conversation_facts(&one, Timestamp::now()));
             shown["line"] = json!(words::conversation_line(&one));
             shown
@@ -46,17 +47,15 @@ pub async fn resume(State(api): Shared, Path(conversation): Path<String>) -> Rep
 
 pub async fn resume_all(State(api): Shared) -> Reply {
     api.call(|service| {
-        let results = history::resume_all(service, &history::placement(service, None, false))?;
-        let message = history::sentences(&results);
-        anyhow::ensure!(results.iter().all(|(_, one)| one.is_ok()), "{message}");
-        Ok(json!({"message": message}))
+        let resumed = cut_off::resume_all(service, &history::placement(service, None, false))?;
+        Ok(json!({"message": resumed.outcome()?}))
     })
     .await
 }
 
 pub async fn dismiss(State(api): Shared) -> Reply {
     api.call(|service| {
-        history::dismiss_cut_off(service, None).map(|()| json!({"message": "they stay under Past"}))
+        cut_off::dismiss(service).map(|()| json!({"message": "they stay under Past"}))
     })
     .await
 }

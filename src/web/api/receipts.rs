@@ -1,4 +1,4 @@
-//! What became of recent replies, for a page that was reloaded before it heard.
+//! What became of recent requests, for a page that was reloaded before it heard.
 
 use std::collections::VecDeque;
 use std::sync::{Mutex, PoisonError};
@@ -34,6 +34,18 @@ impl Receipts {
         let mut outcome = self.find_or_start(id, work);
         let done = outcome.wait_for(Option::is_some).await.ok().and_then(|done| done.clone());
         done.unwrap_or_else(|| Err(Failure::failed("sending was cut off").into())).map(Json)
+    }
+
+    /// The same for a request that has a receipt. One that has none is simply carried out.
+    pub async fn once_if_named(
+        &self,
+        id: Option<String>,
+        work: impl Future<Output = Reply> + Send + 'static,
+    ) -> Reply {
+        match id {
+            Some(id) => self.once(id, work).await,
+            None => work.await,
+        }
     }
 
     /// The same outcome. A reply that has not arrived by now is refused if it still does.

@@ -1,29 +1,132 @@
-//! The handlers for starting a task, finishing it, and its pull request.
+//! The handlers for a task, from its start until it has landed, and for its pull request.
 
+use std::sync::Arc;
+
+use axum::Extension;
 use axum::extract::{Path, State};
-use holdfast_protocol::operations::{Finish, GetFeedback};
-use holdfast_protocol::work::Start;
+use holdfast_protocol::operations::{Finish, GetFeedback, HandOff};
+use holdfast_protocol::work::{Land, Start, Update};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::calls::{Body, Reply, Shared};
-use crate::client::work;
+use super::calls::{Api, Body, Reply, Shared, usage};
+use super::receipts::Receipts;
+use crate::client::service::Service;
+use crate::client::{handoff, landing, work};
+
+type Kept = Extension<Arc<Receipts>>;
+
+/// Runs a call that may take minutes. With a receipt, a page that has lost it can learn its outcome.
+async fn call_once(
+    api: Arc<Api>,
+    receipts: Kept,
+    receipt: Option<String>,
+    call: impl FnOnce(&Service) -> anyhow::Result<Value> + Send + 'static,
+) -> Reply {
+    receipts.once_if_named(receipt, async move { api.call(call).await }).await
+}
 
 #[derive(Deserialize)]
 pub struct Starting {
-    folder: std::path::PathBuf,
+    folder: Option<std::path::PathBuf>,
     prompt: Option<String>,
     agent: Option<String>,
     name: Option<String>,
     #[serde(default)]
     worktree: bool,
     pr: Option<String>,
+    base: Option<String>,
+    fork: Option<String>,
 }
 
 pub async fn start(State(api): Shared, body: Body<Starting>) -> Reply {
-    let Starting { folder, prompt, agent, name, worktree, pr } = body?.0;
-    let start = Start { folder, prompt, agent, name, worktree, pr, ..Start::default() };
-    api.call(move |service| Ok(json!(work::start(service, start, None, false)?))).await
+    let Starting { folder, prompt, agent, name, worktree, pr, base, fork } = body?.0;
+    if folder.is_none() && fork.is_none() {
+        return Err(usage("`folder` is missing"));
+    }
+    let worktree = worktree || base.is_some() || fork.is_some();
+    api.call(move |service| {
+        let fork = fork.map(|query| service.find(&query)).transpose()?;
+        let folder = folder.or_else(|| Some(fork.as_ref()?.cwd.clone().into())).unwrap_or_default();
+        let fork = fork.map(|row| row.id);
+        let start =
+            Start { folder, prompt, agent, name, worktree, pr, base, fork, ..Start::default() };
+        Ok(json!(work::start(service, start, None, false)?))
+    })
+    .await
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Updating {
+    ask_agent: bool,
+    receipt: Option<String>,
+}
+
+pub async fn update(
+    State(api): Shared,
+    receipts: Kept,
+    Path(session): Path<String>,
+    body: Body<Updating>,
+) -> Reply {
+    let Updating { ask_agent, receipt } = body?.0;
+    let update = Update { ask_agent, ..Update::default() };
+    call_once(api, receipts, receipt, move |service| {
+        Ok(json!(landing::update(service, &session, update)?))
+    })
+    .await
+}
+
+/// Not a [`Land`], which would let a request choose the environment of git and the check.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Landing {
+    message: Option<String>,
+    squash: bool,
+    pr: bool,
+    draft: bool,
+    stop: bool,
+    ask_agent: bool,
+    receipt: Option<String>,
+}
+
+pub async fn land(
+    State(api): Shared,
+    receipts: Kept,
+    Path(session): Path<String>,
+    body: Body<Landing>,
+) -> Reply {
+    let Landing { message, squash, pr, draft, stop, ask_agent, receipt } = body?.0;
+    if draft && !pr {
+        return Err(usage("`draft` needs `pr`"));
+    }
+    let land = Land { message, squash, pr, draft, stop, ask_agent, ..Land::default() };
+    call_once(api, receipts, receipt, move |service| {
+        Ok(json!(landing::land(service, &session, land)?))
+    })
+    .await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HandingOff {
+    agent: String,
+    prompt: Option<String>,
+    receipt: Option<String>,
+}
+
+pub async fn hand_off(
+    State(api): Shared,
+    receipts: Kept,
+    Path(session): Path<String>,
+    body: Body<HandingOff>,
+) -> Reply {
+    let HandingOff { agent, prompt, receipt } = body?.0;
+    let asked = HandOff { agent, prompt, ..HandOff::default() };
+    call_once(api, receipts, receipt, move |service| {
+        Ok(json!(handoff::hand_off(service, &session, asked, None, false)?))
+    })
+    .await
 }
 
 pub async fn finish(State(api): Shared, Path(session): Path<String>, body: Body<Finish>) -> Reply {

@@ -3,7 +3,7 @@
 import { address, addressed } from "./address.js";
 import { call, post } from "./api.js";
 import { focus } from "./dom.js";
-import { canAct, lasting, needsUser, ordered, redraw, state } from "./state.js";
+import { canAct, isDormant, lasting, needsUser, ordered, redraw, state } from "./state.js";
 
 /** Good news goes by itself; a failure stays until it is closed, or another action works. */
 const NOTICE_MS = 5000;
@@ -171,7 +171,7 @@ export function openNext(by = 1) {
 
 export async function refreshPreview() {
   const row = state.open;
-  if (!row || row.asleep || document.hidden || state.link !== "live" || !state.sessions.has(row.id)) return;
+  if (!row || isDormant(row) || document.hidden || state.link !== "live" || !state.sessions.has(row.id)) return;
   const preview = await call(path(row, `capture?lines=${PREVIEW_LINES}`)).then(
     ({ text }) => ({ text: text.trimEnd().replace(/\n{3,}/g, "\n\n"), failed: false }),
     (error) => ({ text: messageOf(error), failed: true }),

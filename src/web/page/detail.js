@@ -9,7 +9,7 @@ import { KEYS } from "./keys.js";
 import { readingView } from "./past.js";
 import { prsView } from "./prs.js";
 import { obstacleView, replyView } from "./reply.js";
-import { age, canAct, needsUser, state, statusOf } from "./state.js";
+import { age, canAct, isDormant, needsUser, state, statusOf } from "./state.js";
 import { integrateView, keysView, queueView, sessionView, steer } from "./steering.js";
 
 export function detailView() {
@@ -41,14 +41,14 @@ export function detailView() {
     section("Summary", row.summary && summaryView(row, row.summary)),
     section("Tasks", items(row.tasks.map((task) => item(task.status.replace("_", " "), task.subject)))),
     section("Jobs", items(row.jobs.map((job) => item(job.kind, job.label)))),
-    section("Pane", !row.asleep && row.pane.kind !== "process" && [previewView(), keysView(row)]),
+    section("Pane", !isDormant(row) && row.pane.kind !== "process" && [previewView(), keysView(row)]),
     section("Pull requests", row.identity.verified && prsView(row)),
     section("Tokens", row.tokens && h("p", {}, row.tokens)),
     section("Session", sessionView(row)),
     h(
       "p",
       { class: "quiet" },
-      `${row.cwd} · ${row.pane.kind} ${row.pane.id} on ${row.machine}`,
+      `${row.cwd} · ${row.stopped ? "stopped" : `${row.pane.kind} ${row.pane.id}`} on ${row.machine}`,
       bytes ? ` · ${Math.round(bytes / 1e6)} MB` : "",
     ),
   );

@@ -136,10 +136,13 @@ function rowView(row) {
 }
 
 /** @param {Session} row */
-function tags({ id, tasks, jobs, stale, warnings, error, queued }) {
+function tags({ id, tasks, jobs, stale, warnings, error, queued, stopped, git_mark, ports }) {
   const done = tasks.filter((task) => task.status === "completed").length;
   return [
     draft(id) && "draft",
+    stopped && "stopped",
+    git_mark,
+    ...ports.map((port) => `:${port}`),
     queued > 0 && `${queued} queued`,
     tasks.length > 0 && `✓ ${done}/${tasks.length}`,
     jobs.length > 0 && `${jobs.length} job${jobs.length > 1 ? "s" : ""}`,

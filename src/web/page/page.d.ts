@@ -25,6 +25,7 @@ interface Message {
 }
 
 interface PastConversation extends Conversation {
+  heading: string;
   facts: string;
   line: string | null;
 }
@@ -74,6 +75,8 @@ interface Session {
   /** Why it cannot be steered, if it cannot. */
   watched_only: string | null;
   checkout: string | null;
+  /** How its checkout stands with its base, if that is news. */
+  git_mark: string | null;
   band: Band;
   headline: string;
   /** The positions of the options that turn the ask down. */

@@ -60,13 +60,16 @@ async function resume(path) {
   if (reply.session) openWhenListed(reply.session);
 }
 
+/** @param {Warning} warning */
+const isCutOff = ({ code }) => code === "cut_off" || code === "shells_cut_off";
+
 export function cutOffView() {
-  const warning = state.health?.warnings.find(({ code }) => code === "cut_off");
+  const warnings = state.health?.warnings.filter(isCutOff) ?? [];
   const button = (/** @type {string} */ label, /** @type {string} */ verb) =>
     h("button", { class: "small", onclick: () => resume(`cut-off/${verb}`) }, label);
-  const words = `${warning?.message.split(";")[0]}.`;
+  const words = warnings.map(({ message }) => `${message.split(";")[0]}.`).join(" ");
   return (
-    warning &&
+    warnings.length > 0 &&
     h(
       "div",
       { class: "options cut-off" },

@@ -99,7 +99,7 @@ export function replyView(row) {
     h("button", { class: "primary", "aria-disabled": !canAct(row) }, isBusy(row) ? "Queue" : "Send"),
     row.agent
       ? isBusy(row) && row.status !== "waiting" && tick("now", "Send now, though it is working")
-      : tick("raw", "Type it with no agent; a shell runs it"),
+      : !row.stopped && tick("raw", "Type it with no agent; a shell runs it"),
     row.agent &&
       others.length > 0 &&
       draft(row.id) &&

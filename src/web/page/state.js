@@ -104,7 +104,7 @@ export const draftKey = (id) => draftKeys.get(id) ?? thisTab.get(`key ${id}`);
 export const isBusy = (row) => row.queues_replies;
 
 /** A session with no agent has no status to know. @param {Session} row */
-export const bandOf = (row) => (row.band === "other" && !row.agent ? "shell" : row.band);
+export const bandOf = (row) => (row.band === "other" && !row.agent && !row.stopped ? "shell" : row.band);
 
 /** Most urgent first, and oldest first within a band. */
 export function ordered() {
@@ -114,6 +114,9 @@ export function ordered() {
     .sort((a, b) => a.rank - b.rank || a.since - b.since || (a.row.id < b.row.id ? -1 : 1))
     .map(({ row }) => row);
 }
+
+/** Whether it has no pane until its conversation is resumed. @param {Session} row */
+export const isDormant = (row) => row.asleep || row.stopped;
 
 /** @param {Session} row */
 export const needsUser = (row) => row.band === "waiting" || row.band === "review";
@@ -126,6 +129,8 @@ export function statusOf(row) {
   if (row.error && row.status !== "waiting") {
     return { mark: "✗", word: row.status === "working" ? "working, with an error" : "error", tone: "error" };
   }
+  if (row.turn_cut_off && row.status === "idle") return { mark: "‖", word: "cut off", tone: row.band };
+  if (row.stopped) return { mark: "■", word: "stopped", tone: row.band };
   if (row.asleep && row.band === "idle") return { mark: "z", word: "asleep", tone: "idle" };
   return { ...BANDS[bandOf(row)], tone: row.band };
 }

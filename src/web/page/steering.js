@@ -3,7 +3,7 @@
 import { act, notify, pathOf } from "./actions.js";
 import { call } from "./api.js";
 import { h, submitted } from "./dom.js";
-import { canAct, redraw, state } from "./state.js";
+import { canAct, isDormant, redraw, state } from "./state.js";
 
 const KEYS = ["Escape", "Up", "Down", "Left", "Right", "Tab", "Enter", "C-u"];
 
@@ -114,7 +114,7 @@ export function sessionView(row) {
       }),
       h("button", { class: "small" }, "Rename"),
       button(row.pinned ? "Unpin" : "Pin", () => steer(row, "pin", { pinned: !row.pinned })),
-      row.status === "idle" && !row.asleep && button("Sleep", () => steer(row, "sleep")),
+      row.status === "idle" && !isDormant(row) && button("Sleep", () => steer(row, "sleep")),
       button("End…", confirm(row.id)),
     ),
     ending === row.id &&

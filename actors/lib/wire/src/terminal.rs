@@ -67,6 +67,12 @@ pub enum Request {
         snapshot: String,
         caller: Caller,
     },
+    /// Respawns the shells that a reboot or the like has cut off.
+    RestoreCutOff {
+        caller: Caller,
+    },
+    /// Stops counting those shells as cut off. The snapshots keep them.
+    DismissCutOff,
     Delete {
         snapshot: String,
     },

@@ -93,6 +93,7 @@ impl Sessions {
     /// Saves the open sessions, and `opening` ones whose programs are about to start.
     pub async fn save(&mut self, opening: Vec<Panel>, clean: bool) -> anyhow::Result<()> {
         if !self.archived {
+            self.find_cut_off().await;
             let snapshots = self.snapshots.clone();
             blocking(move || snapshots.archive()).await?;
             crash::point("terminal-rotated");
@@ -100,8 +101,8 @@ impl Sessions {
         }
         let panels = self.open.values().map(|open| open.panel.clone()).chain(opening);
         let (snapshots, panels) = (self.snapshots.clone(), panels.collect());
-        let ended = self.endings.worth_keeping();
-        blocking(move || snapshots.save(panels, ended, clean)).await?;
+        let (ended, cut_off) = (self.endings.worth_keeping(), self.cut_off.clone());
+        blocking(move || snapshots.save(panels, ended, cut_off, clean)).await?;
         self.unsaved = false;
         Ok(())
     }
@@ -109,7 +110,6 @@ impl Sessions {
     /// Takes back draining sessions, saves the snapshot if it has changed, and claims its sessions.
     /// Returns how many orphans the claim dropped.
     pub async fn save_and_claim(&mut self) -> u32 {
-        let before = self.warnings();
         if !self.draining.is_empty() {
             self.take_back_draining().await;
         }
@@ -138,7 +138,8 @@ impl Sessions {
             .then_some(UPKEEP_DELAY)
             .or((!self.draining.is_empty()).then_some(DRAINING_RECOUNT));
         self.upkeep = delay.map(|delay| self.after(delay, Message::Upkeep));
-        if self.warnings() != before {
+        if self.warnings() != self.warned {
+            self.warned = self.warnings();
             self.tell(Reply::Warnings { warnings: self.warnings() });
         }
         dropped
@@ -162,7 +163,7 @@ impl Sessions {
             );
             Warning::new("sessions_draining", message)
         });
-        self.trouble.iter().cloned().chain(draining).collect()
+        self.trouble.iter().cloned().chain(draining).chain(self.cut_off_warning()).collect()
     }
 
     /// A resume that failed, or has yet to finish, keeps its note until another command is proved.
@@ -182,6 +183,7 @@ impl Sessions {
         let snapshots = self.snapshots.clone();
         let id = blocking(move || snapshots.delete(&wanted)).await?;
         self.forget_endings();
+        self.cut_off_panels().await;
         let dropped = self.save_and_claim().await;
         let warning = self.trouble.as_ref().map(|trouble| trouble.message.clone());
         Ok(Reply::Deleted { id, dropped, warning })

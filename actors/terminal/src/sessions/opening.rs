@@ -130,6 +130,7 @@ impl Sessions {
         let open = Open { panel, session, exit: None, killed: false, _tasks };
         self.tell(Reply::Session { session: open.held() });
         self.draining.remove(&id);
+        self.cut_off.remove(&id);
         self.open.insert(id, open);
     }
 
@@ -158,13 +159,22 @@ impl Sessions {
         let snapshots = self.snapshots.clone();
         let snapshot =
             blocking(move || snapshots.find(&wanted)).await?.snapshot.map_err(Failure::failed)?;
+        self.restore_panels(snapshot.panels, caller).await
+    }
+
+    /// Reattaches those of these sessions that are alive, and respawns the dead.
+    pub(super) async fn restore_panels(
+        &mut self,
+        panels: Vec<Panel>,
+        caller: Caller,
+    ) -> Result<Reply, Failure> {
         let pids = self.escrowed().await?;
         let (mut restored, mut dead) = (Restored::default(), Vec::new());
         let failed = |panel: &Panel, error: anyhow::Error| Named {
             error: Some(format!("{error:#}")),
             ..panel.named()
         };
-        for panel in snapshot.panels {
+        for panel in panels {
             if let Some(open) = self.live().find(|open| open.panel.id == panel.id) {
                 restored.already_live.push(open.panel.named());
                 continue;

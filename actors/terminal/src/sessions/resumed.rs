@@ -21,7 +21,11 @@ pub fn rows(home: &Home) -> Vec<Session> {
         board.call(&Request::List { all: true, history: false })
     });
     let Ok(Reply::State(board)) = listed else { return Vec::new() };
-    board.sessions.into_iter().filter(|row| !row.asleep && row.id.machine().is_none()).collect()
+    board
+        .sessions
+        .into_iter()
+        .filter(|row| !row.is_dormant() && row.id.machine().is_none())
+        .collect()
 }
 
 impl Sessions {
