@@ -158,6 +158,13 @@ fn kill_a_handoff(step: &str, victim: Victim, start: &[&str]) {
     let handoff = ["handoff", "task", "--agent", "heir", "--in", "tmux", "Go on."];
     kill_at(&sandbox, step, victim, || holdfast.spawn(&handoff)).finish();
     holdfast.run(&handoff).exits(0);
+    let queue = holdfast.json(&["queue", "ls"])["queue"].take();
+    let mut open = queue.as_array().unwrap().iter().filter(|one| one["state"] != "cancelled");
+    assert!(
+        open.next().is_some_and(|one| one["session"] == started["session"]) && open.count() == 0,
+        "{queue}\n{started}\n{}",
+        holdfast.board()
+    );
     let row = wait_row(&sandbox, "task", "its turn", |row| row["status"] == "working");
     assert_eq!((&row["id"], text(&row["agent"]["kind"])), (&started["session"], "heir"));
     sandbox.shell(sandbox.home(), "touch go");

@@ -30,13 +30,15 @@ impl OpenTurn {
             reply: state.reply.as_deref().map(short_hash),
         };
         let is_asked_by_turn = state.ask.as_ref().is_some_and(|ask| ask.kind != AskKind::Dialog);
+        let is_closed = state.timeline.as_ref().is_some_and(|timeline| !timeline.in_turn);
         match state.status {
+            // An agent also looks busy as it runs one of its own commands, such as `/exit`.
+            Status::Working if is_closed => before,
             Status::Working => Some(now),
             Status::Waiting if is_asked_by_turn => Some(now),
             Status::Waiting | Status::Unknown => before,
             Status::Idle => before.filter(|open| {
                 // A turn that runs in a daemon can be completed after its terminal has gone.
-                let is_closed = state.timeline.as_ref().is_some_and(|timeline| !timeline.in_turn);
                 let has_replied = is_closed
                     && !state.was_interrupted
                     && now.reply.is_some()
@@ -57,11 +59,15 @@ mod tests {
     fn is_open(looks: &[(u32, Status, i64, &str)]) -> bool {
         let look = |before, &(pid, status, began, reply): &(u32, Status, i64, &str)| {
             let (turn_began, reply) = (Timestamp::from_second(began).ok(), Some(reply.to_owned()));
+            let timeline = holdfast_transcript::Timeline {
+                in_turn: status == Status::Working,
+                ..Default::default()
+            };
             let state = AgentState {
                 status,
                 turn_began,
                 reply,
-                timeline: Some(Default::default()),
+                timeline: Some(timeline),
                 ..AgentState::default()
             };
             OpenTurn::after(before, &ObservedAgent { process: ProcessId { pid, start: 0 }, state })

@@ -160,7 +160,9 @@ impl Seats {
             |seen: &Observation| seen.state().is_some_and(|it| it.status != Status::Unknown);
         let process = |seen: &Observation| seen.agent.as_ref().map(|agent| agent.process);
         let is_new = own.is_none_or(|row| {
-            !has_status(&row.observation) || process(&row.observation) != process(seen)
+            row.published.is_none()
+                || !has_status(&row.observation)
+                || process(&row.observation) != process(seen)
         });
         let sleepers =
             || self.sleepers.iter().filter(|_| has_status(seen)).filter_map(|id| rows.get(id));
