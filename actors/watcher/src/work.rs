@@ -44,6 +44,7 @@ impl Work {
             terminal: Link::open(home, Role::Terminal, None, own, |_| ToWork::LinkChanged).into(),
             turns: Default::default(),
             busy: Default::default(),
+            failed_checks: Default::default(),
             upkeep_due: Default::default(),
         });
         Ok(Work { tasks: vec![Task::spawn(upkeep::run(shared.clone()))], shared })

@@ -19,4 +19,4 @@ pub use self::tables::{
 };
 pub use self::values::{DetachKey, HttpUrl, Span, UserPath};
 pub use self::web::{BoardUrl, Web};
-pub use self::work::{Checkpoints, Place, Start};
+pub use self::work::{Checkpoints, Land, Place, Start};

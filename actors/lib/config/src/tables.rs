@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::github::GitHub;
 use crate::machine::Machines;
 use crate::values::{DetachKey, HttpUrl, Span, UserPath};
-use crate::work::{Checkpoints, History, Sleep, Start};
+use crate::work::{Checkpoints, History, Land, Sleep, Start};
 
 /// Every table with its keys, for suggesting the nearest to one that is misspelt.
 pub(crate) const KEYS: &[(&str, &[&str])] = &[
@@ -27,6 +27,7 @@ pub(crate) const KEYS: &[(&str, &[&str])] = &[
     ("checkpoints", &["enabled", "cap_mib"]),
     ("sleep", &["after"]),
     ("start", &["in", "agent", "worktrees", "setup", "teardown"]),
+    ("land", &["check", "checks", "timeout"]),
     ("limits", &["continue"]),
     ("web", &["enabled", "port", "url"]),
     ("machine", &["ssh", "name", "command"]),
@@ -50,6 +51,7 @@ pub struct Config {
     pub sleep: Sleep,
     pub limits: crate::work::Limits,
     pub start: Start,
+    pub land: Land,
     pub web: crate::web::Web,
     pub machine: Machines,
 }
@@ -183,6 +185,11 @@ pub enum McpTool {
     Finish,
     Undo,
     Review,
+    Update,
+    Land,
+    /// `land` with a pull request, which pushes.
+    LandPr,
+    Handoff,
 }
 
 /// Not the protocol's `AskKind`, which would read a misspelt word as `dialog`.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 /// An absolute path, which may be written with a leading `~`.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "PathBuf")]
 pub struct UserPath(pub PathBuf);
 

@@ -1,6 +1,8 @@
-//! The tables about starting agents, putting them to sleep, their limits, and keeping their conversations and checkpoints.
+//! The tables about starting agents, landing their work, putting them to sleep, their limits, and keeping their conversations and checkpoints.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
+use std::path::Path;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -66,6 +68,32 @@ pub struct Start {
     pub setup: Option<String>,
     /// A shell command that is run in each worktree before it is removed.
     pub teardown: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Land {
+    /// A shell command that must pass before a task lands.
+    check: Option<String>,
+    /// The same for single projects, by the folder of each. An empty command turns the check off.
+    checks: BTreeMap<UserPath, String>,
+    /// How long the check may run.
+    pub timeout: Span,
+}
+
+impl Default for Land {
+    fn default() -> Land {
+        Land { check: None, checks: BTreeMap::new(), timeout: Span(Duration::from_secs(25 * 60)) }
+    }
+}
+
+impl Land {
+    /// The check of the repository whose folder has this real path.
+    pub fn check_of(&self, project: &Path) -> Option<&str> {
+        let is_it = |path: &UserPath| path.0.canonicalize().is_ok_and(|real| real == project);
+        let own = self.checks.iter().find(|(path, _)| is_it(path)).map(|(_, command)| command);
+        own.or(self.check.as_ref()).map(|command| command.trim()).filter(|it| !it.is_empty())
+    }
 }
 
 /// Where an agent is started.

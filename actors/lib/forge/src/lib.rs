@@ -6,6 +6,7 @@ mod comments;
 pub mod details;
 pub mod facts;
 pub mod github;
+pub mod opening;
 mod rechecking;
 pub mod schedule;
 pub mod token;

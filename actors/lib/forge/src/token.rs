@@ -1,5 +1,6 @@
 //! Finding the user's GitHub token: in the environment, or from `gh`.
 
+use std::ffi::OsString;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -26,13 +27,26 @@ pub(crate) fn is_cloud(host: &str) -> bool {
 /// The first token for `host` that it has not rejected. Any server can be named in a conversation,
 /// so the variables serve only the configured host and github.com.
 pub async fn find(host: &str, is_configured: bool, rejected: &[String]) -> Option<String> {
+    find_for(&[], host, is_configured, rejected).await
+}
+
+/// The same for a caller, whose variables come before the service's own.
+pub async fn find_for(
+    environment: &[(OsString, OsString)],
+    host: &str,
+    is_configured: bool,
+    rejected: &[String],
+) -> Option<String> {
     let usable = |text: String| {
         let token = text.trim().to_owned();
         let is_token = !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
         (is_token && !rejected.contains(&token)).then_some(token)
     };
     let mut names = variables(host).into_iter().filter(|_| is_configured || host == "github.com");
-    match names.find_map(|name| usable(std::env::var(name).ok()?)) {
+    let callers = names.clone().find_map(|name| {
+        usable(environment.iter().find(|(own, _)| own == name)?.1.to_str()?.to_owned())
+    });
+    match callers.or_else(|| names.find_map(|name| usable(std::env::var(name).ok()?))) {
         Some(token) => Some(token),
         None => usable(tokio::time::timeout(GH_TIMEOUT, ask_gh(host)).await.ok()??),
     }

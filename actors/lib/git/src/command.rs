@@ -9,23 +9,26 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use holdfast_protocol::{Failure, text};
+use holdfast_protocol::Failure;
 use holdfast_runtime::task::blocking;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::OnceCell;
 
 use crate::config::Config;
+use crate::refusing::end_of;
 use crate::version::Version;
 
 /// A fetch or a checkout of a large repository may take minutes.
 const TIMEOUT: Duration = Duration::from_secs(600);
 /// The most output that is read from one command.
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
+/// How much of the end of a command's standard error is kept.
+const MAX_COMPLAINT_BYTES: usize = 2000;
 /// git's own limit on files that include each other.
 const MAX_INCLUDE_DEPTH: usize = 10;
 /// These would point git at another repository, as they do inside a hook, or would change the
 /// meaning of the settings and paths that it is given.
-const LOCAL_VARIABLES: [&str; 14] = [
+pub const LOCAL_VARIABLES: [&str; 14] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
@@ -70,6 +73,8 @@ pub struct Git {
     may_write: bool,
     /// For the files that such commands make.
     umask: u32,
+    /// Whether it runs as the user's own git would. `variables` are then its whole environment.
+    is_users: bool,
     version: Arc<OnceCell<Version>>,
 }
 
@@ -133,7 +138,18 @@ impl Git {
             settings: SETTINGS.map(|(key, value)| (key.into(), value.into())).into(),
             may_write: true,
             umask: holdfast_os::umask::USUAL,
+            is_users: false,
             version: Arc::default(),
+        }
+    }
+
+    /// For the user's own commits and pushes. Their hooks, settings and language all apply, and none
+    /// of Holdfast's. With an empty `environment`, the service's own is used.
+    pub fn of_user(folder: &Path, environment: &[(OsString, OsString)]) -> Git {
+        let git = Git { is_users: true, ..Git::new(folder) };
+        match environment {
+            [] => git.with_all(&std::env::vars_os().collect::<Vec<_>>()),
+            _ => git.with_all(environment),
         }
     }
 
@@ -255,7 +271,7 @@ impl Git {
         args: &[impl AsRef<OsStr>],
         input: &[u8],
     ) -> Result<Output, Failure> {
-        if !self.may_write {
+        if !self.may_write || self.is_users {
             return self.run(args, input).await;
         }
         let (version, mut git) = (self.version().await?, self.clone());
@@ -277,12 +293,18 @@ impl Git {
     ) -> Result<Output, Failure> {
         let mut git = tokio::process::Command::new("git");
         LOCAL_VARIABLES.iter().for_each(|name| _ = git.env_remove(name));
+        if self.is_users {
+            git.env_clear();
+        }
         git.arg("-C").arg(&self.folder).args(args).envs(self.variables.iter().cloned());
-        git.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_TERMINAL_PROMPT", "0"), ("LC_ALL", "C")]);
-        git.env("GIT_CONFIG_COUNT", self.settings.len().to_string());
-        for (at, (key, value)) in self.settings.iter().enumerate() {
-            git.env(format!("GIT_CONFIG_KEY_{at}"), key)
-                .env(format!("GIT_CONFIG_VALUE_{at}"), value);
+        git.env("GIT_TERMINAL_PROMPT", "0");
+        if !self.is_users {
+            git.envs([("GIT_OPTIONAL_LOCKS", "0"), ("LC_ALL", "C")]);
+            git.env("GIT_CONFIG_COUNT", self.settings.len().to_string());
+            for (at, (key, value)) in self.settings.iter().enumerate() {
+                git.env(format!("GIT_CONFIG_KEY_{at}"), key)
+                    .env(format!("GIT_CONFIG_VALUE_{at}"), value);
+            }
         }
         if self.may_write {
             holdfast_os::umask::set_for(git.as_std_mut(), self.umask);
@@ -300,7 +322,7 @@ impl Git {
             };
             let (_, bytes, done) = tokio::join!(writing, reading, child.wait_with_output());
             let (done, bytes) = (done?, bytes.unwrap_or_default());
-            let complaint = text::block(&String::from_utf8_lossy(&done.stderr), 2000);
+            let complaint = end_of(&done.stderr, MAX_COMPLAINT_BYTES);
             io::Result::Ok(Output { code: done.status.code(), bytes, complaint })
         };
         let done = tokio::time::timeout(TIMEOUT, running)

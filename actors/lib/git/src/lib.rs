@@ -11,6 +11,7 @@ mod filters;
 mod including;
 pub mod index;
 pub mod keeping;
+pub mod landing;
 pub mod layout;
 pub mod made;
 mod overlap;

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::command::Git;
+use crate::landing::Switch;
 use crate::layout::{self, Layout};
 
 /// A file in the worktree's own git folder. git deletes it with the worktree, so one that the user
@@ -53,6 +54,12 @@ pub struct Made {
     pub has_landed: bool,
     /// The port that its agent and its commands get as `$HOLDFAST_PORT`.
     pub port: Option<u16>,
+    /// The base's commit that it was last known to stand on. Its own commits are those after it.
+    pub stood_on: Option<String>,
+    /// The update or land that has begun and not ended. After a crash, this is what was cut off.
+    pub landing: Option<Landing>,
+    /// The change to its own checkout, or to its base's, that has begun and not ended.
+    pub switch: Option<Switch>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,6 +67,29 @@ pub struct Made {
 pub enum Operation {
     Start,
     Finish,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Landing {
+    Update,
+    Land,
+    Squash,
+    PullRequest,
+    Draft,
+}
+
+impl Landing {
+    /// The words of the command that does it.
+    pub fn command(self) -> &'static str {
+        match self {
+            Landing::Update => "update",
+            Landing::Land => "land",
+            Landing::Squash => "land --squash",
+            Landing::PullRequest => "land --pr",
+            Landing::Draft => "land --pr --draft",
+        }
+    }
 }
 
 impl Made {
@@ -121,8 +151,14 @@ impl Made {
         if !self.is_locked_in(layout) {
             return Ok(());
         }
-        let mark = serde_json::json!({ "version": 1, "id": self.id, "path": self.path, "base": self.base });
-        std::fs::write(layout.own.join(MARK_FILE), mark.to_string())?;
+        self.write_mark(layout)?;
         std::fs::remove_file(layout.own.join("locked"))
+    }
+
+    /// Writes the mark, which repeats what a reader of the checkout needs of the record.
+    pub fn write_mark(&self, layout: &Layout) -> std::io::Result<()> {
+        let Made { id, path, base, stood_on, port, .. } = self;
+        let mark = serde_json::json!({ "version": 1, "id": id, "path": path, "base": base, "stood_on": stood_on, "port": port });
+        holdfast_os::file::replace_durably(&layout.own.join(MARK_FILE), mark.to_string())
     }
 }

@@ -1,4 +1,4 @@
-//! The words in which a removal is refused.
+//! The words in which a removal, an update or a land is refused.
 
 use holdfast_protocol::{Failure, FailureKind, text};
 
@@ -7,6 +7,18 @@ const MAX_NAMED: usize = 10;
 
 pub fn refusal(why: impl std::fmt::Display) -> Failure {
     Failure::new(FailureKind::Refused, format!("{why}; nothing was removed"))
+}
+
+/// The refusal of an update or a land.
+pub fn refused(why: impl std::fmt::Display) -> Failure {
+    Failure::new(FailureKind::Refused, text::plain(&why.to_string()))
+}
+
+/// The last whole lines of a program's output that fit in `max_bytes`, as plain text.
+pub fn end_of(output: &[u8], max_bytes: usize) -> String {
+    let end = String::from_utf8_lossy(&output[output.len().saturating_sub(max_bytes)..]);
+    let whole = end.trim_end().split_once('\n').filter(|_| output.len() > max_bytes);
+    text::block(whole.map_or(&end, |(_, lines)| lines), max_bytes)
 }
 
 /// `a, b, c and 2 more`.

@@ -11,6 +11,7 @@ use holdfast_protocol::{Failure, crash, text};
 
 use crate::command::{Git, items};
 use crate::keeping;
+use crate::layout::Layout;
 use crate::made::Made;
 use crate::private::PrivateGit;
 use crate::refusing::refusal;
@@ -73,7 +74,7 @@ impl Removal {
                 return Err(refusal(format!("git no longer lists the worktree {path}")));
             }
             made.mark(layout).map_err(Failure::failed)?;
-            removal.ignored = unsaved_work.add_files(made, layout, &options.scratch).await?;
+            removal.ignored = unsaved_work.add_files(made, layout, &options.scratch, false).await?;
             let git = Git::new(&made.path).offline();
             let head =
                 git.commit("HEAD").await.ok_or_else(|| refusal("its HEAD names no commit"))?;
@@ -100,6 +101,16 @@ impl Removal {
             Ok(removal)
         } else {
             Err(refusal(format!("{path} has {}", unsaved_work.0.join(", and "))))
+        }
+    }
+
+    /// Fails if the worktree could not be removed even once all that `git add` takes has landed.
+    pub async fn foresee(made: &Made, layout: &Layout, scratch: &Path) -> Result<(), Failure> {
+        let mut unsaved_work = UnsavedWork::default();
+        unsaved_work.add_files(made, layout, scratch, true).await?;
+        match unsaved_work.0.join(", and ") {
+            stakes if stakes.is_empty() => Ok(()),
+            stakes => Err(refusal(format!("{} has {stakes}", made.path.display()))),
         }
     }
 
@@ -177,6 +188,16 @@ impl Removal {
             self = again;
         }
         Err(refusal(format!("something is still writing in {}", self.made.path.display())))
+    }
+}
+
+/// Deletes the branch that a finished task has left for others to build on, unless it has moved
+/// since or is checked out. The caller has proved that its base has its changes.
+pub async fn remove_kept_branch(made: &Made) {
+    let (git, last) = (made.repository().offline(), made.finished.as_ref().map(|(last, _)| last));
+    let tip = git.commit(&format!("refs/heads/{}", made.branch)).await;
+    if made.has_made_branch && tip.is_some() && tip.as_ref() == last {
+        let _ = git.text(&["branch", "-D", "--", &made.branch]).await;
     }
 }
 

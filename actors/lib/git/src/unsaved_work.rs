@@ -48,6 +48,7 @@ impl UnsavedWork {
         made: &Made,
         layout: &Layout,
         scratch_parent: &Path,
+        will_be_committed: bool,
     ) -> Result<Ignored, Failure> {
         self.0.extend(layout.operation().map(|name| format!("a {name} under way")));
         for (sign, stake) in
@@ -56,7 +57,10 @@ impl UnsavedWork {
             self.0.extend(layout.own.join(sign).exists().then(|| stake.to_owned()));
         }
         let private = PrivateGit::open(layout, scratch_parent).await?;
-        let Status { mut changed, untracked, ignored: mut names } = Status::read(&private).await?;
+        let Status { mut changed, untracked, ignored: mut names } = match will_be_committed {
+            true => Status::default(),
+            false => Status::read(&private).await?,
+        };
         let git = crate::index::Index::copy(&private).await?.git;
         let index = Index::read(&git).await?;
         changed.extend(edited(&git, &made.path, index.hidden).await?);
@@ -182,23 +186,32 @@ async fn edited(
 
 /// Whether the base, here or on `origin`, has all the changes of `commit` under other commits.
 async fn is_squash_merged(private: &PrivateGit, commit: &str, base: &str) -> bool {
+    is_squashed_into(private, commit, base).await.is_some()
+        || is_squashed_into(private, commit, &format!("origin/{base}")).await.is_some()
+}
+
+/// Gives something if the branch `target` has all the changes of `commit` under other commits.
+pub async fn is_squashed_into(private: &PrivateGit, commit: &str, target: &str) -> Option<()> {
     let git = &private.git;
     let tree =
         async |commit: &str| git.text(&["rev-parse", &format!("{commit}^{{tree}}")]).await.ok();
-    let is_in = async |target: &str| {
-        let target = private.commit_named(target).await.ok()??;
-        let (parted, own) =
-            (git.text(&["merge-base", &target, commit]).await.ok()?, tree(commit).await?);
-        // Commits that cancel out would pass both tests below, and were never merged.
-        (tree(&parted).await? != own).then_some(())?;
-        let merged =
-            private.merge(&target, commit, None).await.filter(|merged| merged.conflicts.is_empty());
-        if merged.map(|merged| merged.tree) == Some(tree(&target).await?) {
-            return Some(());
-        }
-        // The base may have changed those lines again since.
-        let squashed = private.commit(&own, &parted).await.ok()?;
-        git.text(&["cherry", &target, &squashed]).await.ok()?.starts_with('-').then_some(())
-    };
-    is_in(base).await.is_some() || is_in(&format!("origin/{base}")).await.is_some()
+    let target = private.commit_named(target).await.ok()??;
+    let (parted, own) =
+        (git.text(&["merge-base", &target, commit]).await.ok()?, tree(commit).await?);
+    if tree(&parted).await? == own {
+        // Commits that cancel out would pass both tests below, and were never merged. But a merge
+        // of the base into a branch that the base has squashed leaves the same files too.
+        let merged_in = git.text(&["rev-parse", "--verify", &format!("{commit}^2")]).await.ok()?;
+        (merged_in == parted).then_some(())?;
+        let before = git.text(&["rev-parse", &format!("{commit}^1")]).await.ok()?;
+        return Box::pin(is_squashed_into(private, &before, &target)).await;
+    }
+    let merged =
+        private.merge(&target, commit, None).await.filter(|merged| merged.conflicts.is_empty());
+    if merged.map(|merged| merged.tree) == Some(tree(&target).await?) {
+        return Some(());
+    }
+    // The base may have changed those lines again since.
+    let squashed = private.commit(&own, &parted).await.ok()?;
+    git.text(&["cherry", &target, &squashed]).await.ok()?.starts_with('-').then_some(())
 }

@@ -14,6 +14,7 @@ use holdfast_runtime::role::Context;
 use holdfast_wire::store::{Entry, Request};
 use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
 
+use super::landing::FailedCheck;
 use crate::messages::{Actors, ToBoard};
 use crate::store_link;
 
@@ -29,6 +30,8 @@ pub struct Shared {
     pub turns: Mutex<HashMap<PathBuf, Arc<Mutex<()>>>>,
     /// The ids of the starts and worktrees that a request is working on.
     pub busy: std::sync::Mutex<HashSet<u64>>,
+    /// For each worktree, the check that its last land has failed.
+    pub failed_checks: Mutex<HashMap<u64, FailedCheck>>,
     /// Has the upkeep look again now.
     pub upkeep_due: Notify,
 }

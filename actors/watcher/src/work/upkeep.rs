@@ -1,7 +1,7 @@
-//! Reporting the starts and finishes that a crash has cut off, and deleting what has expired.
+//! Reporting the starts, updates, lands and finishes that a crash has cut off, and deleting what has expired.
 //!
 //! Nothing is made or removed here on a request's behalf. Its caller was told that it failed, and
-//! the environment that it needs is never stored.
+//! the environment that it needs is never stored. Only a checkout that is half changed is completed.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -19,7 +19,7 @@ use jiff::Timestamp;
 
 use super::journal::Journal;
 use super::shared::Shared;
-use super::{clearing, launching};
+use super::{clearing, landing, launching};
 
 /// The pauses between looks: while a start is undecided, while a warning stands, and otherwise.
 const SOON: Duration = Duration::from_secs(1);
@@ -86,7 +86,7 @@ async fn take_over(shared: &Shared, journal: &Journal, taker: Option<u32>) -> Re
     launching::queue_prompt(shared, journal, &SessionId::default(), state, Some(reason)).await
 }
 
-/// Warns of each worktree whose start or finish was cut off. Says when to look again.
+/// Warns of each worktree whose start, update, land or finish was cut off. Says when to look again.
 pub async fn review_worktrees(shared: &Shared) -> Result<Duration, Failure> {
     let _turn = shared.turn(Path::new("upkeep")).await;
     let mut busy = shared.busy_ids().clone();
@@ -102,12 +102,17 @@ pub async fn review_worktrees(shared: &Shared) -> Result<Duration, Failure> {
         }
     }
 
-    all.retain(|made| made.under_way.is_some() && made.common.exists());
-    let rows = if all.is_empty() { Vec::new() } else { shared.actors.fresh_rows().await? };
+    all.retain(|made| made.is_open() && made.common.exists());
     let mut warnings = Vec::new();
+    for made in all.iter_mut().filter(|made| made.landing.is_some()) {
+        warnings.extend(landing::review_cut_off(shared, made).await);
+    }
+
+    all.retain(|made| made.under_way.is_some());
+    let rows = if all.is_empty() { Vec::new() } else { shared.actors.fresh_rows().await? };
     for mut made in all {
         if clearing::users(shared, &made, &rows, None).is_empty() {
-            warnings.push(warning(&made));
+            warnings.extend(made.landing.is_none().then(|| warning(&made)));
         } else if let Some(_busy) = shared.work_on(made.id) {
             // The start got as far as its pane, the finish did not, or the user has taken over.
             (made.under_way, made.finished) = (None, None);

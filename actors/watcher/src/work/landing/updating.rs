@@ -1,0 +1,67 @@
+//! Putting a task's branch and its files on top of its base.
+
+use holdfast_git::landing::{Conflicts, Standing, Work};
+use holdfast_git::made::Landing;
+use holdfast_git::refusing::{listed, refused};
+use holdfast_protocol::queue::QueuedPrompt;
+use holdfast_protocol::work::{UpdateMethod, Updated};
+use holdfast_protocol::{Failure, Obstacle};
+
+use super::job::Job;
+use super::wording;
+
+pub async fn update(job: &mut Job<'_>, ask_agent: bool) -> Result<Updated, Failure> {
+    job.begin(Landing::Update).await?;
+    let _turn = job.shared.turn(&job.made().path).await;
+    let (work, standing) = look(job).await?;
+    let mut updated = Updated { base: standing.base.clone(), ..Updated::default() };
+    if standing.fork == standing.tip {
+        return Ok(updated);
+    }
+    match job.task.plan_update(&work, &standing).await? {
+        Ok((switch, method)) => {
+            updated.commits = job.task.count(&work.head, &standing.tip).await?;
+            job.task.check_switch(&switch, Some(&work)).await?;
+            job.switch(&switch, Some(&work)).await?;
+            stand_on(job, &standing).await?;
+            updated.method = Some(method);
+        }
+        Err(conflicts) => {
+            updated.prompt = Some(report(job, (&work, &standing), &conflicts, ask_agent).await?);
+            updated.conflicts = wording::file_names(&conflicts);
+        }
+    }
+    Ok(updated)
+}
+
+/// The checkout as it is now, and where it stands.
+pub async fn look(job: &Job<'_>) -> Result<(Work, Standing), Failure> {
+    let (made, work) = (job.made(), job.task.work().await?);
+    let standing = job.task.standing(&made.base, made.stood_on.as_deref(), &work.head).await?;
+    Ok((work, standing))
+}
+
+/// Notes that the task is on top of its base now. The checkpoint keeps what the base has brought
+/// out of the agent's next turn.
+pub async fn stand_on(job: &mut Job<'_>, standing: &Standing) -> Result<(), Failure> {
+    job.found.made.stood_on = Some(standing.tip.clone());
+    job.made().write_mark(&job.task.layout).map_err(Failure::failed)?;
+    let (saved, _) = tokio::join!(job.save(), job.checkpoint());
+    saved
+}
+
+/// Fails with the conflicts, or else passes them to the agent.
+pub async fn report(
+    job: &Job<'_>,
+    (work, standing): (&Work, &Standing),
+    conflicts: &Conflicts,
+    ask_agent: bool,
+) -> Result<QueuedPrompt, Failure> {
+    if !ask_agent {
+        let (name, base, files) = (job.found.name(), &standing.base, listed(&conflicts.0));
+        let failure = refused(format!("{name} conflicts with {base} in {files}"));
+        return Err(Failure { obstacle: Some(Obstacle::Conflict), ..failure });
+    }
+    let is_merged = job.task.method(&work.head, standing).await? == UpdateMethod::Merge;
+    job.ask_agent(wording::conflict_prompt(standing, conflicts, is_merged, work.is_clean())).await
+}
