@@ -17,7 +17,7 @@ mod work;
 
 use std::process::ExitCode;
 
-const PARTS: [(&str, fn()); 19] = [
+const PARTS: [(&str, fn()); 20] = [
     ("echo", held::echo),
     ("output", held::output),
     ("reattach", held::reattach),
@@ -31,6 +31,7 @@ const PARTS: [(&str, fn()); 19] = [
     ("send", steering::measure),
     ("history", history::measure),
     ("start", work::start),
+    ("land", work::land),
     ("untracked", checkouts::untracked),
     ("worktrees", checkouts::worktrees),
     ("checkpoint", checkpoints::time),

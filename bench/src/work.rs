@@ -1,4 +1,4 @@
-//! What `start` adds to git's and the agent's own time, and what git and GitHub are asked at rest.
+//! What `start` and `land` add to git's and the agent's own time, and what git and GitHub are asked at rest.
 
 use std::fs;
 use std::thread::sleep;
@@ -78,6 +78,42 @@ pub fn start() {
     let before = calls();
     sleep(Duration::from_secs(20));
     row("git commands in 20 s, 20 idle rows", (calls() - before) as f64, "");
+}
+
+/// Each task has a commit and an uncommitted file, and its base has moved and is checked out.
+pub fn land() {
+    let sandbox = Sandbox::new();
+    let (holdfast, tmux) = (sandbox.holdfast(), Tmux::new(&sandbox));
+    sandbox.shell(sandbox.project(), FIRST_COMMIT);
+    sandbox.install("claude", claude_binary());
+    sandbox.configure("[land]\ncheck = 'true'");
+    let _keeps_tmux_running = tmux.session("other");
+    let mut round = 0;
+    let [ours, bare] = medians(9, &mut [true, false], |is_ours| {
+        round += 1;
+        let name = format!("task-{round}");
+        let folder = sandbox.home().join("project.worktrees").join(&name);
+        if *is_ours {
+            holdfast.json(&["start", "--worktree", "--in", "tmux", "--name", &name]);
+            holdfast.run(&["wait", &name, "--status", "idle"]).exits(0);
+        } else {
+            sandbox.shell(sandbox.project(), &format!("git worktree add -q {}", folder.display()));
+        }
+        sandbox.shell(&folder, &format!("echo {round} >>f1; git commit -qam One; echo {round} >>f2"));
+        sandbox.shell(sandbox.project(), &format!("echo {round} >>f3; git commit -qam Other"));
+        sleep(Duration::from_secs(1));
+        let by_hand = format!(
+            "cd {0}; git add -A; git commit -qm Two; git rebase -q main; sh -c true; cd -; \
+             git merge -q --ff-only {name}; git worktree remove {0}; git branch -qd {name}",
+            folder.display()
+        );
+        milliseconds(|| match is_ours {
+            true => run_quietly(&mut holdfast.command(&["land", &name, "-m", "Two"])),
+            false => run_quietly(sandbox.command("sh").args(["-ec", &by_hand])),
+        })
+    });
+    let what = format!("`land`, with its agent's exit, over git's and the check's own {bare:.0} ms");
+    row(&what, ours - bare, "ms");
 }
 
 /// It takes an hour.

@@ -32,7 +32,11 @@ fn resolve(base: &str, conflicts: &[String]) -> String {
     format!("resolve its conflict with {base} in {}", holdfast_git::refusing::listed(conflicts))
 }
 
-pub fn update(service: &Service, query: &str, mut update: Update) -> anyhow::Result<Report<Updated>> {
+pub fn update(
+    service: &Service,
+    query: &str,
+    mut update: Update,
+) -> anyhow::Result<Report<Updated>> {
     let row = service.target(query)?;
     update.environment.retain(|_| is_here(&row));
     let (_, done) = service.run(row.id.as_str(), update)?;
@@ -41,7 +45,9 @@ pub fn update(service: &Service, query: &str, mut update: Update) -> anyhow::Res
     let message = match (&done.prompt, done.method) {
         (Some(prompt), _) => asked_to(name, &resolve(base, &done.conflicts), prompt),
         (None, None) => format!("{name} is up to date with {base}"),
-        (None, Some(UpdateMethod::Merge)) => format!("merged {base} into {name}, which gained {gained}"),
+        (None, Some(UpdateMethod::Merge)) => {
+            format!("merged {base} into {name}, which gained {gained}")
+        }
         (None, Some(_)) => format!("rebased {name} on {base}, and it gained {gained}"),
     };
     Ok(Report { session: row.id, name: row.name, done, message: text::plain(&message) })
@@ -64,7 +70,8 @@ fn landing_words(name: &str, done: &Landed) -> String {
     let check = done.check.as_deref();
     let outcome = match (&done.prompt, &done.pr) {
         (Some(prompt), _) => {
-            let what = check.map_or_else(|| resolve(base, &done.conflicts), |it| format!("make `{it}` pass"));
+            let what = check
+                .map_or_else(|| resolve(base, &done.conflicts), |it| format!("make `{it}` pass"));
             format!("nothing has landed; {}", asked_to(name, &what, prompt))
         }
         (None, Some(pr)) => format!("pushed {name} at {commit} to {pr}"),
@@ -76,6 +83,7 @@ fn landing_words(name: &str, done: &Landed) -> String {
         }
     };
     let finished = done.finished.as_ref().map(|it| words::finishing(None, it, false));
-    let parts: Vec<_> = [Some(outcome), finished, done.note.clone()].into_iter().flatten().collect();
+    let parts: Vec<_> =
+        [Some(outcome), finished, done.note.clone()].into_iter().flatten().collect();
     text::plain(&parts.join("; "))
 }

@@ -11,6 +11,9 @@ const { buildClientSchema, graphql, parse, visit } = createRequire(`${packages}/
 const published = JSON.parse(readFileSync(`${packages}/node_modules/@octokit/graphql-schema/schema.json`, "utf8"));
 const schema = buildClientSchema(published.data ?? published, { assumeValid: true });
 
+/** The pull requests that were opened through it. They are numbered from 101. */
+const opened = [];
+
 function fail(type, message) {
   throw Object.assign(new Error(message), { type });
 }
@@ -99,17 +102,31 @@ function pullRequest(pr) {
 
 /** Every repository is `acme/api` or a fork of it. Without `permissions` in the world, the token cannot push. */
 function repository(world, nameWithOwner) {
-  const own = nameWithOwner === "acme/api" ? world.prs.map(pullRequest) : [];
+  const own = nameWithOwner === "acme/api" ? [...world.prs, ...opened].map(pullRequest) : [];
+  const isListed = (pr, { headRefName, states }) => pr.branch === headRefName && (states?.includes(pr.state) ?? true);
+  const branches = world.branches ?? ["main"];
   return {
+    id: nameWithOwner,
+    ref: ({ qualifiedName }) => branches.map((name) => ({ name })).find((it) => `refs/heads/${it.name}` === qualifiedName),
     nameWithOwner,
     parent: () => (nameWithOwner === "acme/api" ? null : repository(world, "acme/api")),
     pullRequest: ({ number }) => own.find((pr) => pr.number === number) ?? fail("NOT_FOUND", "no such pull request"),
-    pullRequests: (given) => connection(own.filter((pr) => pr.branch === given.headRefName))(given),
+    pullRequests: (given) => connection(own.filter((pr) => isListed(pr, given)))(given),
     collaborators: ({ login }) => {
       const permission = (world.permissions ?? fail("FORBIDDEN", "Must have push access"))[login];
       return { edges: permission ? [{ permission, node: { login } }] : [] };
     },
   };
+}
+
+/** As GitHub does, it refuses a second pull request for one branch. */
+function createPullRequest(world, input) {
+  if (world.isReadOnly) forbidden();
+  const [branch, owner = "acme"] = input.headRefName.split(":").reverse();
+  const from = `${owner}/api`;
+  if (opened.some((pr) => pr.branch === branch && pr.from === from)) fail("UNPROCESSABLE", "A pull request already exists");
+  opened.push({ number: 101 + opened.length, branch, from, title: input.title, isDraft: input.draft });
+  return { pullRequest: pullRequest(opened.at(-1)) };
 }
 
 /** It knows only `reviewed-by:`. */
@@ -143,6 +160,7 @@ const server = createServer(async (request, response) => {
   const rootValue = {
     repository: ({ owner, name }) => repository(world, `${owner}/${name}`),
     search: (given) => search(world, given),
+    createPullRequest: ({ input }) => createPullRequest(world, input),
   };
   const { data, errors } = await graphql({ schema, source: query, variableValues: variables, rootValue });
   const typed = errors?.map(({ message, path, originalError }) => ({ message, path, type: originalError?.type }));
@@ -151,6 +169,7 @@ const server = createServer(async (request, response) => {
     response.writeHead(200, { "x-ratelimit-remaining": "0", "x-ratelimit-reset": reset });
   }
   response.end(JSON.stringify(world.isLimited ? { errors: [{ type: "RATE_LIMITED" }] } : { data, errors: typed }));
-  console.log(JSON.stringify({ points: points(query), size, faults: typed?.filter(({ type }) => !type) ?? [] }));
+  const faults = typed?.filter(({ type }) => !type) ?? [];
+  console.log(JSON.stringify({ points: points(query), size, faults, input: variables?.input }));
 });
 server.listen(0, "127.0.0.1", () => console.log(JSON.stringify({ port: server.address().port })));

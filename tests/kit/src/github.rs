@@ -42,6 +42,13 @@ impl<'a> GitHub<'a> {
         requests
     }
 
+    /// The input of each request to open a pull request, refused or not.
+    #[track_caller]
+    pub fn proposals(&self) -> Vec<Value> {
+        let inputs = self.requests().into_iter().map(|mut request| request["input"].take());
+        inputs.filter(Value::is_object).collect()
+    }
+
     /// Changes what it has, and lets two minutes pass for Holdfast, which then asks again.
     #[track_caller]
     pub fn change(&self, world: Value) {

@@ -71,6 +71,8 @@ impl Proposal<'_> {
             "title": title, "body": body, "draft": is_draft,
         });
         let made = self.ask(OPEN, "createPullRequest", json!({ "input": input })).await?;
-        made["pullRequest"]["number"].as_u64().ok_or(QueryError::of("GitHub has named no pull request"))
+        made["pullRequest"]["number"]
+            .as_u64()
+            .ok_or(QueryError::of("GitHub has named no pull request"))
     }
 }

@@ -10,6 +10,8 @@ mod merging;
 mod pushing;
 mod standing;
 mod switch;
+#[cfg(test)]
+mod tests;
 mod work;
 
 use std::ffi::OsString;

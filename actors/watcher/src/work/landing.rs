@@ -41,7 +41,9 @@ pub async fn land_worktree(shared: &Shared, asked: LandWorktree) -> Result<Lande
 fn check_usage(asked: &Land) -> Result<(), Failure> {
     let why = match asked {
         Land { pr: false, draft: true, .. } => "only a pull request can be a draft",
-        Land { pr: true, squash: true, .. } => "a pull request is squashed when it is merged, and not before",
+        Land { pr: true, squash: true, .. } => {
+            "a pull request is squashed when it is merged, and not before"
+        }
         Land { message: Some(message), .. } if message.trim().is_empty() => "the message is empty",
         _ => return Ok(()),
     };
@@ -51,7 +53,8 @@ fn check_usage(asked: &Land) -> Result<(), Failure> {
 async fn land_subject(shared: &Shared, subject: Subject, asked: Land) -> Result<Landed, Failure> {
     check_usage(&asked)?;
     let found = Found::look_up(shared, &subject).await?;
-    if found.made.has_landed && (found.row.is_none() || found.made.layout().is_none()) && !asked.pr {
+    if found.made.has_landed && (found.row.is_none() || found.made.layout().is_none()) && !asked.pr
+    {
         let Made { base, .. } = &found.made;
         let commit = found.made.repository().commit(base).await.unwrap_or_default();
         let landed = Landed { base: base.clone(), commit, ..Landed::default() };
@@ -103,7 +106,8 @@ async fn finish(
     shared.upkeep_due.notify_one();
     let finished = finished.map_err(|failure| {
         let (name, base) = (found.name(), &landed.base);
-        let message = format!("{name} has landed on {base}, but was not finished: {}", failure.message);
+        let message =
+            format!("{name} has landed on {base}, but was not finished: {}", failure.message);
         Failure { message, ..failure }
     })?;
     Ok(Landed { finished: Some(finished), ..landed })

@@ -28,7 +28,8 @@ impl Task {
     /// Refuses if the branch is being rebased or merged into, or is checked out twice.
     async fn checkout_of(&self, branch: &str) -> Result<Option<Layout>, Failure> {
         let list = self.git.bytes(&["worktree", "list", "--porcelain", "-z"], &[]).await?;
-        let (own, mut root, mut found) = (format!("branch {}", full_name(branch)), None, Vec::new());
+        let (own, mut root, mut found) =
+            (format!("branch {}", full_name(branch)), None, Vec::new());
         for item in items(&list) {
             root = item.strip_prefix(b"worktree ").map(OsStr::from_bytes).map(Path::new).or(root);
             let Some(root) = root.filter(|_| item == own.as_bytes() || item == b"detached") else {

@@ -64,7 +64,8 @@ impl Switch {
         if those(&[Found::Begun, Found::After]).next().is_none() {
             return Ok(());
         }
-        let edited: Vec<_> = those(&[Found::Edited]).map(|it| it.path.display().to_string()).collect();
+        let edited: Vec<_> =
+            those(&[Found::Edited]).map(|it| it.path.display().to_string()).collect();
         if !edited.is_empty() {
             return Err(refused(format!(
                 "{} is partly at {}, and files that have yet to change were edited since ({}); move those out of it",

@@ -78,7 +78,8 @@ impl Task {
     /// A rebase would rewrite commits that a remote has, or drop what was decided in a merge.
     pub async fn method(&self, head: &str, standing: &Standing) -> Result<Method, Failure> {
         let own = [head, "--not", &standing.fork, &standing.tip];
-        let plain = [&["rev-list", "--count", "--no-merges"], &own[..], &["--remotes", "--"]].concat();
+        let plain =
+            [&["rev-list", "--count", "--no-merges"], &own[..], &["--remotes", "--"]].concat();
         let all = [&["rev-list", "--count"], &own[..], &["--"]].concat();
         let (plain, all) = tokio::try_join!(self.git.text(&plain), self.git.text(&all))?;
         let is_short = all.parse().is_ok_and(|count: usize| count <= MAX_REPLAYED);
@@ -131,7 +132,9 @@ impl Task {
         if method == Method::Rebase {
             self.run_hook("pre-rebase", &[&standing.base]).await?;
             match self.replay(head, standing).await? {
-                Ok((commit, replayed)) if replayed == tree => return Ok(Ok((commit, tree, method))),
+                Ok((commit, replayed)) if replayed == tree => {
+                    return Ok(Ok((commit, tree, method)));
+                }
                 // A merge would bring back the commits that the base has dropped.
                 Err(conflicts) if standing.is_rewritten => return Ok(Err(conflicts)),
                 // Only a step on the way conflicts, and a later commit has taken that back.
@@ -147,14 +150,16 @@ impl Task {
     /// Gives the last, and its tree. A commit whose change the base has already is left out.
     async fn replay(&self, head: &str, standing: &Standing) -> Merged<(String, String)> {
         let format = "--format=%H%x00%P%x00%an%x00%ae%x00%ad%x00%B%x00";
-        let list = ["rev-list", "--reverse", "--topo-order", "--no-commit-header", "--date=raw", format];
+        let list =
+            ["rev-list", "--reverse", "--topo-order", "--no-commit-header", "--date=raw", format];
         let range = [head, "--not", &standing.fork, &standing.tip, "--"];
         let args = [&list[..], &range].concat();
         let (printed, signing) = tokio::try_join!(self.git.bytes(&args, &[]), self.signing())?;
         let fields: Vec<_> = printed.split(|byte| *byte == 0).collect();
         let (mut last, mut tree) = (standing.tip.clone(), standing.tree.clone());
         for fields in fields.chunks_exact(6) {
-            let [commit, parent] = [0, 1].map(|at| String::from_utf8_lossy(fields[at].trim_ascii()));
+            let [commit, parent] =
+                [0, 1].map(|at| String::from_utf8_lossy(fields[at].trim_ascii()));
             let next = merged!(self.apply([&parent, &commit], &tree));
             let is_empty = ["diff-tree", "--quiet", &parent, &commit, "--"];
             if next == tree && self.git.text(&is_empty).await.is_err() {

@@ -21,8 +21,10 @@ pub struct Destination {
 
 impl Destination {
     fn choose(config: &Config, made: &Made, is_base_local: bool) -> Result<Destination, Failure> {
-        let remote_of = |key: &'_ str| Some(key.strip_prefix("remote.")?.strip_suffix(".url")?.to_owned());
-        let mut remotes: Vec<_> = config.all().filter_map(|(key, _)| remote_of(key.to_str()?)).collect();
+        let remote_of =
+            |key: &'_ str| Some(key.strip_prefix("remote.")?.strip_suffix(".url")?.to_owned());
+        let mut remotes: Vec<_> =
+            config.all().filter_map(|(key, _)| remote_of(key.to_str()?)).collect();
         remotes.dedup();
         let known = |name: &str| remotes.iter().find(|remote| *remote == name);
         let setting = |branch: &str, key: &str| config.get(&format!("branch.{branch}.{key}"));
@@ -33,7 +35,9 @@ impl Destination {
             .or(remotes.first().filter(|_| remotes.len() == 1));
         let remote = remote.ok_or_else(|| match remotes.is_empty() {
             true => refused("the repository has no remote to push to"),
-            false => refused("the repository has several remotes and no origin; set remote.pushDefault"),
+            false => {
+                refused("the repository has several remotes and no origin; set remote.pushDefault")
+            }
         })?;
         let (base_remote, base) = match is_base_local {
             // In a clone of a fork, pull requests are on `upstream`.
@@ -48,7 +52,9 @@ impl Destination {
         let repo = |remote: &str, keys: &[&str]| {
             let url = |key| config.get(&format!("remote.{remote}.{key}"));
             let repo = keys.iter().find_map(|key| repo_at(url(key)?)).filter(|it| !it.is_nested());
-            repo.ok_or_else(|| refused(format!("the remote {remote} is not a repository on GitHub")))
+            repo.ok_or_else(|| {
+                refused(format!("the remote {remote} is not a repository on GitHub"))
+            })
         };
         // The worktree of a pull request may have that request's branch under another name.
         let followed = setting(&made.branch, "merge").and_then(|it| it.strip_prefix("refs/heads/"));
@@ -67,7 +73,11 @@ impl Destination {
 }
 
 impl Task {
-    pub async fn destination(&self, made: &Made, is_base_local: bool) -> Result<Destination, Failure> {
+    pub async fn destination(
+        &self,
+        made: &Made,
+        is_base_local: bool,
+    ) -> Result<Destination, Failure> {
         Destination::choose(&self.user.config().await?, made, is_base_local)
     }
 

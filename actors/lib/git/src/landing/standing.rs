@@ -43,7 +43,8 @@ impl Task {
         }
         // A tag of the same name must not stand in for the branch.
         let names = [full_name(base), base.to_owned()];
-        let asked: String = names.iter().map(|it| format!("{it}^{{commit}}\n{it}^{{tree}}\n")).collect();
+        let asked: String =
+            names.iter().map(|it| format!("{it}^{{commit}}\n{it}^{{tree}}\n")).collect();
         let look_up = ["cat-file", "--batch-check=%(objectname)"];
         let printed = Task::line(&self.git, &look_up, asked.as_bytes()).await?;
         let lines: Vec<_> = printed.lines().collect();
@@ -120,7 +121,10 @@ impl Task {
     }
 
     pub async fn is_ancestor(&self, commit: &str, of: &str) -> bool {
-        self.git.text(&["merge-base", "--is-ancestor", "--end-of-options", commit, of]).await.is_ok()
+        self.git
+            .text(&["merge-base", "--is-ancestor", "--end-of-options", commit, of])
+            .await
+            .is_ok()
     }
 
     /// Whether the branch `target` has all the changes of `commit`, under whichever commits.

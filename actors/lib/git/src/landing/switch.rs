@@ -87,11 +87,17 @@ fn file_in_the_way(root: &Path, added: &Path, deleted: &HashSet<&Path>) -> Optio
 impl Switch {
     fn reversed(&self) -> Switch {
         let mut back = self.clone();
-        [&mut back.commits, &mut back.staged, &mut back.files].into_iter().for_each(|it| it.reverse());
+        [&mut back.commits, &mut back.staged, &mut back.files]
+            .into_iter()
+            .for_each(|it| it.reverse());
         back
     }
 
-    async fn read_tree(git: &Git, options: &[&str], [from, to]: &[String; 2]) -> Result<(), Failure> {
+    async fn read_tree(
+        git: &Git,
+        options: &[&str],
+        [from, to]: &[String; 2],
+    ) -> Result<(), Failure> {
         let args = [&["read-tree", "-m", "--no-recurse-submodules"], options, &[from, to]].concat();
         git.text(&args).await.map(drop)
     }
@@ -130,7 +136,9 @@ impl Task {
         if !names.is_empty() {
             let (root, names) = (root.display(), listed(&names));
             return Err(refused(match work {
-                Some(_) => format!("ignored files in {root} would be overwritten ({names}); move them away first"),
+                Some(_) => format!(
+                    "ignored files in {root} would be overwritten ({names}); move them away first"
+                ),
                 None => format!(
                     "{} is checked out in {root}, where it would overwrite what is not committed ({names}); commit that, or move it away",
                     switch.branch

@@ -61,8 +61,15 @@ impl Check {
             Some(failed) => failed,
             None => {
                 job.show(&format!("checking: {}", self.shown())).await;
-                let Some((outcome, output)) = self.execute(job, asked).await? else { return Ok(None) };
-                FailedCheck { commit: commit.into(), command: self.command.clone(), outcome, output }
+                let Some((outcome, output)) = self.execute(job, asked).await? else {
+                    return Ok(None);
+                };
+                FailedCheck {
+                    commit: commit.into(),
+                    command: self.command.clone(),
+                    outcome,
+                    output,
+                }
             }
         };
         let FailedCheck { outcome, output, .. } = &failed;
@@ -71,13 +78,19 @@ impl Check {
             return job.ask_agent(prompt).await.map(Some);
         }
         let (name, check) = (job.found.name(), self.shown());
-        let why = format!("{name} has not landed: on top of {base}, `{check}` failed ({outcome})\n{output}");
+        let why = format!(
+            "{name} has not landed: on top of {base}, `{check}` failed ({outcome})\n{output}"
+        );
         failed_checks.lock().await.insert(id, failed);
         Err(Failure { obstacle: Some(Obstacle::CheckFailed), ..refused(why.trim_end()) })
     }
 
     /// How it failed, and the end of its output.
-    async fn execute(&self, job: &Job<'_>, asked: &Land) -> Result<Option<(String, String)>, Failure> {
+    async fn execute(
+        &self,
+        job: &Job<'_>,
+        asked: &Land,
+    ) -> Result<Option<(String, String)>, Failure> {
         let made = job.made();
         let mut log = tempfile::tempfile().map_err(Failure::failed)?;
         let stream = || log.try_clone().map_err(Failure::failed);
@@ -87,7 +100,9 @@ impl Check {
         shell.envs(asked.environment.iter().cloned());
         holdfast_git::command::LOCAL_VARIABLES.iter().for_each(|name| _ = shell.env_remove(name));
         shell.env("HOLDFAST_MAIN_CHECKOUT", Checkout::of(&made.path).project_path);
-        shell.env_remove("HOLDFAST_PORT").envs(made.port.map(|it| ("HOLDFAST_PORT", it.to_string())));
+        shell
+            .env_remove("HOLDFAST_PORT")
+            .envs(made.port.map(|it| ("HOLDFAST_PORT", it.to_string())));
         shell.stdin(Stdio::piped()).stdout(stream()?).stderr(stream()?);
         let mut child =
             shell.spawn().map_err(|why| Failure::failed(format!("cannot run the check: {why}")))?;
@@ -100,7 +115,9 @@ impl Check {
             Ok(Ok(status)) if status.success() => return Ok(None),
             Ok(Ok(status)) => status.to_string(),
             Ok(Err(error)) => error.to_string(),
-            Err(_) => format!("it was ended after {} s, the setting land.timeout", self.timeout.as_secs()),
+            Err(_) => {
+                format!("it was ended after {} s, the setting land.timeout", self.timeout.as_secs())
+            }
         };
         // More is read than is quoted, so that a secret which the quote would cut is still masked.
         let (mut end, read) = (Vec::new(), 4 * i64::from(QUOTED_BYTES));

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::Path;
+use std::sync::Arc;
 
 use holdfast_board::Input;
 use holdfast_board::observation::LiveRow;
@@ -17,7 +18,7 @@ use tokio::sync::OwnedMutexGuard;
 
 use super::stacks;
 use crate::checkouts::scratch_folder;
-use crate::messages::{Subject, ToTurns, session_ended};
+use crate::messages::{Subject, ToBoard, ToTurns, ask, session_ended};
 use crate::work::shared::{Busy, Shared};
 use crate::work::{finishing, upkeep};
 
@@ -25,10 +26,8 @@ use crate::work::{finishing, upkeep};
 #[derive(Clone)]
 pub struct Found {
     /// There is none for a worktree whose row has gone.
-    pub row: Option<LiveRow>,
+    pub row: Option<Arc<LiveRow>>,
     pub made: Made,
-    /// Every row, as it was then.
-    rows: Vec<LiveRow>,
 }
 
 pub async fn record_of(shared: &Shared, id: u64) -> Result<Made, Failure> {
@@ -48,18 +47,20 @@ impl Found {
         let (rows, all) = tokio::try_join!(shared.actors.fresh_rows(), shared.worktrees())?;
         let (row, made) = match subject {
             Subject::Session(id) => {
-                let row = rows.iter().find(|row| row.id == *id).ok_or_else(session_ended)?;
+                let row = rows.into_iter().find(|row| row.id == *id).ok_or_else(session_ended)?;
                 let made = finishing::made_for(&row.seen.folder, all).ok_or_else(|| {
                     refused(format!("{} is not in a worktree that `start` made", row.name))
                 })?;
-                (Some(row.clone()), made)
+                (Some(Arc::new(row)), made)
             }
             Subject::Worktree(query) => match finishing::made_called(query, all)? {
                 made if made.has_landed => (None, made),
-                _ => return Err(Failure::new(FailureKind::NotFound, format!("{query} has no row"))),
+                _ => {
+                    return Err(Failure::new(FailureKind::NotFound, format!("{query} has no row")));
+                }
             },
         };
-        Ok(Found { row, made, rows })
+        Ok(Found { row, made })
     }
 
     pub fn name(&self) -> &str {
@@ -163,7 +164,9 @@ impl<'a> Job<'a> {
         let taking = |reply| ToTurns::Checkpoint(self.made().path.clone(), reply);
         self.shared.actors.turns.ask(taking).await.map(drop).ok_or_else(|| {
             let name = self.found.name();
-            Failure::failed(format!("no checkpoint of {name} could be taken; the watcher's log says why"))
+            Failure::failed(format!(
+                "no checkpoint of {name} could be taken; the watcher's log says why"
+            ))
         })
     }
 
@@ -176,27 +179,29 @@ impl<'a> Job<'a> {
         self.check_others_at_rest(&self.made().path, None).await
     }
 
-    /// Looks at the rows again, after a wait.
-    pub async fn refresh_rows(&mut self) -> Result<(), Failure> {
-        self.found.rows = self.shared.actors.fresh_rows().await?;
-        Ok(())
-    }
-
     /// Refuses while another session's agent works in a checkout, unless `caller` is its own command.
-    pub async fn check_others_at_rest(&self, root: &Path, caller: Option<u32>) -> Result<(), Failure> {
+    pub async fn check_others_at_rest(
+        &self,
+        root: &Path,
+        caller: Option<u32>,
+    ) -> Result<(), Failure> {
         let caller = caller.and_then(|pid| holdfast_os::ProcessId::of(pid)?.inspect().ok()?);
-        let callers: Vec<_> = caller.into_iter().flat_map(holdfast_os::lineage).map(|it| it.id).collect();
+        let callers: Vec<_> =
+            caller.into_iter().flat_map(holdfast_os::lineage).map(|it| it.id).collect();
         let own = self.found.row.as_ref().map(|row| &row.id);
-        for LiveRow { id, name, seen } in &self.found.rows {
+        for LiveRow { id, name, seen } in &ask(&self.shared.actors.board, ToBoard::Observations).await? {
             let is_other = seen.agent.as_ref().is_some_and(|it| !callers.contains(&it.process));
             if is_other
                 && Some(id) != own
                 && Layout::of(&seen.folder).is_some_and(|layout| layout.root == root)
                 && let Some(row) = self.shared.actors.row(id).await
-                && (matches!(row.status, Status::Working | Status::Waiting) || row.has_agents_running())
+                && (matches!(row.status, Status::Working | Status::Waiting)
+                    || row.has_agents_running())
             {
                 let root = root.display();
-                return Err(refused(format!("{name} is at work in {root}, whose files would change; wait for it")));
+                return Err(refused(format!(
+                    "{name} is at work in {root}, whose files would change; wait for it"
+                )));
             }
         }
         Ok(())

@@ -12,7 +12,7 @@ use super::job::Job;
 use super::updating::{self, look};
 use super::{check_trusted, not_finishable, stacks, wording};
 use crate::checkouts::scratch_folder;
-use crate::work::finishing;
+use crate::work::clearing;
 
 /// How often a task is put on top of its base and checked, if the base goes on moving meanwhile.
 const MAX_ROUNDS: usize = 3;
@@ -91,7 +91,6 @@ async fn try_once(job: &mut Job<'_>, asked: &Land) -> Result<Option<Landed>, Fai
             return Ok(Some(Landed { commit: String::new(), prompt: Some(prompt), ..landed }));
         }
         crash::point("land-checked");
-        job.refresh_rows().await?;
         job.check_at_rest().await?;
         check_finishable(job, asked).await?;
     }
@@ -104,7 +103,8 @@ async fn try_once(job: &mut Job<'_>, asked: &Land) -> Result<Option<Landed>, Fai
         return Ok(None);
     }
     let counting = job.task.count(&standing.tip, &landed.commit);
-    let (switch, commits) = tokio::try_join!(plan_move(job, asked, &standing, &landed.commit), counting)?;
+    let (switch, commits) =
+        tokio::try_join!(plan_move(job, asked, &standing, &landed.commit), counting)?;
     job.show(&format!("moving {}", standing.base)).await;
     job.switch(&switch, None).await?;
     let landed = mark_landed(job, Landed { commits, ..landed }).await;
@@ -128,7 +128,14 @@ async fn check_finishable(job: &Job<'_>, asked: &Land) -> Result<(), Failure> {
     let scratch = scratch_folder(&job.shared.context);
     let ready = async {
         match &job.found.row {
-            Some(row) => finishing::check_ready(job.shared, &row.id, asked.stop).await,
+            Some(row) => {
+                let _ = asked.stop;
+                let rows = job.shared.actors.fresh_rows().await?;
+                clearing::check_unused(
+                    job.made(),
+                    &clearing::users(job.shared, job.made(), &rows, Some(&row.id)),
+                )
+            }
             None => Ok(()),
         }
     };
@@ -137,8 +144,13 @@ async fn check_finishable(job: &Job<'_>, asked: &Land) -> Result<(), Failure> {
 }
 
 /// The base would gain nothing. That is a land only if the task has done something.
-async fn check_merged_already(job: &Job<'_>, work: &Work, standing: &Standing) -> Result<(), Failure> {
-    let has_changes = !work.is_clean() && work.files != work.committed && work.head == standing.fork;
+async fn check_merged_already(
+    job: &Job<'_>,
+    work: &Work,
+    standing: &Standing,
+) -> Result<(), Failure> {
+    let has_changes =
+        !work.is_clean() && work.files != work.committed && work.head == standing.fork;
     if job.made().has_landed || has_changes || job.task.was_merged(standing).await {
         return Ok(());
     }

@@ -34,17 +34,24 @@ pub async fn open(job: &mut Job<'_>, asked: &Land) -> Result<Landed, Failure> {
     if situation.open.is_none() {
         if !situation.has_base {
             let (repo, base) = (&to.base_repo, &to.base);
-            return Err(refused(format!("{repo} has no branch {base} for a pull request to go to; push that first")));
+            return Err(refused(format!(
+                "{repo} has no branch {base} for a pull request to go to; push that first"
+            )));
         }
         if job.task.landed_tree(&work, &standing).await?.is_ok_and(|tree| tree == standing.tree) {
-            return Err(refused(format!("{} has nothing that {} lacks", job.found.name(), standing.base)));
+            return Err(refused(format!(
+                "{} has nothing that {} lacks",
+                job.found.name(),
+                standing.base
+            )));
         }
     }
 
     let mut committed = None;
     if !work.is_clean() {
         job.show("committing").await;
-        committed = Some(job.task.commit_all(&work, &wording::commit_message(job, asked).await).await?);
+        committed =
+            Some(job.task.commit_all(&work, &wording::commit_message(job, asked).await).await?);
     }
     let commit = committed.as_ref().unwrap_or(&work).head.clone();
     job.show(&format!("pushing to {}", to.remote)).await;
@@ -68,7 +75,10 @@ pub async fn open(job: &mut Job<'_>, asked: &Land) -> Result<Landed, Failure> {
         None => {
             job.show("opening the pull request").await;
             proposal.open(&situation, (&title, body.trim()), asked.draft).await.map_err(|why| {
-                Failure::failed(format!("{} was pushed, but no pull request was opened: {}", to.head, why.message))
+                Failure::failed(format!(
+                    "{} was pushed, but no pull request was opened: {}",
+                    to.head, why.message
+                ))
             })?
         }
     };
@@ -79,17 +89,27 @@ pub async fn open(job: &mut Job<'_>, asked: &Land) -> Result<Landed, Failure> {
     Ok(Landed { base: to.base.clone(), commit, pr: Some(address), note, ..Landed::default() })
 }
 
-async fn connect<'a>(job: &Job<'_>, asked: &Land, to: &'a Destination) -> Result<Proposal<'a>, Failure> {
+async fn connect<'a>(
+    job: &Job<'_>,
+    asked: &Land,
+    to: &'a Destination,
+) -> Result<Proposal<'a>, Failure> {
     let settings = job.shared.context.settings.borrow().config.github.clone();
     if !settings.enabled {
-        return Err(refused("a pull request needs GitHub, which the setting github.enabled turns off"));
+        return Err(refused(
+            "a pull request needs GitHub, which the setting github.enabled turns off",
+        ));
     }
     let host = to.base_repo.host().map_or_else(|| settings.host(), str::to_owned);
     let github = holdfast_forge::api_of(&host, &settings).map_err(Failure::failed)?;
     let token = token::find_for(&asked.environment, &host, host == settings.host(), &[]).await;
     let token = token.ok_or_else(|| {
         let has_variable = host == settings.host() || host == "github.com";
-        let or = if has_variable { format!(", or set {}", token::variables(&host)[0]) } else { String::new() };
+        let or = if has_variable {
+            format!(", or set {}", token::variables(&host)[0])
+        } else {
+            String::new()
+        };
         refused(format!("there is no GitHub token for {host}; run `gh auth login`{or}"))
     })?;
     Ok(Proposal { github, token, head: (&to.head_repo, &to.head), base: (&to.base_repo, &to.base) })
@@ -103,6 +123,7 @@ async fn record(job: &Job<'_>, address: &str, title: &str) -> Result<(), Failure
     if prs.iter().any(|pr| pr.status == PrStatus::Active && reference.matches(&pr.key())) {
         return Ok(());
     }
-    let set = SetPr { reference: address.into(), status: PrStatus::Active, context: title.parse().ok() };
+    let set =
+        SetPr { reference: address.into(), status: PrStatus::Active, context: title.parse().ok() };
     actors.change(&row.id, |it| it.set_pr(set)).await.map(drop)
 }

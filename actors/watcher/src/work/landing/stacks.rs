@@ -30,7 +30,12 @@ async fn fork_of(task: &Task, made: &Made, base: &str) -> Option<String> {
     Some(task.standing(base, made.stood_on.as_deref(), &head).await.ok()?.fork)
 }
 
-async fn change_base(shared: &Shared, made: &mut Made, base: &str, fork: Option<String>) -> Result<(), Failure> {
+async fn change_base(
+    shared: &Shared,
+    made: &mut Made,
+    base: &str,
+    fork: Option<String>,
+) -> Result<(), Failure> {
     (made.base, made.stood_on) = (base.to_owned(), fork.or(made.stood_on.take()));
     if let Some(layout) = made.layout() {
         made.write_mark(&layout).map_err(Failure::failed)?;

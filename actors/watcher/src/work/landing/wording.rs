@@ -53,7 +53,8 @@ pub async fn squash_message(job: &Job<'_>, asked: &Land, subjects: &[String]) ->
 
 fn list(names: &[String]) -> String {
     let line = |name: &String| format!("- {}\n", text::line(name, MAX_NAME_CHARS));
-    let more = (names.len() > MAX_LISTED).then(|| format!("- and {} more\n", names.len() - MAX_LISTED));
+    let more =
+        (names.len() > MAX_LISTED).then(|| format!("- and {} more\n", names.len() - MAX_LISTED));
     names.iter().take(MAX_LISTED).map(line).chain(more).collect()
 }
 
@@ -75,7 +76,8 @@ pub fn conflict_prompt(
             (format!("git rebase --onto {word} {fork}"), "GIT_EDITOR=true git rebase --continue")
         }
     };
-    let commit = if is_clean { "" } else { "Commit all your uncommitted work first, and do not stash it. " };
+    let commit =
+        if is_clean { "" } else { "Commit all your uncommitted work first, and do not stash it. " };
     format!(
         "Your branch conflicts with its base, {base}, in:\n{}\n{commit}Run `{begin}`. Resolve each \
          conflict so that both sides keep what they meant, `git add` the files, and run `{go_on}`, \
