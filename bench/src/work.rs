@@ -99,7 +99,8 @@ pub fn land() {
         } else {
             sandbox.shell(sandbox.project(), &format!("git worktree add -q {}", folder.display()));
         }
-        sandbox.shell(&folder, &format!("echo {round} >>f1; git commit -qam One; echo {round} >>f2"));
+        sandbox
+            .shell(&folder, &format!("echo {round} >>f1; git commit -qam One; echo {round} >>f2"));
         sandbox.shell(sandbox.project(), &format!("echo {round} >>f3; git commit -qam Other"));
         sleep(Duration::from_secs(1));
         let by_hand = format!(
@@ -112,7 +113,8 @@ pub fn land() {
             false => run_quietly(sandbox.command("sh").args(["-ec", &by_hand])),
         })
     });
-    let what = format!("`land`, with its agent's exit, over git's and the check's own {bare:.0} ms");
+    let what =
+        format!("`land`, with its agent's exit, over git's and the check's own {bare:.0} ms");
     row(&what, ours - bare, "ms");
 }
 

@@ -26,7 +26,7 @@ use crate::steering::{Answered, Delivery};
 use crate::transcript::Page;
 use crate::turns::{Turns, Undone};
 use crate::usage::Total;
-use crate::work::{Diff, Finished, Land, Landed, Start, Update, Updated};
+use crate::work::{Diff, Finished, Land, LandWorktree, Landed, Start, Update, Updated};
 
 /// Something for the service to do or to tell.
 pub trait Operation: Serialize + DeserializeOwned {
@@ -151,6 +151,7 @@ operations! {
         ListUnreadable: Slow -> Vec<Unreadable>,
         Start: Slow -> Started,
         FinishWorktree: Slow -> Finished,
+        LandWorktree: Slow -> Landed,
         GetFeedback: Slow -> FeedbackSent,
     }
 }

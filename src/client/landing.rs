@@ -3,11 +3,11 @@
 use holdfast_protocol::queue::QueuedPrompt;
 use holdfast_protocol::session::{Session, SessionId};
 use holdfast_protocol::text;
-use holdfast_protocol::work::{Land, Landed, Update, UpdateMethod, Updated};
+use holdfast_protocol::work::{Land, LandWorktree, Landed, Update, UpdateMethod, Updated};
 use serde::Serialize;
 
 use super::held;
-use super::service::Service;
+use super::service::{Service, is_missing};
 use crate::present::words;
 
 #[derive(Serialize)]
@@ -54,7 +54,12 @@ pub fn update(
 }
 
 pub fn land(service: &Service, query: &str, mut land: Land) -> anyhow::Result<Report<Landed>> {
-    let row = service.target(query)?;
+    let row = match service.target(query) {
+        Err(error) if is_missing(&error) => {
+            return complete(service, query, land).unwrap_or(Err(error));
+        }
+        found => found?,
+    };
     land.environment.retain(|_| is_here(&row));
     land.caller = is_here(&row).then(std::process::id);
     let (_, done) = service.run(row.id.as_str(), land)?;
@@ -63,6 +68,15 @@ pub fn land(service: &Service, query: &str, mut land: Land) -> anyhow::Result<Re
     }
     let message = landing_words(&row.name, &done);
     Ok(Report { session: row.id, name: row.name, done, message })
+}
+
+/// Completes a land that was cut off when its row had gone, if there is one of this name.
+fn complete(service: &Service, name: &str, land: Land) -> Option<anyhow::Result<Report<Landed>>> {
+    let report = service.run_on(None, LandWorktree { worktree: name.into(), land }).map(|done| {
+        let message = landing_words(name, &done);
+        Report { session: SessionId::default(), name: name.into(), done, message }
+    });
+    Some(report).filter(|it| !it.as_ref().is_err_and(is_missing))
 }
 
 fn landing_words(name: &str, done: &Landed) -> String {

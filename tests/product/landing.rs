@@ -28,7 +28,8 @@ fn sandbox(builder: SandboxBuilder) -> Sandbox {
 #[track_caller]
 fn task(sandbox: &Sandbox, name: &str, more: &[&str], script: &str) -> PathBuf {
     let args = [&["--worktree", "--in", "tmux", "--name", name], more].concat();
-    let path = PathBuf::from(text(&try_start(sandbox, &sandbox.project(), &args).exits(0).json()["cwd"]));
+    let path =
+        PathBuf::from(text(&try_start(sandbox, &sandbox.project(), &args).exits(0).json()["cwd"]));
     sandbox.shell(&path, script);
     path
 }
@@ -38,7 +39,10 @@ fn log(sandbox: &Sandbox) -> String {
 }
 
 fn hook(sandbox: &Sandbox, name: &str, script: &str) {
-    write_script(&sandbox.project().join(".git/hooks").join(name), &format!("#!/bin/sh\n{script}\n"));
+    write_script(
+        &sandbox.project().join(".git/hooks").join(name),
+        &format!("#!/bin/sh\n{script}\n"),
+    );
 }
 
 /// The command exits with this code and these words, and leaves both checkouts as they were.
@@ -66,22 +70,49 @@ fn a_land_is_refused_with_nothing_changed_until_nothing_is_in_its_way() {
     let fix = task(&sandbox, "fix", &[], "");
     let stopped = |code, words| assert_stopped(&sandbox, &fix, &["land", "fix"], (code, words));
     stopped(5, "nothing to land");
-    sandbox.shell(&fix, "sed -i 1s/.*/staged/ app.txt; git add .; sed -i 5s/.*/unstaged/ app.txt; echo 1 >new");
+    sandbox.shell(
+        &fix,
+        "sed -i 1s/.*/staged/ app.txt; git add .; sed -i 5s/.*/unstaged/ app.txt; echo 1 >new",
+    );
     sandbox.shell(&main, "echo 1 >other; git add .; git commit -qm Other");
     for (folder, change, words, undo) in [
-        (&main, "echo mine >>app.txt", "overwrite what is not committed (app.txt)", "git checkout -q ."),
+        (
+            &main,
+            "echo mine >>app.txt",
+            "overwrite what is not committed (app.txt)",
+            "git checkout -q .",
+        ),
         (&main, "rm app.txt", "(app.txt)", "git checkout -q ."),
-        (&main, "echo new >.git/info/exclude; echo mine >new; git -C ../*/fix add -f new", "(new)", "rm new .git/info/exclude"),
-        (&main, "GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi HEAD", "a rebase of main", "git rebase --abort"),
+        (
+            &main,
+            "echo new >.git/info/exclude; echo mine >new; git -C ../*/fix add -f new",
+            "(new)",
+            "rm new .git/info/exclude",
+        ),
+        (
+            &main,
+            "GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi HEAD",
+            "a rebase of main",
+            "git rebase --abort",
+        ),
         (&main, "git branch -m trunk", "main no longer exists", "git branch -m main"),
         (&fix, "git worktree lock .", "lock", "git worktree unlock ."),
-        (&fix, "git init -q lib; git -C lib commit -q --allow-empty -m L", "inside it (lib)", "rm -rf lib"),
+        (
+            &fix,
+            "git init -q lib; git -C lib commit -q --allow-empty -m L",
+            "inside it (lib)",
+            "rm -rf lib",
+        ),
     ] {
         sandbox.shell(folder, change);
         stopped(5, words);
         sandbox.shell(folder, undo);
     }
-    hook(&sandbox, "pre-commit", "echo \"lint: $TOKEN\"; test -n \"$TOKEN\" || { echo unset; exit 1; }");
+    hook(
+        &sandbox,
+        "pre-commit",
+        "echo \"lint: $TOKEN\"; test -n \"$TOKEN\" || { echo unset; exit 1; }",
+    );
     stopped(1, "unset");
     assert_stopped(&sandbox, &fix, &["land", "fix", "--pr"], (5, "no remote"));
     holdfast.run(&["send", "fix", "run until [ -e ~/go ]; do sleep 0.05; done"]).exits(0);
@@ -95,12 +126,16 @@ fn a_land_is_refused_with_nothing_changed_until_nothing_is_in_its_way() {
     hook(&sandbox, "post-merge", "git log -1 --format=%s ORIG_HEAD >~/merged");
     sandbox.shell(&main, "echo 2 >other; git add other; echo 3 >other; echo 4 >notes");
     let mut land = holdfast.command(&["land", "fix", "--json", "-m", "#7 Fix it"]);
-    let landed = holdfast_testkit::run(land.env("TOKEN", "1").env("GIT_AUTHOR_NAME", "Ann")).exits(0).json();
+    let landed =
+        holdfast_testkit::run(land.env("TOKEN", "1").env("GIT_AUTHOR_NAME", "Ann")).exits(0).json();
     assert_eq!((log(&sandbox), &landed["commits"]), ("First,Other,#7 Fix it".into(), &json!(1)));
     let left = "git log -1 --format='%H %an'; git status -s; git branch; grep '[a-z]' app.txt; cat new ~/merged";
     assert_eq!(
         sandbox.shell(&main, left),
-        format!("{} Ann\nMM other\n?? notes\n* main\nstaged\nunstaged\n1\nOther", text(&landed["commit"]))
+        format!(
+            "{} Ann\nMM other\n?? notes\n* main\nstaged\nunstaged\n1\nOther",
+            text(&landed["commit"])
+        )
     );
     assert!(!fix.exists() && holdfast.board().named("fix").is_none());
 }
@@ -112,24 +147,29 @@ fn of_two_tasks_that_fail_the_check_together_exactly_one_lands() {
     let check = "echo >>~/checks; until [ -e ~/go ]; do sleep 0.05; done; cat .env; ls *.part; test $(ls *.part | wc -l) = 1";
     sandbox.configure(&format!("[land]\ncheck = 'false'\n[land.checks]\n'~/project' = '{check}'"));
     let names = ["one", "two"];
-    let paths = names.map(|name| task(&sandbox, name, &[], &format!("touch {name}.part; echo ignored >.env")));
+    let paths = names
+        .map(|name| task(&sandbox, name, &[], &format!("touch {name}.part; echo ignored >.env")));
     let lands = names.map(|name| holdfast.spawn(&["land", name]));
     holdfast.wait_board("one check, and one land that waits", |board| {
-        let has = |words| board.sessions().iter().any(|row| row["progress"].to_string().contains(words));
+        let has =
+            |words| board.sessions().iter().any(|row| row["progress"].to_string().contains(words));
         has("checking: echo") && has("waiting for its turn")
     });
     // A land holds up no start and no finish.
     task(&sandbox, "third", &[], "");
     holdfast.run(&["finish", "third"]).exits(0);
     sandbox.shell(sandbox.home(), "touch go");
-    let mut done: Vec<_> = lands.into_iter().map(|land| land.finish()).zip(names).zip(paths).collect();
+    let mut done: Vec<_> =
+        lands.into_iter().map(|land| land.finish()).zip(names).zip(paths).collect();
     done.sort_by_key(|((land, _), _)| land.status.code());
     let ((failed, loser), path) = done.pop().unwrap();
     let ((landed, winner), _) = done.pop().unwrap();
     landed.exits(0);
     failed.exits(5).complains("ignored\none.part\ntwo.part");
     assert_eq!(log(&sandbox), format!("First,{winner}"));
-    wait_row(&sandbox, loser, "no progress", |row| row["name"] == loser && row["progress"].is_null());
+    wait_row(&sandbox, loser, "no progress", |row| {
+        row["name"] == loser && row["progress"].is_null()
+    });
 
     // A check may not change what lands.
     sandbox.shell(&path, &format!("git rm -q {winner}.part; git commit -qm Mend"));
@@ -142,7 +182,9 @@ fn of_two_tasks_that_fail_the_check_together_exactly_one_lands() {
     sandbox.shell(&path, "git checkout -q .");
 
     // The agent is told of a failure with no second run, and the check's programs end with it.
-    configure("check = 'echo >>~/checks; echo stuck; sleep 600 & echo $! >~/pid; wait'\ntimeout = '300ms'");
+    configure(
+        "check = 'echo >>~/checks; echo stuck; sleep 600 & echo $! >~/pid; wait'\ntimeout = '300ms'",
+    );
     holdfast.run(&["land", loser]).exits(5).complains("land.timeout");
     let pid: u32 = sandbox.wait_file("../pid").parse().unwrap();
     wait_until("the check to end", || sandbox.processes().iter().all(|it| it.pid != pid));
@@ -155,7 +197,8 @@ fn of_two_tasks_that_fail_the_check_together_exactly_one_lands() {
 #[test]
 fn a_base_that_moves_during_the_check_is_checked_again_and_the_caller_may_leave() {
     let sandbox = sandbox(Sandbox::builder());
-    let check = "git log --format=%s | paste -sd, >>~/checked; until [ -e ~/go ]; do sleep 0.05; done";
+    let check =
+        "git log --format=%s | paste -sd, >>~/checked; until [ -e ~/go ]; do sleep 0.05; done";
     sandbox.configure(&format!("[land]\ncheck = '{check}'"));
     let path = task(&sandbox, "fix", &[], "git commit -q --allow-empty -m A; touch new");
     let land = sandbox.holdfast().spawn(&["land", "fix", "--squash", "-m", "B"]);
@@ -174,15 +217,25 @@ fn a_conflict_changes_nothing_and_lands_once_the_agent_has_done_as_it_was_told()
     let fix = task(&sandbox, "fix", &[], "sed -i 1s/.*/mine/ app.txt");
     sandbox.shell(sandbox.project(), "sed -i 1s/.*/theirs/ app.txt; git commit -qam Theirs");
     for command in ["update", "land"] {
-        assert_stopped(&sandbox, &fix, &[command, "fix"], (5, "fix conflicts with main in app.txt"));
+        assert_stopped(
+            &sandbox,
+            &fix,
+            &[command, "fix"],
+            (5, "fix conflicts with main in app.txt"),
+        );
     }
     let asked = holdfast.json(&["update", "fix", "--ask-agent"]);
     assert_eq!(asked["conflicts"], json!(["app.txt"]));
     let prompt = take_prompt(&sandbox);
     let commands: Vec<_> = prompt.split('`').skip(1).step_by(2).collect();
     let [begin, add, go_on] = commands[..] else { panic!("{prompt}") };
-    sandbox.shell(&fix, &format!("git commit -qam Mine; ! {begin}; echo both >app.txt; {add} .; {go_on}"));
-    wait_row(&sandbox, "fix", "an empty queue", |row| row["queued"] == 0 && row["status"] == "idle");
+    sandbox.shell(
+        &fix,
+        &format!("git commit -qam Mine; ! {begin}; echo both >app.txt; {add} .; {go_on}"),
+    );
+    wait_row(&sandbox, "fix", "an empty queue", |row| {
+        row["queued"] == 0 && row["status"] == "idle"
+    });
     assert_eq!(holdfast.json(&["update", "fix"])["message"], "fix is up to date with main");
     holdfast.run(&["land", "fix"]).exits(0);
     assert_eq!(log(&sandbox), "First,Theirs,Mine");
@@ -192,7 +245,8 @@ fn a_conflict_changes_nothing_and_lands_once_the_agent_has_done_as_it_was_told()
 fn a_stack_follows_its_parent_through_a_rebase_a_squash_and_a_merge_by_others() {
     let sandbox = sandbox(Sandbox::builder());
     let (holdfast, main) = (sandbox.holdfast(), sandbox.project());
-    let commit = |name: &str| format!("echo {name} >top; touch {name}; git add .; git commit -qm {name}");
+    let commit =
+        |name: &str| format!("echo {name} >top; touch {name}; git add .; git commit -qm {name}");
     let low = task(&sandbox, "low", &[], &format!("{}; {}", commit("L1"), commit("L2")));
     let mid = task(&sandbox, "mid", &["--base", "low"], &commit("M"));
     let high = task(&sandbox, "high", &["--base", "mid"], &format!("{}; touch draft", commit("H")));
@@ -209,7 +263,10 @@ fn a_stack_follows_its_parent_through_a_rebase_a_squash_and_a_merge_by_others() 
     holdfast.run(&["land", "side", "--squash", "-m", "Side"]).exits(0);
     assert_eq!(sandbox.shell(&low, "git status -s; ls S"), "?? unsaved\nS");
 
-    assert_eq!(holdfast.json(&["land", "low", "--squash", "-m", "Low"])["finished"]["branch"], "low");
+    assert_eq!(
+        holdfast.json(&["land", "low", "--squash", "-m", "Low"])["finished"]["branch"],
+        "low"
+    );
     wait_row(&sandbox, "mid", "its new base", |row| row["git"]["base"] == "main");
     holdfast.run(&["update", "mid"]).exits(0);
     assert_eq!(history(&mid), "First,Other,Low,M");
@@ -217,7 +274,10 @@ fn a_stack_follows_its_parent_through_a_rebase_a_squash_and_a_merge_by_others() 
     sandbox.shell(&main, "git merge -q --squash mid; git commit -qm Mid");
     holdfast.run(&["finish", "mid"]).exits(0);
     assert_eq!(holdfast.json(&["update", "high"])["base"], "main");
-    assert_eq!((history(&high), high.join("draft").exists()), ("First,Other,Low,Mid,H".into(), true));
+    assert_eq!(
+        (history(&high), high.join("draft").exists()),
+        ("First,Other,Low,Mid,H".into(), true)
+    );
 
     // A task that is merged already is only finished.
     sandbox.shell(&high, "rm draft");
@@ -230,14 +290,23 @@ fn a_stack_follows_its_parent_through_a_rebase_a_squash_and_a_merge_by_others() 
 fn a_bare_repository_lands_and_a_base_that_is_no_local_branch_does_not() {
     let sandbox = sandbox(Sandbox::builder());
     let (holdfast, bare) = (sandbox.holdfast(), sandbox.home().join("bare.git"));
-    sandbox.shell(sandbox.project(), "git clone -q --bare . ../bare.git; git update-ref refs/remotes/origin/main HEAD");
+    sandbox.shell(
+        sandbox.project(),
+        "git clone -q --bare . ../bare.git; git update-ref refs/remotes/origin/main HEAD",
+    );
     let started = try_start(&sandbox, &bare, &["--worktree", "--name", "fix"]).exits(0).json();
     sandbox.shell(text(&started["cwd"]), "touch new");
     holdfast.run(&["land", "fix"]).exits(0);
-    assert_eq!(sandbox.shell(&bare, "git log -1 --format=%s --name-only main; git branch"), "fix\n\nnew\n* main");
+    assert_eq!(
+        sandbox.shell(&bare, "git log -1 --format=%s --name-only main; git branch"),
+        "fix\n\nnew\n* main"
+    );
 
     let far = task(&sandbox, "far", &["--base", "origin/main"], "touch new");
     assert_stopped(&sandbox, &far, &["land", "far"], (5, "only as a pull request"));
-    sandbox.shell(sandbox.project(), "git commit -q --allow-empty -m Far; git update-ref refs/remotes/origin/main HEAD");
+    sandbox.shell(
+        sandbox.project(),
+        "git commit -q --allow-empty -m Far; git update-ref refs/remotes/origin/main HEAD",
+    );
     assert_eq!(holdfast.json(&["update", "far"])["commits"], 1);
 }

@@ -172,7 +172,7 @@ pub enum ToWork {
     Start(Box<Start>, ReplyTo<Started>),
     Finish(Subject, Finish, ReplyTo<Finished>),
     Update(SessionId, Update, ReplyTo<Updated>),
-    Land(SessionId, Land, ReplyTo<Landed>),
+    Land(Subject, Land, ReplyTo<Landed>),
     HandOff(SessionId, HandOff, ReplyTo<HandedOff>),
     MakeAgain(Remake, ReplyTo<()>),
     LinkChanged,
@@ -336,7 +336,7 @@ pub enum Act {
     Press(Vec<Key>, ReplyTo<()>),
 }
 
-/// What the user has asked to finish.
+/// What the user has asked to finish or to land.
 pub enum Subject {
     Session(SessionId),
     /// The name or the absolute path of a worktree that has no session.

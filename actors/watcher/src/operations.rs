@@ -111,7 +111,10 @@ impl Call {
                 run(op, |op| self.ask_turns(op, TurnRequest::SendComments)).await
             }
             Op::Update(op) => run(op, |op| self.ask_work(op, ToWork::Update)).await,
-            Op::Land(op) => run(op, |op| self.ask_work(op, ToWork::Land)).await,
+            Op::Land(op) => {
+                let land = |id, op, to| ToWork::Land(Subject::Session(id), op, to);
+                run(op, |op| self.ask_work(op, land)).await
+            }
             Op::HandOff(op) => run(op, |op| self.ask_work(op, ToWork::HandOff)).await,
             Op::Finish(op) => {
                 run(op, |op| {
@@ -238,6 +241,10 @@ pub async fn run_here(actors: &Actors, operation: MachineOperation) -> Result<Va
                 call(work, |to| ToWork::Finish(Subject::Worktree(op.worktree), op.finish, to))
             })
             .await
+        }
+        Op::LandWorktree(op) => {
+            run(op, |op| call(work, |to| ToWork::Land(Subject::Worktree(op.worktree), op.land, to)))
+                .await
         }
         // The publisher has GitHub, and answers this one itself.
         Op::GetFeedback(_) | Op::Unknown => Err(Failure::unknown_request()),

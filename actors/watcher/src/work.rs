@@ -70,8 +70,8 @@ impl Worker for Work {
                 ToWork::Update(id, it, reply) => {
                     drop(reply.send(landing::update(&shared, &id, it).await))
                 }
-                ToWork::Land(id, it, reply) => {
-                    drop(reply.send(landing::land(&shared, &id, it).await))
+                ToWork::Land(subject, it, reply) => {
+                    drop(reply.send(landing::land(&shared, subject, it).await))
                 }
                 ToWork::HandOff(id, it, reply) => {
                     drop(reply.send(handing_off::hand_off(&shared, &id, it).await))

@@ -44,7 +44,10 @@ fn kill_updates(steps: &[&str], victim: Victim) {
     let fix = task(&sandbox, "fix", &[], script);
     for step in steps {
         eprintln!("{victim:?} dies at {step}");
-        sandbox.shell(sandbox.project(), &format!("sed -i 1s/.*/{step}/ app.txt; git commit -qam {step}"));
+        sandbox.shell(
+            sandbox.project(),
+            &format!("sed -i 1s/.*/{step}/ app.txt; git commit -qam {step}"),
+        );
         let update = || holdfast.spawn(&["update", "fix"]);
         let mut done = kill_at(&sandbox, step, victim, update).finish();
         if victim != Victim::Store {
@@ -54,7 +57,8 @@ fn kill_updates(steps: &[&str], victim: Victim) {
         }
         done.exits(0);
         let state = "git log -2 --format=%s; git status -s; git show :app.txt | grep '[a-z]'; grep '[a-z]' app.txt";
-        let right = format!("Own\n{step}\nMM app.txt\n?? new\n{step}\nstaged\n{step}\nstaged\nunstaged");
+        let right =
+            format!("Own\n{step}\nMM app.txt\n?? new\n{step}\nstaged\n{step}\nstaged\nunstaged");
         assert_eq!(sandbox.shell(&fix, state), right);
         wait_for_no_warning(&sandbox);
     }
@@ -77,10 +81,15 @@ fn kill_lands(lists: &[&[&str]], victim: Victim, more: &[&str]) {
                 done.exits(0);
                 continue;
             }
-            wait_for_warning(&sandbox, &format!("{} {name:?}", ["land", &more.concat()].join(" ").trim()));
+            wait_for_warning(
+                &sandbox,
+                &format!("{} {name:?}", ["land", &more.concat()].join(" ").trim()),
+            );
             assert!([&before, &after].contains(&&log(&sandbox)));
             assert_eq!(sandbox.shell(&main, "git status -s"), " M .gitignore");
-            holdfast.wait_board("fresh rows", |board| board.sessions().iter().all(|row| row["stale"] == false));
+            holdfast.wait_board("fresh rows", |board| {
+                board.sessions().iter().all(|row| row["stale"] == false)
+            });
         }
         if victim != Victim::Store {
             holdfast.run(&args).exits(0);
@@ -99,7 +108,13 @@ fn a_kill_at_each_step_of_an_update_loses_no_uncommitted_work() {
 
 #[test]
 fn a_land_that_is_killed_again_and_again_leaves_the_base_with_all_or_none() {
-    let first = ["land-committed", "land-checking", "switch-recorded", "switch-checked-out", "finish-ended"];
+    let first = [
+        "land-committed",
+        "land-checking",
+        "switch-recorded",
+        "switch-checked-out",
+        "finish-ended",
+    ];
     kill_lands(&[&first, &["switch-moved", "finish-removed"]], Victim::Watcher, &[]);
 }
 

@@ -9,13 +9,18 @@ use crate::toy::wait_row;
 fn with_remote(sandbox: &Sandbox) -> GitHub<'_> {
     let github = GitHub::start(sandbox, "", json!([]));
     let url = format!("http://{}/acme/api", github.host);
-    let script = format!("git clone -q --bare . ~/api.git; git remote add origin {url}; git config url.$HOME/api.git.insteadOf {url}");
+    let script = format!(
+        "git clone -q --bare . ~/api.git; git remote add origin {url}; git config url.$HOME/api.git.insteadOf {url}"
+    );
     sandbox.shell(sandbox.project(), &script);
     github
 }
 
 fn pushed(sandbox: &Sandbox, branch: &str) -> String {
-    sandbox.shell(sandbox.home(), &format!("git -C api.git log --reverse --format=%s {branch} | paste -sd,"))
+    sandbox.shell(
+        sandbox.home(),
+        &format!("git -C api.git log --reverse --format=%s {branch} | paste -sd,"),
+    )
 }
 
 #[test]

@@ -12,7 +12,7 @@ use holdfast_git::made::{Landing, Made};
 use holdfast_git::refusing::refused;
 use holdfast_protocol::operations::Finish;
 use holdfast_protocol::session::{SessionId, Warning};
-use holdfast_protocol::work::{Land, LandWorktree, Landed, Update, Updated};
+use holdfast_protocol::work::{Land, Landed, Update, Updated};
 use holdfast_protocol::{Failure, FailureKind, crash, text};
 
 pub use self::checking::FailedCheck;
@@ -29,15 +29,6 @@ pub async fn update(shared: &Shared, id: &SessionId, asked: Update) -> Result<Up
     outcome
 }
 
-pub async fn land(shared: &Shared, id: &SessionId, asked: Land) -> Result<Landed, Failure> {
-    land_subject(shared, Subject::Session(id.clone()), asked).await
-}
-
-/// Only completes a land that has come as far as its finish.
-pub async fn land_worktree(shared: &Shared, asked: LandWorktree) -> Result<Landed, Failure> {
-    land_subject(shared, Subject::Worktree(asked.worktree), asked.land).await
-}
-
 fn check_usage(asked: &Land) -> Result<(), Failure> {
     let why = match asked {
         Land { pr: false, draft: true, .. } => "only a pull request can be a draft",
@@ -50,7 +41,7 @@ fn check_usage(asked: &Land) -> Result<(), Failure> {
     Err(Failure::new(FailureKind::Usage, why))
 }
 
-async fn land_subject(shared: &Shared, subject: Subject, asked: Land) -> Result<Landed, Failure> {
+pub async fn land(shared: &Shared, subject: Subject, asked: Land) -> Result<Landed, Failure> {
     check_usage(&asked)?;
     let found = Found::look_up(shared, &subject).await?;
     if found.made.has_landed && (found.row.is_none() || found.made.layout().is_none()) && !asked.pr

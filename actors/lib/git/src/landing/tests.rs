@@ -31,7 +31,8 @@ impl Repo {
             ("GIT_CONFIG_NOSYSTEM".into(), "1".into()),
         ];
         let (path, common) = (root.join("task"), root.join("main/.git"));
-        let made = Made { path, common, branch: "task".into(), base: "main".into(), ..Made::default() };
+        let made =
+            Made { path, common, branch: "task".into(), base: "main".into(), ..Made::default() };
         let repo = Repo { folder, made, environment };
         repo.run(FIRST);
         repo.made.write_mark(&Layout::of(&repo.made.path).unwrap()).unwrap();
@@ -100,8 +101,14 @@ async fn a_rebase_keeps_authors_messages_signing_and_each_kind_of_uncommitted_wo
 
 #[tokio::test]
 async fn whatever_is_in_the_way_is_named_and_nothing_changes() {
-    let adding = |path: &str| format!("mkdir -p $(dirname {path}); echo 1 >{path}; git add -f .; git commit -qm Add");
-    let hook = |name: &str| format!("printf '#!/bin/sh\\nexit 1' >../main/.git/hooks/{name}; chmod +x ../main/.git/hooks/{name}");
+    let adding = |path: &str| {
+        format!("mkdir -p $(dirname {path}); echo 1 >{path}; git add -f .; git commit -qm Add")
+    };
+    let hook = |name: &str| {
+        format!(
+            "printf '#!/bin/sh\\nexit 1' >../main/.git/hooks/{name}; chmod +x ../main/.git/hooks/{name}"
+        )
+    };
     for (theirs, ours, named) in [
         ("save a 1 x", "save a 1 y", "a"),
         ("save a 1 x", "edit a 1 y", "a"),
@@ -131,7 +138,8 @@ async fn whatever_is_in_the_way_is_named_and_nothing_changes() {
 #[tokio::test]
 async fn only_a_tasks_own_commits_are_replayed_and_those_that_others_have_are_merged() {
     const MERGED: &str = "Merge branch 'main' into task";
-    let on_parent = "cd main; save a 1 P; save a 1 Q; cd ../task; git merge -q main; save b 1 Own; cd ../main";
+    let on_parent =
+        "cd main; save a 1 P; save a 1 Q; cd ../task; git merge -q main; save b 1 Own; cd ../main";
     let own = "cd task; save b 1 One; save b 1 Two; cd ../main";
     for (script, commits) in [
         (format!("{on_parent}; edit a 1 R; git commit -q --amend -am R"), "Own"),
@@ -139,10 +147,18 @@ async fn only_a_tasks_own_commits_are_replayed_and_those_that_others_have_are_me
         (format!("{own}; git merge -q task; git reset -q --hard HEAD~2; save a 1 x"), "One\nTwo"),
         (format!("{own}; git merge -q --squash task; git commit -qm Both"), ""),
         (format!("{own}; git merge -q --squash task; git commit -qm Both; save b 1 Later"), ""),
-        (format!("{own}; git update-ref refs/remotes/origin/task task^; save a 1 x"), &format!("One\nTwo\n{MERGED}")),
-        (format!("{own}; save b 1 x; cd ../task; save b 1 1; save c 1 y"), &format!("One\nTwo\n1\ny\n{MERGED}")),
         (
-            format!("{own}; save b 1 x; cd ../task; git merge -qX ours -m Resolved main; cd ../main; save a 1 y"),
+            format!("{own}; git update-ref refs/remotes/origin/task task^; save a 1 x"),
+            &format!("One\nTwo\n{MERGED}"),
+        ),
+        (
+            format!("{own}; save b 1 x; cd ../task; save b 1 1; save c 1 y"),
+            &format!("One\nTwo\n1\ny\n{MERGED}"),
+        ),
+        (
+            format!(
+                "{own}; save b 1 x; cd ../task; git merge -qX ours -m Resolved main; cd ../main; save a 1 y"
+            ),
             &format!("One\nTwo\nResolved\n{MERGED}"),
         ),
     ] {

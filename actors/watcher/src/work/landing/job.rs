@@ -189,7 +189,9 @@ impl<'a> Job<'a> {
         let callers: Vec<_> =
             caller.into_iter().flat_map(holdfast_os::lineage).map(|it| it.id).collect();
         let own = self.found.row.as_ref().map(|row| &row.id);
-        for LiveRow { id, name, seen } in &ask(&self.shared.actors.board, ToBoard::Observations).await? {
+        for LiveRow { id, name, seen } in
+            &ask(&self.shared.actors.board, ToBoard::Observations).await?
+        {
             let is_other = seen.agent.as_ref().is_some_and(|it| !callers.contains(&it.process));
             if is_other
                 && Some(id) != own
