@@ -123,7 +123,10 @@ pub struct Finished {
     /// The refs that are made for commits which a detached `HEAD` left behind.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub saved_refs: Vec<String>,
-    /// The processes in the worktree that are ended, each as its name and its pid.
+    /// The processes in the worktree that are ended, each as its name, its pid and its ports.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stopped: Vec<String>,
+    /// Why the teardown command failed, if it did and the worktree was removed all the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub teardown_failure: Option<String>,
 }

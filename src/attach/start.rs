@@ -1,20 +1,23 @@
 //! `holdfast start`: an agent on a task, in a worktree of its own if asked.
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use holdfast_config::Place;
 use holdfast_protocol::work::Start;
+use serde_json::json;
 
 use super::existing;
 use super::resume::{can_go, parse_place};
 use crate::client::service::Service;
-use crate::client::{send, work};
-use crate::output::Output;
+use crate::client::{reply, send, work};
+use crate::output::{self, Output};
 
 /// Start an agent on a task, in a git worktree of its own if you like
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  holdfast start --worktree 'Fix the login'\n  holdfast start --pr 12 'Review this' -- --model opus"
+    after_help = "Example:\n  holdfast start --worktree 'Fix the login'\n  holdfast start --pr 12 'Review this' -- --model opus\n  holdfast start --fork fix-the-login 'Try it with cookies'",
+    group = clap::ArgGroup::new("makes_worktree").multiple(true),
 )]
 pub struct Args {
     /// The first prompt; `-` reads it from standard input
@@ -29,14 +32,17 @@ pub struct Args {
     #[arg(short = 'C', long, value_name = "DIR", default_value = ".")]
     folder: PathBuf,
     /// Make a branch and a worktree for it
-    #[arg(short, long)]
+    #[arg(short, long, group = "makes_worktree")]
     worktree: bool,
     /// The worktree's branch, which is made unless it exists
-    #[arg(long, requires = "worktree", conflicts_with = "pr")]
+    #[arg(long, requires = "makes_worktree", conflicts_with = "pr")]
     branch: Option<String>,
-    /// Where the new branch starts; by default, at what is checked out
-    #[arg(long, value_name = "REF", requires = "worktree", conflicts_with = "pr")]
+    /// Make a worktree that builds on this ref or task, and not on what is checked out
+    #[arg(long, value_name = "REF|SESSION", group = "makes_worktree", conflicts_with = "pr")]
     base: Option<String>,
+    /// Copy this session's conversation and files into a new worktree
+    #[arg(long, value_name = "SESSION", group = "makes_worktree", conflicts_with_all = ["pr", "base"])]
+    fork: Option<String>,
     /// Make a worktree of this pull request's branch
     #[arg(long, value_name = "REF")]
     pr: Option<String>,
@@ -49,6 +55,12 @@ pub struct Args {
     /// Do not go to it
     #[arg(short, long)]
     detach: bool,
+    /// Wait for the turn to end and print the reply; exit 3 if it stops at an ask
+    #[arg(long, requires = "prompt")]
+    reply: bool,
+    /// Give up waiting for the reply after this long
+    #[arg(long, requires = "reply", value_parser = reply::parse_timeout)]
+    timeout: Option<Duration>,
     /// Further arguments for the agent
     #[arg(last = true, value_name = "AGENT_ARGS")]
     arguments: Vec<String>,
@@ -56,12 +68,12 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
+        let is_piped = self.prompt.as_deref() == Some("-");
+        let prompt = if is_piped { Some(send::read_input()?) } else { self.prompt };
+        let deadline = self.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let start = Start {
-            prompt: if self.prompt.as_deref() == Some("-") {
-                Some(send::read_input()?)
-            } else {
-                self.prompt
-            },
+            prompt: prompt.clone(),
+            fork: self.fork.map(|query| service.target(&query)).transpose()?.map(|row| row.id),
             agent: self.agent,
             arguments: self.arguments,
             name: self.name,
@@ -75,7 +87,17 @@ impl Args {
             ..Start::default()
         };
         let started = work::start(service, start, self.place, true)?;
+        if let Some(prompt) = prompt.filter(|_| self.reply) {
+            started.note.iter().for_each(|note| output::note(note));
+            let (ending, has_arrived) =
+                reply::wait_for_first(service, started.session.as_str(), &prompt, deadline)?;
+            let mut report = json!(started);
+            (report["outcome"], report["checked"]) =
+                (json!(if has_arrived { "delivered" } else { "queued" }), json!(true));
+            return ending.report(output, report);
+        }
         if can_go(self.detach, output) {
+            started.note.iter().for_each(|note| output::note(note));
             return existing::attach(service, service.find(started.session.as_str())?);
         }
         output.report(&started, || started.message.clone())

@@ -10,14 +10,12 @@ use holdfast_protocol::steering::Delivery;
 use holdfast_protocol::{Failure, FailureKind};
 use serde_json::json;
 
-use super::wait;
-use crate::client::reply::{self, Ending};
-use crate::client::send::{Sent, Target, send};
+use crate::client::reply;
+use crate::client::send::{Target, send};
 use crate::client::service::Service;
 use crate::client::typing::Caller;
-use crate::client::{conversation, queue, send};
-use crate::output::{self, Output};
-use crate::present::words;
+use crate::client::{queue, send};
+use crate::output::Output;
 
 /// Type a prompt into an idle agent, or queue it for a busy one
 #[derive(clap::Args)]
@@ -58,7 +56,7 @@ pub struct Args {
     #[arg(long, group = "waits", conflicts_with = "raw")]
     reply: bool,
     /// Give up waiting after this long
-    #[arg(long, requires = "waits", value_parser = wait::parse_timeout)]
+    #[arg(long, requires = "waits", value_parser = reply::parse_timeout)]
     timeout: Option<Duration>,
     /// Type even in the middle of a turn
     #[arg(long)]
@@ -103,7 +101,7 @@ impl Args {
         let sent = send(service, &target, prompt, Caller { deadline, ..Caller::default() })?;
         if self.reply && sent.outcome != Delivery::LeftInDraft {
             let ending = reply::wait_for(service, sent.session.as_str(), &text, deadline)?;
-            return report_reply(output, &sent, ending);
+            return ending.report(output, json!(sent));
         }
         output.report(&sent, || sent.sentence())?;
         let is_taken = sent.outcome != Delivery::LeftInDraft;
@@ -138,24 +136,5 @@ impl Args {
         results.into_iter().try_for_each(|(row, result)| {
             result.map(drop).context(format!("not queued for {}", row.name))
         })
-    }
-}
-
-fn report_reply(output: Output, sent: &Sent, ending: Ending) -> anyhow::Result<()> {
-    let mut report = json!(sent);
-    match ending {
-        Ending::Replied(reply, from_screen) => {
-            if from_screen {
-                output::note(conversation::FROM_SCREEN);
-            }
-            report["reply"] = json!(reply);
-            output.report(&report, || reply)
-        }
-        Ending::Asked(row) => {
-            (report["reply"], report["ask"]) = (json!(null), json!(row)["ask"].take());
-            output.report(&report, || words::ask(&row).unwrap_or_default())?;
-            let message = format!("{} has stopped to ask; `holdfast answer` answers it", row.name);
-            Err(Failure::new(FailureKind::Ambiguous, message).into())
-        }
     }
 }

@@ -6,9 +6,12 @@ use holdfast_agents::prompt;
 use holdfast_protocol::session::{Session, Status};
 use holdfast_protocol::transcript::{Author, Message};
 use holdfast_protocol::{Failure, FailureKind};
+use serde_json::{Value, json};
 
 use super::service::Service;
 use super::{conversation, wait};
+use crate::output::{self, Output};
+use crate::present::words;
 
 const POLL_PERIOD: Duration = Duration::from_millis(100);
 /// How long a row may say idle before the turn shows on it, or after it before the transcript agrees.
@@ -21,6 +24,28 @@ pub enum Ending {
     Asked(Box<Session>),
 }
 
+impl Ending {
+    /// Prints it, in JSON as further fields of `report`. An ask is a failure.
+    pub fn report(self, output: Output, mut report: Value) -> anyhow::Result<()> {
+        match self {
+            Ending::Replied(reply, from_screen) => {
+                if from_screen {
+                    output::note(conversation::FROM_SCREEN);
+                }
+                report["reply"] = json!(reply);
+                output.report(&report, || reply)
+            }
+            Ending::Asked(row) => {
+                (report["reply"], report["ask"]) = (json!(null), json!(row)["ask"].take());
+                output.report(&report, || words::ask(&row).unwrap_or_default())?;
+                let message =
+                    format!("{} has stopped to ask; `holdfast answer` answers it", row.name);
+                Err(Failure::new(FailureKind::Ambiguous, message).into())
+            }
+        }
+    }
+}
+
 /// The messages that followed the prompt, and whether another prompt has ended them.
 fn turn_of<'a>(messages: &'a [Message], text: &str) -> Option<(&'a [Message], bool)> {
     let is_ours =
@@ -29,6 +54,28 @@ fn turn_of<'a>(messages: &'a [Message], text: &str) -> Option<(&'a [Message], bo
     let next = (1..after.len())
         .find(|&at| (after[at - 1].role, after[at].role) == (Author::Agent, Author::User));
     Some((&after[..next.unwrap_or(after.len())], next.is_some()))
+}
+
+/// The same as [`wait_for`] for a session's first prompt, which may be yet to arrive. It also says
+/// whether that has arrived.
+pub fn wait_for_first(
+    service: &Service,
+    id: &str,
+    text: &str,
+    deadline: Option<Instant>,
+) -> anyhow::Result<(Ending, bool)> {
+    let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+    let has_arrived = |row: &Session| row.queued == 0 && !row.prompt_pending;
+    // With no prompt on its way, the queue holds only one that may never arrive.
+    let row = wait::until_live(service, id, left, |row| {
+        row.status == Status::Waiting
+            || !row.prompt_pending && (has_arrived(row) || row.status == Status::Idle)
+    })?;
+    match row.status {
+        _ if has_arrived(&row) => Ok((wait_for(service, id, text, deadline)?, true)),
+        Status::Waiting => Ok((Ending::Asked(row.into()), false)),
+        _ => anyhow::bail!("{} has not taken the prompt; `holdfast queue ls` says why", row.name),
+    }
 }
 
 pub fn wait_for(
@@ -46,7 +93,7 @@ pub fn wait_for(
                 row.request.as_ref().is_some_and(|request| !prompt::is_recorded_as(text, request));
             matches!(row.status, Status::Idle | Status::Waiting) || is_other
         };
-        let row = wait::until(service, id, left, has_stopped)?;
+        let row = wait::until_live(service, id, left, has_stopped)?;
         let page = conversation::turns(service, id, 3)?;
         let (turn, is_followed) = turn_of(&page.messages, text).unzip();
         let is_idle = row.status == Status::Idle;
@@ -77,4 +124,10 @@ pub fn wait_for(
         }
         std::thread::sleep(POLL_PERIOD);
     }
+}
+
+/// A duration, where a bare number is seconds, as for timeout(1).
+pub fn parse_timeout(text: &str) -> Result<Duration, humantime::DurationError> {
+    let seconds = text.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
+    seconds.map_or_else(|| humantime::parse_duration(text), Ok)
 }

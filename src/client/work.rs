@@ -16,6 +16,9 @@ pub struct Started {
     pub name: String,
     cwd: String,
     branch: Option<String>,
+    /// What it lacks of the session that it builds on, or is a copy of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
     pub message: String,
 }
 
@@ -37,14 +40,15 @@ pub fn start(
         umask: is_from_shell.then(|| held::caller().umask),
         ..task
     };
-    let operations::Started { session, cwd, branch, .. } = service.run_on(None, start)?;
+    let operations::Started { session, cwd, branch, note } = service.run_on(None, start)?;
     held::await_row(service, &session, |row| row.is_some());
     let row = service.find(session.as_str())?;
     let on = branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();
     let waits = if row.ask.is_some() { "; a dialog waits for your answer" } else { "" };
+    let noted = note.as_ref().map(|note| format!("; {note}")).unwrap_or_default();
     let message =
-        holdfast_protocol::text::plain(&format!("started {}{on} in {cwd}{waits}", row.name));
-    Ok(Started { session, name: row.name.clone(), cwd, branch, message })
+        holdfast_protocol::text::plain(&format!("started {}{on} in {cwd}{waits}{noted}", row.name));
+    Ok(Started { session, name: row.name.clone(), cwd, branch, note, message })
 }
 
 #[derive(Serialize)]

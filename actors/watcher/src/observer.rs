@@ -5,6 +5,7 @@
 
 mod captures;
 mod placement;
+mod ports;
 mod recording;
 mod remotes;
 mod session;
@@ -26,6 +27,7 @@ use holdfast_runtime::actor::{Address, Task, Worker};
 use holdfast_runtime::role::Context;
 use holdfast_wire::watcher::Reply;
 
+use self::ports::Ports;
 use self::remotes::Remotes;
 use self::session::{LOOK_AGAIN_AFTER, Session};
 use self::sessions::Sessions;
@@ -46,6 +48,7 @@ pub struct Observer {
     terminals: Terminals,
     files: FileEvents,
     remotes: Remotes,
+    ports: Ports,
     /// When it started, until the first look is made.
     starting_since: Option<Instant>,
     has_stored_panes: bool,
@@ -86,6 +89,7 @@ impl Observer {
             terminals: Terminals::new(&context.home, own.clone()),
             files: FileEvents::new(own.clone(), ToObserver::FilesChanged),
             remotes: Remotes::new(own.clone()),
+            ports: Ports::new(&context.home, actors),
             starting_since: Some(Instant::now()),
             has_stored_panes: false,
             sent_warnings: None,
@@ -179,6 +183,7 @@ impl Observer {
         self.files.watch_only(&followed.chain(announcing.iter().map(PathBuf::as_path)).collect());
         self.remotes.keep_only(&self.sessions.iter().filter_map(Session::git_config).collect());
         self.sessions.sweep(self.files.hears_all());
+        self.ports.tick();
     }
 
     fn take_capture(&mut self, id: &SessionId, capture: Option<&Capture>, taken: Instant) {
@@ -263,6 +268,7 @@ impl Worker for Observer {
         }
         let board = &self.actors.board;
         if let Some(batch) = batch {
+            self.ports.session_changed(batch.is_whole || !batch.ended.is_empty());
             recording::append(&batch);
             board.send(ToBoard::Input(Input::Observed(batch))).await;
         }

@@ -56,6 +56,9 @@ pub struct Definition {
     pub daemon: Option<Daemon>,
     /// The variables that its own settings name as keys, given those that choose its folders.
     pub(crate) key_variables: fn(&Environment) -> Vec<String>,
+    /// For an agent whose fork would have the permissions of its settings: the flags for those that
+    /// the original's transcript records.
+    pub(crate) fork_permissions: fn(Option<&Path>, &Environment) -> Vec<String>,
     /// For an agent whose transcript tells its scheduled tasks better than its tools' names do.
     pub(crate) schedules: Option<HasSchedules>,
     /// What gives its terminal back to the shell, for an agent that does not do so at a signal.
@@ -89,6 +92,7 @@ impl Definition {
             interface: None,
             daemon: None,
             key_variables: |_| Vec::new(),
+            fork_permissions: |_, _| Vec::new(),
             schedules: None,
             terminal_reset: "",
         }

@@ -41,3 +41,9 @@ pub fn runner(folder: &str, variables: &Variables) -> Vec<String> {
     let words = words.chain(unset.map(|(name, _)| format!("-u{name}"))).chain(set);
     words.chain([format!("{RAN_FOR}={folder}")]).collect()
 }
+
+/// How many of a command's first words are those of a [`runner`].
+pub(crate) fn runner_length(command: &[String]) -> usize {
+    let last = command.iter().position(|word| word.starts_with(RAN_FOR));
+    last.filter(|_| command[0] == "direnv").map_or(0, |last| last + 1)
+}

@@ -12,6 +12,7 @@ pub mod direnv;
 mod drawn_dialog;
 pub mod environment;
 pub mod foreground;
+pub mod forking;
 pub mod glob;
 pub mod integration;
 pub mod json;

@@ -4,6 +4,7 @@ mod argument;
 mod commands;
 pub(crate) mod file;
 mod files;
+mod fork;
 mod keybindings;
 mod live;
 mod options;

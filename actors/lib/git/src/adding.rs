@@ -1,5 +1,8 @@
 //! Making a worktree: its name and its branch.
 
+pub mod carrying;
+pub mod own_files;
+
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -50,6 +53,7 @@ pub struct Wanted {
     /// The remote, and the ref there, that a new branch follows.
     pub upstream: Option<(String, String)>,
     pub is_pr: bool,
+    /// Whether its code is from a fork's pull request.
     pub is_fork: bool,
 }
 

@@ -55,12 +55,18 @@ impl Repository {
     }
 }
 
-fn copy(original: &Path, target: &Path, umask: u32) -> io::Result<()> {
+/// Makes the folders above `target` that are missing.
+pub(crate) fn make_folders(target: &Path, umask: u32) -> io::Result<()> {
     let missing: Vec<_> = target.ancestors().skip(1).take_while(|above| !above.exists()).collect();
     for folder in missing.into_iter().rev() {
         fs::create_dir(folder)?;
         fs::set_permissions(folder, Permissions::from_mode(0o777 & !umask))?;
     }
+    Ok(())
+}
+
+fn copy(original: &Path, target: &Path, umask: u32) -> io::Result<()> {
+    make_folders(target, umask)?;
     fs::copy(original, target).map(drop)
 }
 

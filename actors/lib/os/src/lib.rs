@@ -3,6 +3,7 @@
 pub mod file;
 #[cfg(target_os = "linux")]
 mod linux;
+pub mod listeners;
 #[cfg(target_os = "macos")]
 mod macos;
 pub mod note_file;
@@ -24,7 +25,8 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal};
+use rustix::process::Pid;
+pub use rustix::process::Signal;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 

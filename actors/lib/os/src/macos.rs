@@ -77,6 +77,23 @@ pub fn inspect(pid: u32) -> io::Result<Option<Process>> {
     }
 }
 
+/// Every pid that is in use.
+pub fn pids() -> Vec<u32> {
+    /// macOS has no higher pid.
+    const MAX_PID: usize = 99_999;
+    let mut pids = vec![0u32; MAX_PID];
+    let size = size_of_val(&pids[..]) as c_int;
+    // SAFETY: the call is told the buffer's size.
+    unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), size) };
+    pids.retain(|&pid| pid != 0);
+    pids
+}
+
+/// libproc does not say which signals a process ignores. Such a process shows by outliving its terminal.
+pub fn ignores_hang_up(_pid: u32) -> bool {
+    false
+}
+
 /// The children of a process.
 pub fn children(pid: u32) -> Vec<u32> {
     let mut pids = vec![0u32; MAX_CHILDREN];

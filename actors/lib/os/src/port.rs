@@ -1,6 +1,28 @@
-//! Which process listens on a loopback port.
+//! Which process listens on a loopback port, and whether any does.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+
+use rustix::io::Errno;
+use rustix::net::{AddressFamily, SocketType};
 
 use crate::ProcessId;
+
+/// Whether a server could listen on this TCP port, on loopback or on every address.
+pub fn is_free(port: u16) -> bool {
+    let addresses: [IpAddr; 4] = [
+        Ipv4Addr::LOCALHOST.into(),
+        Ipv4Addr::UNSPECIFIED.into(),
+        Ipv6Addr::LOCALHOST.into(),
+        Ipv6Addr::UNSPECIFIED.into(),
+    ];
+    // The socket is only bound. One that listened would set off a firewall's question.
+    addresses.into_iter().all(|address| {
+        let family = if address.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 };
+        let socket = rustix::net::socket(family, SocketType::STREAM, None);
+        let bound = socket.and_then(|it| rustix::net::bind(it, &SocketAddr::new(address, port)));
+        bound != Err(Errno::ADDRINUSE)
+    })
+}
 
 /// The process of this user that listens on `port` of 127.0.0.1.
 #[cfg(target_os = "linux")]
@@ -44,5 +66,6 @@ mod tests {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let owner = owner(listener.local_addr().unwrap().port());
         assert_eq!(owner, ProcessId::of(std::process::id()));
+        assert!(!is_free(listener.local_addr().unwrap().port()));
     }
 }

@@ -1,7 +1,7 @@
 //! Opening files that others write, which may be anything at all.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use holdfast_protocol::text;
@@ -22,4 +22,12 @@ pub fn read(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::with_capacity(2048);
     open(path)?.take(MAX_BYTES).read_to_end(&mut bytes)?;
     Ok(text::decode(&bytes).into_owned())
+}
+
+/// At most this many bytes from the end of a file, as text.
+pub fn read_end(path: &Path, most: u64) -> io::Result<String> {
+    let (mut file, mut bytes) = (open(path)?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(most)))?;
+    file.take(most).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -61,13 +61,17 @@ exit $status"#;
 pub fn resumes(pid: u32, conversation: &str) -> bool {
     let arguments = holdfast_os::arguments(pid);
     let is_id = |word: &str| word.rsplit('=').next() == Some(conversation);
+    // A fork names the conversation too, but opens another.
+    let is_fork = |word: &str| word == "fork" || word.starts_with("--fork");
+    let names_it =
+        |words: &[&str]| words.iter().any(|it| is_id(it)) && !words.iter().any(|it| is_fork(it));
     match arguments.first() {
         _ if arguments.iter().any(|word| word == THROUGH_LOGIN_SHELL) => {
-            arguments.last().is_some_and(|script| script.split('\'').any(is_id))
+            arguments.last().is_some_and(|script| names_it(&script.split('\'').collect::<Vec<_>>()))
         }
         // `holdfast resume ID` has the id among its arguments too, but only asks the service to resume it.
         Some(program) if Path::new(program).ends_with("holdfast") => false,
-        _ => arguments.iter().any(|word| is_id(word)),
+        _ => names_it(&arguments.iter().map(String::as_str).collect::<Vec<_>>()),
     }
 }
 
@@ -154,7 +158,8 @@ impl Launch {
                 caller
                     .environment
                     .extend(self.variables_set().map(|(name, it)| (name.into(), it.into())));
-                (self.command.clone(), caller)
+                // Only that script can give it another account than the caller's.
+                (if self.account.is_empty() { self.command.clone() } else { by_login }, caller)
             }
             None => {
                 let environment = std::env::vars_os().filter(|(name, _)| name != "TERM").collect();

@@ -1,23 +1,27 @@
 //! Removing a worktree once nothing uses it, and recording each step. `finish` and a start that
 //! has failed both come here.
 
+pub mod leftovers;
+
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use holdfast_board::observation::{LiveRow, Observation};
 use holdfast_git::made::{Made, Operation};
 use holdfast_git::refusing::{listed, refusal};
 use holdfast_git::removing::{Options, Removal};
 use holdfast_protocol::Failure;
+use holdfast_protocol::operations::Finish;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::work::Finished;
 use jiff::Timestamp;
 
-use super::shared::{Busy, POLL_PERIOD, Shared};
+use self::leftovers::Search;
+use super::shared::{Busy, Shared};
 use crate::checkouts::scratch_folder;
 
 /// How long the programs that an agent started have to follow it out.
-const LINGER_PATIENCE: Duration = Duration::from_secs(5);
+pub const LINGER_PATIENCE: Duration = Duration::from_secs(5);
 
 pub fn work_on<'a>(shared: &'a Shared, made: &Made) -> Result<Busy<'a>, Failure> {
     let why = || refusal(format!("{} is being started or finished now", made.path.display()));
@@ -60,28 +64,17 @@ pub fn check_unused(made: &Made, users: &[String]) -> Result<(), Failure> {
     }
 }
 
-/// The programs of its closed pane that still run in the worktree after a wait.
-async fn lingering(made: &Made) -> Vec<String> {
-    let deadline = Instant::now() + LINGER_PATIENCE;
-    loop {
-        let mut members = made.pane.map(holdfast_os::terminal_session::members).unwrap_or_default();
-        members.retain(|process| {
-            holdfast_os::working_folder(process.id.pid).is_some_and(|at| at.starts_with(&made.path))
-        });
-        if members.is_empty() || Instant::now() > deadline {
-            return members.iter().map(|it| format!("{} (pid {})", it.name, it.id.pid)).collect();
-        }
-        tokio::time::sleep(POLL_PERIOD * 2).await;
-    }
+/// The command that is to run before this worktree is removed. A stranger's code gets none, and a
+/// removal that was cut off has had its own.
+pub fn teardown_command(shared: &Shared, made: &Made) -> Option<String> {
+    let command = shared.context.settings.borrow().config.start.teardown.clone()?;
+    let is_due = !made.is_foreign && made.under_way != Some(Operation::Finish);
+    (is_due && made.layout().is_some()).then_some(command)
 }
 
 /// Checks everything afresh, and removes the worktree and its branch, or refuses.
-pub async fn remove(
-    shared: &Shared,
-    made: &mut Made,
-    keep_branch: bool,
-) -> Result<Finished, Failure> {
-    let removed = try_to_remove(shared, made, keep_branch).await;
+pub async fn remove(shared: &Shared, made: &mut Made, how: &Finish) -> Result<Finished, Failure> {
+    let removed = try_to_remove(shared, made, how).await;
     if removed.is_ok() {
         (made.under_way, made.copied) = Default::default();
     } else if !made.is_gone() {
@@ -96,9 +89,19 @@ pub async fn remove(
 async fn try_to_remove(
     shared: &Shared,
     made: &mut Made,
-    keep_branch: bool,
+    &Finish { keep_branch, stop, .. }: &Finish,
 ) -> Result<Finished, Failure> {
-    check_unused(made, &lingering(made).await)?;
+    let (search, mut stopped) = (Search::new(shared, made, None), Vec::new());
+    match stop {
+        // What has taken the place of the worktree, or another session in it, is not ours to stop.
+        _ if made.layout().is_none() => {}
+        true if !search.left_after(LINGER_PATIENCE).await.is_empty() => {
+            check_unused(made, &users(shared, made, &shared.actors.fresh_rows().await?, None))?;
+            stopped = search.stop(Duration::ZERO).await?;
+        }
+        true => {}
+        false => search.check(LINGER_PATIENCE).await?,
+    }
     let _turn = shared.turn(&made.common).await;
     check_unused(made, &users(shared, made, &shared.actors.fresh_rows().await?, None))?;
     let options = options(shared, made, keep_branch);
@@ -110,5 +113,5 @@ async fn try_to_remove(
     made.finished = Some((last.unwrap_or_default(), Timestamp::now().as_second()));
     (made.under_way, made.kept) = (Some(Operation::Finish), Some(options.kept));
     shared.record(made).await?;
-    removal.carry_out().await
+    Ok(Finished { stopped, ..removal.carry_out().await? })
 }

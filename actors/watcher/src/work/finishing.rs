@@ -9,16 +9,19 @@ use holdfast_git::made::{Made, Operation};
 use holdfast_git::refusing::{listed, refusal};
 use holdfast_git::removing::Removal;
 use holdfast_protocol::operations::{DismissCutOff, Finish, RemoveSleeper};
-use holdfast_protocol::session::{Session, SessionId, Status};
+use holdfast_protocol::session::{PaneKind, Session, SessionId, Status};
 use holdfast_protocol::work::Finished;
 use holdfast_protocol::{Failure, FailureKind, crash};
 
+use super::clearing::leftovers::{self, Search};
 use super::shared::{POLL_PERIOD, Shared};
-use super::{clearing, launching, upkeep};
+use super::{clearing, launching, set_up, upkeep};
 use crate::messages::{Subject, ToObserver, call, session_ended};
 
 /// How long an agent has to exit once its pane is closed.
 const EXIT_PATIENCE: Duration = Duration::from_secs(10);
+/// How long a process that is on its way out, such as a hook of the last turn, is waited for.
+const EXIT_LAG: Duration = Duration::from_secs(1);
 /// How long a row may take to settle, or to stop being stale.
 const SETTLE_PATIENCE: Duration = Duration::from_secs(4);
 
@@ -45,6 +48,10 @@ pub fn made_called(query: &str, mut all: Vec<Made>) -> Result<Made, Failure> {
         let is_named = made.name == query || made.path.file_name().is_some_and(|it| it == query);
         made.is_open() && (is_named || made.path == Path::new(query))
     });
+    // Tasks of different repositories may have folders of one name.
+    if all.iter().any(|made| made.name == query && !made.is_gone()) {
+        all.retain(|made| made.name == query);
+    }
     // A record outlives a worktree that the user has removed with git.
     if all.iter().any(|made| !made.is_gone()) {
         all.retain(|made| !made.is_gone());
@@ -75,10 +82,14 @@ fn why_busy(row: &Session) -> Option<&'static str> {
 }
 
 /// Refuses unless a fresh look shows that the session has nothing in hand.
-pub async fn check_at_rest(
+pub async fn check_at_rest(shared: &Shared, row: &LiveRow) -> Result<(), Failure> {
+    why_not_at_rest(shared, row).await?.map_or(Ok(()), |why| Err(refusal(why)))
+}
+
+pub async fn why_not_at_rest(
     shared: &Shared,
     LiveRow { id, name, .. }: &LiveRow,
-) -> Result<(), Failure> {
+) -> Result<Option<String>, Failure> {
     let (actors, deadline) = (&shared.actors, Instant::now() + SETTLE_PATIENCE);
     let row = loop {
         let taken = Instant::now();
@@ -93,7 +104,7 @@ pub async fn check_at_rest(
         match actors.row(id).await.ok_or_else(session_ended)? {
             row if !row.stale => break row,
             _ if taken < deadline => tokio::time::sleep(POLL_PERIOD).await,
-            _ => return Err(refusal(format!("it is not known whether {name} is working"))),
+            _ => return Ok(Some(format!("it is not known whether {name} is working"))),
         }
     };
     // An agent that `start` has run as a plain command has no status, and exits when it is done.
@@ -101,13 +112,45 @@ pub async fn check_at_rest(
     let mut first = holdfast_os::children(row.pane.pid).into_iter().chain([row.pane.pid]);
     let is_headless = row.agent.is_none() && !row.stopped && first.any(launching::is_wrapper);
     let why = why_busy(&row).or(is_headless.then_some("is working; wait for it to exit"));
-    why.map_or(Ok(()), |why| Err(refusal(format!("{name} {why}"))))
+    Ok(why.map(|why| format!("{name} {why}")))
+}
+
+/// Refuses while another session is in the worktree, or a process would be left there.
+async fn check_alone(
+    shared: &Shared,
+    made: &Made,
+    rows: &[LiveRow],
+    session: Option<&LiveRow>,
+    stop: bool,
+) -> Result<(), Failure> {
+    clearing::check_unused(made, &clearing::users(shared, made, rows, session.map(|row| &row.id)))?;
+    // The teardown command may be what stops them.
+    if stop || made.layout().is_none() || clearing::teardown_command(shared, made).is_some() {
+        return Ok(());
+    }
+    Search::new(shared, made, session.map(|row| &row.seen)).check(EXIT_LAG).await
+}
+
+/// All the checks of [`finish`] but those of files and commits. It changes nothing.
+pub async fn check_ready(shared: &Shared, id: &SessionId, stop: bool) -> Result<(), Failure> {
+    let rows = shared.actors.fresh_rows().await?;
+    let session = own(&rows, id)?;
+    check_at_rest(shared, session).await?;
+    if session.seen.pane.kind == PaneKind::Process && !session.seen.pane.process.is_gone() {
+        let (name, pid) = (&session.name, session.seen.pane.process.pid);
+        let why = format!("{name} runs in a terminal that is not ours, as pid {pid}; end it there");
+        return Err(refusal(why));
+    }
+    match made_for(&session.seen.folder, shared.worktrees().await?) {
+        Some(made) => check_alone(shared, &made, &rows, Some(session), stop).await,
+        None => Ok(()),
+    }
 }
 
 pub async fn finish(
     shared: &Shared,
     subject: &Subject,
-    Finish { keep_branch, dry_run, .. }: Finish,
+    mut how: Finish,
 ) -> Result<Finished, Failure> {
     let (rows, all) = (shared.actors.fresh_rows().await?, shared.worktrees().await?);
     let (session, made) = match subject {
@@ -121,7 +164,7 @@ pub async fn finish(
         check_at_rest(shared, session).await?;
     }
     let Some(mut made) = made else {
-        if let Some(session) = session.filter(|_| !dry_run) {
+        if let Some(session) = session.filter(|_| !how.dry_run) {
             end(shared, session).await?;
         }
         return Ok(Finished::default());
@@ -132,33 +175,59 @@ pub async fn finish(
     let is_built_on = |other: &Made| {
         other.id != made.id && other.common == made.common && other.base == made.branch
     };
-    let keep_branch =
-        keep_branch || all.iter().any(|it| is_built_on(it) && it.is_open() && !it.is_gone());
-    let own_id = session.map(|row| &row.id);
-    clearing::check_unused(&made, &clearing::users(shared, &made, &rows, own_id))?;
-    let removal = Removal::check(&made, &clearing::options(shared, &made, keep_branch)).await?;
-    if dry_run {
-        return Ok(removal.plan());
+    how.keep_branch |= all.iter().any(|it| is_built_on(it) && it.is_open() && !it.is_gone());
+    check_alone(shared, &made, &rows, session, how.stop).await?;
+    let removal = Removal::check(&made, &clearing::options(shared, &made, how.keep_branch)).await?;
+    let search = Search::new(shared, &made, session.map(|row| &row.seen));
+    let stops = how.stop && made.layout().is_some();
+    if how.dry_run {
+        let left = if stops { search.left_after(Duration::ZERO).await } else { Vec::new() };
+        return Ok(Finished { stopped: leftovers::names(&left).await, ..removal.plan() });
     }
 
     shared.actors.checkpoint(made.path.clone()).await;
+    let teardown_failure = tear_down(shared, &made, &search, &how).await?;
+    let mut stopped = if stops { search.stop(Duration::ZERO).await? } else { Vec::new() };
     crash::point("finish-checked");
     let removed = match session {
-        Some(session) => end_and_remove(shared, session, &mut made, keep_branch).await,
-        None => clearing::remove(shared, &mut made, keep_branch).await,
+        Some(session) => end_and_remove(shared, session, &mut made, &how).await,
+        None => clearing::remove(shared, &mut made, &how).await,
     };
     drop(busy);
     // The warning about this worktree goes before the reply does.
     let _ = upkeep::review_worktrees(shared).await;
     shared.upkeep_due.notify_one();
-    removed
+    let mut finished = removed?;
+    stopped.append(&mut finished.stopped);
+    Ok(Finished { stopped, teardown_failure, ..finished })
+}
+
+/// Runs the teardown command while the session still lives, so that a refusal costs no session.
+/// With `stop` its failure is only reported, since it could otherwise hold the task up for ever.
+async fn tear_down(
+    shared: &Shared,
+    made: &Made,
+    search: &Search,
+    how: &Finish,
+) -> Result<Option<String>, Failure> {
+    let Some(command) = clearing::teardown_command(shared, made) else { return Ok(None) };
+    let failure = set_up::tear_down(&command, made).await.err();
+    if !how.stop {
+        if let Some(Failure { message, .. }) = failure {
+            let next = "nothing was removed; `holdfast finish --stop` goes on if it fails again";
+            return Err(Failure::failed(format!("{}\n{next}", message.trim_end())));
+        }
+        search.check(clearing::LINGER_PATIENCE).await?;
+    }
+    Removal::check(made, &clearing::options(shared, made, how.keep_branch)).await?;
+    Ok(failure.map(|failure| failure.message))
 }
 
 async fn end_and_remove(
     shared: &Shared,
     session: &LiveRow,
     made: &mut Made,
-    keep_branch: bool,
+    how: &Finish,
 ) -> Result<Finished, Failure> {
     let before = made.clone();
     (made.under_way, made.pane) = (Some(Operation::Finish), Some(session.seen.pane.process));
@@ -172,12 +241,14 @@ async fn end_and_remove(
     end(shared, session).await?;
     crash::point("finish-ended");
     // The agent could write until it had gone, so all is checked again.
-    clearing::remove(shared, made, keep_branch).await.map_err(|failure| {
+    clearing::remove(shared, made, how).await.map_err(|failure| {
         let name = &session.name;
+        let (why, details) =
+            failure.message.split_at(failure.message.find('\n').unwrap_or(failure.message.len()));
         let message = format!(
-            "the session was ended, but {failure}. `holdfast finish {name:?}` can be run again"
+            "the session was ended, but {why}. `holdfast finish {name:?}` can be run again{details}"
         );
-        Failure::new(failure.kind, message)
+        Failure { message, ..failure }
     })
 }
 

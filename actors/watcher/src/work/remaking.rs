@@ -63,7 +63,8 @@ pub async fn make_again(shared: &Shared, remake: Remake) -> Result<(), Failure> 
     made.has_made_branch = is_new || made.has_made_branch && branch == made.branch;
     (made.branch, made.ended_on, made.kept, made.pane) = (branch, None, None, None);
     made.has_landed = false;
-    let (worktree, wanted) = (Worktree { repository, made }, Wanted { start, ..Wanted::default() });
+    let worktree = Worktree { repository, made, may_rename: false, carried: None };
+    let wanted = Wanted { start, ..Wanted::default() };
     let mut worktree = worktree.add(shared, &wanted, turn, Requester::default()).await?;
     worktree.record_as_started(shared).await
 }

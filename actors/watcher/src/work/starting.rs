@@ -1,14 +1,18 @@
 //! The steps of a start: the worktree, the pane, and the first prompt.
 
+mod command;
+pub mod source;
+
 use std::path::{Path, PathBuf};
 
-use holdfast_agents::direnv;
+use holdfast_agents::forking;
 use holdfast_agents::starting::{self, PromptArguments};
+use holdfast_board::observation::LiveRow;
+use holdfast_git::Checkout;
 use holdfast_git::adding::slug;
 use holdfast_git::command::Git;
 use holdfast_git::layout::Layout;
 use holdfast_os::ProcessId;
-use holdfast_panes::account::Account;
 use holdfast_panes::launch::Launch;
 use holdfast_protocol::history::Placement;
 use holdfast_protocol::operations::Started;
@@ -19,31 +23,66 @@ use holdfast_protocol::{Failure, crash};
 use holdfast_tracking::secrets;
 use holdfast_wire::new_ticket;
 
-use super::choosing::{DEPTH_VARIABLE, choose_agent, next_depth, usage};
+use self::command::Command;
+use self::source::Source;
+use super::choosing::{DEPTH_VARIABLE, next_depth, usage};
 use super::journal::Journal;
 use super::launching;
 use super::set_up::Requester;
 use super::shared::Shared;
-use super::worktrees::Worktree;
-use crate::messages::{ToTurns, interrupted};
-use crate::sharing::{Joining, Sharing};
+use super::worktrees::{Worktree, with_project};
+use crate::messages::{ToBoard, ToTurns, ask, interrupted};
+use crate::sharing::Sharing;
+use crate::task_port;
+
+/// What a start is to run, apart from its folder and its name, which a worktree may change.
+struct Plan {
+    kind: String,
+    launch: Launch,
+    sharing: Option<Sharing>,
+    /// The argument that has the prompt. It reaches the pane through a file.
+    last_argument: String,
+}
+
+/// The first words of whatever names the task best.
+fn name_for(start: &Start, original: Option<&LiveRow>) -> Option<String> {
+    let pr = start.pr.as_ref().and_then(|pr| pr.parse::<Reference>().ok());
+    let of_pr = pr.map(|pr| format!("pr-{}", pr.number));
+    // A name goes into a branch, notifications and the model's calls, where nothing can mask it.
+    let harmless_prompt = start.prompt.clone().filter(|it| slug(it) == slug(&secrets::mask(it)));
+    let sources = [&start.name, &start.branch, &of_pr, &harmless_prompt];
+    let of_original = || Some(slug(&original?.name)? + "-fork");
+    sources.into_iter().flatten().find_map(|text| slug(text)).or_else(of_original)
+}
 
 pub async fn start(shared: &Shared, mut start: Start) -> Result<Started, Failure> {
     let clean = |text| holdfast_agents::prompt::cleaned(text, false);
     start.prompt = start.prompt.as_deref().map(clean).transpose()?;
     start.name.as_deref().map(holdfast_board::names::check).transpose()?;
-    let folder = start.folder.canonicalize().ok().filter(|folder| folder.is_dir());
-    let missing = || usage(format!("there is no folder {}", start.folder.display()));
-    start.folder = folder.ok_or_else(missing)?;
     if start.environment.is_empty() {
         start.environment = std::env::vars_os().collect();
     }
     let environment = holdfast_os::text_variables(start.environment.iter().cloned());
-    let (rules, program) = choose_agent(shared, &start, &environment).await?;
-    let may_link = !shared.actors.links.is_off();
-    let (arguments, mut variables) =
-        starting::prepare(&rules, &environment, &shared.context.home, may_link)
-            .map_err(Failure::failed)?;
+    start.worktree |= start.fork.is_some() || start.base.is_some() || start.pr.is_some();
+    let (command, source, name) = match start.fork.clone() {
+        Some(_) if start.base.is_some() || start.pr.is_some() => {
+            return Err(usage("a fork has the base of its original, and no pull request"));
+        }
+        Some(id) => {
+            let row = command::original(shared, &id).await?;
+            let command = command::forking(shared, &start, &row, environment).await?;
+            let source = Source::to_copy(shared, &mut start, &row).await?;
+            (command, Some(source), name_for(&start, Some(&row)))
+        }
+        None => {
+            let folder = start.folder.canonicalize().ok().filter(|folder| folder.is_dir());
+            let missing = || usage(format!("there is no folder {}", start.folder.display()));
+            start.folder = folder.ok_or_else(missing)?;
+            let source = Source::to_build_on(shared, &mut start).await?;
+            (command::fresh(shared, &start, environment).await?, source, name_for(&start, None))
+        }
+    };
+    let Command { rules, words, mut variables, account, sharing } = command;
     let mut _counting = None;
     if let Some(assistant) = start.assistant {
         _counting = Some(shared.turn(Path::new(DEPTH_VARIABLE)).await);
@@ -51,12 +90,6 @@ pub async fn start(shared: &Shared, mut start: Start) -> Result<Started, Failure
         variables.insert(DEPTH_VARIABLE.to_owned(), Some(depth.to_string()));
     }
 
-    let pr = start.pr.as_ref().and_then(|pr| pr.parse::<Reference>().ok());
-    let of_pr = pr.map(|pr| format!("pr-{}", pr.number));
-    // A name goes into a branch, notifications and the model's calls, where nothing can mask it.
-    let harmless_prompt = start.prompt.clone().filter(|it| slug(it) == slug(&secrets::mask(it)));
-    let sources = [&start.name, &start.branch, &of_pr, &harmless_prompt];
-    let name = sources.into_iter().flatten().find_map(|text| slug(text));
     let as_argument = start.prompt.as_deref();
     let as_argument =
         as_argument.and_then(|prompt| starting::prompt_arguments(&rules, &start.arguments, prompt));
@@ -66,30 +99,17 @@ pub async fn start(shared: &Shared, mut start: Start) -> Result<Started, Failure
     journal.note.prompt = start.prompt.clone().filter(|_| !is_unwatched);
     journal.note.is_argument = as_argument.is_some();
     let PromptArguments { before, last } = as_argument.unwrap_or_default();
-    let program = program.to_string_lossy().into_owned();
-    // A held session gets all of the caller's variables, and a tmux window those of a login shell.
-    let is_in_tmux = matches!(start.placement, Some(Placement::Tmux { .. }));
-    let applies = |folder: &&str| {
-        Path::new(folder).canonicalize().is_ok_and(|folder| start.folder.starts_with(folder))
-    };
-    let runner = direnv::loaded_folder(&environment).filter(|it| is_in_tmux && applies(it));
-    let runner = runner.map(|folder| direnv::runner(folder, &variables)).unwrap_or_default();
-    let account_variables = starting::account_variables(&rules, &environment);
-    let account = start.placement.as_ref().map(|it| Account::of_caller(&account_variables, it));
-    // An assistant's agent has its depth in a variable, which the daemon would lack or pass on to all.
-    let may_join = may_link && start.assistant.is_none();
-    let joining = if may_join { Joining::IfAlike } else { Joining::Never };
-    let sharing = Sharing::of(&rules, environment, joining, runner.len() + 1);
     let launch = Launch {
         name: name.unwrap_or_else(|| rules.kind.clone()),
-        command: [runner, vec![program], arguments, start.arguments.clone(), before].concat(),
+        command: [words, start.arguments.clone(), before].concat(),
         folder: start.folder.clone(),
         variables,
-        account: account.unwrap_or_default(),
+        account,
     };
+    let plan = Plan { kind: rules.kind.clone(), launch, sharing, last_argument: last };
 
     let busy = shared.work_on(journal.id).ok_or_else(interrupted)?;
-    let outcome = carry_out(shared, &start, &mut journal, launch, sharing, &last).await;
+    let outcome = carry_out(shared, &start, source, &mut journal, plan).await;
     if outcome.is_err() {
         journal.revoke();
         journal.close();
@@ -102,18 +122,26 @@ pub async fn start(shared: &Shared, mut start: Start) -> Result<Started, Failure
 async fn carry_out(
     shared: &Shared,
     start: &Start,
+    source: Option<Source>,
     journal: &mut Journal,
-    mut launch: Launch,
-    sharing: Option<Sharing>,
-    last_argument: &str,
+    mut plan: Plan,
 ) -> Result<Started, Failure> {
     let process = start.requester.and_then(ProcessId::of);
     let requester = Requester { environment: &start.environment, process };
-    journal.note.name = start.name.clone().unwrap_or_else(|| launch.name.clone());
+    journal.note.name = start.name.clone().unwrap_or_else(|| plan.launch.name.clone());
     journal.save()?;
     crash::point("start-noted");
-    if !start.worktree && start.pr.is_none() {
-        let session = run(shared, start, journal, launch, sharing, last_argument).await?;
+    if !start.worktree {
+        let here = Checkout::of(&start.folder);
+        let is_namesake = |row: &LiveRow| {
+            row.name == journal.note.name && row.seen.project_path != here.project_path
+        };
+        if start.name.is_none()
+            && ask(&shared.actors.board, ToBoard::Observations).await?.iter().any(is_namesake)
+        {
+            journal.note.name = with_project(&journal.note.name, &here.project);
+        }
+        let session = run(shared, start, journal, plan).await?;
         let branch = match Layout::of(&start.folder) {
             Some(layout) => layout.branch(&Git::new(&layout.root)).await,
             None => None,
@@ -122,17 +150,22 @@ async fn carry_out(
         return Ok(Started { session, cwd, branch, note: None });
     }
 
-    let mut worktree = Worktree::make(shared, start, requester, journal.id, &launch.name).await?;
-    let Worktree { repository, made } = &worktree;
+    let mut worktree =
+        Worktree::make(shared, start, source.as_ref(), requester, journal.id, &plan.launch.name)
+            .await?;
+    let (Worktree { repository, made, .. }, launch) = (&worktree, &mut plan.launch);
     let root = repository.checkout.as_ref().map(|layout| &layout.root);
     let inner = root.and_then(|root| start.folder.strip_prefix(root).ok());
     let inner = inner.map(|inner| made.path.join(inner).components().collect::<PathBuf>());
     launch.folder = inner.filter(|inner| inner.is_dir()).unwrap_or_else(|| made.path.clone());
+    if start.fork.is_some() {
+        forking::in_folder(&mut launch.command, &launch.folder);
+    }
     journal.note.name.clone_from(&made.name);
     let cwd = launch.folder.to_string_lossy().into_owned();
     let running = async {
         requester.check_still_waiting()?;
-        run(shared, start, journal, launch, sharing, last_argument).await
+        run(shared, start, journal, plan).await
     };
     match running.await {
         Ok(session) => {
@@ -141,7 +174,12 @@ async fn carry_out(
             if let Err(failure) = worktree.record_as_started(shared).await {
                 tracing::warn!("the end of a start was not stored: {failure}");
             }
-            Ok(Started { session, cwd, branch: Some(worktree.made.branch), note: None })
+            Ok(Started {
+                session,
+                cwd,
+                branch: Some(worktree.made.branch),
+                note: source.and_then(|it| it.note),
+            })
         }
         Err(failure) => {
             worktree.made.pane = journal.revoke().map(ProcessId::of_or_gone);
@@ -154,9 +192,7 @@ async fn run(
     shared: &Shared,
     start: &Start,
     journal: &Journal,
-    mut launch: Launch,
-    sharing: Option<Sharing>,
-    last_argument: &str,
+    Plan { kind, mut launch, sharing, last_argument }: Plan,
 ) -> Result<SessionId, Failure> {
     journal.save()?;
     launch.name.clone_from(&journal.note.name);
@@ -164,7 +200,8 @@ async fn run(
         Some(sharing) => sharing.decide(&shared.actors, &mut launch.command).await,
         None => None,
     };
-    launch.command.splice(..0, launching::wrapper(&journal.issue_ticket(last_argument)?));
+    task_port::give(&kind, &mut launch);
+    launch.command.splice(..0, launching::wrapper(&journal.issue_ticket(&last_argument)?));
     let placement = start.placement.clone().unwrap_or(Placement::Held { caller: None });
     // An agent that has its prompt as an argument may act before it is first seen.
     let (folder, prompt) = (launch.folder.clone(), journal.note.prompt.clone());

@@ -1,9 +1,14 @@
 //! Making a worktree ready for an agent, and keeping its record.
 
-use holdfast_git::adding::{Repository, Wanted};
+use std::path::Path;
+
+use holdfast_git::adding::carrying::Carried;
+use holdfast_git::adding::{Repository, Wanted, slug};
 use holdfast_git::command::Git;
 use holdfast_git::made::{Made, Operation};
 use holdfast_git::pull_request::Branches;
+use holdfast_git::removing::Removal;
+use holdfast_protocol::operations::Finish;
 use holdfast_protocol::prs::{Reference, Repo};
 use holdfast_protocol::work::{KEPT_DAYS, Start};
 use holdfast_protocol::{Failure, crash};
@@ -12,22 +17,35 @@ use serde_json::json;
 use tokio::sync::OwnedMutexGuard;
 
 use super::choosing::usage;
-use super::set_up::Requester;
+use super::set_up::{Requester, UserCommand};
 use super::shared::Shared;
+use super::starting::source::Source;
 use super::{clearing, set_up};
+use crate::task_port;
 
 const BRANCHES_QUERY: &str = "query($owner: String!, $name: String!, $number: Int!) { \
     repository(owner: $owner, name: $name) { pullRequest(number: $number) { baseRefName headRefName } } }";
 
+/// A name such as `fix-x-web`, for a session whose first choice is taken in another project.
+pub fn with_project(name: &str, project: &str) -> String {
+    let longer = slug(project).map(|project| format!("{name}-{project}"));
+    longer.filter(|it| holdfast_board::names::check(it).is_ok()).unwrap_or_else(|| name.to_owned())
+}
+
 pub struct Worktree {
     pub repository: Repository,
     pub made: Made,
+    /// Whether its name is yet to be compared with those of other repositories' tasks.
+    pub may_rename: bool,
+    /// The uncommitted work of another checkout, which it is yet to get.
+    pub carried: Option<Carried>,
 }
 
 impl Worktree {
     pub async fn make(
         shared: &Shared,
         start: &Start,
+        source: Option<&Source>,
         requester: Requester<'_>,
         id: u64,
         name: &str,
@@ -42,7 +60,10 @@ impl Worktree {
                 let named = ask_for_branches(shared, repo, &reference).await;
                 repository.branch_of(&remote, &reference, named).await?
             }
-            None => repository.branch_from(start.branch.clone(), start.base.clone()).await?,
+            None => match source {
+                Some(source) => source.wanted(&repository, start).await?,
+                None => repository.branch_from(start.branch.clone(), start.base.clone()).await?,
+            },
         };
         let parent = shared.context.settings.borrow().config.start.worktrees.clone();
         let planned = repository.plan(name, parent.as_ref().map(|path| &*path.0), &wanted).await?;
@@ -50,11 +71,19 @@ impl Worktree {
         let made = Made {
             id,
             name: start.name.clone().unwrap_or_else(|| folder_name.into_owned()),
+            pr_head: planned.pr_head.clone().or(source.and_then(Source::pr_head)),
             is_foreign: wanted.is_fork && !start.trust,
             umask: start.umask,
             ..planned
         };
-        Worktree { repository, made }.add(shared, &wanted, turn, requester).await
+        Worktree {
+            repository,
+            made,
+            may_rename: start.name.is_none(),
+            carried: source.and_then(Source::carried),
+        }
+        .add(shared, &wanted, turn, requester)
+        .await
     }
 
     /// Adds the worktree during the repository's `turn`, and then prepares it. The record comes
@@ -68,7 +97,7 @@ impl Worktree {
     ) -> Result<Worktree, Failure> {
         self.made.under_way = Some(Operation::Start);
         self.made.made_at.push(Timestamp::now());
-        shared.record(&self.made).await?;
+        self.record_among_others(shared).await?;
         crash::point("start-recorded");
         let added = self.repository.add(&mut self.made, wanted).await;
         drop(turn);
@@ -82,7 +111,27 @@ impl Worktree {
         }
     }
 
+    /// Starts in different repositories take turns here, so that no two choose one port or name.
+    async fn record_among_others(&mut self, shared: &Shared) -> Result<(), Failure> {
+        let (_turn, made) = (shared.turn(Path::new("tasks")).await, &mut self.made);
+        let all = shared.worktrees().await?;
+        made.port = task_port::choose(made, &all, holdfast_os::port::is_free);
+        let is_namesake = |other: &Made| {
+            other.name == made.name
+                && other.common != made.common
+                && other.is_open()
+                && !other.is_gone()
+        };
+        if self.may_rename && all.iter().any(is_namesake) {
+            made.name = with_project(&made.name, &made.project());
+        }
+        shared.record(made).await
+    }
+
     async fn prepare(&mut self, shared: &Shared, requester: Requester<'_>) -> Result<(), Failure> {
+        if let Some(carried) = self.carried.take() {
+            carried.put_in(&self.repository, &self.made).await?;
+        }
         if self.made.is_foreign {
             return Ok(());
         }
@@ -92,7 +141,8 @@ impl Worktree {
         shared.record(&self.made).await?;
         let setup = shared.context.settings.borrow().config.start.setup.clone();
         if let Some(command) = setup {
-            set_up::run(&command, &self.made, &self.repository.main, requester).await?;
+            let command = UserCommand::set_up(&command, &self.made, &self.repository.main);
+            UserCommand { requester, ..command }.run_as("set-up").await?;
         }
         crash::point("start-set-up");
         Ok(())
@@ -106,7 +156,16 @@ impl Worktree {
     /// After a start that failed, removes the worktree under the checks of `finish`. Adds to the
     /// failure what has stayed, and where.
     pub async fn take_back(mut self, shared: &Shared, failure: Failure) -> Failure {
-        let removed = clearing::remove(shared, &mut self.made, false).await;
+        // What the set-up command has started goes too, unless the worktree has to stay.
+        let options = clearing::options(shared, &self.made, false);
+        let stop = Removal::check(&self.made, &options).await.is_ok();
+        if let Some(command) = clearing::teardown_command(shared, &self.made).filter(|_| stop)
+            && set_up::tear_down(&command, &self.made).await.is_err()
+        {
+            tracing::warn!("the teardown command of a start that failed has failed too");
+        }
+        let how = Finish { stop, ..Finish::default() };
+        let removed = clearing::remove(shared, &mut self.made, &how).await;
         let Made { name, path, branch, .. } = &self.made;
         let note = match removed.map(|finished| finished.kept) {
             Ok(None) => return failure,

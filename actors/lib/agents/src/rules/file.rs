@@ -8,6 +8,7 @@ use serde::de::{DeserializeOwned, Error, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
 
 use super::files::{History, Proof, Start, UsageFormat};
+use super::fork::Fork;
 use super::pattern::Pattern;
 use super::sections::{Commands, Permission, Refusal, Startup, SubmitSetting, Vim};
 use crate::prompt::letters;
@@ -56,6 +57,11 @@ pub struct Rules {
     /// The variables that choose its account or server. Their values are never stored.
     pub account: Vec<String>,
     pub(super) resume: Option<Resume>,
+    pub(super) fork: Option<Fork>,
+    /// The arguments with which its program is a daemon that its sessions share.
+    pub(super) shared_daemon: Vec<String>,
+    /// The variable in which each command that such a daemon runs has its conversation's id.
+    pub conversation_variable: Option<String>,
     pub(super) permission: Vec<Permission>,
     pub history: Option<History>,
     pub start: Option<Start>,

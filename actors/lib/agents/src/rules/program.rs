@@ -121,6 +121,14 @@ impl Rules {
         (is_named || self.leads_to_program(path)).then(|| self.kind_with(rest))
     }
 
+    /// Whether `process` is a daemon that this agent's sessions share.
+    pub fn is_shared_daemon(&self, process: &Process) -> bool {
+        let is_mark = |word: &String| self.shared_daemon.contains(word);
+        !self.shared_daemon.is_empty()
+            && self.kind_of(process) == Some(ProcessKind::Headless)
+            && holdfast_os::arguments(process.id.pid).iter().any(is_mark)
+    }
+
     /// Whether `path` is this agent's program or script, or leads to it through links.
     fn leads_to_program(&self, path: &Path) -> bool {
         let follow = |link: &PathBuf| {

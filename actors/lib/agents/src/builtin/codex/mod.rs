@@ -2,6 +2,7 @@
 
 mod daemon;
 mod integration;
+mod permissions;
 mod requests;
 mod rows;
 mod settings;
@@ -24,6 +25,7 @@ pub const DEFINITION: Definition = Definition {
     }),
     daemon: Some(daemon::DAEMON),
     key_variables: settings::key_variables,
+    fork_permissions: permissions::for_fork,
     terminal_reset: crate::definition::FULL_SCREEN_RESET,
     ..Definition::new("codex", "Codex", include_str!("rules.toml"))
 };

@@ -13,12 +13,19 @@ pub const SOCKET: &str = "app-server-control/app-server-control.sock";
 /// The variables that only describe a terminal or a shell, or that Codex and Holdfast add themselves.
 const IGNORED_NAMES: &str = "_ COLORTERM COLUMNS GPG_TTY LINES OLDPWD PS1 PWD SHLVL SSH_CLIENT \
     SSH_CONNECTION SSH_TTY STY TERM WINDOW WINDOWID XDG_SESSION_ID \
-    HOLDFAST_ACCOUNT HOLDFAST_RUN";
+    HOLDFAST_ACCOUNT HOLDFAST_PORT HOLDFAST_RUN";
 const IGNORED_PREFIXES: &str = "ALACRITTY_ CODEX_INTERNAL_ CODEX_MANAGED_ GHOSTTY_ GNOME_TERMINAL_ \
     ITERM_ KITTY_ KONSOLE_ TERM_ WEZTERM_ ZELLIJ";
 
-pub const DAEMON: Daemon =
-    Daemon { variables, compare: |daemon, wanted| compare(daemon, wanted, &key_variables(wanted)) };
+pub const DAEMON: Daemon = Daemon {
+    variables,
+    compare: |daemon, wanted| compare(daemon, wanted, &key_variables(wanted)),
+    is_left_by,
+    // The same setting on the command line would keep Codex from the daemon.
+    variable_file: |name, value| {
+        (".codex/config.toml", format!("[shell_environment_policy.set]\n{name} = \"{value}\"\n"))
+    },
+};
 
 /// It needs a runtime.
 fn variables(wanted: &Environment) -> Option<Environment> {
@@ -34,9 +41,13 @@ fn variables(wanted: &Environment) -> Option<Environment> {
 /// Whether a Codex has arguments that keep it from the daemon. It can still name a thread of the
 /// daemon's, whose lock it then waits for.
 pub fn runs_by_itself(process: ProcessId) -> bool {
+    is_left_by(&holdfast_os::arguments(process.pid))
+}
+
+fn is_left_by(command: &[String]) -> bool {
     let is_apart =
         |word: &str| ["-c", "--config", "--no-daemon"].iter().any(|it| word.starts_with(it));
-    holdfast_os::arguments(process.pid).iter().take_while(|it| *it != "--").any(|it| is_apart(it))
+    command.iter().take_while(|it| *it != "--").any(|it| is_apart(it))
 }
 
 fn compare(daemon: &Environment, wanted: &Environment, named_keys: &[String]) -> Likeness {
