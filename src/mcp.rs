@@ -3,6 +3,7 @@
 mod acting;
 mod changes;
 mod history;
+mod landing;
 mod queue;
 mod reading;
 mod steering;
@@ -69,6 +70,10 @@ async fn serve(service: Service) -> anyhow::Result<()> {
         changes::turns(),
         changes::undo(),
         changes::review(),
+        landing::update(),
+        landing::land(),
+        landing::land_pr(),
+        landing::hand_off(),
         work::finish(),
         work::pr_feedback(),
     ];

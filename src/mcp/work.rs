@@ -20,7 +20,10 @@ struct Start {
     #[serde(default)]
     worktree: bool,
     branch: Option<String>,
+    /// A ref, or a task whose branch the new one builds on.
     base: Option<String>,
+    /// A session whose conversation and files are copied into a new worktree.
+    fork: Option<String>,
     /// A pull request, whose branch the worktree gets.
     pr: Option<String>,
 }
@@ -29,14 +32,19 @@ pub fn start() -> Tool {
     let about = "Starts an agent on a task, in a new git worktree if asked, and gives \
         its session.";
     Tool::acting("start", about, |call, args: Start| {
+        let fork = args.fork.map(|query| call.service.target(&query)).transpose()?;
         let start = holdfast_protocol::work::Start {
             prompt: Some(super::acting::prompt(call, &args.prompt)?),
             folder: args.folder.unwrap_or_else(|| ".".into()),
             agent: args.agent,
             name: args.name,
-            worktree: args.worktree || args.branch.is_some() || args.base.is_some(),
+            worktree: args.worktree
+                || args.branch.is_some()
+                || args.base.is_some()
+                || fork.is_some(),
             branch: args.branch,
             base: args.base,
+            fork: fork.map(|row| row.id),
             pr: args.pr,
             assistant: Some(std::process::id()),
             ..Default::default()
@@ -53,13 +61,17 @@ struct Finish {
     session: String,
     #[serde(default)]
     keep_branch: bool,
+    /// End the processes that would be left running in the worktree.
+    #[serde(default)]
+    stop: bool,
 }
 
 pub fn finish() -> Tool {
     let about = "Ends a session, and removes the worktree and branch that `start` made. \
         It refuses while the agent works, or any work would be lost.";
     Tool::acting("finish", about, |call, args: Finish| {
-        let finish = operations::Finish { keep_branch: args.keep_branch, ..Default::default() };
+        let finish =
+            operations::Finish { keep_branch: args.keep_branch, stop: args.stop, dry_run: false };
         Ok(json!(work::finish(call.service, &args.session, finish)?))
     })
     .needing(McpTool::Finish)

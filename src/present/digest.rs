@@ -2,7 +2,7 @@
 
 use holdfast_protocol::board::Board;
 use holdfast_protocol::prs::Match;
-use holdfast_protocol::session::{Session, Status};
+use holdfast_protocol::session::Session;
 use holdfast_protocol::{prs, text};
 use jiff::Timestamp;
 
@@ -39,10 +39,7 @@ fn paragraph(session: &Session, now: Timestamp) -> String {
         ("request", session.request.clone()),
         (
             "reply",
-            session
-                .reply
-                .clone()
-                .filter(|_| session.status == Status::Idle && !session.turn_cut_off),
+            session.reply.clone().filter(|_| words::is_at_rest(session) && !session.turn_cut_off),
         ),
         ("error", session.error.clone()),
         ("under way", session.progress.clone()),

@@ -252,7 +252,7 @@ pub fn headline(session: &Session) -> String {
         (!labels.is_empty())
             .then(|| format!("{}: {}", count(labels.len(), "job"), labels.join(", ")))
     };
-    let (summary, is_idle) = (session.summary.as_ref(), session.status == Status::Idle);
+    let (summary, is_idle) = (session.summary.as_ref(), is_at_rest(session));
     let waits_on_you = summary
         .and_then(|summary| summary.pending.first())
         .filter(|item| item.waits_on_you && is_idle);
@@ -307,9 +307,14 @@ pub fn is_shell(session: &Session) -> bool {
     session.agent.is_none() && session.status == Status::Unknown && !session.stopped
 }
 
+/// Whether a session is between turns, so that its last reply is its outcome.
+pub fn is_at_rest(session: &Session) -> bool {
+    session.status == Status::Idle || session.stopped
+}
+
 /// Whether a session rests because its last turn was cut off.
 pub fn is_cut_off(session: &Session) -> bool {
-    session.turn_cut_off && !matches!(session.status, Status::Working | Status::Waiting)
+    session.turn_cut_off && is_at_rest(session)
 }
 
 /// A session's status, or the word that says more than that.

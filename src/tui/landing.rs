@@ -62,12 +62,16 @@ impl Offer {
             _ => ("Ask its agent to resolve that?", "ask the agent"),
         };
         let next = obstacle.and_then(|obstacle| job.past(obstacle));
-        Offer {
-            verb: if matches!(job, Job::Land(_)) { "Could not land" } else { "Could not update" },
-            failure: message,
-            question: if next.is_some() { question.to_owned() } else { String::new() },
-            job: next.map(|next| (next, hint)),
-        }
+        let question = if next.is_some() { question } else { "" };
+        let (failure, question) = match message.split_once('\n') {
+            // A long output scrolls, and what failed must stay in view below it.
+            Some((what, output)) if obstacle == Some(Obstacle::CheckFailed) => {
+                (format!("\n{output}"), format!("{what}\n{question}"))
+            }
+            _ => (message, question.to_owned()),
+        };
+        let verb = if matches!(job, Job::Land(_)) { "Could not land" } else { "Could not update" };
+        Offer { verb, failure, question, job: next.map(|next| (next, hint)) }
     }
 }
 

@@ -11,7 +11,7 @@ use holdfast_testkit::{
 
 use crate::support::{agent_in, mentions, text, wait_for_a_fresh_look};
 
-struct Assistant {
+pub struct Assistant {
     client: Running,
     orders: PipeWriter,
     last_id: Cell<u32>,
@@ -27,7 +27,7 @@ fn client_command() -> [PathBuf; 3] {
 
 impl Assistant {
     /// With no `version`, it opens with the `initialize` of the older protocols.
-    fn connect(sandbox: &Sandbox, version: Option<&str>) -> Assistant {
+    pub fn connect(sandbox: &Sandbox, version: Option<&str>) -> Assistant {
         let [node, client, sdk] = client_command();
         let (input, orders) = std::io::pipe().unwrap();
         let mut command = sandbox.command(&node);
@@ -59,7 +59,7 @@ impl Assistant {
     }
 
     #[track_caller]
-    fn gets(&self, name: &str, arguments: Value) -> Value {
+    pub fn gets(&self, name: &str, arguments: Value) -> Value {
         let mut result = self.call(name, arguments);
         assert_eq!(result["isError"], false, "{result:#}");
         result["structuredContent"].take()
@@ -67,7 +67,7 @@ impl Assistant {
 
     /// The words of a tool error of this kind.
     #[track_caller]
-    fn fails(&self, name: &str, arguments: Value, kind: &str) -> String {
+    pub fn fails(&self, name: &str, arguments: Value, kind: &str) -> String {
         let result = self.call(name, arguments);
         let seen = (&result["isError"], &result["structuredContent"]["kind"]);
         assert_eq!(seen, (&json!(true), &json!(kind)), "{result:#}");

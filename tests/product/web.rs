@@ -17,7 +17,7 @@ use holdfast_testkit::{Running, Sandbox, StandIn, Value, json, patience};
 
 use crate::support::text;
 
-struct Server {
+pub struct Server {
     running: Running,
     url: String,
     address: String,
@@ -32,7 +32,7 @@ struct Response {
 
 impl Server {
     #[track_caller]
-    fn start(sandbox: &Sandbox) -> Server {
+    pub fn start(sandbox: &Sandbox) -> Server {
         Server::start_with(sandbox, &["--port", "0"])
     }
 
@@ -75,9 +75,15 @@ impl Server {
         Response { status: head[9..12].parse().unwrap(), head: head.into(), body }
     }
 
+    /// The body of the reply to a good client's request.
+    #[track_caller]
+    pub fn reply(&self, request: &str, body: Value) -> Value {
+        self.request(request, &[], &body.to_string()).body
+    }
+
     /// The status of a good client's request, and the kind of its error.
     #[track_caller]
-    fn refusal(&self, request: &str, body: Value) -> String {
+    pub fn refusal(&self, request: &str, body: Value) -> String {
         let Response { status, body, .. } = self.request(request, &[], &body.to_string());
         format!("{status} {}", text(&body["error"]["kind"]))
     }

@@ -56,7 +56,8 @@ fn a_failed_check_shows_the_end_of_its_output_and_is_offered_to_the_agent_once()
         Obstacle::CheckFailed,
         &format!("it failed{output}"),
     ));
-    assert_eq!(rig.line_with(&["line 60"]) + 1, rig.line_with(&["Ask its agent to mend"]));
+    assert_eq!(rig.line_with(&["line 60"]) + 1, rig.line_with(&["it failed"]));
+    rig.line_with(&["Ask its agent to mend"]);
     let asking = Job::Land(Land { ask_agent: true, ..Land::default() });
     assert_eq!(intents(rig.keys("y")), [Intent::Run(asking.clone())]);
     rig.send(failed(asking, Obstacle::CheckFailed, "it failed"));
@@ -112,7 +113,7 @@ fn a_handoff_starts_on_another_agent_and_a_new_task_names_its_origin() {
 fn a_row_says_that_it_is_stopped_cut_off_or_in_conflict() {
     let mut rig = board();
     rig.edit("login", |row| {
-        (row.stopped, row.agent, row.ports) = (true, None, vec![3000]);
+        (row.stopped, row.status, row.agent, row.ports) = (true, Status::Unknown, None, vec![3000]);
         let git = row.git.as_mut().unwrap();
         (git.state, git.conflicts) = (GitState::Conflicts, vec!["app.txt".into()]);
     });

@@ -1,7 +1,7 @@
 //! All that is known of one session, as lines of text, with what needs the user first.
 
 use holdfast_protocol::prs::Pr;
-use holdfast_protocol::session::{Ask, AskKind, Session, Status, Summary, Task, TaskStatus};
+use holdfast_protocol::session::{Ask, AskKind, Session, Summary, Task, TaskStatus};
 use jiff::Timestamp;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -48,10 +48,8 @@ pub fn work(session: &Session, prs: &[Pr], extent: Extent, width: usize) -> Vec<
     sheet.text("Request", session.request.as_deref(), PLAIN);
     let is_asked = |step: &&str| session.ask.as_ref().is_some_and(|ask| ask.text == *step);
     sheet.text("Step", session.step.as_deref().filter(|step| !is_asked(step)), PLAIN);
-    let reply = session
-        .reply
-        .as_deref()
-        .filter(|_| session.status == Status::Idle && !session.turn_cut_off);
+    let reply =
+        session.reply.as_deref().filter(|_| words::is_at_rest(session) && !session.turn_cut_off);
     sheet.text("Reply", reply.map(markdown::plain).as_deref(), PLAIN);
     if let Some(summary) = &session.summary {
         sheet.summary(summary);

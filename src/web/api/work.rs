@@ -46,7 +46,7 @@ pub async fn start(State(api): Shared, body: Body<Starting>) -> Reply {
     }
     let worktree = worktree || base.is_some() || fork.is_some();
     api.call(move |service| {
-        let fork = fork.map(|query| service.find(&query)).transpose()?;
+        let fork = fork.map(|query| service.target(&query)).transpose()?;
         let folder = folder.or_else(|| Some(fork.as_ref()?.cwd.clone().into())).unwrap_or_default();
         let fork = fork.map(|row| row.id);
         let start =

@@ -88,7 +88,7 @@ export function pastView() {
       h(
         "button",
         { id: `past-${one.conversation}`, class: "opener past", onclick: () => read(one) },
-        h("strong", { class: "names" }, one.title ?? "Untitled"),
+        h("strong", { class: "names" }, one.heading),
         h("span", { class: "quiet" }, one.facts),
         h("span", { class: "headline" }, one.line),
       ),
@@ -111,7 +111,7 @@ export function readingView(one) {
       h(
         "div",
         {},
-        h("h2", { id: "detail-name", tabindex: -1 }, one.title ?? "Untitled"),
+        h("h2", { id: "detail-name", tabindex: -1 }, one.heading),
         h("p", { class: "quiet" }, one.facts),
       ),
       h("button", { class: "primary", onclick }, "Resume"),

@@ -129,7 +129,7 @@ export function statusOf(row) {
   if (row.error && row.status !== "waiting") {
     return { mark: "✗", word: row.status === "working" ? "working, with an error" : "error", tone: "error" };
   }
-  if (row.turn_cut_off && row.status === "idle") return { mark: "‖", word: "cut off", tone: row.band };
+  if (row.turn_cut_off && (row.stopped || row.status === "idle")) return { mark: "‖", word: "cut off", tone: row.band };
   if (row.stopped) return { mark: "■", word: "stopped", tone: row.band };
   if (row.asleep && row.band === "idle") return { mark: "z", word: "asleep", tone: "idle" };
   return { ...BANDS[bandOf(row)], tone: row.band };
