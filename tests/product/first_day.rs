@@ -20,17 +20,24 @@ fn commands(section: &str) -> impl Iterator<Item = (&str, &str)> {
         .map(|one| one.split_once('\n').unwrap_or((one, "")))
 }
 
-/// The lines, in order of their text, without what differs between runs: ids, ages, ports and padding.
+/// The lines, in order of their text, without what differs between runs: ids, commits, ages, ports and padding.
 fn steady(output: &str) -> Vec<String> {
     let is_age = |word: &str| {
         word.strip_suffix(['s', 'm']).is_some_and(|number| number.parse::<u8>().is_ok())
     };
     let is_id =
         |word: &str| word.starts_with("pr-") || word.len() == 36 && word.matches('-').count() == 4;
+    let is_commit = |word: &str| {
+        let word = word.trim_end_matches(';');
+        word.len() == 10 && word.chars().all(|it| it.is_ascii_hexdigit())
+    };
     let is_table = output.lines().any(|line| line.starts_with("ID "));
     let line = |line: &str| {
         let words = line.split_whitespace().skip(usize::from(is_table));
-        words.filter(|word| !is_age(word) && !is_id(word)).collect::<Vec<_>>().join(" ")
+        words
+            .filter(|word| !is_age(word) && !is_id(word) && !is_commit(word))
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     let mut lines: Vec<_> = output.trim().lines().map(line).collect();
     lines.sort();
@@ -77,6 +84,11 @@ fn the_first_day_guide_is_true() {
             holdfast.run(&["pin", "fix-the-login"]).exits(0);
             sandbox.cut_the_power();
         }
+        if section.starts_with("Land") {
+            for name in ["fix-the-login", "explain-the-tests"] {
+                wait_row(&sandbox, name, "its rest", |row| has_replied(row, ""));
+            }
+        }
         for (command, wanted) in commands(section) {
             let attempt = || {
                 let ran = run(sandbox
@@ -98,6 +110,11 @@ fn the_first_day_guide_is_true() {
             let looks = LOOKING.iter().any(|word| command.split(' ').nth(1) == Some(word))
                 && !command.contains("--send")
                 && !wanted.contains("cut off");
+            if command.contains(" undo ") {
+                wait_row(&sandbox, "fix-the-login", "its rest", |row| {
+                    has_replied(row, "The timeout")
+                });
+            }
             let asked = if looks {
                 eventually("the guide's output", attempt)
             } else {

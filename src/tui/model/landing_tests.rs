@@ -40,8 +40,9 @@ fn a_land_takes_a_confirmation_keeps_its_message_and_leaves_the_board_usable() {
     rig.keys("L").press(Enter).line_with(&["makes one commit"]);
     let land = Land { message: Some("Fix it, today".into()), squash: true, ..Land::default() };
     assert_eq!(intents(rig.keys("y")), [Intent::Run(Job::Land(land))]);
+    rig.line_with(&["under way"]);
     rig.edit("login", |row| row.progress = Some("Running the check".into()));
-    rig.line_with(&["Running the check", "under way"]);
+    rig.line_with(&["Running the check"]);
     rig.keys("L").line_with(&["still under way"]);
     assert_eq!(rig.keys("j").selected(), "cache");
     rig.keys("jL").line_with(&["plain is not a task"]);

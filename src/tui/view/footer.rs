@@ -1,6 +1,5 @@
 //! The status line: a notice, the search being typed, or the keys that apply.
 
-use holdfast_protocol::work::GitState;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
@@ -11,6 +10,12 @@ use crate::client::agents::integrable;
 use crate::present::{bands, task};
 use crate::tui::model::{Mode, Model};
 use crate::tui::rows::Grouping;
+
+/// From this height a task's keys get a line of their own.
+const MIN_HEIGHT_FOR_TASK_KEYS: u16 = 16;
+
+/// A key, and what it does.
+type Hint = (&'static str, &'static str);
 
 pub fn lines(model: &Model, screen: Rect) -> Vec<Line<'static>> {
     let width = usize::from(screen.width);
@@ -34,15 +39,26 @@ pub fn lines(model: &Model, screen: Rect) -> Vec<Line<'static>> {
     };
     let history = Span::styled(if model.history { "history on" } else { "" }, CAUTION);
     let place = paint::join([history, Span::styled(place(model), FAINT)], "  ");
-    let mut hints = hints(model);
+    let mut lines = Vec::from_iter(task_line(model, screen));
+    lines.push(line(query, hints(model), place, width));
+    lines
+}
+
+/// As many of `hints` as fit between `query` and `place`.
+fn line(
+    query: Span<'static>,
+    mut hints: Vec<Hint>,
+    place: Line<'static>,
+    width: usize,
+) -> Line<'static> {
     loop {
-        let hint = |&(key, meaning): &(&'static str, &str)| {
+        let hint = |&(key, meaning): &Hint| {
             Line::from(vec![Span::styled(key, STRONG), Span::styled(format!(" {meaning}"), FAINT)])
         };
         let left =
             paint::join([query.clone().into(), paint::join(hints.iter().map(hint), "  ")], "   ");
         if left.width() + 2 + place.width() <= width || hints.is_empty() {
-            return vec![paint::spread(left, place, width)];
+            return paint::spread(left, place, width);
         }
         // The last hint is the way to all the others, so it goes last.
         hints.remove(hints.len().saturating_sub(2));
@@ -78,7 +94,7 @@ fn place(model: &Model) -> String {
     }
 }
 
-fn hints(model: &Model) -> Vec<(&'static str, &'static str)> {
+fn hints(model: &Model) -> Vec<Hint> {
     if let Some(open) = &model.acting.sheet {
         return sheet::hints(model, open);
     }
@@ -99,16 +115,12 @@ fn hints(model: &Model) -> Vec<(&'static str, &'static str)> {
         Grouping::Urgency => ("p", "by project"),
         Grouping::Project => ("p", "by urgency"),
     };
-    let (of_task, land) = (task_hints(model), ("L", "land"));
     let is_cut_off = |code: &str| matches!(code, "cut_off" | "shells_cut_off");
     let resume = model.board.health.warnings.iter().any(|warning| is_cut_off(&warning.code));
     let resume = if resume { vec![("O", "resume all")] } else { vec![] };
     match model.mode {
         Mode::Search => vec![go, ("Tab", "keep"), ("Ctrl-R", "history"), clear],
-        Mode::Detail => {
-            let rest = vec![next, ("d", "dismiss"), ("c", "PRs"), scroll, help];
-            [vec![back, go, act], of_task, rest].concat()
-        }
+        Mode::Detail => vec![back, go, act, next, ("d", "dismiss"), ("c", "PRs"), scroll, help],
         Mode::Past => vec![("Enter", "resume"), ("Tab", "read"), ("↑↓", "choose"), back],
         Mode::Reading if model.past.is_some() => {
             vec![("Enter", "resume"), scroll, ("o", "tool output"), back]
@@ -122,40 +134,42 @@ fn hints(model: &Model) -> Vec<(&'static str, &'static str)> {
         }
         Mode::Diff => {
             let mut hints = vec![("Enter", "comment"), ("S", "send"), ("V", "reviewed")];
-            hints.extend(model.selected().and_then(task::git).map(|_| land));
-            hints.extend([("w", "switch"), ("/", "search"), back, ("Tab", "next file")]);
+            hints.extend(model.selected().and_then(task::git).map(|_| ("L", "land")));
+            hints.extend([("w", "switch"), back, ("/", "search"), ("Tab", "next file")]);
             hints.extend([("U", "undo"), ("F", "finish"), help]);
             hints
         }
         Mode::Help => vec![scroll, back],
         Mode::List if !model.query.is_empty() => {
-            [vec![clear, go, act], of_task, vec![detail, help]].concat()
+            vec![clear, go, act, detail, help]
         }
         Mode::List if model.board.sessions.is_empty() => {
             [resume, vec![("s", "start an agent"), ("o", "old conversations"), quit, help]].concat()
         }
         Mode::List => {
             let rest = vec![("t", "read"), next, detail, ("/", "search"), group, quit, help];
-            let mut hints = [resume, vec![go, act], of_task, rest].concat();
+            let mut hints = [resume, vec![go, act], rest].concat();
             hints.dedup();
             hints
         }
     }
 }
 
-/// The keys for the selected task, led by those that its state calls for.
-fn task_hints(model: &Model) -> Vec<(&'static str, &'static str)> {
-    let Some((row, git)) = model.selected().and_then(|row| Some((row, task::git(row)?))) else {
-        return Vec::new();
+/// The keys for the selected task. While the board has any task the line stays, so that nothing jumps.
+fn task_line(model: &Model, screen: Rect) -> Option<Line<'static>> {
+    let is_shown = screen.height >= MIN_HEIGHT_FOR_TASK_KEYS
+        && matches!(model.mode, Mode::List | Mode::Detail)
+        && model.acting.sheet.is_none()
+        && model.board.sessions.iter().any(|row| task::git(row).is_some());
+    let hints = match model.selected().filter(|row| task::git(row).is_some()) {
+        Some(row) => {
+            let land =
+                if model.jobs.has_unseen_failure(&row.id) { "why it failed" } else { "land" };
+            let mut hints = vec![("D", "diff"), ("L", land), ("B", "update"), ("A", "hand over")];
+            hints.extend([("Y", "fork"), ("S", "build on"), ("F", "finish")]);
+            hints
+        }
+        None => vec![("s", "start a task")],
     };
-    let (diff, land) = (("D", "diff"), ("L", "land"));
-    let mut hints = match git.state {
-        _ if model.jobs.has_unseen_failure(&row.id) => vec![("L", "why it failed"), diff],
-        GitState::Conflicts | GitState::Behind => vec![("B", "update"), diff, land],
-        GitState::Merged => vec![("F", "finish"), diff],
-        GitState::Clean | GitState::InProgress => vec![diff, land],
-    };
-    hints.extend([("Y", "fork"), ("S", "build on")]);
-    hints.extend(row.limit.is_none().then_some(("A", "hand over")));
-    hints
+    is_shown.then(|| line(Span::default(), hints, Line::default(), screen.width.into()))
 }

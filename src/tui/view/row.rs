@@ -64,7 +64,7 @@ impl Form {
             Span::styled(if model.ticked.contains(&session.id) { "[x]" } else { "" }, STRONG);
         let job = match &session.id {
             id if model.jobs.has_unseen_failure(id) => Span::styled("failed", FAILURE),
-            id if model.has_job(id) || session.progress.is_some() => {
+            id if model.has_job(id) && session.progress.is_none() => {
                 Span::styled("under way", PLAIN.cyan())
             }
             _ => Span::default(),
@@ -190,12 +190,21 @@ fn badges(session: &Session) -> Line<'static> {
     let jobs_are_news = !jobs.is_empty() && !words::headline(session).starts_with(&job_count);
     let open = session.summary.as_ref().map_or(0, |summary| summary.pending.len());
     let has_trouble = session.git.as_ref().and_then(task::trouble).is_some();
+    // A headline that says what to do gets the room of the branch and the context.
+    let needs_room = has_trouble
+        || session.progress.is_some()
+        || session.limit.is_some()
+        || words::is_cut_off(session);
+    let (branch, context) = match needs_room {
+        true => (session.git.as_ref().map(words::change).unwrap_or_default(), String::new()),
+        false => (words::branch(session), words::context(session)),
+    };
     let badges = [
-        Some(paint::span(&words::branch(session), FAINT)),
+        Some(paint::span(&branch, FAINT)),
         task::mark(session)
             .map(|mark| Span::styled(mark, if has_trouble { CAUTION } else { FAINT })),
         Some(Span::styled(task::ports(session), PLAIN.cyan())),
-        Some(Span::styled(words::context(session), FAINT)),
+        Some(Span::styled(context, FAINT)),
         (session.queued > 0).then(|| Span::styled(words::queued(session), PLAIN.cyan())),
         (open > 0).then(|| Span::styled(format!("{open} open"), FAINT)),
         (!tasks.is_empty())
