@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use crate::client::service::Service;
 use crate::client::{agents, history};
 use crate::output::{self, BOLD, DIM, Output};
-use crate::present::words;
+use crate::present::{past, words};
 
 /// List or search conversations, newest first, also those from before Holdfast
 #[derive(clap::Args)]
@@ -70,8 +70,8 @@ struct Listed {
 }
 
 fn paragraph(one: &Conversation) -> String {
-    let title = words::conversation_heading(one);
-    let facts = words::conversation_facts(one, Timestamp::now());
-    let line = words::conversation_line(one).map(|line| format!("  {line}\n")).unwrap_or_default();
+    let title = past::heading(one);
+    let facts = past::facts(one, Timestamp::now());
+    let line = past::line(one).map(|line| format!("  {line}\n")).unwrap_or_default();
     format!("{BOLD}{title}{BOLD:#}\n  {DIM}{}  {facts}{DIM:#}\n{line}", one.conversation)
 }

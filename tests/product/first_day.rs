@@ -32,8 +32,11 @@ fn steady(output: &str) -> Vec<String> {
         word.len() == 10 && word.chars().all(|it| it.is_ascii_hexdigit())
     };
     let is_table = output.lines().any(|line| line.starts_with("ID "));
+    // Just after a reboot only a row's name and status are certain.
+    let most = if is_table && output.contains("cut off") { 2 } else { usize::MAX };
     let line = |line: &str| {
-        let words = line.split_whitespace().skip(usize::from(is_table));
+        let most = if line.starts_with("holdfast: ") { usize::MAX } else { most };
+        let words = line.split_whitespace().skip(usize::from(is_table)).take(most);
         words
             .filter(|word| !is_age(word) && !is_id(word) && !is_commit(word))
             .collect::<Vec<_>>()
@@ -82,7 +85,9 @@ fn the_first_day_guide_is_true() {
             // `pin` answers once all that came before it is on the disk.
             wait_row(&sandbox, "fix-the-login", "its reply", |row| has_replied(row, "I will mend"));
             holdfast.run(&["pin", "fix-the-login"]).exits(0);
+            holdfast.run(&["pin", "fix-the-login", "--off"]).exits(0);
             sandbox.cut_the_power();
+            assert!(holdfast.board().warning("cut_off").is_some(), "the first board says so");
         }
         if section.starts_with("Land") {
             for name in ["fix-the-login", "explain-the-tests"] {
@@ -90,10 +95,13 @@ fn the_first_day_guide_is_true() {
             }
         }
         for (command, wanted) in commands(section) {
+            // Which steps of its progress these two report depends on their speed.
+            let has_progress = command.contains(" land ") || command.contains(" update ");
+            let errors = if has_progress { "" } else { "2>&1" };
             let attempt = || {
                 let ran = run(sandbox
                     .command("sh")
-                    .args(["-c", &format!("{} 2>&1", command.replace(ASK, &ask))]));
+                    .args(["-c", &format!("{} {errors}", command.replace(ASK, &ask))]));
                 let board = holdfast.board();
                 let asked = board
                     .sessions()
@@ -108,8 +116,7 @@ fn the_first_day_guide_is_true() {
                 if steady(&printed) == steady(wanted) { Ok(asked) } else { Err(report) }
             };
             let looks = LOOKING.iter().any(|word| command.split(' ').nth(1) == Some(word))
-                && !command.contains("--send")
-                && !wanted.contains("cut off");
+                && !command.contains("--send");
             if command.contains(" undo ") {
                 wait_row(&sandbox, "fix-the-login", "its rest", |row| {
                     has_replied(row, "The timeout")

@@ -18,7 +18,7 @@ use crate::tui::pr_form::PrForm;
 use crate::tui::sheet::{Form, Intent, Sheet};
 
 /// A key that comes sooner than this after an ask appeared was meant for what was there before.
-const READING_TIME: SignedDuration = SignedDuration::from_millis(500);
+pub(super) const READING_TIME: SignedDuration = SignedDuration::from_millis(500);
 
 const ASK_HAS_GONE: &str = "this ask has been answered or replaced; Esc goes back";
 

@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 
 use holdfast_protocol::session::{Session, SessionId};
+use jiff::Timestamp;
 use ratatui::crossterm::event::KeyCode;
 
+use super::acting::READING_TIME;
 use super::{Effect, Mode, Model};
 use crate::present::task;
 use crate::tui::editor::Editor;
@@ -20,6 +22,8 @@ pub struct Jobs {
     unseen: HashMap<SessionId, Offer>,
     /// What was filled in for each land, until that has succeeded.
     forms: HashMap<SessionId, LandForm>,
+    /// When the open failure appeared, or a key was last ignored there.
+    shown_at: Timestamp,
 }
 
 impl Jobs {
@@ -69,6 +73,14 @@ impl Model {
 
     /// Closes the sheet, and goes back to the list, where the row shows the job's progress.
     pub(super) fn start_job(&mut self, job: Job) -> Option<Effect> {
+        // A second `y` that was meant for the confirmation must not end processes unread.
+        let is_early = self.now.duration_since(self.jobs.shown_at).abs() < READING_TIME;
+        if is_early && matches!(&job, Job::Land(land) if land.stop) {
+            self.jobs.shown_at = self.now;
+            self.acting.sheet.as_mut()?.refusal =
+                Some("this has only just appeared; read it, and choose again".to_owned());
+            return None;
+        }
         let Sheet { session, name, .. } = self.acting.sheet.take()?;
         self.mode = Mode::List;
         self.jobs.running.insert(session.clone(), name);
@@ -111,6 +123,7 @@ impl Model {
     /// A long failure opens at its end, which is where a check says what went wrong.
     fn show_failure(&mut self, session: SessionId, name: String, offer: Offer) {
         let form = Form::Offer(offer);
+        self.jobs.shown_at = self.now;
         self.acting.sheet = Some(Sheet { session, name, form, refusal: None, top: usize::MAX });
     }
 

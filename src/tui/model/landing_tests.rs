@@ -92,7 +92,8 @@ fn processes_are_ended_only_after_they_have_been_shown() {
     let mut rig = board();
     rig.send(failed(Job::Land(Land::default()), Obstacle::Processes, "node (42) runs there"));
     let stopping = Job::Land(Land { stop: true, ..Land::default() });
-    assert_eq!(intents(rig.keys("y")), [Intent::Run(stopping)]);
+    assert_eq!(intents(rig.pass(400).keys("y").pass(400).keys("y")), []);
+    assert_eq!(intents(rig.pass(600).keys("y")), [Intent::Run(stopping)]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 
 use super::paint;
 use super::theme::{FAILURE, FAINT, PLAIN, SELECTED, STRONG};
-use crate::present::words;
+use crate::present::past;
 use crate::tui::model::{Drawn, Model, Past};
 
 /// A title, its facts, and a line of its text.
@@ -35,9 +35,9 @@ pub fn draw(model: &Model, past: &Past, buffer: &mut Buffer, area: Rect, drawn: 
         Some(Ok(found)) => {
             for (place, one) in found.iter().enumerate() {
                 let parts = [
-                    paint::span(&words::conversation_heading(one), STRONG),
-                    paint::span(&words::conversation_facts(one, model.now), FAINT),
-                    paint::span(&words::conversation_line(one).unwrap_or_default(), PLAIN),
+                    paint::span(&past::heading(one), STRONG),
+                    paint::span(&past::facts(one, model.now), FAINT),
+                    paint::span(&past::line(one).unwrap_or_default(), PLAIN),
                 ];
                 let bar = Span::raw(if place == past.at { SELECTED } else { " " });
                 lines.extend(parts.map(|part| {

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::calls::{Body, Parameters, Reply, Shared};
 use crate::client::{agents, cut_off, history, sleep};
-use crate::present::words;
+use crate::present::past;
 
 const MAX_LIMIT: u32 = 500;
 
@@ -26,9 +26,9 @@ pub async fn list(State(api): Shared, parameters: Parameters<Searching>) -> Repl
     api.call(move |service| {
         let worded = history::list(service, query)?.into_iter().map(|one| {
             let mut shown = json!(one);
-            shown["heading"] = json!(words::conversation_heading(&one));
-            shown["facts"] = json!(words::conversation_facts(&one, Timestamp::now()));
-            shown["line"] = json!(words::conversation_line(&one));
+            shown["heading"] = json!(past::heading(&one));
+            shown["facts"] = json!(past::facts(&one, Timestamp::now()));
+            shown["line"] = json!(past::line(&one));
             shown
         });
         Ok(json!({"conversations": worded.collect::<Vec<_>>(), "unreadable": agents::unreadable(service)}))
