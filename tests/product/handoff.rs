@@ -162,8 +162,7 @@ fn kill_a_handoff(step: &str, victim: Victim, start: &[&str]) {
     let mut open = queue.as_array().unwrap().iter().filter(|one| one["state"] != "cancelled");
     assert!(
         open.next().is_some_and(|one| one["session"] == started["session"]) && open.count() == 0,
-        "{queue}\n{started}\n{}",
-        holdfast.board()
+        "{queue}"
     );
     let row = wait_row(&sandbox, "task", "its turn", |row| row["status"] == "working");
     assert_eq!((&row["id"], text(&row["agent"]["kind"])), (&started["session"], "heir"));

@@ -81,14 +81,11 @@ impl Actors {
         self.panes.borrow().get(row).unwrap_or(row).clone()
     }
 
-    /// The row that has this pane. A sleeping or stopped row takes the pane of its next agent.
-    pub fn row_in(&self, pane: &SessionId) -> SessionId {
-        self.panes
-            .borrow()
-            .iter()
-            .find(|(_, own)| *own == pane)
-            .map_or(pane, |(row, _)| row)
-            .clone()
+    /// The row with this id, or else the one that has taken the pane with this id.
+    pub fn row_in(&self, id: &SessionId) -> SessionId {
+        let panes = self.panes.borrow();
+        let heir = panes.iter().find(|(_, pane)| *pane == id).filter(|_| !panes.contains_key(id));
+        heir.map_or(id, |(row, _)| row).clone()
     }
 
     /// Has the board make a change to this session, or to none if the id is empty.

@@ -164,7 +164,8 @@ impl Parts<'_> {
     }
 
     pub fn queue_first_prompt(&mut self, first: FirstPrompt) -> Result<QueuedPrompt, Failure> {
-        let number = self.queue.add_first(self.seats.row_in(&self.session), first, self.now)?;
+        let number =
+            self.queue.add_first(self.seats.row_in(&self.session, self.rows), first, self.now)?;
         self.prompt(number)
     }
 

@@ -176,9 +176,9 @@ impl Seats {
         )
     }
 
-    /// The id of the row that has this pane.
-    pub fn row_in(&self, pane: &SessionId) -> SessionId {
-        self.row_of.get(pane).unwrap_or(pane).clone()
+    /// The row with this id, or else the one that has the pane with this id.
+    pub fn row_in(&self, id: &SessionId, rows: &Rows) -> SessionId {
+        self.row_of.get(id).filter(|_| !rows.contains_key(id)).unwrap_or(id).clone()
     }
 
     /// Keeps the row of a task whose agent has gone.

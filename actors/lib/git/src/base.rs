@@ -17,6 +17,8 @@ pub struct Base {
     pub behind: u32,
     /// The commit at which the checkout left it, if the two have one in common.
     pub fork_point: Option<String>,
+    /// Whether it no longer has that commit.
+    pub is_rewritten: bool,
 }
 
 /// The branch that `start` used, or else the default branch: here or on `origin`, whichever `head`
@@ -28,7 +30,10 @@ pub async fn nearest(
 ) -> Result<Option<Base>, Failure> {
     let layout = private.layout.clone();
     if let Some(made) = blocking(move || Made::marked_in(&layout)).await {
-        let base = nearest_copy(private, &made.base, branch, head).await?;
+        let mut base = nearest_copy(private, &made.base, branch, head).await?;
+        if let Some(base) = base.as_mut().filter(|base| base.ahead > 0 && base.behind > 0) {
+            follow_rewrite(private, base, made.stood_on.as_deref(), head).await;
+        }
         if base.is_some() || branch == Some(&made.base) {
             return Ok(base);
         }
@@ -43,6 +48,28 @@ pub async fn nearest(
         }
     }
     Ok(None)
+}
+
+/// A task may stand on commits that its base has since lost, by a rebase or a squash. Those are not
+/// the task's own.
+async fn follow_rewrite(private: &PrivateGit, base: &mut Base, stood_on: Option<&str>, head: &str) {
+    let from_reflog = match USUAL_BRANCHES.iter().any(|trunk| base.name.ends_with(trunk)) {
+        true => None,
+        false => private
+            .refs
+            .text(&["merge-base", "--fork-point", "--end-of-options", &base.name, head])
+            .await
+            .ok(),
+    };
+    let is_id = |name: &&str| name.bytes().all(|byte| byte.is_ascii_hexdigit());
+    for commit in from_reflog.as_deref().into_iter().chain(stood_on).filter(is_id) {
+        if Some(commit) != base.fork_point.as_deref()
+            && let Some((0, own)) = distance(private, commit, head).await
+            && own < base.ahead
+        {
+            (base.ahead, base.fork_point, base.is_rewritten) = (own, Some(commit.to_owned()), true);
+        }
+    }
 }
 
 /// The nearer of `trunk` and `origin/trunk`. A branch is not compared with itself.
@@ -72,7 +99,15 @@ async fn nearest_copy(
         (_, 0) => Some(commit.clone()),
         _ => private.git.text(&["merge-base", &commit, head]).await.ok(),
     };
-    Ok(Some(Base { name: name.to_owned(), commit, newer_copy, ahead, behind, fork_point }))
+    Ok(Some(Base {
+        name: name.to_owned(),
+        commit,
+        newer_copy,
+        ahead,
+        behind,
+        fork_point,
+        is_rewritten: false,
+    }))
 }
 
 /// How many commits only `base` has, and how many only `head` has.

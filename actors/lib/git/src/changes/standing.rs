@@ -37,7 +37,8 @@ impl Snapshot {
         for target in (base.behind > 0).then_some(&base.commit).into_iter().chain(&base.newer_copy)
         {
             let Some(own) = self.commit().await else { break };
-            let Some(merged) = self.private.merge(target, own, None).await else { continue };
+            let Some(theirs) = self.on_fork_point(target, base).await else { continue };
+            let Some(merged) = self.private.merge(&theirs, own, None).await else { continue };
             let has_all = match merged.conflicts.is_empty() {
                 true => self.tree_of(target).await.is_some_and(|tree| tree == merged.tree),
                 // The base may have changed those lines again since it took them.
@@ -51,6 +52,14 @@ impl Snapshot {
         }
         let named = conflicts.iter().take(MAX_CONFLICTS).map(|path| text::line(path, 200));
         (if conflicts.is_empty() { plain } else { GitState::Conflicts }, named.collect())
+    }
+
+    /// A commit with the files of `target`, whose merge with the checkout starts where the two parted.
+    async fn on_fork_point(&self, target: &str, base: &Base) -> Option<String> {
+        match base.fork_point.as_ref().filter(|_| base.is_rewritten) {
+            Some(parent) => self.private.commit(&format!("{target}^{{tree}}"), parent).await.ok(),
+            None => Some(target.to_owned()),
+        }
     }
 
     async fn tree_of(&self, commit: &str) -> Option<String> {
