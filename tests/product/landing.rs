@@ -5,17 +5,16 @@ mod pull_requests;
 
 use std::path::{Path, PathBuf};
 
-use holdfast_testkit::{CheckoutState, Sandbox, SandboxBuilder, json, wait_until, write_script};
+use holdfast_testkit::{
+    CheckoutState, Sandbox, SandboxBuilder, eventually, json, wait_until, write_script,
+};
 
 use crate::support::text;
 use crate::toy::{self, try_start, wait_row};
 
-/// An agent that takes no time, and keeps in `~/heard` each prompt that is not a `run` command.
+/// An agent that takes no time, and runs each prompt that begins with `run`.
 const AGENT: &str = r#"#!/bin/bash
-while read -rp 'toy> ' line; do
-  echo 'thinking'
-  case $line in 'run '*) bash -c "${line#run }";; *) echo "$line" >>~/heard;; esac
-done
+while read -rp 'toy> ' line; do echo 'thinking'; [[ $line != 'run '* ]] || bash -c "${line#run }"; done
 "#;
 
 fn sandbox(builder: SandboxBuilder) -> Sandbox {
@@ -54,13 +53,16 @@ fn assert_stopped(sandbox: &Sandbox, task: &Path, args: &[&str], (code, words): 
     assert_eq!(state(), before, "{words}");
 }
 
-/// Cancels the one queued prompt if it has yet to be typed, and gives its text.
+/// Cancels the last prompt as soon as it is not being typed, and gives its text.
 #[track_caller]
 fn take_prompt(sandbox: &Sandbox) -> String {
-    let queue = sandbox.holdfast().json(&["queue", "ls"])["queue"].take();
-    let last = queue.as_array().unwrap().last().unwrap();
-    sandbox.holdfast().run(&["queue", "cancel", text(&last["id"])]);
-    text(&last["text"]).to_owned()
+    eventually("the prompt to end", || {
+        let queue = sandbox.holdfast().json(&["queue", "ls"])["queue"].take();
+        let last = queue.as_array().unwrap().last().unwrap();
+        sandbox.holdfast().run(&["queue", "cancel", text(&last["id"])]);
+        let has_ended = ["cancelled", "delivered"].contains(&text(&last["state"]));
+        has_ended.then(|| text(&last["text"]).to_owned()).ok_or(last.to_string())
+    })
 }
 
 #[test]
@@ -252,10 +254,12 @@ fn a_stack_follows_its_parent_through_a_rebase_a_squash_and_a_merge_by_others() 
     let high = task(&sandbox, "high", &["--base", "mid"], &format!("{}; touch draft", commit("H")));
     let history = |folder| sandbox.shell(folder, "git log --reverse --format=%s | paste -sd,");
     sandbox.shell(&main, "touch other; git add .; git commit -qm Other");
+    holdfast.run(&["review", "mid", "--done"]).exits(0);
     for name in ["low", "mid"] {
         assert_eq!(holdfast.json(&["update", name])["method"], "rebase");
     }
     assert_eq!(history(&mid), "First,Other,L1,L2,M");
+    assert_eq!(holdfast.json(&["diff", "mid", "--unreviewed"])["files"], json!([]));
 
     // A task lands in the checkout of the one that it builds on, beside that one's own changes.
     task(&sandbox, "side", &["--base", "low"], &format!("{}; git checkout HEAD^ top", commit("S")));

@@ -74,4 +74,20 @@ fn a_kill_at_each_step_opens_one_pull_request() {
     holdfast.run(&args).exits(0);
     assert_eq!((github.proposals().len(), &*pushed(&sandbox, "fix")), (1, "First,Fix"));
     assert_eq!(sandbox.shell(&fix, "git status -s"), "");
+
+    // The pull request is squashed on the host. The task is then updated, and only has to be finished.
+    sandbox.shell(sandbox.project(), "git merge -q --squash fix; git commit -qm Squashed");
+    assert_eq!(holdfast.json(&["update", "fix"])["method"], "merge");
+    assert_eq!(holdfast.json(&["land", "fix"])["commits"], 0);
+
+    // A fork's code is updated with no hook, and does not land.
+    let fork = "git checkout -q --detach main^; touch theirs; git add .; git commit -qm Theirs";
+    sandbox.shell(
+        sandbox.project(),
+        &format!("{fork}; git push -q origin HEAD:refs/pull/7/head; git checkout -q main"),
+    );
+    let fork = task(&sandbox, "fork", &["--pr", "7"], "git push -q origin main");
+    hook(&sandbox, "commit-msg", "exit 1");
+    assert_eq!(holdfast.json(&["update", "fork"])["method"], "merge");
+    assert_stopped(&sandbox, &fork, &["land", "fork", "--pr"], (5, "a fork's pull request"));
 }

@@ -56,6 +56,8 @@ pub struct Made {
     pub port: Option<u16>,
     /// The base's commit that it was last known to stand on. Its own commits are those after it.
     pub stood_on: Option<String>,
+    /// Whether it stands on another task's commits. Those are never its own, whatever becomes of them.
+    pub is_stacked: bool,
     /// The update or land that has begun and not ended. After a crash, this is what was cut off.
     pub landing: Option<Landing>,
     /// The change to its own checkout, or to its base's, that has begun and not ended.

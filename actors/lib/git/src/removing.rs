@@ -35,6 +35,7 @@ pub struct Options {
 /// A removal that has been checked.
 pub struct Removal {
     made: Made,
+    repository: Git,
     options: Options,
     /// The commit that is checked out. There is none if the worktree has gone already.
     pub head: Option<String>,
@@ -61,6 +62,7 @@ impl Removal {
         let list = repository.bytes(&["worktree", "list", "--porcelain", "-z"], &[]).await?;
         let mut removal = Removal {
             made: made.clone(),
+            repository: repository.clone(),
             options: options.clone(),
             head: None,
             branch: None,
@@ -74,14 +76,18 @@ impl Removal {
                 return Err(refusal(format!("git no longer lists the worktree {path}")));
             }
             made.mark(layout).map_err(Failure::failed)?;
-            removal.ignored = unsaved_work.add_files(made, layout, &options.scratch, false).await?;
-            let git = Git::new(&made.path).offline();
-            let head =
-                git.commit("HEAD").await.ok_or_else(|| refusal("its HEAD names no commit"))?;
-            let own_refs = ["for-each-ref", "--format=%(objectname)", "refs/worktree"];
-            tips.extend(git.text(&own_refs).await?.lines().map(str::to_owned));
-            tips.push(head.clone());
-            (removal.head, removal.left_behind) = (Some(head), left_behind(&git).await?);
+            let git = repository.at(&made.path);
+            let refs = async {
+                let head =
+                    git.commit("HEAD").await.ok_or_else(|| refusal("its HEAD names no commit"))?;
+                let own_refs = ["for-each-ref", "--format=%(objectname)", "refs/worktree"];
+                tips.extend(git.text(&own_refs).await?.lines().map(str::to_owned));
+                tips.push(head.clone());
+                Ok::<_, Failure>((Some(head), left_behind(&git).await?))
+            };
+            let files = unsaved_work.add_files(made, layout, &options.scratch, false);
+            let (files, refs) = tokio::join!(files, refs);
+            (removal.ignored, (removal.head, removal.left_behind)) = (files?, refs?);
             removal.branch = layout.branch(&git).await;
         }
 
@@ -96,7 +102,7 @@ impl Removal {
         tips.extend(removal.tip.clone());
         tips.dedup();
         let going = removal.tip.as_ref().map(|_| &*branch);
-        unsaved_work.add_commits(made, &tips, going, &options.scratch).await?;
+        unsaved_work.add_commits(made, &repository, &tips, going, &options.scratch).await?;
         if unsaved_work.0.is_empty() {
             Ok(removal)
         } else {
@@ -132,7 +138,7 @@ impl Removal {
 
     /// Each step can be repeated after a crash. git is not forced, so it checks once more.
     pub async fn carry_out(mut self) -> Result<Finished, Failure> {
-        let repository = self.made.repository().offline();
+        let repository = self.repository.clone();
         if self.head.is_some() {
             self = self.keep_ignored().await?;
             for commit in &self.left_behind {
@@ -158,7 +164,7 @@ impl Removal {
         let changed = || refusal(format!("{} has just been changed", self.made.path.display()));
         let layout = self.made.layout().ok_or_else(changed)?;
         let private = PrivateGit::open(&layout, &self.options.scratch).await?;
-        let git = git_for_removal(&private, &self.made.repository()).await?.ok_or_else(changed)?;
+        let git = git_for_removal(&private, &self.repository).await?.ok_or_else(changed)?;
         for folder in self.ignored.read_only.iter().map(|folder| self.made.path.join(folder)) {
             let mode = folder.metadata().map_err(Failure::failed)?.mode() | 0o700;
             std::fs::set_permissions(folder, Permissions::from_mode(mode))

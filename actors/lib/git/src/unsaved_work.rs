@@ -92,17 +92,17 @@ impl UnsavedWork {
     pub async fn add_commits(
         &mut self,
         made: &Made,
+        git: &Git,
         tips: &[String],
         branch: Option<&str>,
         scratch_parent: &Path,
     ) -> Result<(), Failure> {
-        let git = made.repository().offline();
         let mut elsewhere = Vec::new();
         if let Some(head) = &made.pr_head {
             elsewhere.extend(git.commit(head).await);
         }
         for tip in tips {
-            let lone = unreferenced_commits(&git, tip, branch, &elsewhere).await?;
+            let lone = unreferenced_commits(git, tip, branch, &elsewhere).await?;
             if lone.is_empty() {
                 continue;
             }
@@ -177,6 +177,9 @@ async fn edited(
             }
             None => edited.push(path.as_ref().display().to_string()),
         }
+    }
+    if names.is_empty() {
+        return Ok(edited);
     }
     let hashes = including::hashes(git, &names).await?;
     let differing = (0..names.len()).filter(|at| hashes.get(*at) != Some(expected[*at]));

@@ -131,14 +131,12 @@ impl Task {
         };
         if method == Method::Rebase {
             self.run_hook("pre-rebase", &[&standing.base]).await?;
-            match self.replay(head, standing).await? {
-                Ok((commit, replayed)) if replayed == tree => {
-                    return Ok(Ok((commit, tree, method)));
-                }
+            match self.replay((head, &tree), standing).await? {
+                Ok(commit) => return Ok(Ok((commit, tree, method))),
                 // A merge would bring back the commits that the base has dropped.
                 Err(conflicts) if standing.is_rewritten => return Ok(Err(conflicts)),
                 // Only a step on the way conflicts, and a later commit has taken that back.
-                _ => {}
+                Err(_) => {}
             }
         }
         let message = format!("Merge branch '{}' into {}", standing.base, self.branch);
@@ -147,8 +145,8 @@ impl Task {
     }
 
     /// Makes each of the task's own commits again on the base, with its author and its message.
-    /// Gives the last, and its tree. A commit whose change the base has already is left out.
-    async fn replay(&self, head: &str, standing: &Standing) -> Merged<(String, String)> {
+    /// Gives the last, which has the tree `merged`. A commit whose change the base has already is left out.
+    async fn replay(&self, (head, merged): (&str, &str), standing: &Standing) -> Merged<String> {
         let format = "--format=%H%x00%P%x00%an%x00%ae%x00%ad%x00%B%x00";
         let list =
             ["rev-list", "--reverse", "--topo-order", "--no-commit-header", "--date=raw", format];
@@ -160,7 +158,10 @@ impl Task {
         for fields in fields.chunks_exact(6) {
             let [commit, parent] =
                 [0, 1].map(|at| String::from_utf8_lossy(fields[at].trim_ascii()));
-            let next = merged!(self.apply([&parent, &commit], &tree));
+            let next = match commit == head {
+                true => merged.to_owned(),
+                false => merged!(self.apply([&parent, &commit], &tree)),
+            };
             let is_empty = ["diff-tree", "--quiet", &parent, &commit, "--"];
             if next == tree && self.git.text(&is_empty).await.is_err() {
                 continue;
@@ -169,6 +170,6 @@ impl Task {
             last = self.copy_commit(&next, &last, (author, fields[5]), signing).await?;
             tree = next;
         }
-        Ok(Ok((last, tree)))
+        Ok(Ok(last))
     }
 }

@@ -3,9 +3,13 @@
 use holdfast_protocol::Failure;
 
 use super::{Task, full_name};
+use crate::made::Made;
 use crate::private::PrivateGit;
 use crate::refusing::refused;
 use crate::unsaved_work::is_squashed_into;
+
+/// How many moves of a base are looked through for the one that dropped a commit.
+const MAX_MOVES: usize = 200;
 
 pub struct Standing {
     /// The base, as the task's record names it.
@@ -31,13 +35,8 @@ fn is_making(commit: &str, message: &str) -> bool {
 }
 
 impl Task {
-    /// `stood_on` is the base's commit that the task was last known to stand on.
-    pub async fn standing(
-        &self,
-        base: &str,
-        stood_on: Option<&str>,
-        head: &str,
-    ) -> Result<Standing, Failure> {
+    pub async fn standing(&self, made: &Made, head: &str) -> Result<Standing, Failure> {
+        let base = &*made.base;
         if base == self.branch {
             return Err(refused(format!("the branch {base} is its own base")));
         }
@@ -58,7 +57,16 @@ impl Task {
         let shared = self.git.text(&["merge-base", tip, head]).await.map_err(|_| {
             refused(format!("{} has no commit in common with its base {base}", self.branch))
         })?;
-        let dropped = self.dropped_fork(&names[place], stood_on, &shared, head).await;
+        let mut dropped =
+            self.dropped_fork(&names[place], made.stood_on.as_deref(), &shared, head).await;
+        // A reset of an ordinary branch may have been meant to leave its commits to the task, which
+        // then has the only copy of them.
+        if let Some(fork) = dropped.as_ref().filter(|_| !made.is_stacked)
+            && !self.is_merged_into(fork, tip).await
+            && !self.has_rewritten(&names[place], fork).await
+        {
+            dropped = None;
+        }
         Ok(Standing {
             base: base.to_owned(),
             is_local: place == 0,
@@ -103,13 +111,38 @@ impl Task {
         best.1
     }
 
-    /// The commits that were made on the task's branch, as far as its reflog goes.
-    async fn commits_made(&self) -> Vec<String> {
-        let branch = full_name(&self.branch);
-        let args = ["log", "-g", "--no-show-signature", "--format=%H %gs", &branch, "--"];
+    /// The commit and the message of each entry of a branch's reflog, newest first.
+    async fn reflog(&self, branch: &str) -> Vec<(String, String)> {
+        let args = [
+            "log",
+            "-g",
+            "--no-show-signature",
+            "--format=%H %gs",
+            "--end-of-options",
+            branch,
+            "--",
+        ];
         let log = self.git.text(&args).await.unwrap_or_default();
         let entries = log.lines().filter_map(|line| line.split_once(' '));
-        entries.filter(|(commit, why)| is_making(commit, why)).map(|(it, _)| it.into()).collect()
+        entries.map(|(commit, message)| (commit.into(), message.into())).collect()
+    }
+
+    /// Whether a branch has lost `commit` by an amendment, a rebase or a forced fetch, and not by a reset.
+    async fn has_rewritten(&self, branch: &str, commit: &str) -> bool {
+        for pair in self.reflog(branch).await.windows(2).take(MAX_MOVES) {
+            let ((_, message), (before, _)) = (&pair[0], &pair[1]);
+            if self.is_ancestor(commit, before).await {
+                let signs = ["commit (amend): ", "(finish): ", ": forced-update"];
+                return signs.iter().any(|sign| message.contains(sign));
+            }
+        }
+        false
+    }
+
+    /// The commits that were made on the task's branch, as far as its reflog goes.
+    async fn commits_made(&self) -> Vec<String> {
+        let entries = self.reflog(&full_name(&self.branch)).await.into_iter();
+        entries.filter(|(commit, why)| is_making(commit, why)).map(|(commit, _)| commit).collect()
     }
 
     /// Whether the base has the changes of the last commit that was made on the task's branch.

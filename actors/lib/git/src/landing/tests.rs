@@ -57,8 +57,8 @@ impl Repo {
     async fn plan(&self) -> Result<(Task, Work, Switch, UpdateMethod), String> {
         let planning = async {
             let task = Task::open(&self.made, &self.environment, &self.scratch()).await?;
-            let (work, stood_on) = (task.work().await?, self.made.stood_on.as_deref());
-            let standing = task.standing("main", stood_on, &work.head).await?;
+            let work = task.work().await?;
+            let standing = task.standing(&self.made, &work.head).await?;
             let planned = task.plan_update(&work, &standing).await?;
             let (switch, method) = planned.map_err(|files| refused(files.0.join(" ")))?;
             task.check_switch(&switch, Some(&work)).await?;
@@ -143,7 +143,8 @@ async fn only_a_tasks_own_commits_are_replayed_and_those_that_others_have_are_me
     let own = "cd task; save b 1 One; save b 1 Two; cd ../main";
     for (script, commits) in [
         (format!("{on_parent}; edit a 1 R; git commit -q --amend -am R"), "Own"),
-        (format!("{on_parent}; git reset -q --soft HEAD~2; save a 1 Squashed"), "Own"),
+        (format!("{on_parent}; git reset -q --soft HEAD~2; git commit -qm Squashed"), "Own"),
+        (format!("{on_parent}; git reset -q --hard HEAD~2; save c 1 x"), "P\nQ\nOwn"),
         (format!("{own}; git merge -q task; git reset -q --hard HEAD~2; save a 1 x"), "One\nTwo"),
         (format!("{own}; git merge -q --squash task; git commit -qm Both"), ""),
         (format!("{own}; git merge -q --squash task; git commit -qm Both; save b 1 Later"), ""),
@@ -172,7 +173,7 @@ async fn only_a_tasks_own_commits_are_replayed_and_those_that_others_have_are_me
     let stood_on = repo.run("git -C main rev-parse HEAD");
     repo.run("cd main; edit a 1 R; git commit -q --amend -am R; rm -r .git/logs");
     assert_eq!(repo.update().await, Err("a".into()));
-    repo.made.stood_on = Some(stood_on);
+    (repo.made.stood_on, repo.made.is_stacked) = (Some(stood_on), true);
     assert_eq!((repo.update().await, &*repo.own_commits()), (Ok(UpdateMethod::Rebase), "Own"));
 }
 

@@ -16,6 +16,7 @@ pub struct Work {
     pub committed: String,
     pub staged: String,
     pub files: String,
+    /// Has the copies of the index, unless the checkout is clean.
     folder: TempDir,
 }
 
@@ -53,7 +54,14 @@ impl Task {
             )));
         }
         let ask = ["rev-parse", "HEAD", "HEAD^{tree}", "--symbolic-full-name", "HEAD", "--"];
-        let printed = self.git.text(&ask).await?;
+        let status = [
+            "status",
+            "--porcelain",
+            "--no-renames",
+            "--untracked-files=normal",
+            "--ignore-submodules=dirty",
+        ];
+        let (printed, changes) = tokio::try_join!(self.git.text(&ask), self.git.text(&status))?;
         let mut lines = printed.lines().map(str::to_owned);
         let [head, committed, name] = [(); 3].map(|()| lines.next().unwrap_or_default());
         if name != full_name(branch) {
@@ -63,7 +71,11 @@ impl Task {
             )));
         }
         let folder = scratch_folder(&self.scratch)?;
-        let mut work = Work { head, committed, staged: "".into(), files: "".into(), folder };
+        let (staged, files) = (committed.clone(), committed.clone());
+        let mut work = Work { head, committed, staged, files, folder };
+        if changes.is_empty() {
+            return Ok(work);
+        }
         for copy in [work.first_index(), work.full_index()] {
             File::create(copy)
                 .and_then(|mut copy| copy_index(&self.layout.own.join("index"), &mut copy))

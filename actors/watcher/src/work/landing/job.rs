@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 
-use holdfast_board::Input;
 use holdfast_board::observation::LiveRow;
+use holdfast_board::{Input, Parts, ReplyTo};
 use holdfast_git::landing::{Switch, Task, Work};
 use holdfast_git::layout::Layout;
 use holdfast_git::made::{Landing, Made};
@@ -18,7 +18,7 @@ use tokio::sync::OwnedMutexGuard;
 
 use super::stacks;
 use crate::checkouts::scratch_folder;
-use crate::messages::{Subject, ToBoard, ToTurns, ask, session_ended};
+use crate::messages::{Subject, ToBoard, ToTurns, TurnRequest, ask, call, session_ended};
 use crate::work::shared::{Busy, Shared};
 use crate::work::{finishing, upkeep};
 
@@ -96,7 +96,10 @@ pub struct Job<'a> {
     pub found: Found,
     pub task: Task,
     /// What was cut off before, if anything.
-    pub cut_off: Option<Landing>,
+    cut_off: Option<Landing>,
+    has_begun: bool,
+    /// Whether the base has brought changes into the task's files.
+    pub is_changed: bool,
     busy: Busy<'a>,
 }
 
@@ -109,7 +112,15 @@ impl<'a> Job<'a> {
         let busy = found.claim(shared).await?;
         found.made = record_of(shared, found.made.id).await?;
         let task = Task::open(&found.made, environment, &scratch_folder(&shared.context)).await?;
-        Ok(Job { shared, cut_off: found.made.landing, found, task, busy })
+        Ok(Job {
+            shared,
+            cut_off: found.made.landing,
+            has_begun: false,
+            is_changed: false,
+            found,
+            task,
+            busy,
+        })
     }
 
     pub fn made(&self) -> &Made {
@@ -132,7 +143,7 @@ impl<'a> Job<'a> {
         complete_switch(self.shared, &mut self.found.made).await?;
         self.checkpoint().await?;
         self.found.made.name = self.found.name().to_owned();
-        self.found.made.landing = Some(landing);
+        (self.found.made.landing, self.has_begun) = (Some(landing), true);
         self.save().await?;
         crash::point("landing-begun");
         stacks::follow_parent(self).await
@@ -140,8 +151,13 @@ impl<'a> Job<'a> {
 
     /// Ends the work, whether or not it has succeeded.
     pub async fn close(mut self) {
-        let Job { shared, found, .. } = &mut self;
-        if found.made.switch.is_none()
+        if self.is_changed {
+            // The agent's next turn would otherwise seem to have made those changes.
+            let _ = self.checkpoint().await;
+        }
+        let Job { shared, found, has_begun, .. } = &mut self;
+        if *has_begun
+            && found.made.switch.is_none()
             && found.made.landing.take().is_some()
             && let Err(failure) = shared.record(&found.made).await
         {
@@ -224,11 +240,19 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
+    pub async fn ask_turns<T>(
+        &self,
+        request: impl FnOnce(ReplyTo<T>) -> TurnRequest,
+    ) -> Result<T, Failure> {
+        let row = self.found.row.as_ref().ok_or_else(session_ended)?;
+        call(&self.shared.actors.turns, |to| ToTurns::Request(row.id.clone(), request(to))).await
+    }
+
     pub async fn ask_agent(&self, text: String) -> Result<QueuedPrompt, Failure> {
         let row = self.found.row.as_ref().ok_or_else(session_ended)?;
         let id = format!("land-{}", jiff::Timestamp::now().as_microsecond());
         let prompt = QueuePrompt { id, text, images: Vec::new() };
-        let queue = |it: &mut holdfast_board::Parts| it.queue_prompt(prompt, Vec::new(), None);
+        let queue = |it: &mut Parts| it.queue_prompt(prompt, Vec::new(), None);
         Ok(self.shared.actors.change(&row.id, queue).await?.value)
     }
 }

@@ -54,7 +54,7 @@ async fn try_once(job: &mut Job<'_>, asked: &Land) -> Result<Option<Landed>, Fai
     let check = Check::of(job);
     // What would stop it in the end stops it before anything is changed.
     if check.is_some() || !work.is_clean() || standing.fork != standing.tip {
-        plan_move(job, asked, &standing, &tree).await?;
+        check_movable(job, asked, &job.task.plan_landing(&standing, &tree).await?).await?;
     }
 
     work = commit_rest(job, asked, work).await?;
@@ -76,7 +76,7 @@ async fn try_once(job: &mut Job<'_>, asked: &Land) -> Result<Option<Landed>, Fai
         }
         job.task.check_switch(&switch, Some(&work)).await?;
         job.switch(&switch, Some(&work)).await?;
-        updating::stand_on(job, &standing).await?;
+        updating::stand_on(job, &standing)?;
         ([_, head], [_, tree]) = (switch.commits, switch.files);
     }
     landed.commit = head.clone();
@@ -97,14 +97,17 @@ async fn try_once(job: &mut Job<'_>, asked: &Land) -> Result<Option<Landed>, Fai
     if landed.check.is_some() || head != work.head {
         check_unchanged(job, &head, &tree).await?;
     }
-    let checkout = job.task.plan_landing(&standing, &landed.commit).await?.checkout;
-    let _turn = job.shared.turn(checkout.as_ref().unwrap_or(&job.made().path)).await;
-    if job.task.tip_of(&standing.base).await.as_ref() != Some(&standing.tip) {
+    let switch = job.task.plan_landing(&standing, &landed.commit).await?;
+    let _turn = job.shared.turn(switch.checkout.as_ref().unwrap_or(&job.made().path)).await;
+    let (tip, commits, movable) = tokio::join!(
+        job.task.tip_of(&standing.base),
+        job.task.count(&standing.tip, &landed.commit),
+        check_movable(job, asked, &switch)
+    );
+    if tip.as_ref() != Some(&standing.tip) {
         return Ok(None);
     }
-    let counting = job.task.count(&standing.tip, &landed.commit);
-    let (switch, commits) =
-        tokio::try_join!(plan_move(job, asked, &standing, &landed.commit), counting)?;
+    let commits = movable.and(commits)?;
     job.show(&format!("moving {}", standing.base)).await;
     job.switch(&switch, None).await?;
     let landed = mark_landed(job, Landed { commits, ..landed }).await;
@@ -149,8 +152,7 @@ async fn check_merged_already(
     work: &Work,
     standing: &Standing,
 ) -> Result<(), Failure> {
-    let has_changes =
-        !work.is_clean() && work.files != work.committed && work.head == standing.fork;
+    let has_changes = work.files != work.committed && work.head == standing.fork;
     if job.made().has_landed || has_changes || job.task.was_merged(standing).await {
         return Ok(());
     }
@@ -166,19 +168,12 @@ async fn commit_rest(job: &Job<'_>, asked: &Land, work: Work) -> Result<Work, Fa
     job.task.commit_all(&work, &wording::commit_message(job, asked).await).await
 }
 
-/// Refuses if the base cannot be moved to `target` where it is checked out.
-async fn plan_move(
-    job: &Job<'_>,
-    asked: &Land,
-    standing: &Standing,
-    target: &str,
-) -> Result<Switch, Failure> {
-    let switch = job.task.plan_landing(standing, target).await?;
+/// Refuses if the base cannot be moved where it is checked out.
+async fn check_movable(job: &Job<'_>, asked: &Land, switch: &Switch) -> Result<(), Failure> {
     if let Some(root) = &switch.checkout {
         job.check_others_at_rest(root, asked.caller).await?;
     }
-    job.task.check_switch(&switch, None).await?;
-    Ok(switch)
+    job.task.check_switch(switch, None).await
 }
 
 /// What lands is the commit that was checked, and nothing may be left beside it.

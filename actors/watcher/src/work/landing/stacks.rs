@@ -27,7 +27,8 @@ fn builds_on(child: &Made, parent: &Made) -> bool {
 /// The commit of its base that a task stands on, while that base can still show it.
 async fn fork_of(task: &Task, made: &Made, base: &str) -> Option<String> {
     let head = task.tip_of(&made.branch).await?;
-    Some(task.standing(base, made.stood_on.as_deref(), &head).await.ok()?.fork)
+    let stacked = Made { base: base.to_owned(), is_stacked: true, ..made.clone() };
+    Some(task.standing(&stacked, &head).await.ok()?.fork)
 }
 
 async fn change_base(
@@ -37,6 +38,7 @@ async fn change_base(
     fork: Option<String>,
 ) -> Result<(), Failure> {
     (made.base, made.stood_on) = (base.to_owned(), fork.or(made.stood_on.take()));
+    made.is_stacked = true;
     if let Some(layout) = made.layout() {
         made.write_mark(&layout).map_err(Failure::failed)?;
     }
@@ -72,6 +74,7 @@ pub async fn follow_parent(job: &mut Job<'_>) -> Result<(), Failure> {
     for _ in &all {
         let parents = all.iter().filter(|parent| builds_on(job.made(), parent));
         let Some(parent) = parents.max_by_key(|parent| parent.made_at.last()) else { break };
+        job.found.made.is_stacked = true;
         let Some((last, _)) = parent.finished.as_ref().filter(|_| !parent.is_open()) else { break };
         let tip = job.task.tip_of(&parent.branch).await;
         // A branch that has moved since is no longer only that task's.

@@ -3,12 +3,14 @@
 use holdfast_git::landing::{Conflicts, Standing, Work};
 use holdfast_git::made::Landing;
 use holdfast_git::refusing::{listed, refused};
+use holdfast_protocol::operations::ShowDiff;
 use holdfast_protocol::queue::QueuedPrompt;
-use holdfast_protocol::work::{UpdateMethod, Updated};
+use holdfast_protocol::work::{DiffScope, UpdateMethod, Updated};
 use holdfast_protocol::{Failure, Obstacle};
 
 use super::job::Job;
 use super::wording;
+use crate::messages::TurnRequest;
 
 pub async fn update(job: &mut Job<'_>, ask_agent: bool) -> Result<Updated, Failure> {
     job.begin(Landing::Update).await?;
@@ -21,9 +23,14 @@ pub async fn update(job: &mut Job<'_>, ask_agent: bool) -> Result<Updated, Failu
     match job.task.plan_update(&work, &standing).await? {
         Ok((switch, method)) => {
             updated.commits = job.task.count(&work.head, &standing.tip).await?;
+            let was_reviewed = is_reviewed(job).await;
             job.task.check_switch(&switch, Some(&work)).await?;
             job.switch(&switch, Some(&work)).await?;
-            stand_on(job, &standing).await?;
+            stand_on(job, &standing)?;
+            if was_reviewed {
+                // What the base has brought is not the agent's work, and needs no review here.
+                let _ = job.ask_turns(|to| TurnRequest::MarkReviewed(Default::default(), to)).await;
+            }
             updated.method = Some(method);
         }
         Err(conflicts) => {
@@ -36,18 +43,23 @@ pub async fn update(job: &mut Job<'_>, ask_agent: bool) -> Result<Updated, Failu
 
 /// The checkout as it is now, and where it stands.
 pub async fn look(job: &Job<'_>) -> Result<(Work, Standing), Failure> {
-    let (made, work) = (job.made(), job.task.work().await?);
-    let standing = job.task.standing(&made.base, made.stood_on.as_deref(), &work.head).await?;
+    let work = job.task.work().await?;
+    let standing = job.task.standing(job.made(), &work.head).await?;
     Ok((work, standing))
 }
 
-/// Notes that the task is on top of its base now. The checkpoint keeps what the base has brought
-/// out of the agent's next turn.
-pub async fn stand_on(job: &mut Job<'_>, standing: &Standing) -> Result<(), Failure> {
-    job.found.made.stood_on = Some(standing.tip.clone());
-    job.made().write_mark(&job.task.layout).map_err(Failure::failed)?;
-    let (saved, _) = tokio::join!(job.save(), job.checkpoint());
-    saved
+/// Notes that the task is on top of its base now. The caller saves the record.
+pub fn stand_on(job: &mut Job<'_>, standing: &Standing) -> Result<(), Failure> {
+    (job.found.made.stood_on, job.found.made.is_stacked) = (Some(standing.tip.clone()), false);
+    job.is_changed = true;
+    job.made().write_mark(&job.task.layout).map_err(Failure::failed)
+}
+
+/// Whether the user has reviewed the checkout as it is now.
+async fn is_reviewed(job: &Job<'_>) -> bool {
+    let show = ShowDiff { scope: DiffScope::Unreviewed };
+    let diff = job.ask_turns(|to| TurnRequest::Diff(show, to)).await;
+    diff.is_ok_and(|diff| diff.scope == Some(DiffScope::Unreviewed) && diff.files.is_empty())
 }
 
 /// Fails with the conflicts, or else passes them to the agent.

@@ -7,7 +7,7 @@ use holdfast_protocol::work::Land;
 use holdfast_tracking::secrets::mask;
 
 use super::job::Job;
-use crate::messages::{ToTurns, TurnRequest, call};
+use crate::messages::TurnRequest;
 
 const MAX_SUBJECT_CHARS: usize = 72;
 /// How many files or commits are listed.
@@ -29,7 +29,7 @@ pub async fn topic(job: &Job<'_>) -> String {
     if let Some(title) = row.title.filter(|title| title != name).as_deref().and_then(subject) {
         return title;
     }
-    let turns = call(&actors.turns, |to| ToTurns::Request(id.clone(), TurnRequest::List(to))).await;
+    let turns = job.ask_turns(TurnRequest::List).await;
     let requests = turns.into_iter().flat_map(|it| it.turns).filter_map(|turn| turn.request);
     requests.chain(row.request).find_map(|request| subject(&request)).unwrap_or(name.to_owned())
 }
