@@ -124,10 +124,13 @@ fn a_land_is_refused_with_nothing_changed_until_nothing_is_in_its_way() {
     sandbox.shell(sandbox.home(), "touch go");
     holdfast.run(&["wait", "fix", "--status", "idle"]).exits(0);
 
+    sandbox.shell(&fix, "setsid sleep 600 >/dev/null 2>&1 &");
+    stopped(5, "sleep");
+
     // The user's changes in other files stay, and the caller's variables reach git and its hooks.
     hook(&sandbox, "post-merge", "git log -1 --format=%s ORIG_HEAD >~/merged");
     sandbox.shell(&main, "echo 2 >other; git add other; echo 3 >other; echo 4 >notes");
-    let mut land = holdfast.command(&["land", "fix", "--json", "-m", "#7 Fix it"]);
+    let mut land = holdfast.command(&["land", "fix", "--json", "--stop", "-m", "#7 Fix it"]);
     let landed =
         holdfast_testkit::run(land.env("TOKEN", "1").env("GIT_AUTHOR_NAME", "Ann")).exits(0).json();
     assert_eq!((log(&sandbox), &landed["commits"]), ("First,Other,#7 Fix it".into(), &json!(1)));
@@ -264,7 +267,19 @@ fn a_stack_follows_its_parent_through_a_rebase_a_squash_and_a_merge_by_others() 
     // A task lands in the checkout of the one that it builds on, beside that one's own changes.
     task(&sandbox, "side", &["--base", "low"], &format!("{}; git checkout HEAD^ top", commit("S")));
     sandbox.shell(&low, "touch unsaved");
-    holdfast.run(&["land", "side", "--squash", "-m", "Side"]).exits(0);
+    holdfast.run(&["send", "low", "run until [ -e ~/go ]; do sleep 0.05; done"]).exits(0);
+    wait_row(&sandbox, "low", "its turn", |row| row["status"] == "working");
+    assert_stopped(&sandbox, &low, &["land", "side"], (5, "low is at work in"));
+    sandbox.shell(sandbox.home(), "touch go");
+    holdfast.run(&["wait", "low", "--status", "idle"]).exits(0);
+    // The agent there may ask for the land itself.
+    let binary = holdfast.command(&[]).get_program().to_string_lossy().into_owned();
+    let own = format!(
+        "run until {binary} ls | grep -q working; do sleep 0.05; done; {binary} land side --squash; echo $? >~/code"
+    );
+    holdfast.run(&["send", "low", &own]).exits(0);
+    assert_eq!(sandbox.wait_file("../code"), "0");
+    holdfast.run(&["wait", "low", "--status", "idle"]).exits(0);
     assert_eq!(sandbox.shell(&low, "git status -s; ls S"), "?? unsaved\nS");
 
     assert_eq!(

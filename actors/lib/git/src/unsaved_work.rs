@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use holdfast_protocol::Failure;
 
+use crate::adding::own_files;
 use crate::command::{Git, items};
 use crate::contents::Contents;
 use crate::including;
@@ -71,7 +72,7 @@ impl UnsavedWork {
 
         let (root, tracked) = (made.path.clone(), index.tracked);
         let reading = tokio::task::spawn_blocking(move || Contents::read(&root, &tracked));
-        let contents = reading.await.map_err(Failure::failed)?.map_err(|error| {
+        let mut contents = reading.await.map_err(Failure::failed)?.map_err(|error| {
             refusal(format!("not all of {} can be read: {error}", made.path.display()))
         })?;
         self.name_paths("other checkouts inside it", &contents.checkouts);
@@ -83,6 +84,7 @@ impl UnsavedWork {
         let filled: Vec<_> = index.submodules.into_iter().filter(is_filled).collect();
         self.name_paths("files in a submodule's folder", &filled);
 
+        contents.files.retain(|file| !own_files::is_own(&made.path, file));
         let kept: HashSet<_> = contents.files.iter().flat_map(|file| file.ancestors()).collect();
         names.retain(|name| kept.contains(Path::new(name)) && !made.copied.contains_key(name));
         Ok(Ignored { files: contents.files, names, read_only: contents.read_only })

@@ -173,7 +173,7 @@ impl<'a> Job<'a> {
     }
 
     /// Unlike an agent's prompt, this waits for as long as the checkpoint takes.
-    pub async fn checkpoint(&self) -> Result<(), Failure> {
+    async fn checkpoint(&self) -> Result<(), Failure> {
         if !self.shared.context.settings.borrow().config.checkpoints.enabled {
             return Ok(());
         }
@@ -186,7 +186,7 @@ impl<'a> Job<'a> {
         })
     }
 
-    pub async fn check_at_rest(&self) -> Result<(), Failure> {
+    async fn check_at_rest(&self) -> Result<(), Failure> {
         if let Some(row) = &self.found.row {
             finishing::check_at_rest(self.shared, row).await.map_err(|failure| {
                 refused(failure.message.trim_end_matches("; nothing was removed"))

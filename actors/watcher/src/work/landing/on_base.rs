@@ -12,7 +12,7 @@ use super::job::Job;
 use super::updating::{self, look};
 use super::{check_trusted, not_finishable, stacks, wording};
 use crate::checkouts::scratch_folder;
-use crate::work::clearing;
+use crate::work::finishing;
 
 /// How often a task is put on top of its base and checked, if the base goes on moving meanwhile.
 const MAX_ROUNDS: usize = 3;
@@ -91,7 +91,7 @@ async fn try_once(job: &mut Job<'_>, asked: &Land) -> Result<Option<Landed>, Fai
             return Ok(Some(Landed { commit: String::new(), prompt: Some(prompt), ..landed }));
         }
         crash::point("land-checked");
-        job.check_at_rest().await?;
+        job.check_others_at_rest(&job.made().path, None).await?;
         check_finishable(job, asked).await?;
     }
     if landed.check.is_some() || head != work.head {
@@ -131,14 +131,7 @@ async fn check_finishable(job: &Job<'_>, asked: &Land) -> Result<(), Failure> {
     let scratch = scratch_folder(&job.shared.context);
     let ready = async {
         match &job.found.row {
-            Some(row) => {
-                let _ = asked.stop;
-                let rows = job.shared.actors.fresh_rows().await?;
-                clearing::check_unused(
-                    job.made(),
-                    &clearing::users(job.shared, job.made(), &rows, Some(&row.id)),
-                )
-            }
+            Some(row) => finishing::check_ready(job.shared, &row.id, asked.stop).await,
             None => Ok(()),
         }
     };
