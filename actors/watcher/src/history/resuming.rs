@@ -1,11 +1,9 @@
 //! Opening a conversation again in a new pane.
 
-use std::io::{Read, Seek, SeekFrom};
-use std::path::Path;
 use std::time::{Duration, Instant};
 
-use holdfast_agents::environment::Environment;
-use holdfast_agents::{Rulebook, Variables, starting};
+use holdfast_agents::environment::{Environment, with_own};
+use holdfast_agents::{Rulebook, forking, starting};
 use holdfast_board::observation::{LiveRow, Observation};
 use holdfast_board::{Conversations, Input, Parts};
 use holdfast_history::Entry;
@@ -29,8 +27,6 @@ const ROW_DELAY: Duration = Duration::from_secs(2);
 pub(super) const WAKING_POLL_PERIOD: Duration = Duration::from_millis(300);
 /// How long other agents wait for one that may be starting their daemon.
 const START_PATIENCE: Duration = Duration::from_secs(20);
-/// How much of a transcript's end is searched for the agent's last mode.
-const MODE_SEARCH_BYTES: u64 = 256 << 10;
 
 /// The row whose agent has the conversation, or is starting in order to resume it. The processes
 /// say so whoever started them, and also after the watcher has restarted.
@@ -46,13 +42,6 @@ pub(super) fn opener(rows: &[LiveRow], conversation: &str) -> Option<SessionId> 
     rows.iter().find(|row| !row.seen.is_stopped && opens(&row.seen)).map(|row| row.id.clone())
 }
 
-fn end_of(transcript: &Path) -> std::io::Result<String> {
-    let (mut file, mut bytes) = (holdfast_os::small_file::open(transcript)?, Vec::new());
-    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(MODE_SEARCH_BYTES)))?;
-    file.take(MODE_SEARCH_BYTES).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
-}
-
 /// The variables of the shell that asks, if one does.
 fn asked_with(placement: &Placement) -> Option<Environment> {
     let asked = match placement {
@@ -61,13 +50,6 @@ fn asked_with(placement: &Placement) -> Option<Environment> {
         _ => return None,
     };
     (!asked.is_empty()).then(|| holdfast_os::text_variables(asked.iter().cloned()))
-}
-
-/// Those variables, with the conversation's `own` over them.
-fn with_own(mut all: Environment, own: &Variables) -> Environment {
-    all.retain(|name, _| !own.contains_key(name));
-    all.extend(own.iter().filter_map(|(name, value)| Some((name.clone(), value.clone()?))));
-    all
 }
 
 pub(super) fn process_of(rows: &[LiveRow], pane: &SessionId) -> Option<ProcessId> {
@@ -178,12 +160,11 @@ impl Finder {
         };
         let wanted = wanted.map(|(asked, joining)| (with_own(asked, &variables), joining));
         let prepared = task::blocking(move || {
-            let transcript = own.path().and_then(|path| end_of(path).ok()).unwrap_or_default();
             let book = Rulebook::load(&rule_files);
             let Some(rules) = book.agents.iter().find(|it| it.kind == own.agent()) else {
                 return (command, Vec::new(), None);
             };
-            let command = rules.with_safest_modes(command, own.id(), &transcript);
+            let command = forking::in_safest_modes(rules, command, own.id(), own.path());
             let Some((wanted, joining)) = wanted else { return (command, Vec::new(), None) };
             let account_variables = starting::account_variables(rules, &wanted);
             let sharing = Sharing::of(rules, wanted, joining, command.len());
@@ -199,7 +180,8 @@ impl Finder {
             None => Account::of_caller(&account_variables, &placement),
         };
         let (name, folder) = (entry.name(), entry.cwd().to_owned());
-        let launch = Launch { name, command, folder, variables, account };
+        let mut launch = Launch { name, command, folder, variables, account };
+        crate::task_port::give(entry.agent(), &mut launch);
         let session = launch.start(placement, &self.terminal, home).await?;
         if let Some(guard) = starting_daemon {
             let (actors, pane) = (self.actors.clone(), session.clone());
