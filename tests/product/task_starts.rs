@@ -38,7 +38,7 @@ fn a_task_builds_on_another_from_anywhere_and_its_name_says_its_repository() {
 
     let before = everything(&sandbox);
     try_start(&sandbox, &main, &["--base", "nothing"]).exits(4).complains("names no commit");
-    holdfast.run(&["start", "--fork", "second"]).exits(1).complains("toy has no way to copy");
+    holdfast.run(&["start", "--fork", "second"]).exits(1).complains("no command is known");
     assert_eq!(everything(&sandbox), before);
 }
 

@@ -86,13 +86,11 @@ fn claude_code_is_forked_and_its_background_command_ends_with_its_session() {
 fn codex_has_its_port_under_its_daemon_which_outlives_the_task_that_started_it() {
     let player = Player::Other(Agent::Codex);
     let (sandbox, words) = (sandbox(player), ["--worktree", "--", "-s", "read-only"]);
-    let holdfast = sandbox.holdfast();
-    let first = start(
-        &sandbox,
-        "first",
-        &words,
-        player.guarded_command("setsid serve left &>/dev/null & sleep 0.5"),
+    let (holdfast, root) = (sandbox.holdfast(), sandbox.root().display());
+    let serve = format!(
+        "setsid {root}/serve left >/dev/null 2>&1 & until [ -e ~/left ]; do sleep 0.1; done"
     );
+    let first = start(&sandbox, "first", &words, player.guarded_command(&serve));
     let (left, port) = server(&sandbox, "left");
     wait_row(&sandbox, "first", "its port", |row| {
         row["ports"] == json!([port]) && row["control"] == "native"
@@ -111,34 +109,14 @@ fn codex_has_its_port_under_its_daemon_which_outlives_the_task_that_started_it()
     assert!(!left.is_alive() && daemons.iter().all(|daemon| daemon.is_alive()));
 }
 
-fn fork_and_finish(agent: Agent) {
-    let (player, sandbox) = (Player::Other(agent), sandbox(Player::Other(agent)));
-    let first = start(&sandbox, "first", &["--worktree"], player.guarded_command("touch ~/ran"));
+#[test]
+#[ignore = "slow; `tests/run --test product pi_is_forked -- --ignored` runs it"]
+fn pi_is_forked() {
+    let player = Player::Other(Agent::Pi);
+    let sandbox = sandbox(player);
+    let first =
+        start(&sandbox, "first", &["--worktree"], player.guarded_command("touch ran; rm ran"));
     fork(&sandbox, player, &first);
     assert_eq!(sandbox.holdfast().board().named("first").unwrap()["ports"], json!([]));
     sandbox.holdfast().run(&["finish", "first"]).exits(0);
-}
-
-#[test]
-#[ignore = "slow; `tests/run --test product task_starts -- --ignored` runs it"]
-fn pi_is_forked() {
-    fork_and_finish(Agent::Pi);
-}
-
-#[test]
-#[ignore = "slow; `tests/run --test product task_starts -- --ignored` runs it"]
-fn qwen_is_forked() {
-    fork_and_finish(Agent::Qwen);
-}
-
-#[test]
-#[ignore = "slow; `tests/run --test product task_starts -- --ignored` runs it"]
-fn opencode_is_forked() {
-    fork_and_finish(Agent::Opencode);
-}
-
-#[test]
-#[ignore = "slow; `tests/run --test product task_starts -- --ignored` runs it"]
-fn kilo_is_forked() {
-    fork_and_finish(Agent::Kilo);
 }

@@ -72,6 +72,9 @@ fn finish_names_what_would_be_left_and_stop_ends_that_but_not_the_users_own_tool
     assert!(sandbox.processes().iter().any(|it| it.command_line() == "head -c1"));
 
     holdfast.run(&["kill", "two"]).exits(0);
+    wait_row(&sandbox, "two", "its port", |row| {
+        row["stopped"] == true && row["ports"] == json!([other_port])
+    });
     holdfast.run(&["finish", "two"]).exits(5).complains(&format!("port {other_port}"));
     let finished = holdfast.json(&["finish", "two", "--stop"]);
     assert_eq!(

@@ -17,7 +17,7 @@ const SETUP_TIMEOUT: Duration = Duration::from_secs(600);
 const QUOTED_BYTES: u16 = 1000;
 /// Runs the command beside a guard that waits for a line from the watcher. If the pipe closes with
 /// none, as when the watcher is killed, the guard ends the whole process group.
-pub const GUARDED: &str = r#"exec 3<&0 </dev/null
+const GUARDED: &str = r#"exec 3<&0 </dev/null
 ( (trap '' TERM; cd /; read -r line <&3 || { kill -TERM 0; sleep 1; kill -KILL 0; }) & )
 exec /bin/sh -c "$1" 3<&-"#;
 

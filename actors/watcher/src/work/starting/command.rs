@@ -112,7 +112,10 @@ pub async fn forking(
     let book = Rulebook::load(&Rulebook::folder(&shared.context.home));
     let rules = book.agents.into_iter().find(|rules| rules.kind == state.kind && rules.can_fork());
     let rules = rules.ok_or_else(|| {
-        cannot(&format!("{} has no way to copy a conversation to another folder", state.kind))
+        cannot(&format!(
+            "no command is known that copies a conversation of {} to another folder",
+            state.kind
+        ))
     })?;
     let conversation = seen.conversation().cloned().ok_or_else(|| {
         let reason =
