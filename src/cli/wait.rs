@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use holdfast_protocol::session::{Session, Status};
 
+use crate::client::reply::parse_timeout;
 use crate::client::service::Service;
 use crate::client::wait::Wait;
 use crate::output;
@@ -28,12 +29,6 @@ pub struct Args {
     /// Give up after this long, such as 500ms, 30s or 1h
     #[arg(long, value_parser = parse_timeout)]
     timeout: Option<Duration>,
-}
-
-/// A duration, where a bare number is seconds, as for timeout(1).
-pub fn parse_timeout(text: &str) -> Result<Duration, humantime::DurationError> {
-    let seconds = text.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
-    seconds.map_or_else(|| humantime::parse_duration(text), Ok)
 }
 
 impl Args {

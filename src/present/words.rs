@@ -173,6 +173,7 @@ pub fn finishing(session: Option<&str>, finished: &Finished, is_plan: bool) -> S
         let refs = finished.saved_refs.join(", ");
         words += &format!("; {keeps} the commits that a detached HEAD left behind as {refs}");
     }
+    words.extend(finished.teardown_failure.iter().map(|why| format!("; {why}")));
     words
 }
 

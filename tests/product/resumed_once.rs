@@ -102,6 +102,7 @@ fn restoring_and_resuming_after_a_reboot_give_one_agent_in_its_last_mode_in_eith
             board.sessions().iter().any(|row| row["identity"]["conversation"] == *conversation)
         });
         assert_eq!(agents(&sandbox).len(), 1, "{commands:?}\n{board}");
+        assert_eq!(board.sessions().len(), 1, "{commands:?}\n{board}");
         let row = board.sessions().iter().find(|row| row["agent"].is_object()).unwrap();
         let screen = || holdfast.run(&["capture", text(&row["id"])]).stdout;
         wait_for("plan mode", screen, |screen| screen.contains("plan mode on"));

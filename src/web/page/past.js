@@ -108,12 +108,7 @@ export function readingView(one) {
       "div",
       { class: "heading" },
       h("button", { class: "back", "aria-label": "Back to the list", onclick: () => read(null) }, "←"),
-      h(
-        "div",
-        {},
-        h("h2", { id: "detail-name", tabindex: -1 }, one.heading),
-        h("p", { class: "quiet" }, one.facts),
-      ),
+      h("div", {}, h("h2", { id: "detail-name", tabindex: -1 }, one.heading), h("p", { class: "quiet" }, one.facts)),
       h("button", { class: "primary", onclick }, "Resume"),
     ),
     h("div", { class: "body", tabindex: 0 }, conversationView(pathOf(one))),

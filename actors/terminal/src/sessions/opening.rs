@@ -195,6 +195,13 @@ impl Sessions {
             if has_agents { blocking(move || resumed::rows(&home)).await } else { Vec::new() };
         for panel in dead {
             let resumed_in = self.session_with_conversation(&panel.note, &rows);
+            self.unsaved = true;
+            // `resume` has brought this session back under its name, so a shell would be a second copy.
+            if let Some(open) = resumed_in.as_ref().filter(|open| open.name == panel.name) {
+                restored.already_live.push(open.clone());
+                continue;
+            }
+            let resumed_in = resumed_in.map(|open| open.name);
             let respawned = match &saved {
                 Ok(()) => self.respawn(panel.clone(), caller.clone(), resumed_in).await,
                 Err(error) => Err(anyhow::anyhow!("{error:#}")),
@@ -203,7 +210,6 @@ impl Sessions {
                 Ok(id) => restored.respawned.push(self.get(id)?.panel.named()),
                 Err(error) => restored.failed.push(failed(&panel, error)),
             }
-            self.unsaved = true;
         }
         self.save_and_claim().await;
         Ok(Reply::Restored(restored))

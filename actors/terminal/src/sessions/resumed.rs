@@ -7,7 +7,7 @@ use holdfast_panes::launch::resumes;
 use holdfast_protocol::session::Session;
 use holdfast_protocol::{Client, Home, Role};
 use holdfast_wire::publisher::{Reply, Request};
-use holdfast_wire::terminal::Note;
+use holdfast_wire::terminal::{Named, Note};
 
 use super::Sessions;
 
@@ -29,12 +29,8 @@ pub fn rows(home: &Home) -> Vec<Session> {
 }
 
 impl Sessions {
-    /// The name of the session that has the note's conversation, or is starting to resume it.
-    pub(super) fn session_with_conversation(
-        &self,
-        note: &Note,
-        rows: &[Session],
-    ) -> Option<String> {
+    /// The session that has the note's conversation, or is starting to resume it.
+    pub(super) fn session_with_conversation(&self, note: &Note, rows: &[Session]) -> Option<Named> {
         let command = note.resume.as_ref()?;
         let is_starting = |pid| note.conversation.as_ref().is_some_and(|id| resumes(pid, id));
         let has_it = |row: &&Session| match (&row.agent, &row.identity.conversation) {
@@ -44,10 +40,12 @@ impl Sessions {
             (agent, _) => agent.iter().map(|it| it.pid).chain([row.pane.pid]).any(is_starting),
         };
         let is_verified = |pid| rows.iter().any(|row| row.pane.pid == pid && row.identity.verified);
-        rows.iter().find(has_it).map(|row| row.name.clone()).or_else(|| {
+        let named =
+            |row: &Session| Named { id: row.id.clone(), name: row.name.clone(), error: None };
+        rows.iter().find(has_it).map(named).or_else(|| {
             let mut held = self.live().map(|open| (open, open.session.process.pid));
             let found = held.find(|&(_, pid)| !is_verified(pid) && is_starting(pid));
-            found.map(|(open, _)| open.panel.name.clone())
+            found.map(|(open, _)| open.panel.named())
         })
     }
 }
