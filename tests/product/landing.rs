@@ -273,7 +273,7 @@ fn a_stack_follows_its_parent_through_a_rebase_a_squash_and_a_merge_by_others() 
     sandbox.shell(sandbox.home(), "touch go");
     holdfast.run(&["wait", "low", "--status", "idle"]).exits(0);
     // The agent there may ask for the land itself.
-    let binary = holdfast.command(&[]).get_program().to_string_lossy().into_owned();
+    let binary = holdfast_testkit::holdfast_binary().display().to_string();
     let own = format!(
         "run until {binary} ls | grep -q working; do sleep 0.05; done; {binary} land side --squash; echo $? >~/code"
     );

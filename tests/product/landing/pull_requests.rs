@@ -1,7 +1,7 @@
 //! `land --pr`, with the scripted GitHub and a bare repository in place of its git server.
 
 use holdfast_testkit::steps::{self, Victim, kill_at};
-use holdfast_testkit::{GitHub, Sandbox, json};
+use holdfast_testkit::{GitHub, Sandbox, holdfast_binary, json};
 
 use super::{assert_stopped, hook, sandbox, task};
 use crate::toy::wait_row;
@@ -40,11 +40,19 @@ fn a_pull_request_is_opened_once_and_a_push_that_fails_changes_nothing() {
     land(&[]).exits(1).complains("not on a Friday");
     assert_eq!((state(), github.proposals()), (before, vec![]));
     hook(&sandbox, "pre-push", "git diff --quiet HEAD");
+    let report = format!("run '{}' report --conversation first", holdfast_binary().display());
+    holdfast.run(&["send", "fix", &report]).exits(0);
+    wait_row(&sandbox, "fix", "its conversation", |row| {
+        row["identity"]["verified"] == true && row["status"] == "idle"
+    });
     let address = land(&["--draft", "-m", "Fix it\n\nBecause."]).exits(0).json()["pr"].take();
     assert_eq!(address, format!("http://{}/acme/api/pull/101", github.host));
     let proposal = json!({"repositoryId": "acme/api", "baseRefName": "main", "headRefName": "fix", "title": "Fix it", "body": "Because.", "draft": true});
     assert_eq!(github.proposals(), std::slice::from_ref(&proposal));
     assert_eq!(sandbox.shell(&fix, "git status -sb"), "## fix...origin/fix");
+    wait_row(&sandbox, "fix", "its record", |row| {
+        row["prs"][0]["number"] == 101 && row["prs"][0]["status"] == "active"
+    });
 
     // A branch that has been pushed is merged with its base, so the next push needs no force.
     sandbox.shell(sandbox.project(), "touch other; git add .; git commit -qm Other");

@@ -159,7 +159,9 @@ impl Made {
 
     /// Writes the mark, which repeats what a reader of the checkout needs of the record.
     pub fn write_mark(&self, layout: &Layout) -> std::io::Result<()> {
-        let Made { id, path, base, stood_on, port, .. } = self;
+        let Made { id, path, base, port, .. } = self;
+        // What an ordinary base has dropped may land with the task, so a diff must not hide it.
+        let stood_on = self.stood_on.as_ref().filter(|_| self.is_stacked);
         let mark = serde_json::json!({ "version": 1, "id": id, "path": path, "base": base, "stood_on": stood_on, "port": port });
         holdfast_os::file::replace_durably(&layout.own.join(MARK_FILE), mark.to_string())
     }
