@@ -150,6 +150,8 @@ function points(query) {
 }
 
 const server = createServer(async (request, response) => {
+  // Only a caller with no token asks the REST API, and the repository is private.
+  if (request.method === "GET") return response.writeHead(404).end("{}");
   const { query, variables } = await json(request);
   const world = JSON.parse(readFileSync(worldFile, "utf8"));
   const size = query.match(/repository\(/g)?.length ?? 0;

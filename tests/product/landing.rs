@@ -6,7 +6,7 @@ mod pull_requests;
 use std::path::{Path, PathBuf};
 
 use holdfast_testkit::{
-    CheckoutState, Sandbox, SandboxBuilder, eventually, json, wait_until, write_script,
+    CheckoutState, Sandbox, SandboxBuilder, Tmux, json, wait_until, write_script,
 };
 
 use crate::support::text;
@@ -53,16 +53,17 @@ fn assert_stopped(sandbox: &Sandbox, task: &Path, args: &[&str], (code, words): 
     assert_eq!(state(), before, "{words}");
 }
 
-/// Cancels the last prompt as soon as it is not being typed, and gives its text.
+/// Runs `ask`, and gives the prompt that it has queued. A draft keeps that from being typed, and it
+/// is cancelled.
 #[track_caller]
-fn take_prompt(sandbox: &Sandbox) -> String {
-    eventually("the prompt to end", || {
-        let queue = sandbox.holdfast().json(&["queue", "ls"])["queue"].take();
-        let last = queue.as_array().unwrap().last().unwrap();
-        sandbox.holdfast().run(&["queue", "cancel", text(&last["id"])]);
-        let has_ended = ["cancelled", "delivered"].contains(&text(&last["state"]));
-        has_ended.then(|| text(&last["text"]).to_owned()).ok_or(last.to_string())
-    })
+fn take_prompt(sandbox: &Sandbox, name: &str, ask: impl FnOnce()) -> String {
+    let holdfast = sandbox.holdfast();
+    Tmux::new(sandbox).run(&["send-keys", "-t", &format!(":{name}"), "draft"]);
+    wait_until("the draft", || holdfast.run(&["capture", name]).stdout.contains("toy> draft"));
+    ask();
+    let prompt = holdfast.json(&["queue", "ls"])["queue"][0].take();
+    holdfast.run(&["queue", "cancel", text(&prompt["id"])]).exits(0);
+    text(&prompt["text"]).to_owned()
 }
 
 #[test]
@@ -193,8 +194,13 @@ fn of_two_tasks_that_fail_the_check_together_exactly_one_lands() {
     holdfast.run(&["land", loser]).exits(5).complains("land.timeout");
     let pid: u32 = sandbox.wait_file("../pid").parse().unwrap();
     wait_until("the check to end", || sandbox.processes().iter().all(|it| it.pid != pid));
-    holdfast.run(&["land", loser, "--ask-agent"]).exits(5).complains("nothing has landed; asked");
-    assert!(take_prompt(&sandbox).contains("> stuck"));
+    let prompt = take_prompt(&sandbox, loser, || {
+        holdfast
+            .run(&["land", loser, "--ask-agent"])
+            .exits(5)
+            .complains("nothing has landed; asked");
+    });
+    assert!(prompt.contains("> stuck"));
     assert_eq!(sandbox.shell(sandbox.home(), "wc -l <checks"), "3");
     assert_eq!(log(&sandbox), format!("First,{winner}"));
 }
@@ -229,9 +235,10 @@ fn a_conflict_changes_nothing_and_lands_once_the_agent_has_done_as_it_was_told()
             (5, "fix conflicts with main in app.txt"),
         );
     }
-    let asked = holdfast.json(&["update", "fix", "--ask-agent"]);
-    assert_eq!(asked["conflicts"], json!(["app.txt"]));
-    let prompt = take_prompt(&sandbox);
+    let prompt = take_prompt(&sandbox, "fix", || {
+        let asked = holdfast.json(&["update", "fix", "--ask-agent"]);
+        assert_eq!(asked["conflicts"], json!(["app.txt"]));
+    });
     let commands: Vec<_> = prompt.split('`').skip(1).step_by(2).collect();
     let [begin, add, go_on] = commands[..] else { panic!("{prompt}") };
     sandbox.shell(

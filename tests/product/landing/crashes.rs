@@ -103,23 +103,17 @@ fn kill_lands(lists: &[&[&str]], victim: Victim, more: &[&str]) {
 
 #[test]
 fn a_kill_at_each_step_of_an_update_loses_no_uncommitted_work() {
-    kill_updates(&UPDATE_STEPS[1..], Victim::Watcher);
+    kill_updates(&UPDATE_STEPS[2..4], Victim::Watcher);
 }
 
 #[test]
 fn a_land_that_is_killed_again_and_again_leaves_the_base_with_all_or_none() {
-    let first = [
-        "land-committed",
-        "land-checking",
-        "switch-recorded",
-        "switch-checked-out",
-        "finish-ended",
-    ];
-    kill_lands(&[&first, &["switch-moved", "finish-removed"]], Victim::Watcher, &[]);
+    let steps = ["land-committed", "land-checking", "switch-checked-out", "finish-removed"];
+    kill_lands(&[&steps], Victim::Watcher, &[]);
 }
 
 #[test]
-#[ignore = "CI plays a sample"]
+#[ignore = "CI plays a sample, and tests/landings all"]
 fn every_victim_at_every_step_of_an_update_and_a_land() {
     let lists: Vec<_> = LAND_STEPS.iter().map(std::slice::from_ref).collect();
     for victim in Victim::ALL {

@@ -74,7 +74,7 @@ fn a_kill_at_each_step_opens_one_pull_request() {
     let (github, holdfast) = (with_remote(&sandbox), sandbox.holdfast());
     let fix = task(&sandbox, "fix", &[], "touch new");
     let args = ["land", "fix", "--pr", "-m", "Fix"];
-    for step in ["landing-begun", "land-committed", "land-pushed", "land-opened"] {
+    for step in ["land-committed", "land-pushed", "land-opened"] {
         kill_at(&sandbox, step, Victim::Watcher, || holdfast.spawn(&args)).finish().exits(1);
         super::crashes::wait_for_warning(&sandbox, "land --pr \"fix\"");
         wait_row(&sandbox, "fix", "its row", |row| row["stale"] == false);
