@@ -107,7 +107,8 @@ function repository(world, nameWithOwner) {
   const branches = world.branches ?? ["main"];
   return {
     id: nameWithOwner,
-    ref: ({ qualifiedName }) => branches.map((name) => ({ name })).find((it) => `refs/heads/${it.name}` === qualifiedName),
+    ref: ({ qualifiedName }) =>
+      branches.map((name) => ({ name })).find((it) => `refs/heads/${it.name}` === qualifiedName),
     nameWithOwner,
     parent: () => (nameWithOwner === "acme/api" ? null : repository(world, "acme/api")),
     pullRequest: ({ number }) => own.find((pr) => pr.number === number) ?? fail("NOT_FOUND", "no such pull request"),
@@ -124,7 +125,8 @@ function createPullRequest(world, input) {
   if (world.isReadOnly) forbidden();
   const [branch, owner = "acme"] = input.headRefName.split(":").reverse();
   const from = `${owner}/api`;
-  if (opened.some((pr) => pr.branch === branch && pr.from === from)) fail("UNPROCESSABLE", "A pull request already exists");
+  if (opened.some((pr) => pr.branch === branch && pr.from === from))
+    fail("UNPROCESSABLE", "A pull request already exists");
   opened.push({ number: 101 + opened.length, branch, from, title: input.title, isDraft: input.draft });
   return { pullRequest: pullRequest(opened.at(-1)) };
 }

@@ -246,7 +246,7 @@ fn a_conflict_changes_nothing_and_lands_once_the_agent_has_done_as_it_was_told()
         &format!("git commit -qam Mine; ! {begin}; echo both >app.txt; {add} .; {go_on}"),
     );
     wait_row(&sandbox, "fix", "an empty queue", |row| {
-        row["queued"] == 0 && row["status"] == "idle"
+        row["queued"] == 0 && row["prompt_pending"].is_null()
     });
     assert_eq!(holdfast.json(&["update", "fix"])["message"], "fix is up to date with main");
     holdfast.run(&["land", "fix"]).exits(0);
