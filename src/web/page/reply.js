@@ -98,7 +98,7 @@ export function replyView(row) {
     h("textarea", { id: "reply", rows: 1, placeholder: label, "aria-label": label, value: draft(row.id), oninput }),
     h("button", { class: "primary", "aria-disabled": !canAct(row) }, isBusy(row) ? "Queue" : "Send"),
     row.agent
-      ? isBusy(row) && row.status !== "waiting" && tick("now", "Send now, though it is working")
+      ? isBusy(row) && !row.stopped && row.status !== "waiting" && tick("now", "Send now, though it is working")
       : !row.stopped && tick("raw", "Type it with no agent; a shell runs it"),
     row.agent &&
       others.length > 0 &&

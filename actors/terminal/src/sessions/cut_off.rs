@@ -9,16 +9,22 @@ use holdfast_protocol::Failure;
 use holdfast_protocol::escrow::EscrowId;
 use holdfast_protocol::session::Warning;
 use holdfast_runtime::task::blocking;
-use holdfast_wire::terminal::{Caller, Reply};
+use holdfast_wire::terminal::{Caller, Note, Reply};
 
 use super::Sessions;
 use crate::snapshots::Panel;
+
+/// Whether its command resumes a conversation. One that starts an unprompted agent afresh does not.
+fn has_history(note: &Note) -> bool {
+    let is_named = |id: &String| note.resume.iter().flatten().any(|word| word.contains(id));
+    note.conversation.as_ref().is_some_and(is_named)
+}
 
 /// Which of the last launch's sessions were cut off. If any is alive, the holder has lived too, so
 /// the others ended by themselves.
 fn cut_off(panels: &[Panel], is_alive: impl Fn(&EscrowId) -> bool) -> BTreeSet<EscrowId> {
     let has_survivor = panels.iter().any(|panel| is_alive(&panel.id));
-    let shells = panels.iter().filter(|panel| panel.note.conversation.is_none());
+    let shells = panels.iter().filter(|panel| !has_history(&panel.note));
     shells.filter(|_| !has_survivor).map(|panel| panel.id).collect()
 }
 
@@ -64,5 +70,21 @@ impl Sessions {
             "{subject} cut off; `holdfast resume --all` reopens {them}, and `holdfast resume --dismiss` hides this"
         );
         Some(Warning::new("shells_cut_off", message))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_session_whose_command_resumes_its_conversation_is_left_to_the_watcher() {
+        let note = |command: &str| Note {
+            resume: Some(command.split(' ').map(str::to_owned).collect()),
+            conversation: Some("61fcd0b0".to_owned()),
+            ..Note::default()
+        };
+        let notes = [note("claude --resume 61fcd0b0"), note("claude"), Note::default()];
+        assert_eq!(notes.each_ref().map(has_history), [true, false, false]);
     }
 }
