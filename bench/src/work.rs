@@ -89,13 +89,17 @@ pub fn land() {
     sandbox.configure("[land]\ncheck = 'true'");
     let _keeps_tmux_running = tmux.session("other");
     let mut round = 0;
-    let [ours, bare] = medians(9, &mut [true, false], |is_ours| {
+    let mut ways = [(true, true), (true, false), (false, false)];
+    let [live, stopped, bare] = medians(9, &mut ways, |(is_ours, has_agent)| {
         round += 1;
         let name = format!("task-{round}");
         let folder = sandbox.home().join("project.worktrees").join(&name);
         if *is_ours {
             holdfast.json(&["start", "--worktree", "--in", "tmux", "--name", &name]);
             holdfast.run(&["wait", &name, "--status", "idle"]).exits(0);
+            if !*has_agent {
+                holdfast.run(&["kill", &name]).exits(0);
+            }
         } else {
             sandbox.shell(sandbox.project(), &format!("git worktree add -q {}", folder.display()));
         }
@@ -113,9 +117,12 @@ pub fn land() {
             false => run_quietly(sandbox.command("sh").args(["-ec", &by_hand])),
         })
     });
-    let what =
-        format!("`land`, with its agent's exit, over git's and the check's own {bare:.0} ms");
-    row(&what, ours - bare, "ms");
+    row(
+        &format!("what `land` adds to git's and the check's own {bare:.0} ms"),
+        stopped - bare,
+        "ms",
+    );
+    row("the same, with the wait for Claude Code to exit", live - bare, "ms");
 }
 
 /// It takes an hour.

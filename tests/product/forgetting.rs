@@ -120,7 +120,7 @@ fn forget_after_start_names_what_is_still_needed_and_deletes_that_once_it_is_not
     holdfast.run(&["forget", conversation]).exits(5).complains("end it first");
 
     holdfast.run(&["kill", name]).exits(0);
-    holdfast.wait_board("no row", |board| board.sessions().is_empty());
+    toy::wait_row(&sandbox, name, "it to stop", |row| row["stopped"] == true);
     let kept = holdfast.json(&["forget", conversation])["kept"].take();
     assert!(kept[1].is_null() && mentions(&kept[0], &worktree.to_string_lossy()), "{kept}");
     assert_gone(&sandbox, "Marmalade is");

@@ -34,6 +34,7 @@ struct Checkout {
     next: Option<Vec<SnapshotReply>>,
     /// Whether a row is in it.
     is_watched: bool,
+    is_changing: bool,
     /// The other checkouts that it would not merge with, and in which files.
     conflicts: BTreeMap<PathBuf, String>,
 }
@@ -125,7 +126,7 @@ impl Checkouts {
     }
 
     fn look_if_moved(&mut self, root: PathBuf) {
-        let checkout = self.by_root.get_mut(&root).filter(|checkout| checkout.is_watched);
+        let checkout = self.by_root.get_mut(&root).filter(|it| it.is_watched && !it.is_changing);
         if let Some(checkout) = checkout.filter(|checkout| checkout.refs != RefFiles::of(&root)) {
             checkout.next.get_or_insert_default();
             self.look_if_due(root);
@@ -235,6 +236,10 @@ impl Worker for Checkouts {
                 self.look_if_due(root);
             }
             ToCheckouts::CheckRefs(root) => self.look_if_moved(root),
+            ToCheckouts::Changing(root, is_changing) => {
+                self.by_root.entry(root.clone()).and_modify(|it| it.is_changing = is_changing);
+                self.look_if_moved(root);
+            }
             ToCheckouts::FilesChanged(paths) => self.files_changed(&paths),
             ToCheckouts::Taken(root, taken) => {
                 self.take_in(&root, taken).await;

@@ -154,6 +154,8 @@ pub enum ToCheckouts {
     /// It is read again if its `HEAD` or its base has moved since it was last read.
     CheckRefs(PathBuf),
     FilesChanged(HashSet<PathBuf>),
+    /// Whether an update or a land is changing it. It is then read once, at the end.
+    Changing(PathBuf, bool),
     Taken(PathBuf, Result<Arc<Snapshot>, Failure>),
     /// Trial merges have ended. Each other checkout comes with the files that conflict, if any do.
     Merged {

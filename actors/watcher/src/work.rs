@@ -65,7 +65,7 @@ impl Worker for Work {
                     drop(reply.send(starting::start(&shared, *it).await.map(in_row)))
                 }
                 ToWork::Finish(subject, how, reply) => {
-                    drop(reply.send(finishing::finish(&shared, &subject, how).await))
+                    drop(reply.send(finishing::finish(&shared, &subject, how, false).await))
                 }
                 ToWork::Update(id, it, reply) => {
                     drop(reply.send(landing::update(&shared, &id, it).await))

@@ -9,9 +9,8 @@ use crate::conversation::Kept;
 use crate::interface::Now;
 use crate::requests::{Parts, ended};
 use crate::row::Row;
-use crate::stopping::Stop;
 use crate::storage::Storage;
-use crate::stored_session::Sleep;
+use crate::stored_session::{Sleep, Stop};
 
 /// For about how many seconds the agent is expected to exit.
 const EXIT_TICKS: u32 = 30;

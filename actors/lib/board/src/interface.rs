@@ -89,7 +89,7 @@ pub enum Input {
     /// The account that this agent uses.
     Account(SessionId, ProcessId, holdfast_panes::account::Account),
     /// Every task, by its id.
-    Tasks(BTreeMap<u64, crate::tasks::Task>),
+    Tasks(BTreeMap<u64, Task>),
     /// What git says of a checkout, or `None` if it can say nothing.
     GitAnswered(PathBuf, Option<CheckoutState>),
     Metered(SessionId, PathBuf, Option<holdfast_protocol::usage::Usage>),
@@ -178,3 +178,18 @@ pub struct CheckoutState {
     /// The other checkouts that it would not merge with, and in which files.
     pub conflicts: BTreeMap<PathBuf, String>,
 }
+
+/// A worktree that `start` has made, and that is not finished.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Task {
+    pub name: String,
+    pub path: PathBuf,
+    pub project: String,
+    pub project_path: PathBuf,
+    pub began: Timestamp,
+    /// Whether `finish` has begun to remove it.
+    pub is_ending: bool,
+}
+
+/// How the brief for an agent that takes over begins.
+pub const BRIEF_START: &str = "Take over this task";

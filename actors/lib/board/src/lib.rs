@@ -36,8 +36,6 @@ pub mod turns;
 
 pub use self::board::Board;
 pub use self::interface::{
-    CheckoutState, Conversations, Effect, FirstPrompt, Gone, Input, Now, ReplyTo,
+    BRIEF_START, CheckoutState, Conversations, Effect, FirstPrompt, Gone, Input, Now, ReplyTo, Task,
 };
-pub use self::queueing::BRIEF_START;
 pub use self::requests::{Parts, Request};
-pub use self::tasks::Task;

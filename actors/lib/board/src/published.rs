@@ -137,3 +137,11 @@ fn with_agent(plain: Session, agent: &ObservedAgent, marks: &Marks) -> Session {
         ..plain
     }
 }
+
+/// A stopped row's pane id and position, and its agent's pid, may be another's by now.
+pub(crate) fn show_as_stopped(session: &mut Session) {
+    (session.stopped, session.asleep) = (true, false);
+    (session.position, session.label) = (session.name.clone(), None);
+    session.pane = session::Pane { kind: session.pane.kind, ..session::Pane::default() };
+    session.agent.iter_mut().for_each(|agent| agent.pid = 0);
+}

@@ -22,7 +22,6 @@ use holdfast_wire::made_names::MadeNames;
 use holdfast_wire::store::Table;
 use jiff::SignedDuration;
 
-pub use self::passing::BRIEF_START;
 use crate::interface::{Effect, Now, ReplyTo};
 use crate::queue::{Mode, Origin, Prompt, Queue, Report, Route};
 use crate::record::Record;

@@ -328,7 +328,7 @@ impl Row {
         session.limit = self.agent().and_then(|agent| agent.limit);
         session.asleep = self.is_asleep();
         if self.is_stopped() {
-            crate::stopping::show_as_stopped(&mut session);
+            published::show_as_stopped(&mut session);
         }
         session.turn_cut_off = self.is_turn_cut_off;
         session.reply.take_if(|_| self.is_turn_cut_off);

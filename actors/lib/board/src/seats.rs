@@ -10,9 +10,8 @@ use holdfast_wire::store::Table;
 
 use crate::observation::{Batch, Observation};
 use crate::row::{Row, Rows};
-use crate::stopping::Stop;
 use crate::storage::Storage;
-use crate::stored_session::{Sleep, StoredSession};
+use crate::stored_session::{Sleep, Stop, StoredSession};
 
 #[derive(Default)]
 pub struct Seats {

@@ -4,21 +4,12 @@
 use holdfast_agents::{AgentState, Resuming};
 use holdfast_os::ProcessId;
 use holdfast_panes::account::Account;
-use holdfast_protocol::session::{Pane, Session, Status};
-use serde::{Deserialize, Serialize};
+use holdfast_protocol::session::Status;
 
 use crate::interface::{Effect, Now};
 use crate::observation::{Observation, ObservedAgent};
 use crate::row::{Row, Rows};
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Stop {
-    /// The other agents that were in its checkout already, and so do not take it over.
-    bystanders: Vec<ProcessId>,
-    /// The kind of agent that a handoff or a resume is starting for it.
-    pub expected: Option<String>,
-}
+use crate::stored_session::Stop;
 
 impl Stop {
     pub fn of(row: &Row, rows: &Rows) -> Stop {
@@ -139,12 +130,4 @@ impl Row {
             ..Observation::default()
         }
     }
-}
-
-/// Its pane's id and position, and its agent's pid, may be another's by now.
-pub fn show_as_stopped(session: &mut Session) {
-    (session.stopped, session.asleep) = (true, false);
-    (session.position, session.label) = (session.name.clone(), None);
-    session.pane = Pane { kind: session.pane.kind, ..Pane::default() };
-    session.agent.iter_mut().for_each(|agent| agent.pid = 0);
 }

@@ -14,7 +14,6 @@ use serde::{Deserialize, Serialize};
 use crate::marks::Marks;
 use crate::observation::Observation;
 use crate::record::Record;
-use crate::stopping::Stop;
 use crate::storage::Storage;
 
 /// How long a session's state outlives its pane's process.
@@ -76,6 +75,16 @@ pub struct Sleep {
     /// For how many more ticks an agent that may have been told to end is expected to.
     #[serde(skip)]
     pub ticks_to_exit: u32,
+}
+
+/// What a stopped row needs to know its next agent.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Stop {
+    /// The other agents that were in its checkout already, and so do not take it over.
+    pub bystanders: Vec<ProcessId>,
+    /// The kind of agent that a handoff or a resume is starting for it.
+    pub expected: Option<String>,
 }
 
 /// What is stored of a session's name.

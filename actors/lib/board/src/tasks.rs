@@ -1,29 +1,16 @@
 //! Every task has one row, from its start until it is finished.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 
 use holdfast_panes::Pane;
 use holdfast_protocol::session::{PaneKind, SessionId};
-use jiff::Timestamp;
 
+use crate::interface::Task;
 use crate::observation::Observation;
 use crate::row::{Row, Rows, ids_where};
 use crate::seats::Seats;
 use crate::storage::Storage;
 use crate::stored_session::StoredSession;
-
-/// A worktree that `start` has made, and that is not finished.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Task {
-    pub name: String,
-    pub path: PathBuf,
-    pub project: String,
-    pub project_path: PathBuf,
-    pub began: Timestamp,
-    /// Whether `finish` has begun to remove it.
-    pub is_ending: bool,
-}
 
 /// Every task by its id. `None` until the store has been read.
 #[derive(Default)]

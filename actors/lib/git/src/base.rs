@@ -1,9 +1,12 @@
 //! Choosing the branch that a checkout is compared with.
 
+use std::path::Path;
+
+use holdfast_os::small_file;
 use holdfast_protocol::Failure;
 use holdfast_runtime::task::blocking;
 
-use crate::made::Made;
+use crate::made::{MARK_FILE, Made};
 use crate::private::PrivateGit;
 
 pub const USUAL_BRANCHES: [&str; 2] = ["main", "master"];
@@ -50,16 +53,14 @@ pub async fn nearest(
     Ok(None)
 }
 
-/// A task may stand on commits that its base has since lost, by a rebase or a squash. Those are not
-/// the task's own.
+/// A task that builds on another may stand on commits which that one has since lost, by a rebase or a
+/// squash. Those are not the task's own.
 async fn follow_rewrite(private: &PrivateGit, base: &mut Base, stood_on: Option<&str>, head: &str) {
-    let from_reflog = match USUAL_BRANCHES.iter().any(|trunk| base.name.ends_with(trunk)) {
-        true => None,
-        false => private
-            .refs
-            .text(&["merge-base", "--fork-point", "--end-of-options", &base.name, head])
-            .await
-            .ok(),
+    let (common, name) = (private.layout.common.clone(), base.name.clone());
+    let ask = ["merge-base", "--fork-point", "--end-of-options", &base.name, head];
+    let from_reflog = match blocking(move || is_branch_of_task(&common, &name)).await {
+        true => private.refs.text(&ask).await.ok(),
+        false => None,
     };
     let is_id = |name: &&str| name.bytes().all(|byte| byte.is_ascii_hexdigit());
     for commit in from_reflog.as_deref().into_iter().chain(stood_on).filter(is_id) {
@@ -70,6 +71,14 @@ async fn follow_rewrite(private: &PrivateGit, base: &mut Base, stood_on: Option<
             (base.ahead, base.fork_point, base.is_rewritten) = (own, Some(commit.to_owned()), true);
         }
     }
+}
+
+fn is_branch_of_task(common: &Path, branch: &str) -> bool {
+    let head = format!("ref: refs/heads/{branch}");
+    common.join("worktrees").read_dir().into_iter().flatten().flatten().any(|own| {
+        let has_it = small_file::read(&own.path().join("HEAD")).is_ok_and(|it| it.trim() == head);
+        has_it && own.path().join(MARK_FILE).exists()
+    })
 }
 
 /// The nearer of `trunk` and `origin/trunk`. A branch is not compared with itself.

@@ -102,6 +102,10 @@ pub async fn why_not_at_rest(
                 .await;
         }
         match actors.row(id).await.ok_or_else(session_ended)? {
+            // A row says for a moment longer that a prompt which has just ended is on its way.
+            row if row.prompt_pending && row.queued == 0 && taken < deadline => {
+                tokio::time::sleep(POLL_PERIOD).await
+            }
             row if !row.stale => break row,
             _ if taken < deadline => tokio::time::sleep(POLL_PERIOD).await,
             _ => return Ok(Some(format!("it is not known whether {name} is working"))),
@@ -147,10 +151,13 @@ pub async fn check_ready(shared: &Shared, id: &SessionId, stop: bool) -> Result<
     }
 }
 
+/// `is_checked` says that a land has just left no work in the worktree, and taken a checkpoint of it.
+/// All is still checked before anything is removed.
 pub async fn finish(
     shared: &Shared,
     subject: &Subject,
     mut how: Finish,
+    is_checked: bool,
 ) -> Result<Finished, Failure> {
     let (rows, all) = (shared.actors.fresh_rows().await?, shared.worktrees().await?);
     let (session, made) = match subject {
@@ -176,16 +183,19 @@ pub async fn finish(
         other.id != made.id && other.common == made.common && other.base == made.branch
     };
     how.keep_branch |= all.iter().any(|it| is_built_on(it) && it.is_open() && !it.is_gone());
-    check_alone(shared, &made, &rows, session, how.stop).await?;
-    let removal = Removal::check(&made, &clearing::options(shared, &made, how.keep_branch)).await?;
     let search = Search::new(shared, &made, session.map(|row| &row.seen));
     let stops = how.stop && made.layout().is_some();
-    if how.dry_run {
-        let left = if stops { search.left_after(Duration::ZERO).await } else { Vec::new() };
-        return Ok(Finished { stopped: leftovers::names(&left).await, ..removal.plan() });
+    if !is_checked {
+        check_alone(shared, &made, &rows, session, how.stop).await?;
+        let removal =
+            Removal::check(&made, &clearing::options(shared, &made, how.keep_branch)).await?;
+        if how.dry_run {
+            let left = if stops { search.left_after(Duration::ZERO).await } else { Vec::new() };
+            return Ok(Finished { stopped: leftovers::names(&left).await, ..removal.plan() });
+        }
+        shared.actors.checkpoint(made.path.clone()).await;
     }
 
-    shared.actors.checkpoint(made.path.clone()).await;
     let teardown_failure = tear_down(shared, &made, &search, &how).await?;
     let mut stopped = if stops { search.stop(Duration::ZERO).await? } else { Vec::new() };
     crash::point("finish-checked");

@@ -86,9 +86,11 @@ async fn finish(
     asked: &Land,
     landed: Landed,
 ) -> Result<Landed, Failure> {
+    // A row whose worktree is there comes here only from a land that has just checked its files.
+    let is_checked = found.row.is_some() && found.made.layout().is_some();
     found.show(shared, Some("finishing")).await;
     let finish = Finish { stop: asked.stop, ..Finish::default() };
-    let finished = finishing::finish(shared, subject, finish).await;
+    let finished = finishing::finish(shared, subject, finish, is_checked).await;
     found.show(shared, None).await;
     if let Some(_busy) = shared.work_on(found.made.id) {
         let made = job::record_of(shared, found.made.id).await?;

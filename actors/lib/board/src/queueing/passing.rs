@@ -4,11 +4,10 @@ use holdfast_protocol::queue::PromptState;
 use holdfast_protocol::session::SessionId;
 
 use super::{Queueing, readiness};
+use crate::interface::BRIEF_START;
 use crate::queue::{Mode, Origin, Prompt, Target};
 use crate::row::{Row, Rows};
 
-/// How the brief for an agent that takes over begins.
-pub const BRIEF_START: &str = "Take over this task";
 const CUT_OFF: &str = "its agent was cut off, by a reboot or the end of its terminal";
 
 impl Queueing {

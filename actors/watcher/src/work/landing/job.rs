@@ -18,7 +18,9 @@ use tokio::sync::OwnedMutexGuard;
 
 use super::stacks;
 use crate::checkouts::scratch_folder;
-use crate::messages::{Subject, ToBoard, ToTurns, TurnRequest, ask, call, session_ended};
+use crate::messages::{
+    Subject, ToBoard, ToCheckouts, ToTurns, TurnRequest, ask, call, session_ended,
+};
 use crate::work::shared::{Busy, Shared};
 use crate::work::{finishing, upkeep};
 
@@ -69,6 +71,11 @@ impl Found {
 
     /// Shows on its row how far the work has come, or that it has ended.
     pub async fn show(&self, shared: &Shared, progress: Option<&str>) {
+        shared
+            .actors
+            .checkouts
+            .send(ToCheckouts::Changing(self.made.path.clone(), progress.is_some()))
+            .await;
         if let Some(row) = &self.row {
             let input = Input::Progress(row.id.clone(), progress.map(str::to_owned));
             shared.actors.tell_board(input).await;
