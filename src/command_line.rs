@@ -231,7 +231,7 @@ impl Cli {
             Command::New(args) => args.run(service, output),
             Command::Kill { session } => {
                 let ended = ending::kill(service, &session)?;
-                if ended.left_running {
+                if ended.left_running || ended.stopped {
                     crate::output::note(&ended.message);
                 }
                 output.report(&ended, String::new)

@@ -115,6 +115,9 @@ pub struct Finished {
     pub worktree: Option<String>,
     /// The branch that is deleted.
     pub branch: Option<String>,
+    /// The tasks that build on its branch, which therefore stays.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub branch_kept_for: Vec<String>,
     /// The ignored files and folders that are moved aside.
     pub ignored: Vec<String>,
     /// The folder that has them for [`KEPT_DAYS`].

@@ -84,6 +84,8 @@ fn with_progress(service: &Service, query: &str, land: Land) -> anyhow::Result<R
             let (service, mut shown) = (service.quiet(), None);
             while ended.recv_timeout(PROGRESS_PERIOD) == Err(RecvTimeoutError::Timeout) {
                 let progress = service.find(query).ok().and_then(|row| row.progress);
+                // A land that is refused has got no further than that.
+                let progress = progress.filter(|step| step != "landing");
                 if progress.is_some() && progress != shown {
                     shown = progress;
                     shown.iter().for_each(|step| output::note(step));

@@ -30,6 +30,9 @@ pub fn hand_off(
         Some(from) if *from != done.agent => {
             format!("{} has taken over {} from {from}", done.agent, row.name)
         }
+        _ if now.as_ref().is_some_and(|now| now.agent == row.agent) => {
+            format!("{} has {} already", done.agent, row.name)
+        }
         _ => {
             let place = now.as_ref().map(|row| format!(" in a {} session", row.pane.kind));
             format!("{} carries on with {}{}", done.agent, row.name, place.unwrap_or_default())

@@ -61,7 +61,7 @@ pub fn undone(name: &str, asked: &Undo, undone: &Undone) -> String {
     };
     let mut lines = vec![format!("{verb} {} of {name}: {files}", numbered(&undone.turns))];
     if !undone.staged.is_empty() {
-        lines.push(format!("what is staged changes in {}", listed(&undone.staged)));
+        lines.push(format!("the index changes for {}", listed(&undone.staged)));
     }
     if !undone.skipped.is_empty() {
         let why = "checkpoints do not cover what is ignored, encrypted or over 8 MiB";

@@ -158,6 +158,12 @@ pub fn finishing(session: Option<&str>, finished: &Finished, is_plan: bool) -> S
     let ending = ending.map(|ending| format!("{ending}, and ")).unwrap_or_default();
     let mut words = format!("{this}{ending}{removes} {worktree}");
     words.extend(finished.branch.iter().map(|branch| format!(" and the branch {branch}")));
+    if !finished.branch_kept_for.is_empty() {
+        words += &format!(
+            "; {keeps} its branch, as the base of {}",
+            finished.branch_kept_for.join(" and ")
+        );
+    }
     if !finished.stopped.is_empty() {
         words += &format!("; {ends} {}", finished.stopped.join(", "));
     }

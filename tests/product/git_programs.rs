@@ -75,8 +75,11 @@ fn no_program_runs_with(git: PathBuf) {
     holdfast.run(&["finish", "one"]).exits(0);
     assert_eq!((ran(&sandbox), tasks[0].exists()), (String::new(), false), "while finishing");
 
-    sandbox.shell(&tasks[1], "git add app.txt");
-    assert!(ran(&sandbox).contains("filter"), "the user's own git runs what the test has named");
+    // A git of the service's may name another filter just after this one has read its config.
+    holdfast_testkit::wait_until("the user's own git to run what the test has named", || {
+        sandbox.shell(&tasks[1], "git add --renormalize app.txt");
+        ran(&sandbox).contains("filter")
+    });
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Updating a task, and landing it.
 
 mod crashes;
+mod habits;
 mod pull_requests;
 
 use std::path::{Path, PathBuf};
@@ -63,6 +64,7 @@ fn take_prompt(sandbox: &Sandbox, name: &str, ask: impl FnOnce()) -> String {
     ask();
     let prompt = holdfast.json(&["queue", "ls"])["queue"][0].take();
     holdfast.run(&["queue", "cancel", text(&prompt["id"])]).exits(0);
+    Tmux::new(sandbox).run(&["send-keys", "-t", &format!(":{name}"), "C-u"]);
     text(&prompt["text"]).to_owned()
 }
 

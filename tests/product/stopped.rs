@@ -151,6 +151,9 @@ fn after_a_reboot_one_step_brings_back_each_session_once_and_marks_the_turns_tha
             (&was["id"], &was["identity"], &Value::Null)
         );
     }
+    let since = jiff::Timestamp::now().to_string();
     holdfast.run(&["finish", "stopped"]).exits(0);
+    let away = holdfast.json(&["history", "stopped", "--since", &since]);
+    assert_eq!(away["conversations"][0]["name"], "stopped");
     assert_eq!(outcomes(&sandbox, "stopped"), json!([["claude", "finished"]]));
 }

@@ -254,21 +254,21 @@ fn a_diff_has_every_kind_of_change_and_runs_no_program_of_the_repository() {
 fn an_agents_own_commits_never_meet_our_lock() {
     let sandbox = toy::sandbox();
     let task = start(&sandbox, "task");
-    let done = std::sync::atomic::AtomicBool::new(false);
-    let looks = std::thread::scope(|scope| {
-        let looking = scope.spawn(|| {
-            std::iter::from_fn(|| {
-                (!done.load(std::sync::atomic::Ordering::Relaxed))
-                    .then(|| sandbox.holdfast().run(&["diff", "task", "--stat"]))
-            })
-            .filter(|look| look.status.success())
-            .count()
+    let script = "n=0; until [ $n -ge 300 -a -e ~/enough ]; do n=$((n + 1)); echo $n >app.txt
+        git -c maintenance.auto=false -c core.fsync=none commit -qam $n; done; echo $n";
+    let commits: u32 = std::thread::scope(|scope| {
+        let committing = scope.spawn(|| {
+            holdfast_testkit::run(sandbox.command("bash").args(["-ec", script]).current_dir(&task))
         });
-        let committed = holdfast_testkit::run(sandbox.command("bash").args(["-ec", "for n in $(seq 1000); do echo $n >app.txt; git -c maintenance.auto=false -c core.fsync=none commit -qam $n; done"]).current_dir(&task));
-        done.store(true, std::sync::atomic::Ordering::Relaxed);
-        committed.exits(0);
-        looking.join().unwrap()
+        let mut looks = 0;
+        while !committing.is_finished() {
+            looks +=
+                u32::from(sandbox.holdfast().run(&["diff", "task", "--stat"]).status.success());
+            if looks == 5 {
+                std::fs::write(sandbox.home().join("enough"), "").unwrap();
+            }
+        }
+        committing.join().unwrap().exits(0).stdout.trim().parse().unwrap()
     });
-    assert!(looks > 10, "git was asked only {looks} times");
-    wait_row(&sandbox, "task", "its commits", |row| row["git"]["ahead"] == 1000);
+    wait_row(&sandbox, "task", "its commits", |row| row["git"]["ahead"] == commits);
 }

@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use holdfast_board::{CheckoutState, Input};
 use holdfast_git::changes::{self, RefFiles, Snapshot};
@@ -18,16 +19,20 @@ use holdfast_runtime::task::{Task, blocking};
 use tokio::sync::Semaphore;
 
 use crate::file_events::FileEvents;
-use crate::messages::{Actors, SnapshotReply, ToBoard, ToCheckouts};
+use crate::messages::{Actors, SnapshotReply, ToBoard, ToCheckouts, send_after};
 
 /// How many checkouts git reads at once, as when the service starts.
 const MAX_READING: usize = 8;
+/// A rebase or a script moves refs many times in a row, and git is asked once in this time at most.
+const GATHERING_TIME: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 struct Checkout {
     last: Option<Arc<Snapshot>>,
     /// Its refs as they were when the last look began.
     refs: RefFiles,
+    /// The wait between a file event and the look that it calls for.
+    gathering: Option<Task>,
     /// The look under way, and who waits for it.
     looking: Option<(Task, Vec<SnapshotReply>)>,
     /// Who waits for a look that has yet to begin, if one is wanted.
@@ -134,9 +139,14 @@ impl Checkouts {
     }
 
     fn files_changed(&mut self, paths: &HashSet<PathBuf>) {
-        let affected = self.by_root.iter().filter(|(_, it)| it.refs.are_among(paths));
-        for root in affected.map(|(root, _)| root.clone()).collect::<Vec<_>>() {
-            self.look_if_moved(root);
+        for (root, checkout) in &mut self.by_root {
+            if checkout.gathering.as_ref().is_none_or(Task::is_finished)
+                && checkout.refs.are_among(paths)
+            {
+                let check = ToCheckouts::CheckRefs(root.clone());
+                checkout.gathering =
+                    Some(send_after(&self.actors.checkouts, GATHERING_TIME, check));
+            }
         }
     }
 

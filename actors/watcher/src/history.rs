@@ -193,9 +193,12 @@ impl Finder {
 
     async fn list(&mut self, query: Query) -> Result<Found, Failure> {
         let scans = !query.only_stored && query.skip == 0;
-        let ((mut conversations, next), board) =
-            self.with_catalog(scans, move |catalog| catalog.query(&query)).await?;
-        let worktrees = store_link::all(&self.store).await.unwrap_or_default();
+        let worktrees: Arc<[_]> = store_link::all(&self.store).await.unwrap_or_default().into();
+        let all = worktrees.clone();
+        let search = move |catalog: &mut Catalog| {
+            catalog.query(&query, |folder, at| Some(outcome::finished_task(&all, folder, at)?.1))
+        };
+        let ((mut conversations, next), board) = self.with_catalog(scans, search).await?;
         let kept = self.catalog.as_ref().map(|(catalog, _)| &catalog.kept);
         for one in &mut conversations {
             one.session = board.live.get(&one.conversation).map(|(session, _)| session.clone());
@@ -204,6 +207,8 @@ impl Finder {
             // An agent that is running may not have written its transcript yet.
             one.transcript_gone &= !has_agent;
             let kept = kept.and_then(|all| all.get(&one.conversation)).map(Arc::as_ref);
+            // That would be the reply to an earlier request.
+            one.reply.take_if(|_| !has_agent && kept.is_some_and(|kept| kept.open_turn.is_some()));
             one.outcome = outcome::outcome(one, kept, &worktrees, has_agent);
         }
         Ok(Found { conversations, next })

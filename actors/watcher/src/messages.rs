@@ -332,6 +332,8 @@ pub enum Act {
     Answer(Answer, ReplyTo<Answered>),
     Interrupt(ReplyTo<Interrupted>),
     ClearDraft(ReplyTo<()>),
+    /// Types nothing, and fails with what ending the agent would cut off.
+    CheckIdle(ReplyTo<()>),
     Press(Vec<Key>, ReplyTo<()>),
 }
 

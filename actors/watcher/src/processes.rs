@@ -5,6 +5,7 @@ use std::path::Path;
 
 use holdfast_agents::Rulebook;
 use holdfast_agents::environment::PORT_VARIABLE;
+use holdfast_board::observation::Observation;
 use holdfast_os::{Process, SHELLS, terminal_session};
 
 /// A terminal multiplexer's server has the folder in which it was first started.
@@ -100,6 +101,20 @@ pub fn is_interactive_shell(process: &Process) -> bool {
     let leads = terminal_session::leader_of(process.id.pid) == Some(process.id.pid);
     words.iter().all(|word| word.starts_with('-'))
         || leads && words.iter().any(|word| word == "-i" || is_file_option(word))
+}
+
+/// Whether the user ran the session's agent from a shell of their own, which has other uses.
+pub fn is_run_by_hand(seen: &Observation) -> bool {
+    let first = seen.pane.process.inspect().ok().flatten().filter(|_| !seen.is_stopped);
+    seen.agent.is_some() && first.is_some_and(|first| is_interactive_shell(&first))
+}
+
+/// Whether a command of Holdfast's runs below this process.
+pub fn runs_holdfast(pid: u32) -> bool {
+    holdfast_os::children(pid).into_iter().any(|child| {
+        holdfast_os::inspect(child).ok().flatten().is_some_and(|it| is_holdfast(&it))
+            || runs_holdfast(child)
+    })
 }
 
 /// Whether it works in the folder `root`, or runs a program from there.

@@ -13,7 +13,7 @@ use holdfast_panes::launch::Launch;
 /// These lie below the ports that Linux and macOS give to outgoing connections.
 const PORTS: Range<u16> = 20_000..30_000;
 /// Tasks' ports are this far apart, so that a task can use the next few as well.
-const STEP: u16 = 10;
+pub const STEP: u16 = 10;
 
 /// A port that `is_free`, and that no other open task has. A task that is made again keeps its own
 /// if it can. The search starts at a place that the task's id chooses, so that two services on one

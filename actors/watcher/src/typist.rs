@@ -13,7 +13,9 @@ use holdfast_protocol::session::SessionId;
 use holdfast_protocol::{Failure, Obstacle, Progress};
 use holdfast_runtime::actor::{Address, Task, Worker};
 use holdfast_runtime::role::Context;
-use holdfast_typist::{ClearDraft, LinkedAnswer, LinkedInterrupt, LinkedPrompt, NamedKeys};
+use holdfast_typist::{
+    CheckIdle, ClearDraft, LinkedAnswer, LinkedInterrupt, LinkedPrompt, NamedKeys,
+};
 use tokio::sync::Mutex;
 
 use self::driver::Driver;
@@ -57,6 +59,9 @@ async fn carry_out(message: ToTypist, driver: Result<Driver, Failure>) {
         }
         ToTypist::Act(_, _, Act::ClearDraft(reply)) => {
             drop(reply.send(async { driver?.run_in_pane(ClearDraft::default()).await }.await))
+        }
+        ToTypist::Act(_, _, Act::CheckIdle(reply)) => {
+            drop(reply.send(async { driver?.run_in_pane(CheckIdle).await.map(drop) }.await))
         }
         ToTypist::Act(_, _, Act::Press(keys, reply)) => {
             drop(reply.send(async { driver?.run_in_pane(NamedKeys::new(&keys)).await }.await))

@@ -120,7 +120,7 @@ interface ModelUsage {
   provider: string;
 }
 
-type Obstacle = "stale" | "asleep" | "no_terminal" | "no_agent" | "dialog" | "unknown_status" | "working" | "background_agents" | "usage_limit" | "draft" | "no_input_box" | "not_in_foreground" | "busy" | "shell_command" | "ambiguous_choice" | "cut_ask" | "finished_worktree" | "conflict" | "check_failed" | "processes" | "other";
+type Obstacle = "stale" | "asleep" | "stopped" | "no_terminal" | "no_agent" | "dialog" | "unknown_status" | "working" | "background_agents" | "usage_limit" | "draft" | "no_input_box" | "not_in_foreground" | "busy" | "shell_command" | "ambiguous_choice" | "cut_ask" | "finished_worktree" | "conflict" | "check_failed" | "processes" | "other";
 
 type Outcome = "landed" | "cut_off" | "limit" | "finished";
 

@@ -59,7 +59,9 @@ impl Marks {
             } else if marks.status == Status::Idle {
                 let was_asking =
                     before.ask.as_ref().is_some_and(|(_, kind)| *kind != AskKind::Dialog);
-                marks.unread = new_turn || was_asking || before.status == Status::Working;
+                let was_unread = before.unread && before.status == Status::Unknown;
+                marks.unread =
+                    new_turn || was_asking || was_unread || before.status == Status::Working;
             }
             // The same words are a new error in another turn, or once the retries have failed.
             let has_ended = (before.status, seen.status) == (Status::Working, Status::Idle);
@@ -183,6 +185,14 @@ mod tests {
         }
         let next = after_restart(&marks, look("next call", Some(true)));
         assert!(next.shown_ask() != shown.shown_ask() && next.unread);
+    }
+
+    #[test]
+    fn a_reply_stays_unread_while_its_task_is_stopped_and_when_that_is_resumed() {
+        let (idle, now) = (seen(Status::Idle, 20, 11), Timestamp::MAX);
+        let working = Marks::after(None, &seen(Status::Working, 10, 11), false, now);
+        let stopped = Marks::stopped(Some(Marks::after(Some(&working), &idle, false, now)), now);
+        assert!(stopped.unread && Marks::after(Some(&stopped), &idle, false, now).unread);
     }
 
     #[test]

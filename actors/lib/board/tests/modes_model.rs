@@ -107,6 +107,7 @@ impl World {
     }
 
     fn start(&mut self) {
+        self.feed(Input::Tasks(Default::default()));
         self.feed(Input::Model(Some(classifier::Status::default())));
         self.observe();
     }

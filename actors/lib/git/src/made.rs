@@ -107,6 +107,26 @@ impl Made {
         Git::new(&self.path).at(&self.common).with_umask(self.umask)
     }
 
+    /// Takes the branch that is checked out for its own, if that is its branch under a new name, or
+    /// goes on from it. A branch that the user has made is never deleted.
+    pub async fn follow_branch(&mut self) {
+        let Some(layout) = self.layout() else { return };
+        let head = small_file::read(&layout.own.join("HEAD")).unwrap_or_default();
+        let (own, git) =
+            (format!("refs/heads/{}", self.branch), Git::new(&self.path).for_reading());
+        if head.trim().strip_prefix("ref: ") == Some(&own) || self.switch.is_some() {
+            return;
+        }
+        let now = layout.branch(&git).await;
+        let Some(now) = now.filter(|now| ![&self.branch, &self.base].contains(&now)) else {
+            return;
+        };
+        let goes_on = git.text(&["merge-base", "--is-ancestor", &own, "HEAD"]).await.is_ok();
+        if goes_on || git.commit(&own).await.is_none() {
+            (self.branch, self.has_made_branch) = (now, false);
+        }
+    }
+
     /// The name of its repository.
     pub fn project(&self) -> String {
         layout::name(&layout::owner(&self.common))

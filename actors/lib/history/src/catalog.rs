@@ -132,11 +132,19 @@ impl Catalog {
     }
 
     /// The conversations that match, and where to go on if there may be more within the limit.
-    pub fn query(&self, query: &Query) -> (Vec<Conversation>, Option<u32>) {
+    /// One whose task was finished since the query's time counts as active since then.
+    pub fn query(
+        &self,
+        query: &Query,
+        finished_at: impl Fn(&Path, Timestamp) -> Option<Timestamp>,
+    ) -> (Vec<Conversation>, Option<u32>) {
         let mut entries = self.entries(query.only_stored);
         entries.retain(|entry| {
-            let is_recent =
-                entry.last_active().is_some_and(|at| query.since.is_none_or(|since| at >= since));
+            let is_recent = entry.last_active().is_some_and(|at| {
+                query
+                    .since
+                    .is_none_or(|since| at >= since || finished_at(entry.cwd(), at) >= Some(since))
+            });
             is_recent && query.project.as_ref().is_none_or(|project| entry.is_in_project(project))
         });
         let rest = entries.get(query.skip as usize..).unwrap_or_default();

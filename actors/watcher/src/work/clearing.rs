@@ -37,7 +37,8 @@ pub fn options(shared: &Shared, made: &Made, keep_branch: bool) -> Options {
     Options { keep_branch, kept, scratch: scratch_folder(&shared.context) }
 }
 
-/// The names of the sessions in the worktree, live or asleep, apart from `own`.
+/// The names of the sessions in the worktree, live or asleep, apart from `own`. The shell that has
+/// asked for its removal does not count, nor does the one that its agent was run from.
 pub fn users(
     shared: &Shared,
     made: &Made,
@@ -51,7 +52,12 @@ pub fn users(
     let is_inside = |seen: &Observation| {
         let shell = holdfast_os::working_folder(seen.pane.process.pid);
         let real = |folder: &PathBuf| folder.canonicalize().unwrap_or_else(|_| folder.clone());
-        shell.iter().chain([&seen.folder]).any(|folder| real(folder).starts_with(&made.path))
+        let (pane, is_shell) = (seen.pane.process, seen.agent.is_none());
+        // A row's folder follows a shell's only at the next look.
+        let mut folders =
+            shell.iter().chain((!is_shell || shell.is_none()).then_some(&seen.folder));
+        folders.any(|folder| real(folder).starts_with(&made.path))
+            && !(is_shell && (made.pane == Some(pane) || crate::processes::runs_holdfast(pane.pid)))
     };
     let is_user = |row: &&LiveRow| Some(&row.id) != own && is_live(row) && is_inside(&row.seen);
     rows.iter().filter(is_user).map(|row| row.name.clone()).collect()
@@ -60,7 +66,11 @@ pub fn users(
 pub fn check_unused(made: &Made, users: &[String]) -> Result<(), Failure> {
     match users {
         [] => Ok(()),
-        _ => Err(refusal(format!("{} is in use by {}", made.path.display(), listed(users)))),
+        _ => Err(refusal(format!(
+            "{} is in use by {}; end that, or leave the folder there",
+            made.path.display(),
+            listed(users)
+        ))),
     }
 }
 

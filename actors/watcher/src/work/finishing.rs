@@ -17,6 +17,7 @@ use super::clearing::leftovers::{self, Search};
 use super::shared::{POLL_PERIOD, Shared};
 use super::{clearing, launching, set_up, upkeep};
 use crate::messages::{Subject, ToObserver, call, session_ended};
+use crate::{processes, typist};
 
 /// How long an agent has to exit once its pane is closed.
 const EXIT_PATIENCE: Duration = Duration::from_secs(10);
@@ -31,6 +32,9 @@ fn own<'a>(rows: &'a [LiveRow], id: &SessionId) -> Result<&'a LiveRow, Failure> 
 
 /// The record of the worktree that `folder` is in, or was in before that was moved or replaced.
 pub fn made_for(folder: &Path, mut all: Vec<Made>) -> Option<Made> {
+    // Linux adds this to the folder of a process once that has been deleted.
+    let folder =
+        folder.to_str().and_then(|it| it.strip_suffix(" (deleted)")).map_or(folder, Path::new);
     let layout = Layout::of(folder);
     let mark = layout.as_ref().and_then(Made::marked_in);
     all.retain(Made::is_open);
@@ -73,9 +77,14 @@ fn why_busy(row: &Session) -> Option<&'static str> {
     match row.status {
         Status::Working => Some("is working; wait for it, or `holdfast interrupt` it"),
         Status::Waiting => Some("waits at a dialog; answer or cancel that first"),
-        _ if row.queued > 0 || row.prompt_pending => {
-            Some("has prompts queued; let them go, or cancel those that `holdfast queue ls` lists")
-        }
+        _ if row.queued > 0 || row.prompt_pending => Some(match row.stalled_prompt {
+            Some(_) => {
+                "has prompts queued that cannot go on; see `holdfast queue ls`, and `queue retry` or `queue cancel` them"
+            }
+            None => {
+                "has prompts queued; let them go, or cancel those that `holdfast queue ls` lists"
+            }
+        }),
         _ if row.has_agents_running() => Some("has background agents running; wait for them"),
         _ => None,
     }
@@ -172,7 +181,7 @@ pub async fn finish(
     }
     let Some(mut made) = made else {
         if let Some(session) = session.filter(|_| !how.dry_run) {
-            end(shared, session).await?;
+            end(shared, session, false).await?;
         }
         return Ok(Finished::default());
     };
@@ -182,7 +191,9 @@ pub async fn finish(
     let is_built_on = |other: &Made| {
         other.id != made.id && other.common == made.common && other.base == made.branch
     };
-    how.keep_branch |= all.iter().any(|it| is_built_on(it) && it.is_open() && !it.is_gone());
+    let children = all.iter().filter(|it| is_built_on(it) && it.is_open() && !it.is_gone());
+    let kept_for: Vec<_> = children.map(|child| child.name.clone()).collect();
+    how.keep_branch |= !kept_for.is_empty();
     let search = Search::new(shared, &made, session.map(|row| &row.seen));
     let stops = how.stop && made.layout().is_some();
     if !is_checked {
@@ -191,7 +202,11 @@ pub async fn finish(
             Removal::check(&made, &clearing::options(shared, &made, how.keep_branch)).await?;
         if how.dry_run {
             let left = if stops { search.left_after(Duration::ZERO).await } else { Vec::new() };
-            return Ok(Finished { stopped: leftovers::names(&left).await, ..removal.plan() });
+            return Ok(Finished {
+                stopped: leftovers::names(&left).await,
+                branch_kept_for: kept_for,
+                ..removal.plan()
+            });
         }
         shared.actors.checkpoint(made.path.clone()).await;
     }
@@ -209,7 +224,7 @@ pub async fn finish(
     shared.upkeep_due.notify_one();
     let mut finished = removed?;
     stopped.append(&mut finished.stopped);
-    Ok(Finished { stopped, teardown_failure, ..finished })
+    Ok(Finished { stopped, teardown_failure, branch_kept_for: kept_for, ..finished })
 }
 
 /// Runs the teardown command while the session still lives, so that a refusal costs no session.
@@ -248,7 +263,7 @@ async fn end_and_remove(
     if let Err(failure) = check_at_rest(shared, session).await {
         return shared.record(&before).await.and(Err(failure));
     }
-    end(shared, session).await?;
+    end(shared, session, processes::is_run_by_hand(&session.seen)).await?;
     crash::point("finish-ended");
     // The agent could write until it had gone, so all is checked again.
     clearing::remove(shared, made, how).await.map_err(|failure| {
@@ -262,18 +277,29 @@ async fn end_and_remove(
     })
 }
 
-async fn end(shared: &Shared, LiveRow { id, seen, .. }: &LiveRow) -> Result<(), Failure> {
+/// With `keeps_shell`, only the agent is ended, and its pane stays.
+async fn end(
+    shared: &Shared,
+    LiveRow { id, seen, .. }: &LiveRow,
+    keeps_shell: bool,
+) -> Result<(), Failure> {
     if shared.actors.pane_of(id) == SessionId::default() {
         return shared.actors.change(id, |it| it.remove_sleeper(RemoveSleeper)).await.map(drop);
     }
-    holdfast_panes::close(&seen.pane, &shared.terminal).await?;
+    match seen.agent.as_ref().filter(|_| keeps_shell) {
+        Some(agent) => typist::end_agent(agent.process, &agent.state.kind).await?,
+        None => holdfast_panes::close(&seen.pane, &shared.terminal).await?,
+    }
     let process = seen.agent.as_ref().map_or(seen.pane.process, |agent| agent.process);
     tokio::time::timeout(EXIT_PATIENCE, process.exited())
         .await
         .map_err(|_| refusal("its pane was closed, but its agent has not exited"))?;
     // A row stays while its tmux server is exiting, and another `finish` must not find it.
     let deadline = Instant::now() + SETTLE_PATIENCE;
-    let is_listed = |rows: Vec<_>| own(&rows, id).is_ok_and(|row| !row.seen.is_stopped);
+    let is_listed = |rows: Vec<_>| {
+        own(&rows, id)
+            .is_ok_and(|row| !row.seen.is_stopped && (!keeps_shell || row.seen.agent.is_some()))
+    };
     while is_listed(shared.actors.fresh_rows().await?) && Instant::now() < deadline {
         tokio::time::sleep(POLL_PERIOD).await;
     }

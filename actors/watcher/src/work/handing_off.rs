@@ -202,6 +202,10 @@ async fn gather(actors: &Actors, row: &Session, seen: &Observation) -> Facts {
         let show = |to| TurnRequest::ShowReview(ShowReview { checkpoint: None }, to);
         let review = call(&actors.turns, |to| ToTurns::Request(row.id.clone(), show(to))).await;
         facts.comments = review.unwrap_or_default().comments;
+        let turns =
+            call(&actors.turns, |to| ToTurns::Request(row.id.clone(), TurnRequest::List(to))).await;
+        let undone = turns.unwrap_or_default().turns.into_iter().filter(|turn| turn.undone);
+        facts.undone = undone.filter_map(|turn| turn.request).collect();
     }
     facts
 }

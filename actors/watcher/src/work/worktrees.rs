@@ -68,8 +68,15 @@ impl Worktree {
         let parent = shared.context.settings.borrow().config.start.worktrees.clone();
         let planned = repository.plan(name, parent.as_ref().map(|path| &*path.0), &wanted).await?;
         let folder_name = planned.path.file_name().unwrap_or_default().to_string_lossy();
+        // A branch that stayed only for the tasks that build on it is still Holdfast's own.
+        let all = if planned.has_made_branch { Vec::new() } else { shared.worktrees().await? };
+        let beside = || all.iter().filter(|it| it.common == planned.common);
+        let is_kept = beside()
+            .any(|it| it.branch == planned.branch && it.has_made_branch && !it.is_open())
+            && beside().any(|it| it.base == planned.branch && it.is_open());
         let made = Made {
             id,
+            has_made_branch: planned.has_made_branch || is_kept,
             name: start.name.clone().unwrap_or_else(|| folder_name.into_owned()),
             pr_head: planned.pr_head.clone().or(source.and_then(Source::pr_head)),
             is_foreign: wanted.is_fork && !start.trust,

@@ -67,6 +67,31 @@ impl Task {
         self.install_index(&before.first_index())
     }
 
+    /// Takes back the commit `made`, which an update may since have copied to `head`. Its changes
+    /// are then staged. It stays if a merge has followed it, or the branch has moved.
+    pub async fn uncommit(&self, made: &str, head: &str) -> Result<(), Failure> {
+        let describe = async |commit| {
+            self.git
+                .text(&[
+                    "rev-list",
+                    "-1",
+                    "--no-commit-header",
+                    "--format=%P%x00%at %B",
+                    commit,
+                    "--",
+                ])
+                .await
+        };
+        let (own, last) = tokio::try_join!(describe(made), describe(head))?;
+        if let Some(((_, own), (parent, last))) = own.split_once('\0').zip(last.split_once('\0'))
+            && own == last
+        {
+            let (branch, why) = (full_name(&self.branch), "reset: its check has failed");
+            self.git.output(&["update-ref", "-m", why, &branch, parent, head], &[]).await?;
+        }
+        Ok(())
+    }
+
     /// The option that signs a commit, if the user's settings ask for that. Unlike `git commit`,
     /// `git commit-tree` does not look.
     pub(super) async fn signing(&self) -> Result<&'static str, Failure> {

@@ -89,7 +89,10 @@ impl Search {
         Search {
             made: made.clone(),
             rule_files: Rulebook::folder(&shared.context.home),
-            pane: session.map(|seen| seen.pane.process).filter(|pane| !pane.is_gone()),
+            pane: session
+                .filter(|seen| !processes::is_run_by_hand(seen))
+                .map(|seen| seen.pane.process)
+                .filter(|pane| !pane.is_gone()),
             agent: session.and_then(|seen| Some(seen.agent.as_ref()?.process)),
         }
     }

@@ -15,6 +15,8 @@ const MESSAGE_CHARS: usize = 4000;
 const LINE_CHARS: usize = 500;
 const MAX_REPLIES: usize = 2;
 const MAX_LISTED: usize = 30;
+const STANDING: &str = "\n\nIts work is in this checkout. This is where it stands.";
+const FIRST_REQUEST: &str = "The first request";
 
 /// What is known of a session besides its row.
 #[derive(Default)]
@@ -24,6 +26,8 @@ pub struct Facts {
     pub messages: Vec<Message>,
     pub git: Option<Git>,
     pub comments: Vec<Comment>,
+    /// The requests of the turns that the user has taken back.
+    pub undone: Vec<String>,
 }
 
 /// The prompt for the next agent. Secrets are masked in all but the user's own `prompt`.
@@ -44,19 +48,23 @@ pub fn write(row: &Session, facts: &Facts, prompt: Option<&str>) -> String {
     };
     let said =
         |author| facts.messages.iter().filter(move |one| one.role == author).map(|one| &one.text);
-    let quoted = |text: &String| text::block(text, MESSAGE_CHARS);
-    let (first, last) =
-        (facts.first_request.as_ref(), said(Author::User).next_back().or(row.request.as_ref()));
-    section("The first request", first.map(quoted).unwrap_or_default());
-    section(
-        "The latest request",
-        last.filter(|it| Some(*it) != first && !it.starts_with(BRIEF_START))
-            .map(quoted)
-            .unwrap_or_default(),
-    );
+    let quoted = |text: &String| quote(text);
+    let first = facts.first_request.as_deref().map(original).unwrap_or_default();
+    // Of an earlier brief, only the line with the user's own words is a request.
+    let own_words = |text: &String| match text.starts_with(BRIEF_START) {
+        true => quote(text.split(STANDING).next().unwrap_or_default()),
+        false => quote(text),
+    };
+    let last = said(Author::User).next_back().or(row.request.as_ref()).map(own_words);
+    section(FIRST_REQUEST, first.clone());
+    section("The latest request", last.filter(|last| *last != first).unwrap_or_default());
     section("Summary", list(summary(row)));
     let replies: Vec<_> = said(Author::Agent).map(quoted).collect();
     section("The last replies", replies[replies.len().saturating_sub(MAX_REPLIES)..].join("\n\n"));
+    section(
+        "Requests whose work the user has undone, and that are not to be done again",
+        list(facts.undone.clone()),
+    );
     section("The change so far", facts.git.as_ref().map(change).unwrap_or_default());
     let open = facts.comments.iter().filter(|it| it.sent && it.state != CommentState::Changed);
     section(
@@ -67,10 +75,27 @@ pub fn write(row: &Session, facts: &Facts, prompt: Option<&str>) -> String {
         "Pull requests",
         list(row.prs.iter().map(|pr| format!("{} ({}): {}", pr.url, pr.status, pr.context))),
     );
-    format!(
-        "{BRIEF_START}{from}{why}. {next}\n\nIts work is in this checkout. This is where it stands.{}",
-        secrets::mask(&brief)
-    )
+    format!("{BRIEF_START}{from}{why}. {next}{STANDING}{}", secrets::mask(&brief))
+}
+
+/// A message as a quotation, so that its own headings are not taken for those of the brief.
+fn quote(message: &str) -> String {
+    let lines: Vec<_> =
+        text::block(message, MESSAGE_CHARS).lines().map(|line| format!("> {line}")).collect();
+    lines.join("\n")
+}
+
+/// The request with which the work began, quoted. After an earlier handoff it is inside that brief.
+fn original(first: &str) -> String {
+    let inner = first
+        .split_once(&format!("\n## {FIRST_REQUEST}\n"))
+        .filter(|_| first.starts_with(BRIEF_START));
+    match inner {
+        Some((_, rest)) => {
+            rest.lines().take_while(|line| line.starts_with('>')).collect::<Vec<_>>().join("\n")
+        }
+        None => quote(first.split(STANDING).next().unwrap_or_default()),
+    }
 }
 
 fn list(items: impl IntoIterator<Item = String>) -> String {
@@ -139,7 +164,7 @@ mod tests {
                 comment("unsent", false, CommentState::Draft),
                 comment("mended", true, CommentState::Changed),
             ],
-            git: None,
+            ..Facts::default()
         };
         let brief = write(&Session::default(), &facts, Some("Add tests."));
         assert!(
@@ -148,9 +173,22 @@ mod tests {
         );
         assert!(
             brief.ends_with(
-                "## The last replies\ntwo\n\nthree\n\n## Open review comments\n- a.rs:3: open"
+                "## The last replies\n> two\n\n> three\n\n## Open review comments\n- a.rs:3: open"
             ),
             "{brief}"
         );
+    }
+
+    #[test]
+    fn a_second_brief_has_the_first_request_once_and_names_what_was_undone() {
+        let mut facts =
+            Facts { first_request: Some("Fix it\n\n## Steps\nOne".into()), ..Facts::default() };
+        let first = write(&Session::default(), &facts, Some("Go on."));
+        facts.messages = vec![Message::new(Author::User, &first, None)];
+        (facts.first_request, facts.undone) = (Some(first), vec!["Rename it".into()]);
+        let second = write(&Session::default(), &facts, None);
+        let right = "## The first request\n> Fix it\n> \n> ## Steps\n> One\n\n## The latest request\n> Take over this task. Go on.\n\n\
+            ## Requests whose work the user has undone, and that are not to be done again\n- Rename it";
+        assert_eq!(second.split_once("stands.\n\n").unwrap().1, right);
     }
 }

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use holdfast_git::Checkout;
 use holdfast_git::command::LOCAL_VARIABLES;
+use holdfast_git::made::Made;
 use holdfast_git::refusing::{end_of, refused};
 use holdfast_protocol::queue::QueuedPrompt;
 use holdfast_protocol::work::Land;
@@ -12,6 +13,7 @@ use holdfast_tracking::secrets::mask;
 
 use super::job::Job;
 use super::wording;
+use crate::task_port;
 use crate::work::set_up::{Requester, UserCommand};
 
 /// How much of the end of its output is quoted.
@@ -25,7 +27,7 @@ pub struct Check {
 
 /// Kept so that the agent can be told of it without running the check again.
 pub struct FailedCheck {
-    commit: String,
+    tree: String,
     command: String,
     outcome: String,
     output: String,
@@ -42,41 +44,36 @@ impl Check {
         text::line(&mask(&self.command), MAX_SHOWN_CHARS)
     }
 
-    /// Gives none if it passes. Otherwise it fails, or gives the prompt that tells the agent.
-    pub async fn run(
+    /// Runs it on the task's checkout, which has this tree. Gives none if it passes.
+    pub async fn run(&self, job: &Job<'_>, asked: &Land, tree: &str) -> Option<FailedCheck> {
+        let is_same = |it: &FailedCheck| it.tree == tree && it.command == self.command;
+        let earlier = job.shared.failed_checks.lock().await.remove(&job.made().id);
+        if let Some(failed) = earlier.filter(|it| asked.ask_agent && is_same(it)) {
+            return Some(failed);
+        }
+        job.show(&format!("checking: {}", self.shown())).await;
+        let (outcome, output) = self.execute(job, asked).await?;
+        Some(FailedCheck { tree: tree.into(), command: self.command.clone(), outcome, output })
+    }
+
+    /// Fails with what the check printed, or else passes that to the agent.
+    pub async fn report(
         &self,
         job: &Job<'_>,
         asked: &Land,
-        (commit, base): (&str, &str),
-    ) -> Result<Option<QueuedPrompt>, Failure> {
-        let (failed_checks, id) = (&job.shared.failed_checks, job.made().id);
-        let is_same = |it: &FailedCheck| it.commit == commit && it.command == self.command;
-        let earlier = failed_checks.lock().await.remove(&id).filter(is_same);
-        let failed = match earlier.filter(|_| asked.ask_agent) {
-            Some(failed) => failed,
-            None => {
-                job.show(&format!("checking: {}", self.shown())).await;
-                let Some((outcome, output)) = self.execute(job, asked).await else {
-                    return Ok(None);
-                };
-                FailedCheck {
-                    commit: commit.into(),
-                    command: self.command.clone(),
-                    outcome,
-                    output,
-                }
-            }
-        };
+        failed: FailedCheck,
+        base: &str,
+    ) -> Result<QueuedPrompt, Failure> {
         let FailedCheck { outcome, output, .. } = &failed;
         if asked.ask_agent {
             let prompt = wording::check_prompt(&mask(&self.command), base, outcome, output);
-            return job.ask_agent(prompt).await.map(Some);
+            return job.ask_agent(prompt).await;
         }
         let (name, check) = (job.found.name(), self.shown());
         let why = format!(
             "{name} has not landed: on top of {base}, `{check}` failed ({outcome})\n{output}"
         );
-        failed_checks.lock().await.insert(id, failed);
+        job.shared.failed_checks.lock().await.insert(job.made().id, failed);
         Err(Failure { obstacle: Some(Obstacle::CheckFailed), ..refused(why.trim_end()) })
     }
 
@@ -84,9 +81,13 @@ impl Check {
     async fn execute(&self, job: &Job<'_>, asked: &Land) -> Option<(String, String)> {
         let mut environment = asked.environment.clone();
         environment.retain(|(name, _)| !LOCAL_VARIABLES.iter().any(|local| name == local));
+        // The task's own server may have its port, and the check must not test or collide with that.
+        let is_free = |port: &u16| holdfast_os::port::is_free(*port);
+        let port =
+            job.made().port.map(|own| (own..own + task_port::STEP).find(is_free).unwrap_or(own));
         let command = UserCommand {
             script: &self.command,
-            made: job.made(),
+            made: &Made { port, ..job.made().clone() },
             main_checkout: &Checkout::of(&job.made().path).project_path,
             requester: Requester { environment: &environment, process: None },
             limit: self.timeout,

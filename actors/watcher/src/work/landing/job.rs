@@ -118,6 +118,7 @@ impl<'a> Job<'a> {
     ) -> Result<Job<'a>, Failure> {
         let busy = found.claim(shared).await?;
         found.made = record_of(shared, found.made.id).await?;
+        found.made.follow_branch().await;
         let task = Task::open(&found.made, environment, &scratch_folder(&shared.context)).await?;
         Ok(Job {
             shared,

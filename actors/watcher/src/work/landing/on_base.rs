@@ -1,17 +1,23 @@
 //! Committing a task, checking it on top of its base, and moving the base there.
 
+use std::sync::Arc;
+
+use holdfast_board::observation::LiveRow;
 use holdfast_git::landing::{Conflicts, Standing, Switch, Work};
 use holdfast_git::made::Landing;
 use holdfast_git::refusing::refused;
 use holdfast_git::removing::Removal;
+use holdfast_protocol::session::SessionId;
 use holdfast_protocol::work::{Land, Landed, UpdateMethod};
-use holdfast_protocol::{Failure, crash};
+use holdfast_protocol::{Failure, Obstacle, crash};
 
 use super::checking::Check;
 use super::job::Job;
 use super::updating::{self, look};
 use super::{check_trusted, not_finishable, stacks, wording};
 use crate::checkouts::scratch_folder;
+use crate::messages::{Act, ToTypist, call};
+use crate::tickets::Ticket;
 use crate::work::finishing;
 
 /// How often a task is put on top of its base and checked, if the base goes on moving meanwhile.
@@ -21,6 +27,7 @@ const MAX_ROUNDS: usize = 3;
 pub async fn land(job: &mut Job<'_>, asked: &Land) -> Result<Landed, Failure> {
     check_trusted(job.made())?;
     job.begin(if asked.squash { Landing::Squash } else { Landing::Land }).await?;
+    stacks::check_base_is_wanted(job).await?;
     for _ in 0..MAX_ROUNDS {
         if let Some(landed) = try_once(job, asked).await? {
             return Ok(landed);
@@ -32,7 +39,8 @@ pub async fn land(job: &mut Job<'_>, asked: &Land) -> Result<Landed, Failure> {
 
 /// Gives none if the base has moved meanwhile.
 async fn try_once(job: &mut Job<'_>, asked: &Land) -> Result<Option<Landed>, Failure> {
-    let (seen, finishable) = tokio::join!(look(job), check_finishable(job, asked));
+    let (seen, finishable, draft) =
+        tokio::join!(look(job), check_finishable(job, asked), check_no_draft(job));
     let (mut work, standing) = seen?;
     let mut landed = Landed { base: standing.base.clone(), ..Landed::default() };
     if !standing.is_local {
@@ -46,18 +54,26 @@ async fn try_once(job: &mut Job<'_>, asked: &Land) -> Result<Option<Landed>, Fai
         Err(conflicts) => return conflict(job, asked, (&work, &standing), conflicts).await,
     };
     finishable?;
+    let check = Check::of(job).filter(|_| tree != standing.tree);
+    // A draft is no reason not to tell the agent of a check that fails.
+    if !(asked.ask_agent && check.is_some()) {
+        draft?;
+    }
     if tree == standing.tree {
         check_merged_already(job, &work, &standing).await?;
         commit_rest(job, asked, work).await?;
         return mark_landed(job, Landed { commit: standing.tip, ..landed }).await;
     }
-    let check = Check::of(job);
     // What would stop it in the end stops it before anything is changed.
     if check.is_some() || !work.is_clean() || standing.fork != standing.tip {
         check_movable(job, asked, &job.task.plan_landing(&standing, &tree).await?).await?;
     }
 
+    let is_committed = work.files == work.committed;
     work = commit_rest(job, asked, work).await?;
+    if is_committed && asked.message.is_some() && !asked.squash {
+        landed.note = Some("all was committed already, so the message was not used".into());
+    }
     let subjects = match asked.squash {
         true => job.task.subjects(&standing, &work.head).await?,
         false => Vec::new(),
@@ -87,12 +103,19 @@ async fn try_once(job: &mut Job<'_>, asked: &Land) -> Result<Option<Landed>, Fai
 
     if let Some(check) = check {
         landed.check = Some(check.shown());
-        if let Some(prompt) = check.run(job, asked, (&head, &standing.base)).await? {
-            return Ok(Some(Landed { commit: String::new(), prompt: Some(prompt), ..landed }));
+        let failed = check.run(job, asked, &tree).await;
+        if let Some(failed) = failed {
+            // The next land commits that work with what mends it, and with its own message.
+            if !is_committed {
+                job.task.uncommit(&work.head, &head).await?;
+                job.is_changed = true;
+            }
+            let prompt = Some(check.report(job, asked, failed, &standing.base).await?);
+            return Ok(Some(Landed { commit: String::new(), prompt, note: None, ..landed }));
         }
         crash::point("land-checked");
         job.check_others_at_rest(&job.made().path, None).await?;
-        check_finishable(job, asked).await?;
+        tokio::try_join!(check_finishable(job, asked), check_no_draft(job))?;
     }
     if landed.check.is_some() || head != work.head {
         check_unchanged(job, &head, &tree).await?;
@@ -137,6 +160,21 @@ async fn check_finishable(job: &Job<'_>, asked: &Land) -> Result<(), Failure> {
     };
     let removable = Removal::foresee(job.made(), &job.task.layout, &scratch);
     tokio::try_join!(ready, removable).map(drop).map_err(not_finishable)
+}
+
+/// A land ends the agent, and what the user has begun to type into it would go too.
+async fn check_no_draft(job: &Job<'_>) -> Result<(), Failure> {
+    let actors = &job.shared.actors;
+    let has_pane = |row: &&Arc<LiveRow>| actors.pane_of(&row.id) != SessionId::default();
+    let Some(row) = job.found.row.as_ref().filter(has_pane) else { return Ok(()) };
+    let look = |to| ToTypist::Act(row.id.clone(), Ticket::unnumbered(), Act::CheckIdle(to));
+    match call(&actors.typist, look).await {
+        Err(Failure { obstacle: Some(Obstacle::Draft), .. }) => Err(refused(format!(
+            "{} has a draft in its input box, which would be lost; send or clear that first",
+            row.name
+        ))),
+        _ => Ok(()),
+    }
 }
 
 /// The base would gain nothing. That is a land only if the task has done something.

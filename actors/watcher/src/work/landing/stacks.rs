@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use holdfast_git::landing::Task;
 use holdfast_git::made::Made;
+use holdfast_git::refusing::refused;
 use holdfast_git::removing::remove_kept_branch;
 use holdfast_protocol::Failure;
 
@@ -64,6 +65,24 @@ pub async fn pass_children_on(job: &Job<'_>) -> Result<(), Failure> {
         }
     }
     Ok(())
+}
+
+/// Refuses to land on the branch of a task that was finished without landing, and that stayed only
+/// for this one. Nothing would take the work any further from there.
+pub async fn check_base_is_wanted(job: &Job<'_>) -> Result<(), Failure> {
+    let (all, made) = (job.shared.worktrees().await?, job.made());
+    let began = made.made_at.last().map_or(0, |at| at.as_second());
+    let owners = || all.iter().filter(|it| (&it.common, &it.branch) == (&made.common, &made.base));
+    let is_given_up =
+        |it: &Made| builds_on(made, it) && it.finished.as_ref().is_some_and(|(_, at)| *at >= began);
+    match owners().find(|it| is_given_up(it)).filter(|_| !owners().any(Made::is_open)) {
+        Some(Made { name, branch, base, .. }) if job.task.tip_of(branch).await.is_some() => {
+            Err(refused(format!(
+                "it builds on {name}, which was finished without reaching {base}; `holdfast start --worktree --branch {branch} --base {base}` makes a task of that again, to be landed first"
+            )))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Does the same for a task whose parent has been finished, and merged in another way, such as by

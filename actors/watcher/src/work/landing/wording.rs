@@ -90,7 +90,7 @@ pub fn conflict_prompt(
 pub fn check_prompt(command: &str, base: &str, outcome: &str, output: &str) -> String {
     let quoted: String = output.lines().map(|line| format!("> {line}\n")).collect();
     format!(
-        "Your work has been committed, and your branch is on top of {base} now. It cannot land, \
+        "Your branch is on top of {base} now, with all of your work. It cannot land, \
          because the check `{command}` fails there ({outcome}). Its output ends:\n\n{quoted}\n\
          Find the cause, which may be in how your change and {base} fit together. Fix it without \
          weakening the check, and run the check again. Leave {base} as it is, and do not push."
