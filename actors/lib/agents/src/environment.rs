@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 pub type Environment = BTreeMap<String, String>;
 
 /// A caller's variables, with a conversation's `own` over them.
-pub fn with_own(mut all: Environment, own: &crate::Variables) -> Environment {
+pub fn with_own(mut all: Environment, own: &crate::variables::Variables) -> Environment {
     all.retain(|name, _| !own.contains_key(name));
     all.extend(own.iter().filter_map(|(name, value)| Some((name.clone(), value.clone()?))));
     all

@@ -14,7 +14,7 @@ fn with_heading(text: &str) -> String {
     format!("# Holdfast made this file for one task. git ignores it. ({hash})\n{text}")
 }
 
-/// Whether `file`, within the checkout `root`, is as [`write`] left it.
+/// Whether `file`, within the checkout `root`, is as [`write()`] left it.
 pub fn is_own(root: &Path, file: &Path) -> bool {
     let is_in_hidden_folder = file.iter().count() == 2 && file.to_string_lossy().starts_with('.');
     is_in_hidden_folder
