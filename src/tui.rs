@@ -8,6 +8,7 @@ mod editor;
 #[cfg(test)]
 mod fixtures;
 mod inbox;
+mod jobs;
 mod keys;
 mod landing;
 mod model;

@@ -1,6 +1,7 @@
 //! Passing a session to another agent.
 
 use holdfast_config::Place;
+use holdfast_protocol::history::Placement;
 use holdfast_protocol::operations::{HandOff, HandedOff};
 
 use super::landing::Report;
@@ -19,10 +20,22 @@ pub fn hand_off(
     let is_same =
         row.agent.as_ref().is_some_and(|it| it.kind.eq_ignore_ascii_case(asked.agent.trim()));
     let place = place.or((is_same && !row.stopped).then_some(Place::Held));
-    let asked = HandOff {
-        placement: Some(history::placement(service, place, is_from_shell)),
-        environment: std::env::vars_os().filter(|_| is_from_shell).collect(),
-        ..asked
+    let asked = match row.id.machine() {
+        // This machine's variables, pids and tmux server mean nothing on another, and may be secrets.
+        Some(_) => HandOff {
+            placement: (place == Some(Place::Tmux)).then_some(Placement::Tmux {
+                socket: None,
+                pane: None,
+                environment: Vec::new(),
+            }),
+            assistant: asked.assistant.and(Some(0)),
+            ..asked
+        },
+        None => HandOff {
+            placement: Some(history::placement(service, place, is_from_shell)),
+            environment: std::env::vars_os().filter(|_| is_from_shell).collect(),
+            ..asked
+        },
     };
     let (row, done) = service.run(row.id.as_str(), asked)?;
     let now = held::await_row(service, &row.id, |row| row.is_some_and(|row| !row.stopped));

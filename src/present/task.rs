@@ -4,7 +4,14 @@ use holdfast_protocol::session::Session;
 use holdfast_protocol::work::{Git, GitState};
 
 pub const TURN_CUT_OFF: &str = "Its turn was cut off; a prompt has it go on";
-pub const STOPPED: &str = "Its agent has exited; a prompt resumes it";
+
+/// What a stopped task's row says of its agent.
+pub fn stopped(session: &Session) -> &'static str {
+    match session.agent {
+        Some(_) => "Its agent has exited; a prompt resumes it",
+        None => "No agent runs in it; a handoff starts one",
+    }
+}
 
 /// The checkout of a session that is a task.
 pub fn git(session: &Session) -> Option<&Git> {

@@ -238,7 +238,7 @@ pub fn headline(session: &Session) -> String {
         .or_else(|| summary.and_then(outcome).filter(|text| !text.is_empty()))
         .or_else(|| session.reply.as_deref().filter(|_| is_idle).map(markdown::plain))
         .or_else(|| session.request.clone())
-        .or_else(|| session.stopped.then(|| task::STOPPED.to_owned()));
+        .or_else(|| session.stopped.then(|| task::stopped(session).to_owned()));
     text::line(&line.unwrap_or_default(), MAX_HEADLINE_CHARS)
 }
 

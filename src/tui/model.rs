@@ -210,7 +210,7 @@ pub struct Model {
     pub is_help_for_diff: bool,
     pub notice: Option<Notice>,
     pub acting: Acting,
-    pub jobs: landing::Jobs,
+    pub jobs: super::jobs::Jobs,
     /// The kinds of agent that are installed.
     pub agents: Vec<String>,
     pub previews: Previews,

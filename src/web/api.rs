@@ -169,7 +169,7 @@ async fn send(
     body: Body<Sending>,
 ) -> Reply {
     let mut sending = body?.0;
-    receipts.once_if_named(sending.receipt.take(), deliver(api, sending)).await
+    receipts.once_if_named(sending.receipt.take(), "send".into(), deliver(api, sending)).await
 }
 
 async fn receipt(Extension(receipts): Extension<Arc<Receipts>>, Path(id): Path<String>) -> Reply {

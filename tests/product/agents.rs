@@ -200,6 +200,7 @@ fn two_gemini_panes_in_one_folder_keep_their_own_conversations() {
 }
 
 #[test]
+#[ignore = "CI plays this with Gemini CLI"]
 fn two_opencode_panes_in_one_folder_keep_their_own_conversations() {
     two_panes_keep_their_own_conversations(Agent::Opencode);
 }

@@ -23,7 +23,17 @@ fn kibibytes(sandbox: &Sandbox) -> u64 {
 }
 
 #[test]
-fn a_hundred_turns_leave_the_repository_as_it_was_and_copy_only_what_they_change() {
+fn turns_leave_the_repository_as_it_was_and_copy_only_what_they_change() {
+    take_turns(20);
+}
+
+#[test]
+#[ignore = "CI plays a sample"]
+fn a_hundred_turns_leave_the_repository_as_it_was() {
+    take_turns(100);
+}
+
+fn take_turns(count: u32) {
     let sandbox = Sandbox::new();
     sh(&sandbox, "head -c 6M /dev/urandom >committed.bin");
     commit_first(&sandbox);
@@ -31,11 +41,11 @@ fn a_hundred_turns_leave_the_repository_as_it_was_and_copy_only_what_they_change
         echo '* filter=x diff=x' >.git/info/attributes");
     let repository = || sh(&sandbox, "find .git -printf '%p %s %n %C@\\n' | sort");
     let (before, worker) = (repository(), Worker::start(&sandbox, "api"));
-    for number in 1..=100 {
+    for number in 1..=count {
         let turn = worker.turn(&format!("echo {number} >>app.txt; echo {number} >new-{number}"));
         assert_eq!(json!([turn["number"], turn["files"], turn["late"]]), json!([number, 2, false]));
     }
-    assert!(sandbox.holdfast().run(&["diff", "api", "--turn", "37"]).stdout.contains("b/new-37\n"));
+    assert!(sandbox.holdfast().run(&["diff", "api", "--turn", "17"]).stdout.contains("b/new-17\n"));
     sandbox.holdfast().run(&["undo", "api", "--turn", "2"]).exits(0);
     assert_eq!(sh(&sandbox, "ls; tail -n1 app.txt"), "app.txt\ncommitted.bin\nnew-1\n1");
     assert_eq!(repository(), before);

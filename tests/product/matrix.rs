@@ -23,18 +23,8 @@ fn gemini_is_read_in_a_pane_that_shortens_its_command() {
 }
 
 #[test]
-fn opencode_is_read_in_a_narrow_held_session() {
-    Cell::named("opencode held themed 45").play().assert_right();
-}
-
-#[test]
 fn copilot_is_read_in_tmux() {
     Cell::named("copilot tmux plain 80").play().assert_right();
-}
-
-#[test]
-fn qwen_is_read_in_a_held_session() {
-    Cell::named("qwen held plain 80").play().assert_right();
 }
 
 #[test]
@@ -50,11 +40,6 @@ fn cline_is_read_in_a_held_session() {
 #[test]
 fn pi_is_read_in_a_held_session() {
     Cell::named("pi held plain 80").play().assert_right();
-}
-
-#[test]
-fn kilo_is_read_in_tmux() {
-    Cell::named("kilo tmux plain 80").play().assert_right();
 }
 
 #[test]

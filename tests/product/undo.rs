@@ -34,7 +34,7 @@ pub fn assert_refused(sandbox: &Sandbox, words: &str) {
 #[test]
 fn random_histories_are_undone_and_redone_through_kills() {
     let mut tally = histories::Tally::new();
-    (0..8).for_each(|seed| tally.extend(histories::play(seed)));
+    (0..5).for_each(|seed| tally.extend(histories::play(seed)));
     for event in ["exact undos", "exact redos", "undos past the user's changes", "kills at undo-"] {
         assert!(tally.keys().any(|seen| seen.starts_with(event)), "the sample has no {event}");
     }

@@ -115,19 +115,22 @@ impl Checkouts {
         };
         let (state, permits) = (self.state.clone(), self.permits.clone());
         let earlier = checkout.last.clone();
-        checkout.refs = RefFiles::of(&root);
+        let before = std::mem::replace(&mut checkout.refs, RefFiles::of(&root));
+        let has_other_folders = !before.folders().eq(checkout.refs.folders());
         let task = self.actors.checkouts.send_when(async move {
             let _permit = permits.acquire().await;
             let taken = Snapshot::take(&root, &state, earlier.as_deref()).await.map(Arc::new);
             ToCheckouts::Taken(root, taken)
         });
         checkout.looking = Some((task, waiting));
-        self.watch_refs();
+        if has_other_folders {
+            self.watch_refs();
+        }
     }
 
     fn watch_refs(&mut self) {
-        let watched = self.by_root.values().filter(|checkout| checkout.is_watched);
-        self.files.watch_only(&watched.flat_map(|checkout| checkout.refs.folders()).collect());
+        let folders = self.by_root.values().flat_map(|checkout| checkout.refs.folders());
+        self.files.watch_only(&folders.collect());
     }
 
     fn look_if_moved(&mut self, root: PathBuf) {

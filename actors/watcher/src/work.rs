@@ -11,6 +11,7 @@ mod remaking;
 mod set_up;
 mod shared;
 mod starting;
+mod switching;
 mod upkeep;
 mod worktrees;
 

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use serde::{Deserialize, Serialize};
 
-use super::Finished;
+use super::finished::Finished;
 use crate::queue::QueuedPrompt;
 use crate::word_enums::words;
 
@@ -83,6 +83,8 @@ pub struct LandWorktree {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Landed {
+    /// Whether the base has the task now. It has not after a pull request, or if the agent was asked.
+    pub landed: bool,
     /// The branch that has moved, or that the pull request is for.
     pub base: String,
     /// The commit that the base is at now, or that was pushed. It is empty if `prompt` is set.

@@ -1,9 +1,6 @@
 //! Updating and landing a task while the board stays usable, and handing a session over.
 
-use std::collections::HashMap;
-
 use holdfast_protocol::session::{Session, SessionId};
-use jiff::Timestamp;
 use ratatui::crossterm::event::KeyCode;
 
 use super::acting::READING_TIME;
@@ -13,24 +10,6 @@ use crate::tui::editor::Editor;
 use crate::tui::keys::{Command, Key};
 use crate::tui::landing::{HandoffForm, Job, LandForm, Offer, Setback};
 use crate::tui::sheet::{Form, Intent, Sheet};
-
-#[derive(Default)]
-pub struct Jobs {
-    /// The name of each session that this board is updating or landing.
-    running: HashMap<SessionId, String>,
-    /// The failures that came while the user was busy with something else.
-    unseen: HashMap<SessionId, Offer>,
-    /// What was filled in for each land, until that has succeeded.
-    forms: HashMap<SessionId, LandForm>,
-    /// When the open failure appeared, or a key was last ignored there.
-    shown_at: Timestamp,
-}
-
-impl Jobs {
-    pub fn has_unseen_failure(&self, id: &SessionId) -> bool {
-        self.unseen.contains_key(id)
-    }
-}
 
 impl Model {
     /// The selected session, if it is a task. If it is not, this says so.

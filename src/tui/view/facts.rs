@@ -79,7 +79,7 @@ pub fn place(
     runs.extend((!machine.is_empty()).then(|| format!(" on {machine}")));
     runs.extend(agent.as_ref().map(|agent| format!(" · {}, pid {}", agent.kind, agent.pid)));
     runs.extend(memory.map(|bytes| format!(" · {}", words::bytes(bytes))));
-    sheet.text("Pane", Some(if session.stopped { task::STOPPED } else { &runs }), PLAIN);
+    sheet.text("Pane", Some(if session.stopped { task::stopped(session) } else { &runs }), PLAIN);
     let offer = crate::client::agents::integrable(session).map_or("", |_| " (I does that)");
     let way = crate::present::control::way(session)
         + if session.control_hint.is_some() { offer } else { "" };

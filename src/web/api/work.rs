@@ -20,13 +20,14 @@ type Kept = Extension<Arc<Receipts>>;
 async fn call_once(
     api: Arc<Api>,
     receipts: Kept,
-    receipt: Option<String>,
+    (receipt, request): (Option<String>, String),
     call: impl FnOnce(&Service) -> anyhow::Result<Value> + Send + 'static,
 ) -> Reply {
-    receipts.once_if_named(receipt, async move { api.call(call).await }).await
+    receipts.once_if_named(receipt, request, async move { api.call(call).await }).await
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Starting {
     folder: Option<std::path::PathBuf>,
     prompt: Option<String>,
@@ -37,15 +38,18 @@ pub struct Starting {
     pr: Option<String>,
     base: Option<String>,
     fork: Option<String>,
+    receipt: Option<String>,
 }
 
-pub async fn start(State(api): Shared, body: Body<Starting>) -> Reply {
-    let Starting { folder, prompt, agent, name, worktree, pr, base, fork } = body?.0;
+pub async fn start(State(api): Shared, receipts: Kept, body: Body<Starting>) -> Reply {
+    let Starting { folder, prompt, agent, name, worktree, pr, base, fork, receipt } = body?.0;
     if folder.is_none() && fork.is_none() {
         return Err(usage("`folder` is missing"));
     }
     let worktree = worktree || base.is_some() || fork.is_some();
-    api.call(move |service| {
+    let request =
+        json!(["start", folder, prompt, agent, name, worktree, pr, base, fork]).to_string();
+    call_once(api, receipts, (receipt, request), move |service| {
         let fork = fork.map(|query| service.target(&query)).transpose()?;
         let folder = folder.or_else(|| Some(fork.as_ref()?.cwd.clone().into())).unwrap_or_default();
         let fork = fork.map(|row| row.id);
@@ -71,9 +75,12 @@ pub async fn update(
 ) -> Reply {
     let Updating { ask_agent, receipt } = body?.0;
     let update = Update { ask_agent, ..Update::default() };
-    call_once(api, receipts, receipt, move |service| {
-        Ok(json!(landing::update(service, &session, update)?))
-    })
+    call_once(
+        api,
+        receipts,
+        (receipt, json!(["update", session, update]).to_string()),
+        move |service| Ok(json!(landing::update(service, &session, update)?)),
+    )
     .await
 }
 
@@ -101,9 +108,12 @@ pub async fn land(
         return Err(usage("`draft` needs `pr`"));
     }
     let land = Land { message, squash, pr, draft, stop, ask_agent, ..Land::default() };
-    call_once(api, receipts, receipt, move |service| {
-        Ok(json!(landing::land(service, &session, land)?))
-    })
+    call_once(
+        api,
+        receipts,
+        (receipt, json!(["land", session, land]).to_string()),
+        move |service| Ok(json!(landing::land(service, &session, land)?)),
+    )
     .await
 }
 
@@ -123,15 +133,39 @@ pub async fn hand_off(
 ) -> Reply {
     let HandingOff { agent, prompt, receipt } = body?.0;
     let asked = HandOff { agent, prompt, ..HandOff::default() };
-    call_once(api, receipts, receipt, move |service| {
-        Ok(json!(handoff::hand_off(service, &session, asked, None, false)?))
-    })
+    call_once(
+        api,
+        receipts,
+        (receipt, json!(["handoff", session, asked]).to_string()),
+        move |service| Ok(json!(handoff::hand_off(service, &session, asked, None, false)?)),
+    )
     .await
 }
 
-pub async fn finish(State(api): Shared, Path(session): Path<String>, body: Body<Finish>) -> Reply {
-    let finish = body?.0;
-    api.call(move |service| Ok(json!(work::finish(service, &session, finish)?))).await
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Finishing {
+    keep_branch: bool,
+    dry_run: bool,
+    stop: bool,
+    receipt: Option<String>,
+}
+
+pub async fn finish(
+    State(api): Shared,
+    receipts: Kept,
+    Path(session): Path<String>,
+    body: Body<Finishing>,
+) -> Reply {
+    let Finishing { keep_branch, dry_run, stop, receipt } = body?.0;
+    let finish = Finish { keep_branch, dry_run, stop };
+    call_once(
+        api,
+        receipts,
+        (receipt, json!(["finish", session, finish]).to_string()),
+        move |service| Ok(json!(work::finish(service, &session, finish)?)),
+    )
+    .await
 }
 
 pub async fn feedback(State(api): Shared, body: Body<GetFeedback>) -> Reply {

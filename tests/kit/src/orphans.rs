@@ -37,8 +37,11 @@ fn reap() {
         return;
     }
     let us = Stat::read(std::process::id()).expect("our own entry in /proc");
-    for stat in Stat::all() {
-        if stat.ended && stat.parent == us.process.pid && stat.session != us.session {
+    let threads = std::fs::read_dir("/proc/self/task").expect("/proc is mounted").flatten();
+    let lists = threads.filter_map(|it| std::fs::read_to_string(it.path().join("children")).ok());
+    let children: String = lists.collect();
+    for stat in children.split_whitespace().filter_map(|pid| Stat::read(pid.parse().ok()?)) {
+        if stat.ended && stat.session != us.session {
             let _ = waitpid(Some(stat.process.id()), WaitOptions::NOHANG);
         }
     }

@@ -9,7 +9,10 @@ const PATIENCE: Duration = Duration::from_secs(120);
 /// Most conditions come true at once, so the first looks come quickly.
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
 /// A look often costs a process, which the other tests pay for.
-const LONGEST_PAUSE: Duration = Duration::from_millis(150);
+const USUAL_PAUSE: Duration = Duration::from_millis(150);
+/// A wait that has lasted this long is for something slow, such as an agent that is starting.
+const SLOW_AFTER: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(350);
 
 /// How long any wait lasts before it fails.
 pub fn patience() -> Duration {
@@ -20,7 +23,8 @@ pub fn patience() -> Duration {
 
 /// Repeats `attempt` until it succeeds or time is up, and returns its last result.
 pub(crate) fn retry<T, E>(mut attempt: impl FnMut() -> Result<T, E>) -> Result<T, E> {
-    let deadline = Instant::now() + patience();
+    let began = Instant::now();
+    let deadline = began + patience();
     let mut pause = FIRST_PAUSE;
     loop {
         let result = attempt();
@@ -28,7 +32,8 @@ pub(crate) fn retry<T, E>(mut attempt: impl FnMut() -> Result<T, E>) -> Result<T
             return result;
         }
         sleep(pause);
-        pause = (pause * 2).min(LONGEST_PAUSE);
+        pause =
+            (pause * 2).min(if began.elapsed() < SLOW_AFTER { USUAL_PAUSE } else { LONGEST_PAUSE });
     }
 }
 

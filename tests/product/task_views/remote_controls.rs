@@ -37,6 +37,14 @@ fn the_web_api_lands_once_for_a_receipt_and_names_what_is_in_the_way() {
         "{landed}"
     );
     assert_eq!([land(), server.reply("GET /api/receipts/r1", json!({}))], [landed.clone(), landed]);
+    for (route, body, words) in [
+        ("POST /api/sessions/two/land", json!({"receipt": "r1"}), "another request's"),
+        ("POST /api/sessions/two/finish", json!({"dryRun": true}), "dryRun"),
+        ("POST /api/start", json!({"folder": sandbox.project(), "work_tree": true}), "work_tree"),
+    ] {
+        let refusal = server.reply(route, body);
+        assert!(format!("{refusal:?}").contains(words), "{refusal:?}");
+    }
 
     let refused = &server.reply("POST /api/sessions/two/update", json!({}))["error"];
     assert_eq!((&refused["kind"], &refused["obstacle"]), (&json!("refused"), &json!("conflict")));

@@ -8,7 +8,6 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::command::Git;
-use crate::landing::Switch;
 use crate::layout::{self, Layout};
 
 /// A file in the worktree's own git folder. git deletes it with the worktree, so one that the user
@@ -92,6 +91,24 @@ impl Landing {
             Landing::Draft => "land --pr --draft",
         }
     }
+}
+
+/// A move of a branch, and of the checkout that has it.
+///
+/// Each pair is the state before and the state after. The files change first, then the index, and
+/// the branch last, so a branch that has moved proves that the rest has.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Switch {
+    /// The top of the checkout that has the branch, if one has.
+    pub checkout: Option<PathBuf>,
+    pub branch: String,
+    pub commits: [String; 2],
+    /// Trees. Only the paths in which the two differ are touched.
+    pub staged: [String; 2],
+    pub files: [String; 2],
+    /// For the reflog.
+    pub reason: String,
 }
 
 impl Made {

@@ -8,17 +8,15 @@ mod stacks;
 mod updating;
 mod wording;
 
-use holdfast_git::made::{Landing, Made};
-use holdfast_git::refusing::refused;
+use holdfast_git::made::Made;
 use holdfast_protocol::operations::Finish;
-use holdfast_protocol::session::{SessionId, Warning};
+use holdfast_protocol::session::SessionId;
 use holdfast_protocol::work::{Land, Landed, Update, Updated};
-use holdfast_protocol::{Failure, FailureKind, crash, text};
+use holdfast_protocol::{Failure, FailureKind, crash};
 
-pub use self::checking::FailedCheck;
 use self::job::{Found, Job};
-use super::finishing;
 use super::shared::Shared;
+use super::{finishing, switching};
 use crate::messages::Subject;
 
 pub async fn update(shared: &Shared, id: &SessionId, asked: Update) -> Result<Updated, Failure> {
@@ -48,7 +46,7 @@ pub async fn land(shared: &Shared, subject: Subject, asked: Land) -> Result<Land
     {
         let Made { base, .. } = &found.made;
         let commit = found.made.repository().commit(base).await.unwrap_or_default();
-        let landed = Landed { base: base.clone(), commit, ..Landed::default() };
+        let landed = Landed { landed: true, base: base.clone(), commit, ..Landed::default() };
         return finish(shared, &subject, &found, &asked, landed).await;
     }
     if asked.pr {
@@ -93,47 +91,20 @@ async fn finish(
     let finished = finishing::finish(shared, subject, finish, is_checked).await;
     found.show(shared, None).await;
     if let Some(_busy) = shared.work_on(found.made.id) {
-        let made = job::record_of(shared, found.made.id).await?;
+        let made = switching::record_of(shared, found.made.id).await?;
         shared.record(&Made { landing: None, ..made }).await?;
     }
     shared.upkeep_due.notify_one();
-    let finished = finished.map_err(|failure| {
-        let (name, base) = (found.name(), &landed.base);
-        let message =
-            format!("{name} has landed on {base}, but was not finished: {}", failure.message);
-        Failure { message, ..failure }
-    })?;
-    Ok(Landed { finished: Some(finished), ..landed })
-}
-
-/// Completes what a crash has left half changed, and gives the warning that stands until the
-/// command is run again.
-pub async fn review_cut_off(shared: &Shared, made: &mut Made) -> Option<Warning> {
-    let _busy = shared.work_on(made.id)?;
-    *made = job::record_of(shared, made.id).await.ok()?;
-    let completed = job::complete_switch(shared, made).await;
-    if made.is_gone() && made.under_way.is_none() {
-        return None;
-    }
-    let (name, command) = (&made.name, made.landing.map(Landing::command)?);
-    let why = completed.err().map(|why| format!(": {why}")).unwrap_or_default();
-    let message = format!("`holdfast {command} {name:?}` was cut off, and can be run again{why}");
-    Some(Warning::new("work_cut_off", text::plain(&message)))
-}
-
-/// One of `finish`'s refusals, as the reason not to land.
-fn not_finishable(failure: Failure) -> Failure {
-    let message = failure.message.replace("nothing was removed", "it has not landed");
-    Failure { message, ..failure }
-}
-
-fn check_trusted(made: &Made) -> Result<(), Failure> {
-    match made.is_foreign {
-        true => Err(refused(format!(
-            "{} is a fork's pull request, whose code your hooks and your check would run; merge it \
-             on GitHub, or start it again with --trust",
-            made.name
-        ))),
-        false => Ok(()),
-    }
+    // The base has moved, so this is no failure of the land.
+    Ok(match finished {
+        Ok(finished) => Landed { finished: Some(finished), ..landed },
+        Err(why) => {
+            let note = format!(
+                "it is not finished, which `holdfast finish {:?}` can do: {}",
+                found.name(),
+                why.message
+            );
+            Landed { note: Some(note), ..landed }
+        }
+    })
 }

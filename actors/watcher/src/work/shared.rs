@@ -14,7 +14,6 @@ use holdfast_runtime::role::Context;
 use holdfast_wire::store::{Entry, Request};
 use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
 
-use super::landing::FailedCheck;
 use crate::messages::{Actors, ToBoard};
 use crate::store_link;
 
@@ -98,4 +97,12 @@ impl Shared {
         self.actors.board.send(ToBoard::Worktree(id, made.cloned().map(Box::new))).await;
         Ok(())
     }
+}
+
+/// A land's check that has failed. It is kept so that the agent can be told of it without running the check again.
+pub struct FailedCheck {
+    pub tree: String,
+    pub command: String,
+    pub outcome: String,
+    pub output: String,
 }

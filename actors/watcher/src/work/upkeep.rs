@@ -19,7 +19,7 @@ use jiff::Timestamp;
 
 use super::journal::Journal;
 use super::shared::Shared;
-use super::{clearing, landing, launching};
+use super::{clearing, launching, switching};
 
 /// The pauses between looks: while a start is undecided, while a warning stands, and otherwise.
 const SOON: Duration = Duration::from_secs(1);
@@ -105,7 +105,7 @@ pub async fn review_worktrees(shared: &Shared) -> Result<Duration, Failure> {
     all.retain(|made| made.is_open() && made.common.exists());
     let mut warnings = Vec::new();
     for made in all.iter_mut().filter(|made| made.landing.is_some()) {
-        warnings.extend(landing::review_cut_off(shared, made).await);
+        warnings.extend(switching::review_cut_off(shared, made).await);
     }
 
     all.retain(|made| made.under_way.is_some());

@@ -8,9 +8,8 @@ use serde::de::{DeserializeOwned, Error, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
 
 use super::files::{History, Proof, Start, UsageFormat};
-use super::fork::Fork;
 use super::pattern::Pattern;
-use super::sections::{Commands, Permission, Refusal, Startup, SubmitSetting, Vim};
+use super::sections::{Commands, Fork, Permission, Refusal, Startup, SubmitSetting, Vim};
 use crate::prompt::letters;
 
 /// One agent's file.

@@ -1,17 +1,6 @@
 //! The command that opens a copy of a conversation in another folder.
 
-use serde::Deserialize;
-
 use super::file::Rules;
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Fork {
-    /// What takes the place of `resume.with`. `{folder}` stands for the new folder.
-    with: Vec<String>,
-    /// The flags that a resume keeps and a fork must not, such as one that names the old folder.
-    without: Vec<String>,
-}
 
 impl Rules {
     /// Turns the command that resumes `conversation` into one that forks it, if the agent can.

@@ -98,3 +98,13 @@ pub struct Mode {
     /// The flags that choose it. Without this key, the flags that the agent was given stay.
     pub(crate) with: Option<Vec<String>>,
 }
+
+/// How a conversation is forked.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Fork {
+    /// What takes the place of `resume.with`. `{folder}` stands for the new folder.
+    pub with: Vec<String>,
+    /// The flags that a resume keeps and a fork must not, such as one that names the old folder.
+    pub without: Vec<String>,
+}

@@ -6,9 +6,11 @@ use std::path::Path;
 
 use holdfast_protocol::Failure;
 
-use super::{Standing, Switch, Task, full_name};
+use super::standing::Standing;
+use super::task::{Task, full_name};
 use crate::command::items;
 use crate::layout::Layout;
+use crate::made::Switch;
 use crate::refusing::refused;
 
 impl Task {

@@ -5,7 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 
 use holdfast_protocol::{Failure, crash};
 
-use super::{Task, Work, full_name, scratch_folder};
+use super::task::{Task, full_name, scratch_folder};
+use super::work::Work;
 use crate::command::items;
 use crate::refusing::{listed, refused};
 

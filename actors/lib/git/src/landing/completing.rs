@@ -8,10 +8,10 @@ use std::path::Path;
 use holdfast_protocol::Failure;
 
 use super::switch::{Change, changes};
-use super::{Switch, full_name, scratch_folder};
+use super::task::{full_name, scratch_folder};
 use crate::command::{Git, items, path_list};
 use crate::layout::Layout;
-use crate::made::Made;
+use crate::made::{Made, Switch};
 use crate::refusing::{listed, refused};
 
 /// How one file of a switch is found.

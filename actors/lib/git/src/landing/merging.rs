@@ -3,8 +3,11 @@
 use holdfast_protocol::Failure;
 use holdfast_protocol::work::UpdateMethod as Method;
 
-use super::{Standing, Switch, Task, Work};
+use super::standing::Standing;
+use super::task::Task;
+use super::work::Work;
 use crate::command::items;
+use crate::made::Switch;
 
 /// A task with more commits of its own is merged, since each takes three runs of git to replay.
 const MAX_REPLAYED: usize = 500;

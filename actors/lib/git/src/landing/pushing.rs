@@ -3,7 +3,7 @@
 use holdfast_protocol::Failure;
 use holdfast_protocol::prs::Repo;
 
-use super::{Task, full_name};
+use super::task::{Task, full_name};
 use crate::config::{Config, repo_at};
 use crate::made::Made;
 use crate::refusing::refused;

@@ -2,7 +2,7 @@
 
 use holdfast_protocol::Failure;
 
-use super::{Task, full_name};
+use super::task::{Task, full_name};
 use crate::made::Made;
 use crate::private::PrivateGit;
 use crate::refusing::refused;

@@ -6,28 +6,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use holdfast_protocol::{Failure, crash};
-use serde::{Deserialize, Serialize};
 
-use super::{Task, Work, full_name};
+use super::task::{Task, full_name};
+use super::work::Work;
 use crate::command::{Git, items};
 use crate::index::SUBMODULE_MODE;
+use crate::made::Switch;
 use crate::refusing::{listed, refused};
-
-/// Each pair is the state before and the state after. The files change first, then the index, and
-/// the branch last, so a branch that has moved proves that the rest has.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Switch {
-    /// The top of the checkout that has the branch, if one has.
-    pub checkout: Option<PathBuf>,
-    pub branch: String,
-    pub commits: [String; 2],
-    /// Trees. Only the paths in which the two differ are touched.
-    pub staged: [String; 2],
-    pub files: [String; 2],
-    /// For the reflog.
-    pub reason: String,
-}
 
 /// One path that differs between two trees.
 pub(super) struct Change {

@@ -4,7 +4,15 @@ use std::process::Command;
 
 use holdfast_protocol::work::UpdateMethod;
 
+use std::ffi::OsString;
+use std::path::PathBuf;
+
 use super::*;
+use crate::layout::Layout;
+use crate::made::Made;
+use crate::refusing::refused;
+use holdfast_protocol::Failure;
+use tempfile::TempDir;
 
 /// The repository `main`, and beside it the worktree `task`.
 struct Repo {

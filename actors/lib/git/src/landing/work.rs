@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use holdfast_protocol::Failure;
 use tempfile::TempDir;
 
-use super::{Task, full_name, scratch_folder};
+use super::task::{Task, full_name, scratch_folder};
 use crate::refusing::refused;
 
 pub struct Work {

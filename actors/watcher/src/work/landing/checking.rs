@@ -15,6 +15,7 @@ use super::job::Job;
 use super::wording;
 use crate::task_port;
 use crate::work::set_up::{Requester, UserCommand};
+use crate::work::shared::FailedCheck;
 
 /// How much of the end of its output is quoted.
 const QUOTED_BYTES: u16 = 3000;
@@ -23,14 +24,6 @@ const MAX_SHOWN_CHARS: usize = 200;
 pub struct Check {
     command: String,
     timeout: Duration,
-}
-
-/// Kept so that the agent can be told of it without running the check again.
-pub struct FailedCheck {
-    tree: String,
-    command: String,
-    outcome: String,
-    output: String,
 }
 
 impl Check {

@@ -16,12 +16,12 @@ use holdfast_protocol::session::Status;
 use holdfast_protocol::{Failure, FailureKind, crash};
 use tokio::sync::OwnedMutexGuard;
 
-use super::stacks;
 use crate::checkouts::scratch_folder;
 use crate::messages::{
     Subject, ToBoard, ToCheckouts, ToTurns, TurnRequest, ask, call, session_ended,
 };
 use crate::work::shared::{Busy, Shared};
+use crate::work::switching::{complete_switch, record_of};
 use crate::work::{finishing, upkeep};
 
 /// The task that a request names.
@@ -30,18 +30,6 @@ pub struct Found {
     /// There is none for a worktree whose row has gone.
     pub row: Option<Arc<LiveRow>>,
     pub made: Made,
-}
-
-pub async fn record_of(shared: &Shared, id: u64) -> Result<Made, Failure> {
-    shared.worktrees().await?.into_iter().find(|made| made.id == id).ok_or_else(session_ended)
-}
-
-/// Leaves no checkout half changed by the task's last update or land.
-pub async fn complete_switch(shared: &Shared, made: &mut Made) -> Result<(), Failure> {
-    let Some(switch) = &made.switch else { return Ok(()) };
-    switch.complete(made, &scratch_folder(&shared.context)).await?;
-    made.switch = None;
-    shared.record(made).await
 }
 
 impl Found {
@@ -154,7 +142,7 @@ impl<'a> Job<'a> {
         (self.found.made.landing, self.has_begun) = (Some(landing), true);
         self.save().await?;
         crash::point("landing-begun");
-        stacks::follow_parent(self).await
+        Ok(())
     }
 
     /// Ends the work, whether or not it has succeeded.
@@ -262,5 +250,16 @@ impl<'a> Job<'a> {
         let prompt = QueuePrompt { id, text, images: Vec::new() };
         let queue = |it: &mut Parts| it.queue_prompt(prompt, Vec::new(), None);
         Ok(self.shared.actors.change(&row.id, queue).await?.value)
+    }
+}
+
+pub fn check_trusted(made: &Made) -> Result<(), Failure> {
+    match made.is_foreign {
+        true => Err(refused(format!(
+            "{} is a fork's pull request, whose code your hooks and your check would run; merge it \
+             on GitHub, or start it again with --trust",
+            made.name
+        ))),
+        false => Ok(()),
     }
 }

@@ -12,9 +12,9 @@ use holdfast_protocol::work::{Land, Landed, UpdateMethod};
 use holdfast_protocol::{Failure, Obstacle, crash};
 
 use super::checking::Check;
-use super::job::Job;
+use super::job::{Job, check_trusted};
 use super::updating::{self, look};
-use super::{check_trusted, not_finishable, stacks, wording};
+use super::{stacks, wording};
 use crate::checkouts::scratch_folder;
 use crate::messages::{Act, ToTypist, call};
 use crate::tickets::Ticket;
@@ -27,6 +27,7 @@ const MAX_ROUNDS: usize = 3;
 pub async fn land(job: &mut Job<'_>, asked: &Land) -> Result<Landed, Failure> {
     check_trusted(job.made())?;
     job.begin(if asked.squash { Landing::Squash } else { Landing::Land }).await?;
+    stacks::follow_parent(job).await?;
     stacks::check_base_is_wanted(job).await?;
     for _ in 0..MAX_ROUNDS {
         if let Some(landed) = try_once(job, asked).await? {
@@ -225,5 +226,11 @@ async fn mark_landed(job: &mut Job<'_>, landed: Landed) -> Result<Option<Landed>
     job.save().await?;
     crash::point("land-recorded");
     stacks::pass_children_on(job).await?;
-    Ok(Some(landed))
+    Ok(Some(Landed { landed: true, ..landed }))
+}
+
+/// One of `finish`'s refusals, as the reason not to land.
+fn not_finishable(failure: Failure) -> Failure {
+    let message = failure.message.replace("nothing was removed", "it has not landed");
+    Failure { message, ..failure }
 }

@@ -11,9 +11,9 @@ use holdfast_protocol::prs::PrStatus;
 use holdfast_protocol::work::{Land, Landed};
 use holdfast_protocol::{Failure, crash, text};
 
-use super::job::Job;
+use super::job::{Job, check_trusted};
 use super::updating::look;
-use super::{check_trusted, wording};
+use super::{stacks, wording};
 use crate::messages::session_ended;
 
 /// GitHub takes 256, and a pull request's context on the board takes 240.
@@ -26,6 +26,7 @@ fn failed(error: QueryError) -> Failure {
 pub async fn open(job: &mut Job<'_>, asked: &Land) -> Result<Landed, Failure> {
     check_trusted(job.made())?;
     job.begin(if asked.draft { Landing::Draft } else { Landing::PullRequest }).await?;
+    stacks::follow_parent(job).await?;
     let (job, (work, standing)) = (&*job, look(job).await?);
     let to = job.task.destination(job.made(), standing.is_local).await?;
     let proposal = connect(job, asked, &to).await?;

@@ -8,9 +8,10 @@ use holdfast_git::refusing::refused;
 use holdfast_git::removing::remove_kept_branch;
 use holdfast_protocol::Failure;
 
-use super::job::{Job, record_of};
+use super::job::Job;
 use crate::checkouts::scratch_folder;
 use crate::work::shared::{POLL_PERIOD, Shared};
+use crate::work::switching::record_of;
 
 /// How long a land waits for a task that builds on it and is being worked on. After that, the
 /// branch stays until that task's next update or land.

@@ -9,11 +9,12 @@ use holdfast_protocol::work::{DiffScope, UpdateMethod, Updated};
 use holdfast_protocol::{Failure, Obstacle};
 
 use super::job::Job;
-use super::wording;
+use super::{stacks, wording};
 use crate::messages::TurnRequest;
 
 pub async fn update(job: &mut Job<'_>, ask_agent: bool) -> Result<Updated, Failure> {
     job.begin(Landing::Update).await?;
+    stacks::follow_parent(job).await?;
     let _turn = job.shared.turn(&job.made().path).await;
     let (work, standing) = look(job).await?;
     let mut updated = Updated { base: standing.base.clone(), ..Updated::default() };
