@@ -101,7 +101,12 @@ fn restoring_and_resuming_after_a_reboot_give_one_agent_in_its_last_mode_in_eith
         let board = holdfast.wait_board("the conversation", |board| {
             board.sessions().iter().any(|row| row["identity"]["conversation"] == *conversation)
         });
-        assert_eq!(agents(&sandbox).len(), 1, "{commands:?}\n{board}");
+        // A child that the agent is starting looks like the agent until it has called `exec`.
+        wait_for(
+            &format!("one agent after {commands:?}"),
+            || agents(&sandbox).len(),
+            |count| *count == 1,
+        );
         assert_eq!(board.sessions().len(), 1, "{commands:?}\n{board}");
         let row = board.sessions().iter().find(|row| row["agent"].is_object()).unwrap();
         let screen = || holdfast.run(&["capture", text(&row["id"])]).stdout;
