@@ -9,6 +9,7 @@ mod error;
 mod guard;
 mod live;
 mod role;
+mod row;
 mod server;
 mod token;
 mod waiting;

@@ -1,11 +1,17 @@
 //! The JSON API. Each action is the command's own, with its routing and its refusals.
 
+mod asks;
 mod calls;
 mod changes;
+mod choices;
 mod history;
 pub mod pairing;
+mod pictures;
+mod push;
 mod receipts;
+mod sending;
 mod steering;
+mod terminal;
 mod work;
 
 use std::cmp::Reverse;
@@ -13,12 +19,13 @@ use std::sync::Arc;
 
 use axum::extract::{DefaultBodyLimit, Path, State};
 use axum::http::{HeaderMap, header};
+use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
-use axum::{Extension, Json, Router};
+use axum::{Json, Router};
 use holdfast_protocol::operations::{
-    AddComment, Answer, Capture, ClearDraft, ClearError, DeleteComment, Dismiss, Interrupt,
-    MarkRead, MarkReviewed, Pin, PressKeys, Rename, SendPrompt, SendReview, SetPr, Sleep, Undo,
+    AddComment, Capture, ClearError, DeleteComment, Dismiss, Interrupt, MarkRead, MarkReviewed,
+    Pin, PressKeys, Rename, SendReview, SetPr, Sleep, Undo,
 };
 use holdfast_protocol::queue::MAX_PROMPT_BYTES;
 use holdfast_protocol::{Failure, FailureKind, prs};
@@ -31,10 +38,9 @@ use super::access::Access;
 use super::error::ApiError;
 use super::live::Live;
 use super::{guard, live};
+use crate::client;
 use crate::client::report::Report;
-use crate::client::send::Target;
 use crate::client::service::Service;
-use crate::client::{self, send};
 use crate::present::search::Search;
 
 /// The longest prompt, were JSON to spell every byte as `\u0000`, and the fields around it.
@@ -48,16 +54,16 @@ const MAX_CAPTURE_LINES: u32 = 2000;
 
 pub fn routes(service: Service, live: Arc<Live>, access: Access) -> Router {
     let unknown = || async { ApiError::from(Failure::new(FailureKind::NotFound, "no such path")) };
+    let receipts = Receipts::new();
     Router::new()
         .route("/board", get(board))
         .route("/events", get(events))
         .route("/search", get(search))
         .route("/route", get(route))
-        .route("/send", post(send))
-        .route("/receipts/{id}", get(receipt))
+        .route("/send", post(sending::send))
+        .route("/receipts/{id}", get(receipts::ask).with_state(receipts.clone()))
         .route("/sessions/{session}", get(show))
         .route("/sessions/{session}/capture", get(capture))
-        .route("/sessions/{session}/answer", post(answer))
         .route("/sessions/{session}/dismiss", post(with_body::<Dismiss>))
         .route("/sessions/{session}/pr", post(set_pr))
         .route("/sessions/{session}/read", post(mark_read))
@@ -69,7 +75,6 @@ pub fn routes(service: Service, live: Arc<Live>, access: Access) -> Router {
         .route("/sessions/{session}/transcript", get(steering::transcript))
         .route("/sessions/{session}/interrupt", without_body(Interrupt))
         .route("/sessions/{session}/keys", post(with_body::<PressKeys>))
-        .route("/sessions/{session}/clear-draft", without_body(ClearDraft))
         .route("/sessions/{session}/rename", post(with_body::<Rename>))
         .route("/sessions/{session}/pin", post(with_body::<Pin>))
         .route("/sessions/{session}/end", post(steering::end))
@@ -96,8 +101,13 @@ pub fn routes(service: Service, live: Arc<Live>, access: Access) -> Router {
         .route("/sessions/{session}/land", post(work::land))
         .route("/sessions/{session}/handoff", post(work::hand_off))
         .route("/sessions/{session}/finish", post(work::finish))
+        .merge(asks::routes())
+        .merge(choices::routes())
+        .merge(pictures::routes())
+        .merge(push::routes())
+        .merge(terminal::routes())
         .fallback(unknown)
-        .layer(Extension(Arc::new(Receipts::default())))
+        .layer(from_fn_with_state(receipts, receipts::keep))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .with_state(Arc::new(Api::new(service, live, access)))
 }
@@ -147,56 +157,6 @@ async fn route(State(api): Shared, parameters: Parameters<Routing>) -> Reply {
     api.call(move |service| Ok(json!(client::prs::Routed::of(service, &reference)?))).await
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Sending {
-    session: Option<String>,
-    pr: Option<String>,
-    text: String,
-    #[serde(default)]
-    now: bool,
-    #[serde(default)]
-    raw: bool,
-    #[serde(default)]
-    queue: bool,
-    id: Option<String>,
-    receipt: Option<String>,
-}
-
-async fn send(
-    State(api): Shared,
-    Extension(receipts): Extension<Arc<Receipts>>,
-    body: Body<Sending>,
-) -> Reply {
-    let mut sending = body?.0;
-    receipts.once_if_named(sending.receipt.take(), "send".into(), deliver(api, sending)).await
-}
-
-async fn receipt(Extension(receipts): Extension<Arc<Receipts>>, Path(id): Path<String>) -> Reply {
-    receipts.ask(id).await
-}
-
-async fn deliver(api: Arc<Api>, sending: Sending) -> Reply {
-    let Sending { session, pr, text, now, raw, queue, id, .. } = sending;
-    let target = match (session, pr) {
-        (Some(session), None) => Target::Session(session),
-        (None, Some(reference)) => Target::Pr(reference),
-        _ => return Err(usage("give either `session` or `pr`")),
-    };
-    api.call_for_caller(move |service, caller| {
-        if queue {
-            let queued = target.queue(service, &text, &[], id)?;
-            return Ok(steering::with_message(&queued));
-        }
-        let prompt = SendPrompt { text, mid_turn: now, raw, ..SendPrompt::default() };
-        let sent = send::send(service, &target, prompt, caller)?;
-        let mut reply = json!(sent);
-        reply["message"] = json!(sent.sentence());
-        Ok(reply)
-    })
-    .await
-}
-
 async fn show(State(api): Shared, Path(session): Path<String>) -> Reply {
     api.call(move |service| Ok(json!(Report::of(service, &session)?))).await
 }
@@ -213,28 +173,6 @@ async fn capture(
     api.call(move |service| {
         let (row, screen) = service.run(&session, Capture { lines: Some(lines) })?;
         Ok(json!({"session": row.id, "text": screen.text}))
-    })
-    .await
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Answering {
-    ask: String,
-    choice: Option<String>,
-    positions: Option<Vec<usize>>,
-    #[serde(default)]
-    allow_cut: bool,
-    text: Option<String>,
-    #[serde(default)]
-    cancel: bool,
-}
-
-async fn answer(State(api): Shared, Path(session): Path<String>, body: Body<Answering>) -> Reply {
-    let Answering { ask, choice, positions, allow_cut, text, cancel } = body?.0;
-    let response = client::steering::response(choice, positions, text, cancel, allow_cut)?;
-    api.call_for_caller(move |service, caller| {
-        Ok(json!(client::steering::run(service, &session, Answer { ask, response }, caller)?))
     })
     .await
 }

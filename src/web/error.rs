@@ -1,7 +1,7 @@
 //! A failure as the API reports it: the command line's kinds, as HTTP statuses.
 
 use axum::Json;
-use axum::extract::rejection::{JsonRejection, QueryRejection};
+use axum::extract::rejection::{BytesRejection, JsonRejection, QueryRejection};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use holdfast_protocol::{Failure, FailureKind, Obstacle};
@@ -62,11 +62,24 @@ impl From<JsonRejection> for ApiError {
             JsonRejection::MissingJsonContentType(_) => {
                 "the body must be sent as application/json".to_owned()
             }
-            _ if status == StatusCode::PAYLOAD_TOO_LARGE => "the body is too large".to_owned(),
-            _ => "the body could not be read".to_owned(),
+            _ => return unread_body(status),
         };
         ApiError::new(status, "usage", message)
     }
+}
+
+impl From<BytesRejection> for ApiError {
+    fn from(rejection: BytesRejection) -> ApiError {
+        unread_body(rejection.status())
+    }
+}
+
+fn unread_body(status: StatusCode) -> ApiError {
+    let message = match status {
+        StatusCode::PAYLOAD_TOO_LARGE => "the body is too large",
+        _ => "the body could not be read",
+    };
+    ApiError::new(status, "usage", message)
 }
 
 impl From<QueryRejection> for ApiError {

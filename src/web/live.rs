@@ -5,8 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use axum::body::{Body, Bytes};
-use holdfast_protocol::board::{Board, Change, Urgency};
-use holdfast_protocol::session::{Ask, Session};
+use holdfast_protocol::board::{Board, Change};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::sync::broadcast;
@@ -14,8 +13,8 @@ use tokio::sync::broadcast::error::RecvError;
 
 use super::access::Access;
 use super::error::ApiError;
+use super::row::row;
 use crate::client::feed::{Feed, Update};
-use crate::present::{control, limits, words};
 
 /// More tabs than one person has open. Each token has its own, so one device cannot lock another out.
 const MAX_STREAMS_OF_A_TOKEN: usize = 32;
@@ -140,38 +139,6 @@ fn whole(board: Option<&Board>) -> Value {
     let mut event = state(board);
     event["type"] = json!("state");
     event
-}
-
-fn row(session: &Session) -> Value {
-    let mut row = json!(session);
-    row["shown_name"] = json!(words::name(session));
-    row["headline"] = json!(words::headline(session));
-    row["queues_replies"] = json!(session.queues_replies());
-    row["branch"] = json!(words::branch(session));
-    row["git_mark"] = json!(crate::present::task::mark(session));
-    row["context"] = json!(words::context(session));
-    row["tokens"] = json!(session.usage.as_ref().map(words::usage));
-    row["can_integrate"] = json!(crate::client::agents::integrable(session).is_some());
-    row["watched_only"] = json!(control::why_watched_only(session));
-    for (place, limit) in session.plan_limits.iter().enumerate() {
-        row["plan_limits"][place]["account"] = json!(limits::account(session, limit));
-    }
-    row["checkout"] = json!(session.git.as_ref().map(words::checkout));
-    if let Some(ask) = &session.ask {
-        let positions = |fits: fn(&Ask, usize) -> bool| -> Vec<_> {
-            (0..ask.options.len()).filter(|&at| fits(ask, at)).map(|at| at + 1).collect()
-        };
-        row["declining"] = json!(positions(Ask::declines));
-        row["standing"] = json!(positions(Ask::may_grant_more));
-    }
-    row["band"] = json!(match Urgency::of(session) {
-        Urgency::Waiting => "waiting",
-        Urgency::Attention => "review",
-        Urgency::Working => "working",
-        Urgency::Idle => "idle",
-        Urgency::Other => "other",
-    });
-    row
 }
 
 /// Compact JSON has no line break, so no text can end its event early.

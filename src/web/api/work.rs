@@ -1,30 +1,13 @@
 //! The handlers for a task, from its start until it has landed, and for its pull request.
 
-use std::sync::Arc;
-
-use axum::Extension;
 use axum::extract::{Path, State};
 use holdfast_protocol::operations::{Finish, GetFeedback, HandOff};
 use holdfast_protocol::work::{Land, Start, Update};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::calls::{Api, Body, Reply, Shared, usage};
-use super::receipts::Receipts;
-use crate::client::service::Service;
+use super::calls::{Body, Reply, Shared, usage};
 use crate::client::{handoff, landing, work};
-
-type Kept = Extension<Arc<Receipts>>;
-
-/// Runs a call that may take minutes. With a receipt, a page that has lost it can learn its outcome.
-async fn call_once(
-    api: Arc<Api>,
-    receipts: Kept,
-    (receipt, request): (Option<String>, String),
-    call: impl FnOnce(&Service) -> anyhow::Result<Value> + Send + 'static,
-) -> Reply {
-    receipts.once_if_named(receipt, request, async move { api.call(call).await }).await
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -38,18 +21,15 @@ pub struct Starting {
     pr: Option<String>,
     base: Option<String>,
     fork: Option<String>,
-    receipt: Option<String>,
 }
 
-pub async fn start(State(api): Shared, receipts: Kept, body: Body<Starting>) -> Reply {
-    let Starting { folder, prompt, agent, name, worktree, pr, base, fork, receipt } = body?.0;
+pub async fn start(State(api): Shared, body: Body<Starting>) -> Reply {
+    let Starting { folder, prompt, agent, name, worktree, pr, base, fork } = body?.0;
     if folder.is_none() && fork.is_none() {
         return Err(usage("`folder` is missing"));
     }
     let worktree = worktree || base.is_some() || fork.is_some();
-    let request =
-        json!(["start", folder, prompt, agent, name, worktree, pr, base, fork]).to_string();
-    call_once(api, receipts, (receipt, request), move |service| {
+    api.call(move |service| {
         let fork = fork.map(|query| service.target(&query)).transpose()?;
         let folder = folder.or_else(|| Some(fork.as_ref()?.cwd.clone().into())).unwrap_or_default();
         let fork = fork.map(|row| row.id);
@@ -64,24 +44,16 @@ pub async fn start(State(api): Shared, receipts: Kept, body: Body<Starting>) -> 
 #[serde(default, deny_unknown_fields)]
 pub struct Updating {
     ask_agent: bool,
-    receipt: Option<String>,
 }
 
 pub async fn update(
     State(api): Shared,
-    receipts: Kept,
     Path(session): Path<String>,
     body: Body<Updating>,
 ) -> Reply {
-    let Updating { ask_agent, receipt } = body?.0;
+    let Updating { ask_agent } = body?.0;
     let update = Update { ask_agent, ..Update::default() };
-    call_once(
-        api,
-        receipts,
-        (receipt, json!(["update", session, update]).to_string()),
-        move |service| Ok(json!(landing::update(service, &session, update)?)),
-    )
-    .await
+    api.call(move |service| Ok(json!(landing::update(service, &session, update)?))).await
 }
 
 /// Not a [`Land`], which would let a request choose the environment of git and the check.
@@ -94,27 +66,15 @@ pub struct Landing {
     draft: bool,
     stop: bool,
     ask_agent: bool,
-    receipt: Option<String>,
 }
 
-pub async fn land(
-    State(api): Shared,
-    receipts: Kept,
-    Path(session): Path<String>,
-    body: Body<Landing>,
-) -> Reply {
-    let Landing { message, squash, pr, draft, stop, ask_agent, receipt } = body?.0;
+pub async fn land(State(api): Shared, Path(session): Path<String>, body: Body<Landing>) -> Reply {
+    let Landing { message, squash, pr, draft, stop, ask_agent } = body?.0;
     if draft && !pr {
         return Err(usage("`draft` needs `pr`"));
     }
     let land = Land { message, squash, pr, draft, stop, ask_agent, ..Land::default() };
-    call_once(
-        api,
-        receipts,
-        (receipt, json!(["land", session, land]).to_string()),
-        move |service| Ok(json!(landing::land(service, &session, land)?)),
-    )
-    .await
+    api.call(move |service| Ok(json!(landing::land(service, &session, land)?))).await
 }
 
 #[derive(Deserialize)]
@@ -122,24 +82,17 @@ pub async fn land(
 pub struct HandingOff {
     agent: String,
     prompt: Option<String>,
-    receipt: Option<String>,
 }
 
 pub async fn hand_off(
     State(api): Shared,
-    receipts: Kept,
     Path(session): Path<String>,
     body: Body<HandingOff>,
 ) -> Reply {
-    let HandingOff { agent, prompt, receipt } = body?.0;
+    let HandingOff { agent, prompt } = body?.0;
     let asked = HandOff { agent, prompt, ..HandOff::default() };
-    call_once(
-        api,
-        receipts,
-        (receipt, json!(["handoff", session, asked]).to_string()),
-        move |service| Ok(json!(handoff::hand_off(service, &session, asked, None, false)?)),
-    )
-    .await
+    api.call(move |service| Ok(json!(handoff::hand_off(service, &session, asked, None, false)?)))
+        .await
 }
 
 #[derive(Default, Deserialize)]
@@ -148,24 +101,16 @@ pub struct Finishing {
     keep_branch: bool,
     dry_run: bool,
     stop: bool,
-    receipt: Option<String>,
 }
 
 pub async fn finish(
     State(api): Shared,
-    receipts: Kept,
     Path(session): Path<String>,
     body: Body<Finishing>,
 ) -> Reply {
-    let Finishing { keep_branch, dry_run, stop, receipt } = body?.0;
+    let Finishing { keep_branch, dry_run, stop } = body?.0;
     let finish = Finish { keep_branch, dry_run, stop };
-    call_once(
-        api,
-        receipts,
-        (receipt, json!(["finish", session, finish]).to_string()),
-        move |service| Ok(json!(work::finish(service, &session, finish)?)),
-    )
-    .await
+    api.call(move |service| Ok(json!(work::finish(service, &session, finish)?))).await
 }
 
 pub async fn feedback(State(api): Shared, body: Body<GetFeedback>) -> Reply {
