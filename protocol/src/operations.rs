@@ -117,6 +117,7 @@ operations! {
         Interrupt: Typing -> Interrupted,
         StopWork: Once -> (),
         PressKeys: Typing -> (),
+        ReadDraft: Repeatable -> Draft,
         ClearDraft: Typing -> (),
         Prepare: Once -> (),
         Abort: Once -> Progress,

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::obstacle::Obstacle;
 use crate::session::SessionId;
 use crate::word_enums::words;
 
@@ -62,4 +63,6 @@ pub struct QueuedPrompt {
     pub state: PromptState,
     /// Why it waits, is held, or is uncertain.
     pub reason: Option<String>,
+    /// What it waits for, if that has a name.
+    pub obstacle: Option<Obstacle>,
 }

@@ -39,6 +39,13 @@ pub enum Response {
     },
     /// Answers a question in the user's own words, or refuses a permission or a plan with an instruction.
     Words(String),
+    /// Ticks boxes of a question that takes several answers, and adds the user's own words to those.
+    ChooseAndAdd {
+        /// Which boxes.
+        choice: Choice,
+        /// The words.
+        words: String,
+    },
     /// Closes a dialog or a menu.
     Cancel,
 }

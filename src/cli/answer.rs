@@ -29,8 +29,8 @@ pub struct Args {
     /// The option at this position, from 1, whatever the labels say; `1,3` for several
     #[arg(long, value_name = "N", value_delimiter = ',', conflicts_with = "choice")]
     position: Vec<usize>,
-    /// Answer a question in your own words, or refuse a permission or a plan with this instruction
-    #[arg(long, conflicts_with_all = ["choice", "position"], allow_hyphen_values = true)]
+    /// Answer a question in your own words, or refuse a permission or a plan with this instruction. Where several options may be chosen, it may go with them
+    #[arg(long, allow_hyphen_values = true)]
     text: Option<String>,
     /// Close the dialog or menu
     #[arg(long, conflicts_with_all = ["choice", "position", "text"])]
@@ -45,7 +45,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
-        let choice = self.choice.map_or(Choice::Positions(self.position), Choice::Words);
+        let positions = (!self.position.is_empty()).then_some(Choice::Positions(self.position));
+        let choice = self.choice.map(Choice::Words).or(positions);
         if self.ask.is_none() && !std::io::stdin().is_terminal() {
             let message =
                 "without a terminal, name the ask with --ask ID; `holdfast show` gives it";
@@ -57,13 +58,14 @@ impl Args {
             None => {
                 let words = self.text.as_deref().or(self.cancel.then_some("cancel"));
                 let is_cut = row.ask.as_ref().is_some_and(|ask| ask.cut);
-                (confirm(service, &row, &choice, words)?, is_cut)
+                (confirm(service, &row, choice.as_ref(), words)?, is_cut)
             }
         };
-        let response = match self.text {
-            Some(text) => Response::Words(text),
-            None if self.cancel => Response::Cancel,
-            None => Response::Choose { choice, allow_cut },
+        let response = match (choice, self.text) {
+            (Some(choice), Some(words)) => Response::ChooseAndAdd { choice, words },
+            (Some(choice), None) => Response::Choose { choice, allow_cut },
+            (None, Some(words)) => Response::Words(words),
+            (None, None) => Response::Cancel,
         };
         let done =
             steering::run(service, row.id.as_str(), Answer { ask, response }, Default::default())?;
@@ -77,13 +79,13 @@ impl Args {
 fn confirm(
     service: &Service,
     row: &Session,
-    choice: &Choice,
+    choice: Option<&Choice>,
     words: Option<&str>,
 ) -> anyhow::Result<String> {
     let Some((ask, mut shown)) = row.ask.as_ref().zip(words::ask(row)) else {
         return Err(Failure::new(FailureKind::Refused, format!("{} asks nothing", row.name)).into());
     };
-    let places = if words.is_some() { Vec::new() } else { choice.places(ask)? };
+    let places = choice.map(|choice| choice.places(ask)).transpose()?.unwrap_or_default();
     if ask.cut && !places.iter().all(|&at| ask.declines(at)) {
         let text = service.run(row.id.as_str(), Capture { lines: Some(SCREEN_LINES) })?.1.text;
         shown += &format!("\n\nIts screen:\n{text}\n{}", words::CUT_ASK);

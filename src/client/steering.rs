@@ -148,7 +148,7 @@ impl Worded for Sleep {
     }
 }
 
-/// What an API's caller wants done with an ask. Exactly one of the first four must say it.
+/// What an API's caller wants done with an ask. Only `text` may go with an option.
 pub fn response(
     choice: Option<String>,
     positions: Option<Vec<usize>>,
@@ -160,11 +160,17 @@ pub fn response(
     match (choice, positions, text, cancel) {
         (Some(words), None, None, false) => Ok(choose(Choice::Words(words))),
         (None, Some(positions), None, false) => Ok(choose(Choice::Positions(positions))),
+        (Some(label), None, Some(words), false) => {
+            Ok(Response::ChooseAndAdd { choice: Choice::Words(label), words })
+        }
+        (None, Some(positions), Some(words), false) => {
+            Ok(Response::ChooseAndAdd { choice: Choice::Positions(positions), words })
+        }
         (None, None, Some(text), false) => Ok(Response::Words(text)),
         (None, None, None, true) => Ok(Response::Cancel),
         _ => Err(Failure::new(
             FailureKind::Usage,
-            "give either `choice` or `positions`, or else `text` or `cancel`",
+            "give either `choice` or `positions`, or `text` with or without one of them, or else `cancel`",
         )),
     }
 }

@@ -65,8 +65,8 @@ struct Answer {
     choice: Option<String>,
     /// The options at these positions, counted from 1, whatever their labels say.
     positions: Option<Vec<usize>>,
-    /// Instead of an option: your own words for a question, or an instruction that goes with
-    /// refusing a permission or a plan.
+    /// Your own words for a question, or an instruction that goes with refusing a permission or a
+    /// plan. Only a question with `multiple` takes them together with options.
     text: Option<String>,
     /// Instead of an option: close the dialog.
     #[serde(default)]

@@ -50,6 +50,8 @@ pub enum Form {
     /// The user's own words for an ask.
     Words {
         ask: Ask,
+        /// The places of the boxes that go with the words.
+        ticked: Vec<usize>,
         editor: Editor,
     },
     Rename(Editor),
@@ -156,16 +158,16 @@ impl Form {
             Form::Answer { ask, .. } if key == Plain(Char('x')) => {
                 Ok(Some(Intent::Answer(Answer { ask: ask.id.clone(), response: Response::Cancel })))
             }
-            Form::Answer { ask, .. } if key == Plain(Char('r')) && ask.kind != AskKind::Dialog => {
-                *self = Form::Words { ask: ask.clone(), editor: Editor::default() };
+            Form::Answer { ask, ticked, .. }
+                if key == Plain(Char('r')) && ask.kind != AskKind::Dialog =>
+            {
+                let ticked = ticked.iter().copied().collect();
+                *self = Form::Words { ask: ask.clone(), ticked, editor: Editor::default() };
                 Ok(None)
             }
             Form::Answer { ask, .. } if ask.options.is_empty() => Ok(None),
-            Form::Words { ask, editor } => {
-                let words = |text| {
-                    Intent::Answer(Answer { ask: ask.id.clone(), response: Response::Words(text) })
-                };
-                Ok(edit(editor, key, width)?.map(words))
+            Form::Words { ask, ticked, editor } => {
+                Ok(edit(editor, key, width)?.map(|words| answer_in_words(ask, ticked, words)))
             }
             Form::Rename(editor) => Ok(edit(editor, key, width)?.map(Intent::Rename)),
             Form::Start(form) => Ok(form.press(key, width)?.map(Intent::Start)),
@@ -284,8 +286,20 @@ fn pick(at: &mut usize, count: usize, key: Key) -> bool {
     false
 }
 
+fn positions(places: &[usize]) -> Choice {
+    Choice::Positions(places.iter().map(|place| place + 1).collect())
+}
+
+fn answer_in_words(ask: &Ask, ticked: &[usize], words: String) -> Intent {
+    let response = match ticked {
+        [] => Response::Words(words),
+        _ => Response::ChooseAndAdd { choice: positions(ticked), words },
+    };
+    Intent::Answer(Answer { ask: ask.id.clone(), response })
+}
+
 fn answer(ask: &Ask, places: &[usize], allow_cut: bool) -> Intent {
-    let choice = Choice::Positions(places.iter().map(|place| place + 1).collect());
+    let choice = positions(places);
     Intent::Answer(Answer { ask: ask.id.clone(), response: Response::Choose { choice, allow_cut } })
 }
 

@@ -331,7 +331,8 @@ pub enum ToTypist {
 pub enum Act {
     Answer(Answer, ReplyTo<Answered>),
     Interrupt(ReplyTo<Interrupted>),
-    ClearDraft(ReplyTo<()>),
+    /// Has the text that the box is expected to hold.
+    ClearDraft(Option<String>, ReplyTo<()>),
     /// Types nothing, and fails with what ending the agent would cut off.
     CheckIdle(ReplyTo<()>),
     Press(Vec<Key>, ReplyTo<()>),

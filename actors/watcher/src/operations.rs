@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use holdfast_board::{Input, Parts, ReplyTo, Request};
 use holdfast_protocol::operations::{
-    Captured, MachineOperation, Operation, PressKeys, SendPrompt, SessionOperation, Stored, encode,
+    Captured, Draft, MachineOperation, Operation, PressKeys, SendPrompt, SessionOperation, Stored,
+    encode,
 };
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::steering::Delivery;
@@ -18,7 +19,7 @@ use crate::messages::{
     call,
 };
 use crate::tickets::Ticket;
-use crate::{images, reading, stopping};
+use crate::{images, reading, stopping, typist};
 
 /// The most keys in one request.
 const MAX_KEYS: usize = 32;
@@ -84,7 +85,13 @@ impl Call {
             Op::Interrupt(op) => run(op, |_| self.act(Act::Interrupt)).await,
             Op::StopWork(op) => run(op, |_| stopping::stop_work(actors, id)).await,
             Op::PressKeys(op) => run(op, |op| self.press(op)).await,
-            Op::ClearDraft(op) => run(op, |_| self.act(Act::ClearDraft)).await,
+            Op::ReadDraft(op) if self.is_asleep() => {
+                run(op, |_| async { Ok(Draft::default()) }).await
+            }
+            Op::ReadDraft(op) => run(op, |_| typist::read_draft(actors, id)).await,
+            Op::ClearDraft(op) => {
+                run(op, |op| self.act(|to| Act::ClearDraft(op.expected, to))).await
+            }
             Op::Prepare(op) => {
                 run(op, |op| async move {
                     actors.tickets.open(&op.ticket);

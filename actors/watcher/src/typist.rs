@@ -9,12 +9,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use holdfast_board::queue::Report;
+use holdfast_protocol::operations::Draft;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::{Failure, Obstacle, Progress};
 use holdfast_runtime::actor::{Address, Task, Worker};
 use holdfast_runtime::role::Context;
 use holdfast_typist::{
-    CheckIdle, ClearDraft, LinkedAnswer, LinkedInterrupt, LinkedPrompt, NamedKeys,
+    CheckIdle, ClearDraft, LinkedAnswer, LinkedInterrupt, LinkedPrompt, NamedKeys, ReadDraft,
 };
 use tokio::sync::Mutex;
 
@@ -37,6 +38,13 @@ impl Typist {
     }
 }
 
+/// It types nothing, so it neither waits for the session's turn nor keeps a prompt from it.
+pub async fn read_draft(actors: &Actors, id: &SessionId) -> Result<Draft, Failure> {
+    let driver = Driver::open(id.clone(), actors.clone(), Ticket::unnumbered());
+    let read = async { driver.await?.run(ReadDraft, None).await };
+    read.await.map_err(|why| Failure::failed(format!("cannot read its input box: {}", why.message)))
+}
+
 async fn carry_out(message: ToTypist, driver: Result<Driver, Failure>) {
     let order = format!("{:016x}", holdfast_wire::new_ticket());
     match message {
@@ -57,8 +65,8 @@ async fn carry_out(message: ToTypist, driver: Result<Driver, Failure>) {
         ToTypist::Act(_, _, Act::Interrupt(reply)) => {
             drop(reply.send(async { driver?.run(LinkedInterrupt::new(order), None).await }.await))
         }
-        ToTypist::Act(_, _, Act::ClearDraft(reply)) => {
-            drop(reply.send(async { driver?.run_in_pane(ClearDraft::default()).await }.await))
+        ToTypist::Act(_, _, Act::ClearDraft(expected, reply)) => {
+            drop(reply.send(async { driver?.run_in_pane(ClearDraft::new(expected)).await }.await))
         }
         ToTypist::Act(_, _, Act::CheckIdle(reply)) => {
             drop(reply.send(async { driver?.run_in_pane(CheckIdle).await.map(drop) }.await))

@@ -64,9 +64,22 @@ pub struct PressKeys {
     pub keys: Vec<String>,
 }
 
-/// Empties the agent's input box.
+/// Gives the text that the agent's input box shows.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ClearDraft;
+pub struct ReadDraft;
+
+/// There is no text if the box is empty, a dialog covers it, or the session has no screen.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Draft {
+    pub text: Option<String>,
+}
+
+/// Empties the agent's input box, unless that holds another text than the `expected` one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ClearDraft {
+    pub expected: Option<String>,
+}
 
 /// One request's permission to type. The caller picks `number` at random. The first key must be
 /// pressed within `within_ms`, and before the ticket is aborted or the caller's connection closes.

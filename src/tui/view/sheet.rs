@@ -177,6 +177,7 @@ fn heading(model: &Model, sheet: &Sheet, width: usize) -> Line<'static> {
         Form::Answer { .. } => "Answer",
         Form::Confirm { .. } => "Screen of",
         Form::Reply(_) => "Reply to",
+        Form::Words { ref ticked, .. } if !ticked.is_empty() => "Add to what you ticked for",
         Form::Words { ref ask, .. } if ask.kind == AskKind::Question => "Your own answer to",
         Form::Words { .. } => "Refuse, and instruct",
         Form::Rename(_) => "Rename",

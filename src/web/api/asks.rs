@@ -2,20 +2,23 @@
 
 use std::sync::Arc;
 
-use axum::Router;
+use axum::body::Bytes;
+use axum::extract::rejection::BytesRejection;
 use axum::extract::{Path, State};
-use axum::routing::post;
-use holdfast_protocol::operations::{Answer, ClearDraft};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use holdfast_protocol::operations::{Answer, ClearDraft, ReadDraft};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::calls::{Api, Body, Reply, Shared, without_body};
+use super::calls::{Api, Body, Reply, Shared, Strict};
 use crate::client;
 
 pub fn routes() -> Router<Arc<Api>> {
     Router::new()
         .route("/sessions/{session}/answer", post(answer))
-        .route("/sessions/{session}/clear-draft", without_body(ClearDraft))
+        .route("/sessions/{session}/draft", get(draft))
+        .route("/sessions/{session}/clear-draft", post(clear_draft))
 }
 
 #[derive(Deserialize)]
@@ -38,4 +41,21 @@ async fn answer(State(api): Shared, Path(session): Path<String>, body: Body<Answ
         Ok(json!(client::steering::run(service, &session, Answer { ask, response }, caller)?))
     })
     .await
+}
+
+async fn draft(State(api): Shared, Path(session): Path<String>) -> Reply {
+    api.call(move |service| Ok(json!(service.run(&session, ReadDraft)?.1))).await
+}
+
+/// The body may be left out.
+async fn clear_draft(
+    State(api): Shared,
+    Path(session): Path<String>,
+    body: Result<Bytes, BytesRejection>,
+) -> Reply {
+    let operation = match &*body? {
+        [] => ClearDraft::default(),
+        body => Json::<Strict<ClearDraft>>::from_bytes(body)?.0.0,
+    };
+    api.steer(session, operation).await
 }

@@ -93,7 +93,7 @@ pub fn without_body(operation: impl Worded + Sync) -> MethodRouter<Arc<Api>> {
 }
 
 /// A body that has no field but those of `T`.
-pub struct Strict<T>(T);
+pub struct Strict<T>(pub T);
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Strict<T> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Strict<T>, D::Error> {

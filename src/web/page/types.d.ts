@@ -177,6 +177,7 @@ type PromptState = "queued" | "typing" | "delivered" | "unconfirmed" | "cancelle
 
 interface QueuedPrompt {
   id: string;
+  obstacle: Obstacle | null;
   reason: string | null;
   session: SessionId;
   session_name: string;

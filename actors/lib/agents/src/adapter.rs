@@ -53,6 +53,12 @@ pub trait Controls: Send + Sync {
     /// The keys that open a question's field for the user's own words, and those that submit it.
     fn own_words(&self, styled: &str, ask: &Ask) -> Option<(Vec<Key>, Vec<Key>)>;
 
+    /// The keys that leave just the boxes at these places ticked, and the cursor where it is.
+    /// `None` if the question has no boxes, or they cannot be read.
+    fn tick(&self, _styled: &str, _ask: &Ask, _places: &[usize]) -> Option<Vec<Key>> {
+        None
+    }
+
     /// The agent's rule file.
     fn rules(&self) -> &Rules;
 }

@@ -1,8 +1,8 @@
 //! Answering a dialog: with one of its options, in the user's own words, or by closing it.
 
 use holdfast_agents::{Input, prompt};
-use holdfast_protocol::session::AskKind;
-use holdfast_protocol::steering::{Answered, Response};
+use holdfast_protocol::session::{Ask, AskKind};
+use holdfast_protocol::steering::{Answered, Choice, Response};
 use holdfast_protocol::{Failure, Obstacle, text};
 
 use crate::own_words::{Field, Instruction};
@@ -46,6 +46,11 @@ impl Answer {
                 self.label = "cancelled".to_owned();
                 Box::new(Pick::cancel(seen, ask)?)
             }
+            Response::ChooseAndAdd { choice, words } => {
+                let (places, words, label) = boxes_and_words(ask, choice, words)?;
+                self.label = label;
+                Box::new(Field::new(seen, ask, places, words)?)
+            }
             Response::Words(words) => {
                 // In a question's field, `!` starts no command.
                 let words = prompt::cleaned(words, ask.kind == AskKind::Question)?;
@@ -55,7 +60,7 @@ impl Answer {
                         let why = "this dialog takes no words; choose an option or cancel it";
                         return Err(Failure::not_typed(why));
                     }
-                    AskKind::Question => Box::new(Field::new(seen, ask, words)?),
+                    AskKind::Question => Box::new(Field::new(seen, ask, Vec::new(), words)?),
                     AskKind::Permission | AskKind::Plan => {
                         self.label.insert_str(0, "no, and: ");
                         Box::new(Instruction::new(seen, ask, words)?)
@@ -65,6 +70,21 @@ impl Answer {
         });
         Ok(())
     }
+}
+
+/// The places of the boxes to tick, the words to add, and the label of that answer.
+pub(crate) fn boxes_and_words(
+    ask: &Ask,
+    choice: &Choice,
+    words: &str,
+) -> Result<(Vec<usize>, String, String), Failure> {
+    if ask.kind != AskKind::Question || !ask.multiple {
+        return Err(Failure::not_typed("this ask takes an option or your own words, not both"));
+    }
+    let (places, words) = (choice.places(ask)?, prompt::cleaned(words, true)?);
+    let labels: Vec<_> = places.iter().map(|&at| &*ask.options[at].label).collect();
+    let label = format!("{}, {}", labels.join(", "), text::line(&words, LABEL_CHARS));
+    Ok((places, words, label))
 }
 
 impl Sequence for Answer {

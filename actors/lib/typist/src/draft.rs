@@ -1,8 +1,9 @@
-//! Deleting the draft in an input box, line by line.
+//! Reading the draft in an input box, and deleting it line by line.
 
 use holdfast_agents::Input;
-use holdfast_protocol::Failure;
+use holdfast_protocol::operations::Draft;
 use holdfast_protocol::session::Status;
+use holdfast_protocol::{Failure, Obstacle, text};
 use holdfast_wire::key::Key;
 
 use crate::snapshot::Snapshot;
@@ -12,8 +13,35 @@ use crate::step::{
 
 const MAX_DRAFT_LINES: usize = 100;
 
+/// Types nothing.
+pub struct ReadDraft;
+
+impl Sequence for ReadDraft {
+    type Outcome = Draft;
+
+    fn next(&mut self, seen: &Snapshot, timer: &mut Timer) -> Progress<Draft> {
+        if seen.session.stale {
+            return Err(Failure::failed(Obstacle::Stale.sentence()).into());
+        }
+        let has_no_box =
+            seen.has_no_pane || seen.agent.is_none() || seen.session.status == Status::Waiting;
+        timer.wait_for(has_no_box || seen.input != Input::Absent, REDRAW_PATIENCE)?;
+        Ok(Draft { text: draft(seen) })
+    }
+}
+
+/// A field of a dialog can look like the input box.
+fn draft(seen: &Snapshot) -> Option<String> {
+    match &seen.input {
+        Input::Draft(draft) if seen.session.status != Status::Waiting => Some(text::plain(draft)),
+        _ => None,
+    }
+}
+
 #[derive(Default)]
 pub struct ClearDraft {
+    /// The text that the user has agreed to lose.
+    expected: Option<String>,
     /// The session when the draft was found.
     before: Option<Snapshot>,
     lines: usize,
@@ -28,8 +56,12 @@ impl Sequence for ClearDraft {
         if self.before.is_none() {
             timer.wait_for(seen.input != Input::Absent, REDRAW_PATIENCE)?;
             seen.reaches_pane().map_err(Failure::not_typed)?;
-            if !matches!(seen.input, Input::Draft(_)) || seen.session.status == Status::Waiting {
-                return Err(Failure::not_typed("no draft is in its input box").into());
+            let draft = draft(seen).ok_or(Failure::not_typed("no draft is in its input box"))?;
+            // The same text wraps in other places once the terminal has another width.
+            let unwrapped = |text: &str| text.split_whitespace().collect::<String>();
+            if self.expected.as_deref().is_some_and(|it| unwrapped(it) != unwrapped(&draft)) {
+                let changed = Failure::not_typed("its input box now holds other text");
+                return Err(Failure { obstacle: Some(Obstacle::Draft), ..changed }.into());
             }
         }
         let is_same_place = seen.is_same_place(self.before.get_or_insert_with(|| seen.clone()));
@@ -53,6 +85,10 @@ impl Sequence for ClearDraft {
 }
 
 impl ClearDraft {
+    pub fn new(expected: Option<String>) -> ClearDraft {
+        ClearDraft { expected, ..ClearDraft::default() }
+    }
+
     /// For a draft that is known to be in the box of `seen`.
     pub(crate) fn found_in(seen: &Snapshot) -> ClearDraft {
         ClearDraft { before: Some(seen.clone()), ..ClearDraft::default() }

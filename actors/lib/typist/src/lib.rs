@@ -22,7 +22,7 @@ mod submission;
 mod typist;
 
 pub use self::answer::Answer;
-pub use self::draft::ClearDraft;
+pub use self::draft::{ClearDraft, ReadDraft};
 pub use self::idle::CheckIdle;
 pub use self::interrupt::Interrupt;
 pub use self::linked::{LinkedAnswer, LinkedInterrupt, LinkedPrompt};

@@ -8,14 +8,18 @@ use holdfast_protocol::steering::Delivery;
 use crate::dialog_keys::{DialogKeys, LastKey};
 use crate::pick::Pick;
 use crate::snapshot::Snapshot;
-use crate::step::{Action, CONFIRM_PATIENCE, PASTE_PATIENCE, Progress, Sequence, Timer, act};
+use crate::step::{
+    Action, CONFIRM_PATIENCE, PASTE_PATIENCE, Progress, Sequence, Timer, act, halfway,
+};
 use crate::submission::Submission;
 
 pub struct Field {
     before: Snapshot,
     ask: Ask,
     words: String,
-    /// The keys that open the field and the paste that fills it, and then the keys that submit it.
+    /// The places of the boxes that are to be ticked, if the agent's boxes can be read.
+    boxes: Option<Vec<usize>>,
+    /// The keys that set the boxes and open the field and the paste that fills it, and then the keys that submit it.
     filling: DialogKeys,
     submitting: DialogKeys,
     stage: FieldStage,
@@ -28,14 +32,35 @@ enum FieldStage {
 }
 
 impl Field {
-    pub fn new(seen: &Snapshot, ask: &Ask, words: String) -> Result<Field, Failure> {
+    /// The answer is `words` and the boxes at `places`. Any other box that is ticked is cleared.
+    pub fn new(
+        seen: &Snapshot,
+        ask: &Ask,
+        places: Vec<usize>,
+        words: String,
+    ) -> Result<Field, Failure> {
+        let ticking = seen.controls.as_ref().and_then(|it| it.tick(&seen.styled, ask, &places));
+        if ticking.is_none() && !places.is_empty() {
+            let why = "this agent cannot be given boxes and words together; send one or the other";
+            return Err(Failure::not_typed(why));
+        }
+        let boxes = ticking.is_some().then_some(places);
         let keys = seen.controls.as_ref().and_then(|it| it.own_words(&seen.styled, ask));
         let keys = keys.ok_or(Failure::not_typed("this question has no empty field for words"))?;
-        let (mut filling, mut submitting) = (DialogKeys::new(&keys.0), DialogKeys::new(&keys.1));
+        let opening = [ticking.unwrap_or_default(), keys.0].concat();
+        let (mut filling, mut submitting) = (DialogKeys::new(&opening), DialogKeys::new(&keys.1));
         filling.rest.push_back(Action::Paste(words.clone()));
         submitting.last = LastKey::Unseen(seen.styled.clone());
         let (before, ask) = (seen.clone(), ask.clone());
-        Ok(Field { before, ask, words, filling, submitting, stage: FieldStage::Filling })
+        Ok(Field { before, ask, words, boxes, filling, submitting, stage: FieldStage::Filling })
+    }
+
+    fn are_boxes_as_chosen(&self, seen: &Snapshot) -> bool {
+        let asked = self.before.session.ask.as_ref().unwrap_or(&self.ask);
+        self.boxes.as_ref().is_none_or(|places| {
+            let left = seen.controls.as_ref().and_then(|it| it.tick(&seen.styled, asked, places));
+            left.is_some_and(|keys| keys.is_empty())
+        })
     }
 }
 
@@ -60,6 +85,9 @@ impl Sequence for Field {
             }
             FieldStage::Filled => {
                 timer.pause(seen.rules().typing.after_paste)?;
+                if is_filled && !self.are_boxes_as_chosen(seen) {
+                    return Err(halfway("its boxes are not ticked as chosen").into());
+                }
                 timer.enter(&mut self.stage, FieldStage::Submitting)
             }
             FieldStage::Submitting => {

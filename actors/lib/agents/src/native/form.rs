@@ -29,6 +29,8 @@ pub enum Given {
     Options(Vec<usize>),
     /// The user's own answer to a question.
     Words(String),
+    /// Both, for a question that takes several answers.
+    OptionsAndWords(Vec<usize>, String),
     /// Closes a question, and refuses anything else.
     Cancel,
 }
@@ -39,12 +41,15 @@ impl Given {
         if let Given::Options(places) = self { places.first().copied() } else { None }
     }
 
-    /// The answer to a question in words: the chosen labels, or the user's own.
+    /// The answer to a question in words: the chosen labels, and the user's own.
     pub(crate) fn labels(&self, ask: &Ask) -> Vec<String> {
         let label = |place: &usize| Some(ask.options.get(*place)?.label.clone());
         match self {
             Given::Options(places) => places.iter().filter_map(label).collect(),
             Given::Words(words) => vec![words.trim_end().to_owned()],
+            Given::OptionsAndWords(places, words) => {
+                places.iter().filter_map(label).chain([words.trim_end().to_owned()]).collect()
+            }
             Given::Cancel => Vec::new(),
         }
     }

@@ -135,9 +135,8 @@ impl Queueing {
                 Some(Prompt { state: PromptState::Delivered, .. }) => Ok(Delivery::Delivered),
                 Some(Prompt { state: PromptState::Unconfirmed, .. }) => Err(lost_track()),
                 Some(prompt @ Prompt { state: PromptState::Queued, .. }) => {
-                    let why = self
-                        .why_waiting(prompt, rows, now)
-                        .unwrap_or("it was not ready".to_owned());
+                    let (why, _) = self.why_waiting(prompt, rows, now);
+                    let why = why.unwrap_or("it was not ready".to_owned());
                     let message = format!("timed out waiting for {}: {why}", prompt.session_name);
                     Err(Failure::new(FailureKind::TimedOut, message).at(Progress::NotTyped))
                 }
@@ -156,24 +155,9 @@ impl Queueing {
 /// Whether a prompt that waits for its turn goes on waiting after this refusal. A screen that is
 /// half drawn, as a woken agent's is, has no input box.
 fn passes_by_itself(refusal: &Failure) -> bool {
-    // A link may know of a turn before the row does, and gives its refusal only in words.
-    refusal.message == Obstacle::Working.sentence()
-        || refusal
-            .obstacle
-            .is_some_and(|it| it.is_worth_waiting_out() || it == Obstacle::NoInputBox)
+    refusal.obstacle.is_some_and(|it| it.is_worth_waiting_out() || it == Obstacle::NoInputBox)
 }
 
 pub fn lost_track() -> Failure {
     Failure::failed("the service restarted while the prompt was on its way").at(Progress::NotKnown)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_prompt_goes_on_waiting_when_a_link_says_that_its_agent_is_working() {
-        let refusals = ["it is working", "its conversation has changed"].map(Failure::not_typed);
-        assert_eq!(refusals.each_ref().map(passes_by_itself), [true, false]);
-    }
 }

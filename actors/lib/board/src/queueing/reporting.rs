@@ -17,6 +17,7 @@ fn listed(prompt: &Prompt) -> QueuedPrompt {
         text: text::block(&prompt.text, LISTED_CHARS),
         state: prompt.state,
         reason: prompt.reason.clone(),
+        obstacle: None,
     }
 }
 
@@ -38,28 +39,39 @@ impl Queueing {
     ) -> Result<Vec<QueuedPrompt>, Failure> {
         self.check_loaded()?;
         let is_wanted = |one: &&Prompt| session.is_none_or(|id| one.session.as_str() == id);
-        let explained =
-            |prompt| QueuedPrompt { reason: self.why_waiting(prompt, rows, now), ..listed(prompt) };
+        let explained = |prompt| {
+            let (reason, obstacle) = self.why_waiting(prompt, rows, now);
+            QueuedPrompt { reason, obstacle, ..listed(prompt) }
+        };
         Ok(self.queue.all().filter(is_shown).filter(is_wanted).map(explained).collect())
     }
 
-    pub(super) fn why_waiting(&self, prompt: &Prompt, rows: &mut Rows, now: Now) -> Option<String> {
+    /// Why a prompt has not been typed, in words and by name.
+    pub(super) fn why_waiting(
+        &self,
+        prompt: &Prompt,
+        rows: &mut Rows,
+        now: Now,
+    ) -> (Option<String>, Option<Obstacle>) {
         if prompt.state != PromptState::Queued {
-            return prompt.reason.clone();
+            return (prompt.reason.clone(), None);
         }
         let resets_at = rows.get(&prompt.session).and_then(|row| row.agent()?.limit?.resets_at);
         let first = self.queue.first(&prompt.session).filter(|one| one.number != prompt.number);
-        Some(match readiness::of(rows.get_mut(&prompt.session), now) {
-            _ if let Some(first) = first => format!("it is behind {}", first.id),
-            QueueReadiness::Unclear(why) => why.to_owned(),
-            QueueReadiness::Agent { phase: Phase::Busy(obstacle), .. } => {
-                obstacle.sentence().to_owned()
+        let named = |obstacle: Obstacle| (Some(obstacle.sentence().to_owned()), Some(obstacle));
+        match readiness::of(rows.get_mut(&prompt.session), now) {
+            _ if let Some(first) = first => (Some(format!("it is behind {}", first.id)), None),
+            QueueReadiness::Unclear(why) => (Some(why.to_owned()), None),
+            QueueReadiness::Agent { phase: Phase::Busy(obstacle), .. } => named(obstacle),
+            _ if resets_at.is_some_and(|at| now.wall < at) => named(Obstacle::UsageLimit),
+            _ => {
+                let last = self.last_attempts.get(&prompt.session);
+                let refusal = last.and_then(|last| last.refusal.as_ref()).map(|(why, _)| why);
+                // The session's last attempt may have been at another prompt.
+                let own = refusal.filter(|why| prompt.reason.as_ref() == Some(&why.message));
+                (prompt.reason.clone(), own.and_then(|why| why.obstacle))
             }
-            _ if resets_at.is_some_and(|at| now.wall < at) => {
-                Obstacle::UsageLimit.sentence().to_owned()
-            }
-            _ => prompt.reason.clone()?,
-        })
+        }
     }
 
     pub(super) fn summary(&self, row: &mut Row, now: Now) -> QueueSummary {

@@ -10,7 +10,7 @@ use holdfast_protocol::steering::{Answered, Delivery, Response};
 use holdfast_protocol::{Failure, Obstacle, Progress as Typed, text};
 
 use super::prompt::LinkedPrompt;
-use crate::answer::{Answer, LABEL_CHARS};
+use crate::answer::{Answer, LABEL_CHARS, boxes_and_words};
 use crate::own_words::{UNRECORDED_INSTRUCTION, unsent};
 use crate::snapshot::Snapshot;
 use crate::step::{Action, KEY_PATIENCE, Pending, Progress, Sequence, Timer, act};
@@ -54,6 +54,10 @@ impl LinkedAnswer {
                 let lead = if shown.kind == AskKind::Question { "" } else { "no, and: " };
                 let label = format!("{lead}{}", text::line(&words, LABEL_CHARS));
                 Some((Given::Words(words), label))
+            }
+            Response::ChooseAndAdd { choice, words } => {
+                let (places, words, label) = boxes_and_words(shown, choice, words)?;
+                Some((Given::OptionsAndWords(places, words), label))
             }
             Response::Choose { choice, allow_cut } => {
                 let places = choice.places(shown)?;

@@ -210,7 +210,7 @@ impl Sequence for LinkedPrompt {
             Stage::Unavailable(why) | Stage::Refused(why) => {
                 // The link may know of a turn that the row has yet to show.
                 timer.pause(REDRAW_PATIENCE)?;
-                let refusal = Failure::not_typed(why.clone());
+                let refusal = super::refusal(why);
                 self.check(seen)?;
                 let keys = self.keys(seen);
                 seen.has_pane().map_err(|_| refusal)?;
