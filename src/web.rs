@@ -4,7 +4,6 @@ mod access;
 mod api;
 mod assets;
 mod command;
-mod devices;
 mod error;
 mod guard;
 mod live;

@@ -1,8 +1,8 @@
 //! The tokens that let a browser in: the shared one, and each paired device's own.
 
+use holdfast_devices::Devices;
 use holdfast_protocol::Home;
 
-use super::devices::Devices;
 use super::token::TokenFile;
 
 #[derive(Clone)]
@@ -17,6 +17,10 @@ impl Access {
     }
 
     pub fn admits(&self, offered: &str) -> bool {
-        self.devices.admits(offered) || self.token.admits(offered)
+        self.devices.holder_of(offered).is_some() || self.is_shared(offered)
+    }
+
+    pub fn is_shared(&self, offered: &str) -> bool {
+        self.token.admits(offered)
     }
 }

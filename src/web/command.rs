@@ -5,12 +5,12 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
 use anyhow::Context;
 use clap::builder::styling::AnsiColor;
 use holdfast_config::{BoardUrl, Settings, Web};
+use holdfast_devices::{CODE_LIFETIME, Device, Devices};
 use jiff::Timestamp;
 use qrcode::QrCode;
 use qrcode::render::unicode::Dense1x2;
 use serde_json::json;
 
-use super::devices::{CODE_LIFETIME, Device, Devices};
 use super::guard::Hosts;
 use super::live::Live;
 use super::server::Site;
@@ -54,7 +54,7 @@ enum Command {
     /// List the paired devices, or revoke one
     #[command(after_help = "Example:\n  holdfast web devices --revoke 3fa91c07")]
     Devices {
-        /// Lock out the device with this id or name
+        /// Lock out the device with this id or name, in every browser that it has paired
         #[arg(long, value_name = "DEVICE")]
         revoke: Option<String>,
     },
@@ -68,8 +68,12 @@ impl Args {
             Some(Command::Pair) => pair(service, &web, output),
             Some(Command::Devices { revoke: Some(wanted) }) => {
                 let device = devices.revoke(wanted)?;
-                output.report(&json!({"revoked": device.id}), || {
-                    format!("Revoked {} ({}).", device.name, device.id)
+                output.report(&json!({"revoked": device.id}), || match device.browsers.len() {
+                    1 => format!("Revoked {} ({}).", device.name, device.id),
+                    count => format!(
+                        "Revoked {} ({}), in all {count} of its browsers.",
+                        device.name, device.id
+                    ),
                 })
             }
             Some(Command::Devices { revoke: None }) => list(&devices.all(), output),
@@ -151,18 +155,19 @@ fn pair(service: &Service, web: &Web, output: Output) -> anyhow::Result<()> {
 }
 
 fn list(devices: &[Device], output: Output) -> anyhow::Result<()> {
-    let listed: Vec<_> = devices
-        .iter()
-        .map(|one| json!({"id": one.id, "name": one.name, "paired_at": one.paired_at}))
-        .collect();
-    output.report(&json!({"devices": listed}), || {
+    output.report(&json!({"devices": devices}), || {
         if devices.is_empty() {
             return "No device is paired. `holdfast web pair` pairs one.".to_owned();
         }
         let row = |one: &Device| {
             let age = format!("{} ago", words::age(one.paired_at, Timestamp::now()));
-            [(PLAIN, one.id.clone()), (BOLD, one.name.clone()), (PLAIN, age)]
+            [
+                (PLAIN, one.id.clone()),
+                (BOLD, one.name.clone()),
+                (PLAIN, age),
+                (PLAIN, one.browsers.len().to_string()),
+            ]
         };
-        output::table(["ID", "NAME", "PAIRED"], devices.iter().map(row).collect())
+        output::table(["ID", "NAME", "PAIRED", "BROWSERS"], devices.iter().map(row).collect())
     })
 }

@@ -19,8 +19,8 @@ use super::error::ApiError;
 
 /// The browser refuses to parse any string as HTML. The one trusted type is the service worker's address.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; \
-    connect-src 'self'; manifest-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
-    require-trusted-types-for 'script'; trusted-types worker";
+    connect-src 'self'; manifest-src 'self'; worker-src 'self'; base-uri 'none'; form-action 'none'; \
+    frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types worker";
 
 const HEADERS: [(&str, &str); 6] = [
     ("content-security-policy", POLICY),

@@ -7,6 +7,7 @@ mod connections;
 pub mod drafts;
 mod pairing;
 mod pocket;
+mod push;
 mod showing;
 mod steering;
 

@@ -1,23 +1,29 @@
 //! The actor that tells the user, away from the board, that a session needs them.
 
+mod browsers;
 mod decision;
 mod desktop;
 mod notice;
 mod outlet;
 mod program;
+mod push;
 mod webhook;
+mod withheld;
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use holdfast_config::{Notify, Settings};
+use holdfast_devices::Devices;
 use holdfast_os::note_file::NoteFile;
+use holdfast_protocol::board::Urgency;
 use holdfast_protocol::session::Warning;
 use holdfast_runtime::actor::{Address, Task, Worker};
 use holdfast_runtime::role::Context;
 use tokio::sync::watch;
 
-use self::decision::Decider;
+use self::browsers::Browsers;
+use self::decision::{Decider, News};
 use self::notice::Notice;
 use self::outlet::Outlet;
 use crate::shared::{self, Shared};
@@ -36,6 +42,7 @@ pub struct Notifications {
     file: NoteFile,
     unwritable: Option<String>,
     outlets: Vec<Outlet>,
+    browsers: Browsers,
     timer: Option<(Instant, Task)>,
 }
 
@@ -55,6 +62,7 @@ impl Notifications {
                 address.send_on_change(reloads.clone(), || ()),
             ],
             outlets: outlet::open_all(&settings, &address),
+            browsers: Browsers::new(Devices::of(home), address.clone()),
             decider: Decider::new(told.unwrap_or_default()),
             address,
             reloads,
@@ -73,31 +81,43 @@ impl Notifications {
         if settings.config.notify != self.settings {
             self.settings = settings.config.notify.clone();
             self.outlets = outlet::open_all(&self.settings, &self.address);
+            self.browsers.outlets().for_each(Outlet::forget_trouble);
         }
         // It runs with no outlet too, so that one added later gets no old news.
-        let verdict = self.decider.decide(rows, &self.settings.on, Instant::now());
+        let now = Instant::now();
+        let verdict = self.decider.decide(rows.clone(), &self.settings.on, now);
         // Written first: a crash may lose a notification, but never repeats one.
         if verdict.must_save {
             self.unwritable = self.file.save(self.decider.told()).err();
         }
-        for news in verdict.notices {
-            for outlet in &self.outlets {
-                let gets_reply = self.settings.replies || outlet.is_desktop();
-                let word = if gets_reply { Notice::with_reply } else { Notice::of };
-                let notice = word(&news, self.settings.details);
-                outlet.post(notice.linked(settings.config.web.url.as_ref()));
-            }
+        let post = |outlet: &Outlet, news: &News| {
+            let gets_reply = self.settings.replies || outlet.is_desktop();
+            let word = if gets_reply { Notice::with_reply } else { Notice::of };
+            let mut notice = word(news, self.settings.details);
+            notice.badge =
+                rows.clone().filter(|row| Urgency::of(row) <= Urgency::Attention).count();
+            outlet.post(notice.linked(settings.config.web.url.as_ref()));
+        };
+        for news in &verdict.notices {
+            self.outlets.iter().for_each(|outlet| post(outlet, news));
         }
-        if verdict.again_at != self.timer.as_ref().map(|(at, _)| *at) {
+        for (outlet, news) in
+            self.browsers.route(&verdict.notices, rows.clone(), &self.settings.on, now)
+        {
+            post(outlet, &news);
+        }
+        let again_at = verdict.again_at.into_iter().chain(self.browsers.again_at()).min();
+        if again_at != self.timer.as_ref().map(|(at, _)| *at) {
             let wake = |at: Instant| tokio::time::sleep_until(at.into());
-            self.timer = verdict.again_at.map(|at| (at, self.address.send_when(wake(at))));
+            self.timer = again_at.map(|at| (at, self.address.send_when(wake(at))));
         }
     }
 
     fn warnings(&self) -> Vec<Warning> {
-        let repeats = self.unwritable.iter().filter(|_| self.outlets.iter().any(Outlet::is_in_use));
+        let outlets = || self.outlets.iter().chain(self.browsers.outlets());
+        let repeats = self.unwritable.iter().filter(|_| outlets().any(Outlet::is_in_use));
         let repeats = repeats.map(|why| format!("a restart may repeat notifications: {why}"));
-        let troubles = self.outlets.iter().filter_map(Outlet::trouble).chain(repeats);
+        let troubles = outlets().filter_map(Outlet::trouble).chain(repeats);
         troubles.map(|message| Warning::new(WARNING_CODE, message)).collect()
     }
 }

@@ -7,24 +7,32 @@ use holdfast_testkit::{Browser, Device, Sandbox, Value, json, wait_until};
 use super::{Server, free_port};
 use crate::support::{agent_in, text};
 
-fn code(sandbox: &Sandbox) -> String {
+pub fn code(sandbox: &Sandbox) -> String {
     text(&sandbox.holdfast().json(&["web", "pair"])["code"]).to_owned()
 }
 
-fn pair(server: &Server, code: &str) -> (u16, Value) {
-    let body = json!({"code": code, "name": "My\x1b[1m phone"}).to_string();
-    let response = server.request("POST /api/pair", &[("Authorization", "")], &body);
+/// A request from a browser that holds `token`, which may be empty.
+pub fn request_as(server: &Server, token: &str, request: &str, body: Value) -> (u16, Value) {
+    let bearer = format!("Bearer {token}");
+    let response = server.request(request, &[("Authorization", &bearer)], &body.to_string());
     (response.status, response.body)
 }
 
+pub fn pair_as(server: &Server, code: &str, name: &str) -> (u16, Value) {
+    request_as(server, "", "POST /api/pair", json!({"code": code, "name": name}))
+}
+
+fn pair(server: &Server, code: &str) -> (u16, Value) {
+    pair_as(server, code, "My\x1b[1m phone")
+}
+
+fn names(sandbox: &Sandbox) -> Vec<String> {
+    let listed = sandbox.holdfast().json(&["web", "devices"]);
+    listed["devices"].as_array().unwrap().iter().map(|one| text(&one["name"]).into()).collect()
+}
+
 fn status_with(server: &Server, paired: &Value) -> u16 {
-    server
-        .request(
-            "GET /api/board",
-            &[("Authorization", &format!("Bearer {}", text(&paired["token"])))],
-            "",
-        )
-        .status
+    request_as(server, text(&paired["token"]), "GET /api/board", Value::Null).0
 }
 
 #[test]
@@ -32,8 +40,10 @@ fn a_code_works_once_and_in_time_and_each_device_is_revoked_alone() {
     let sandbox = Sandbox::new();
     let (holdfast, server) = (sandbox.holdfast(), Server::start(&sandbox));
     let first_code = code(&sandbox);
-    let (first, second) =
-        (pair(&server, &first_code.to_lowercase()).1, pair(&server, &code(&sandbox)).1);
+    let (first, second) = (
+        pair(&server, &first_code.to_lowercase()).1,
+        pair_as(&server, &code(&sandbox), "Tablet").1,
+    );
     assert_eq!([&first, &second].map(|device| status_with(&server, device)), [200, 200]);
     assert_eq!(pair(&server, &first_code).0, 401);
 
@@ -46,8 +56,7 @@ fn a_code_works_once_and_in_time_and_each_device_is_revoked_alone() {
 
     let listed = holdfast.run(&["web", "devices", "--json"]).exits(0);
     assert!(!listed.stdout.contains(text(&first["token"])));
-    assert_eq!(listed.json()["devices"][1]["name"], "My phone");
-    holdfast.run(&["web", "devices", "--revoke", "my phone"]).exits(3);
+    assert_eq!(listed.json()["devices"][0]["name"], "My phone");
     holdfast.run(&["web", "devices", "--revoke", "../web-token"]).exits(4);
     holdfast.run(&["web", "devices", "--revoke", text(&first["id"])]).exits(0);
     assert_eq!([&first, &second].map(|device| status_with(&server, device)), [401, 200]);
@@ -56,6 +65,38 @@ fn a_code_works_once_and_in_time_and_each_device_is_revoked_alone() {
     let open = code(&sandbox);
     holdfast.run(&["web", "--renew-token"]).exits(0);
     assert_eq!([status_with(&server, &second), pair(&server, &open).0], [401, 401]);
+}
+
+#[test]
+fn a_phone_that_pairs_again_is_one_device_and_another_phone_is_another() {
+    let sandbox = Sandbox::new();
+    let server = Server::start(&sandbox);
+    let ask = |token: &str, code: &str, receipt: &str| {
+        let body = json!({"code": code, "name": "iPhone", "ask": true, "receipt": receipt});
+        request_as(&server, token, "POST /api/pair", body)
+    };
+    let first_code = code(&sandbox);
+    let safari = ask("", &first_code, "first").1;
+    assert_eq!(ask("", &first_code, "first").1, safari, "a lost response is given again");
+    assert_eq!(ask("", &first_code, "a stranger's").0, 401);
+    assert_eq!(ask(text(&safari["token"]), &code(&sandbox), "second").1, safari);
+
+    let third_code = code(&sandbox);
+    let question = ask("", &third_code, "third").1;
+    assert_eq!(
+        (&question["namesakes"][0]["name"], &question["token"]),
+        (&json!("iPhone"), &Value::Null)
+    );
+    let home_screen = pair_as(&server, &third_code, "iPhone").1;
+    assert_eq!(names(&sandbox), ["iPhone"]);
+    let other = pair_as(&server, &code(&sandbox), text(&question["free_name"])).1;
+    assert_eq!(names(&sandbox), ["iPhone", "iPhone 2"]);
+
+    let statuses = || [&safari, &home_screen, &other].map(|paired| status_with(&server, paired));
+    assert_eq!(statuses(), [200; 3]);
+    let revoked = sandbox.holdfast().run(&["web", "devices", "--revoke", "iphone"]).exits(0);
+    assert!(revoked.stdout.contains("all 2 of its browsers"), "{}", revoked.stdout);
+    assert_eq!(statuses(), [401, 401, 200]);
 }
 
 #[test]
@@ -79,7 +120,7 @@ fn the_page_says_that_a_code_is_used_and_that_its_device_was_revoked() {
     browser.step("type", code(&sandbox) + "\n");
     browser.see(".row");
 
-    let id = sandbox.holdfast().json(&["web", "devices"])["devices"][1]["id"].take();
+    let id = sandbox.holdfast().json(&["web", "devices"])["devices"][0]["id"].take();
     sandbox.holdfast().run(&["web", "devices", "--revoke", text(&id)]).exits(0);
     browser.see("[role=alert]:has-text('was revoked')");
     browser.expect("document.querySelectorAll('.row').length", 0);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use reqwest::header::{HeaderMap, HeaderValue};
-use reqwest::{Client, Url, redirect};
+use reqwest::{Client, RequestBuilder, Url, redirect};
 use tokio::sync::OnceCell;
 
 /// A host that has not accepted the connection by then counts as unreachable.
@@ -92,14 +92,32 @@ impl Server {
         headers: &[(&'static str, String)],
         json: Option<String>,
     ) -> Result<Response, Error> {
-        let failed = |error| self.explain(error);
-        let client = self.client.get_or_try_init(async || self.build()).await.map_err(failed)?;
         let mut url = self.url.clone();
         url.set_path(path);
-        let mut request = match json {
+        let request = |client: &Client| match json {
             Some(json) => client.post(url).header("content-type", "application/json").body(json),
             None => client.get(url),
         };
+        self.send(request, headers).await
+    }
+
+    /// A POST to the very address that the server was named with.
+    pub async fn post_bytes(
+        &self,
+        headers: &[(&'static str, String)],
+        body: Vec<u8>,
+    ) -> Result<Response, Error> {
+        self.send(|client| client.post(self.url.clone()).body(body), headers).await
+    }
+
+    async fn send(
+        &self,
+        request: impl FnOnce(&Client) -> RequestBuilder,
+        headers: &[(&'static str, String)],
+    ) -> Result<Response, Error> {
+        let failed = |error| self.explain(error);
+        let client = self.client.get_or_try_init(async || self.build()).await.map_err(failed)?;
+        let mut request = request(client);
         for (name, value) in headers {
             let unusable = |_| Error::Unusable(format!("the {name} header cannot hold that text"));
             let mut value = HeaderValue::from_str(value).map_err(unusable)?;

@@ -25,7 +25,7 @@ const MAX_ABSENT_ROWS: usize = 256;
 /// One occurrence of a cause. An ask's id would not do: it changes as the ask is better known.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
-    cause: Cause,
+    pub cause: Cause,
     since: Timestamp,
 }
 
@@ -55,7 +55,7 @@ pub struct Decider {
 }
 
 impl Event {
-    fn of(row: &Session) -> Option<Event> {
+    pub fn of(row: &Session) -> Option<Event> {
         let is_menu = row.ask.as_ref().is_some_and(|ask| ask.kind == AskKind::Dialog);
         let cause = match row.status {
             Status::Waiting if !is_menu => Cause::Waiting,
@@ -73,7 +73,7 @@ impl Event {
         Some(Event { cause, since: row.since })
     }
 
-    fn is(self, other: Event) -> bool {
+    pub fn is(self, other: Event) -> bool {
         let apart = self.since.as_second().abs_diff(other.since.as_second());
         self.cause == other.cause && apart <= SAME_EVENT_SECONDS
     }

@@ -22,6 +22,9 @@ pub struct Notice {
     /// Where the web board shows it. It never holds a token.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
+    /// How many sessions are waiting or to review, for the icon of a paired device.
+    #[serde(skip)]
+    pub badge: usize,
     sessions: Vec<Subject>,
 }
 
@@ -64,17 +67,25 @@ impl Notice {
             title: masked_line(&title, MAX_TITLE_CHARS),
             body: masked_line(&body, MAX_BODY_CHARS),
             url: None,
+            badge: 0,
             sessions: news.iter().map(subject).collect(),
         }
     }
 
     /// Links it to its session on the web board, or to the list if it has several.
     pub fn linked(mut self, board: Option<&BoardUrl>) -> Notice {
-        self.url = board.map(|board| match &self.sessions[..] {
-            [only] => board.session(&only.id),
-            _ => board.board(),
+        self.url = board.map(|board| match self.only_session() {
+            Some(id) => board.session(id),
+            None => board.board(),
         });
         self
+    }
+
+    pub fn only_session(&self) -> Option<&SessionId> {
+        match &self.sessions[..] {
+            [only] => Some(&only.id),
+            _ => None,
+        }
     }
 
     /// The same notice, which for one finished turn quotes the agent's reply.

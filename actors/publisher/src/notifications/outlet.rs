@@ -8,6 +8,7 @@ use tokio::sync::{mpsc, watch};
 
 use super::notice::Notice;
 use super::program::Complaints;
+use super::push::Push;
 use super::webhook::Webhook;
 use super::{desktop, program};
 
@@ -19,14 +20,16 @@ enum Sink {
     DesktopIfPresent,
     Command { program: String, arguments: Vec<String> },
     Webhook(Result<Webhook, String>),
+    Push(Box<Push>),
 }
 
 impl Sink {
-    fn name(&self) -> &'static str {
+    fn name(&self) -> &str {
         match self {
             Sink::Desktop | Sink::DesktopIfPresent => "the desktop",
             Sink::Command { .. } => "the command",
             Sink::Webhook(_) => "the webhook",
+            Sink::Push(push) => &push.device_name,
         }
     }
 
@@ -40,6 +43,7 @@ impl Sink {
                 program::run(program, arguments, &input, Complaints::Hidden).await
             }
             Sink::Webhook(webhook) => webhook.as_ref().map_err(String::clone)?.post(notice).await,
+            Sink::Push(push) => push.post(notice).await.map_err(|failure| failure.message),
         }
     }
 }
@@ -89,6 +93,10 @@ impl Outlet {
         outlet
     }
 
+    pub fn for_push(push: Push, owner: &Address<()>) -> Outlet {
+        Outlet::open(Sink::Push(push.into()), owner.clone())
+    }
+
     pub fn is_desktop(&self) -> bool {
         matches!(*self.sink, Sink::Desktop | Sink::DesktopIfPresent)
     }
@@ -101,6 +109,10 @@ impl Outlet {
         if self.queue.try_send(notice).is_err() {
             self.failure.send_replace(Some(format!("it is {MAX_QUEUED} notifications behind")));
         }
+    }
+
+    pub fn forget_trouble(&self) {
+        self.failure.send_replace(None);
     }
 
     pub fn trouble(&self) -> Option<String> {
