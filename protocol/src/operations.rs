@@ -3,6 +3,7 @@
 //! A new one goes in a list below. The service then does not compile until it has a handler.
 
 mod conversations;
+mod pictures;
 mod reading;
 mod rows;
 mod steering;
@@ -13,6 +14,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::conversations::*;
+pub use self::pictures::*;
 pub use self::reading::*;
 pub use self::rows::*;
 pub use self::steering::*;
@@ -26,7 +28,9 @@ use crate::steering::{Answered, Delivery};
 use crate::transcript::Page;
 use crate::turns::{Turns, Undone};
 use crate::usage::Total;
-use crate::work::{Diff, Finished, Land, LandWorktree, Landed, Start, Update, Updated};
+use crate::work::{
+    Choices, Diff, Finished, Land, LandWorktree, Landed, ListChoices, Start, Update, Updated,
+};
 
 /// Something for the service to do or to tell.
 pub trait Operation: Serialize + DeserializeOwned {
@@ -150,6 +154,9 @@ operations! {
         DismissCutOff: Once -> Stored,
         CountUsage: Slow -> Vec<Total>,
         ListUnreadable: Slow -> Vec<Unreadable>,
+        StorePicture: Repeatable -> String,
+        ReadPicture: Repeatable -> String,
+        ListChoices: Slow -> Choices,
         Start: Slow -> Started,
         FinishWorktree: Slow -> Finished,
         LandWorktree: Slow -> Landed,

@@ -59,6 +59,9 @@ pub struct QueuedPrompt {
     pub session_name: String,
     /// Its first 4,000 characters.
     pub text: String,
+    /// The ids of its pictures.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pictures: Vec<String>,
     /// How far it has come.
     pub state: PromptState,
     /// Why it waits, is held, or is uncertain.

@@ -31,12 +31,18 @@ pub struct Message {
     /// When, if the transcript says.
     #[schemars(with = "Option<String>")]
     pub at: Option<Timestamp>,
+    /// The ids of the pictures that Holdfast sent with it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pictures: Vec<String>,
 }
 
 impl Message {
-    /// A message with `text` made plain.
+    /// A message with `text` made plain. A prompt's pictures are taken out of it.
     pub fn new(role: Author, text: &str, at: Option<Timestamp>) -> Message {
-        Message { role, text: crate::text::plain(text), at }
+        let text = crate::text::plain(text);
+        let (text, pictures) =
+            if role == Author::User { crate::image::split(&text) } else { (text, Vec::new()) };
+        Message { role, text, at, pictures }
     }
 }
 

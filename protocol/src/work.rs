@@ -1,5 +1,6 @@
 //! Work in git checkouts: starting it, what it has changed, and finishing it.
 
+mod choices;
 mod finished;
 pub(crate) mod git;
 mod landing;
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::choices::*;
 pub use self::finished::Finished;
 pub use self::git::{Git, GitState};
 pub use self::landing::*;
@@ -76,13 +78,16 @@ pub struct FileDiff {
 pub struct Start {
     /// The first prompt, which the queue lists until the agent has it.
     pub prompt: Option<String>,
+    /// The ids of the stored pictures that go with that prompt.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pictures: Vec<String>,
     /// The agent's word, such as `codex`.
     pub agent: Option<String>,
     /// Further arguments for the agent.
     pub arguments: Vec<String>,
     /// The name of the session, and of its worktree.
     pub name: Option<String>,
-    /// An absolute path.
+    /// A path that is absolute, or starts with `~`. Spaces around it count only if such a folder exists.
     pub folder: PathBuf,
     /// Whether to make a worktree of the folder's repository.
     pub worktree: bool,

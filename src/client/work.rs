@@ -1,9 +1,11 @@
 //! Starting a task, and finishing it.
 
+use std::path::Path;
+
 use holdfast_config::Place;
 use holdfast_protocol::operations::{self, Finish, FinishWorktree};
 use holdfast_protocol::session::SessionId;
-use holdfast_protocol::work::{Finished, Start};
+use holdfast_protocol::work::{Choices, Finished, ListChoices, Start};
 use serde::Serialize;
 
 use super::service::{Service, is_missing};
@@ -22,6 +24,18 @@ pub struct Started {
     pub message: String,
 }
 
+/// Whether a folder, as it was typed, means the same wherever the caller is.
+pub fn is_rooted(folder: &Path) -> bool {
+    let typed = folder.to_string_lossy();
+    let folder = Path::new(typed.trim());
+    folder.is_absolute() || folder.starts_with("~")
+}
+
+/// What a start from this process's shell can choose from.
+pub fn choices_from_shell(service: &Service) -> anyhow::Result<Choices> {
+    service.run_on(None, ListChoices { folder: None, search_path: std::env::var("PATH").ok() })
+}
+
 /// Starts an agent. A board in a browser, or an assistant, has no environment to pass on.
 pub fn start(
     service: &Service,
@@ -29,12 +43,12 @@ pub fn start(
     place: Option<Place>,
     is_from_shell: bool,
 ) -> anyhow::Result<Started> {
-    let folder = match (task.folder.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => std::path::absolute(&task.folder)?,
-    };
     let start = Start {
-        folder,
+        folder: if is_rooted(&task.folder) {
+            task.folder
+        } else {
+            std::path::absolute(&task.folder)?
+        },
         placement: Some(history::placement(service, place, is_from_shell)),
         environment: std::env::vars_os().filter(|_| is_from_shell).collect(),
         umask: is_from_shell.then(|| held::caller().umask),
@@ -69,7 +83,7 @@ pub fn finish(service: &Service, query: &str, finish: Finish) -> anyhow::Result<
     // A tmux session keeps the name of its first task, and may by now hold only another.
     let may_be_worktree = match &row {
         Ok(row) => {
-            let is_inside = std::path::Path::new(&row.cwd).iter().any(|part| part == query);
+            let is_inside = Path::new(&row.cwd).iter().any(|part| part == query);
             row.name != query && row.id.as_str() != query && !is_inside
         }
         Err(error) => is_missing(error),

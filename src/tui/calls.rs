@@ -51,6 +51,9 @@ pub fn carry_out(service: &Service, effect: Effect) -> Option<Event> {
             let query = history::query(&words, PAST_CONVERSATIONS);
             Event::FoundPast(history::list(quiet, query).map_err(shown))
         }
+        Effect::ListChoices => {
+            Event::ChoicesListed(work::choices_from_shell(quiet).map(Box::new).map_err(shown))
+        }
         Effect::Measure(id) => Event::Measured(id.clone(), sleep::memory(quiet, &id)),
         Effect::Diff(id, scope) => {
             let read = changes::read_diff(quiet, id.as_str(), scope).map(|diff| {

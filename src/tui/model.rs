@@ -71,6 +71,7 @@ pub enum Event {
     Read(String, Part, Result<Page, String>),
     QueueListed(Result<Vec<QueuedPrompt>, String>),
     FoundPast(Result<Vec<Conversation>, String>),
+    ChoicesListed(Result<Box<holdfast_protocol::work::Choices>, String>),
     Measured(SessionId, Option<u64>),
     Diffed(SessionId, DiffScope, Result<Box<Shown>, String>),
     /// The comments at this checkpoint's lines, unless they could not be read.
@@ -100,6 +101,8 @@ pub enum Effect {
     ListQueue,
     /// Answered by [`Event::FoundPast`].
     SearchPast(String),
+    /// Answered by [`Event::ChoicesListed`].
+    ListChoices,
     /// Answered by [`Event::Measured`].
     Measure(SessionId),
     /// Answered by [`Event::Diffed`].
@@ -259,6 +262,7 @@ impl Model {
             }
             Event::QueueListed(queue) => self.show_queue(queue),
             Event::FoundPast(found) => self.found_past(found),
+            Event::ChoicesListed(choices) => self.show_choices(choices.map(|it| *it)),
             Event::Measured(id, bytes) => self.memory = Some((id, bytes)),
             Event::Diffed(id, scope, shown) => self.show_diff(&id, scope, shown),
             Event::Commented(id, at, comments) => self.show_comments(&id, at, comments),

@@ -6,9 +6,11 @@ mod changes;
 mod connections;
 pub mod drafts;
 mod pairing;
+mod pictures;
 mod pocket;
 mod push;
 mod showing;
+mod start;
 mod steering;
 
 use std::io::{Read, Write};

@@ -124,6 +124,10 @@ impl Finder {
             ToHistory::Resume(it, reply) => drop(reply.send(self.resume(it).await)),
             ToHistory::Forget(it, reply) => drop(reply.send(self.forget(&it.conversation).await)),
             ToHistory::CountUsage(it, reply) => drop(reply.send(self.usage(it).await)),
+            ToHistory::ListProjects(reply) => {
+                let listed = self.with_catalog(true, |catalog| catalog.projects()).await;
+                let _ = reply.send(listed.map(|(projects, _)| projects));
+            }
             ToHistory::ListUnreadable(reply) => {
                 let listed = self.with_catalog(false, |catalog| catalog.unreadable()).await;
                 let _ = reply.send(listed.map(|(files, _)| files));

@@ -32,7 +32,9 @@ use holdfast_protocol::steering::Answered;
 use holdfast_protocol::transcript::Page;
 use holdfast_protocol::turns::{Turns, Undone};
 use holdfast_protocol::usage::Total;
-use holdfast_protocol::work::{Diff, Finished, Land, Landed, Start, Update, Updated};
+use holdfast_protocol::work::{
+    Choices, Diff, Finished, Land, Landed, ListChoices, Start, Update, Updated,
+};
 use holdfast_protocol::{Failure, FailureKind};
 use holdfast_runtime::actor::{Address, Task};
 use holdfast_runtime::link::Event;
@@ -168,6 +170,7 @@ pub enum ToCheckouts {
 pub struct ToMeter(pub SessionId, pub String, pub PathBuf);
 
 pub enum ToWork {
+    ListChoices(ListChoices, ReplyTo<Choices>),
     Start(Box<Start>, ReplyTo<Started>),
     Finish(Subject, Finish, ReplyTo<Finished>),
     Update(SessionId, Update, ReplyTo<Updated>),
@@ -224,6 +227,8 @@ pub enum ToHistory {
     Resume(Resume, ReplyTo<SessionId>),
     Forget(Forget, ReplyTo<Forgotten>),
     CountUsage(CountUsage, ReplyTo<Vec<Total>>),
+    /// Gives the folder of each project, with when a conversation was last active in it.
+    ListProjects(ReplyTo<Vec<(PathBuf, jiff::Timestamp)>>),
     ListUnreadable(ReplyTo<Vec<Unreadable>>),
     /// Resumes the conversation of this sleeping or stopped row.
     Wake(SessionId, Placement),

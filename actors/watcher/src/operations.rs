@@ -74,7 +74,8 @@ impl Call {
             Op::RemoveSleeper(op) => run(op, |op| self.change(|it| it.remove_sleeper(op))).await,
             Op::QueuePrompt(op) => {
                 run(op, |mut op| async {
-                    let images = images::store(&actors.images, id, take(&mut op.images)).await?;
+                    let images = take(&mut op.images);
+                    let images = images::take_in(actors, id, &mut op.text, images).await?;
                     let add = |it: &mut Parts| it.queue_prompt(op, images, None);
                     self.ask_board(|to| Request::change(id.clone(), add, to).once_settled()).await
                 })
@@ -181,7 +182,8 @@ impl Call {
 
     /// The queue takes the prompt back as soon as nothing waits for its reply.
     async fn send(&self, mut prompt: SendPrompt) -> Result<Delivery, Failure> {
-        let images = images::store(&self.actors.images, &self.id, take(&mut prompt.images)).await?;
+        let images = take(&mut prompt.images);
+        let images = images::take_in(&self.actors, &self.id, &mut prompt.text, images).await?;
         let (board, timeout) = (&self.actors.board, prompt.timeout_ms.map(Duration::from_millis));
         let request = |to| {
             ToBoard::Request(Request::send(
@@ -242,6 +244,9 @@ pub async fn run_here(actors: &Actors, operation: MachineOperation) -> Result<Va
         Op::Forget(op) => run(op, |op| call(history, |to| ToHistory::Forget(op, to))).await,
         Op::CountUsage(op) => run(op, |op| call(history, |to| ToHistory::CountUsage(op, to))).await,
         Op::ListUnreadable(op) => run(op, |_| call(history, ToHistory::ListUnreadable)).await,
+        Op::StorePicture(op) => run(op, |op| images::upload(actors, op.image)).await,
+        Op::ReadPicture(op) => run(op, |op| images::read_encoded(actors, op.id)).await,
+        Op::ListChoices(op) => run(op, |op| call(work, |to| ToWork::ListChoices(op, to))).await,
         Op::Start(op) => run(op, |op| call(work, |to| ToWork::Start(op.into(), to))).await,
         Op::FinishWorktree(op) => {
             run(op, |op| {

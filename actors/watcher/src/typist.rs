@@ -50,12 +50,16 @@ async fn carry_out(message: ToTypist, driver: Result<Driver, Failure>) {
     match message {
         ToTypist::Attempt(attempt, _, permit, reply) => {
             let pictures = images::to_send(attempt.images.clone()).await;
-            let prompt = LinkedPrompt::new(&attempt, pictures, order);
-            drop(reply.send(match async { driver?.run(prompt, Some(permit)).await }.await {
+            let prompt = LinkedPrompt::new(&attempt, pictures.clone(), order);
+            let report = match async { driver?.run(prompt, Some(permit)).await }.await {
                 Ok(report) => report,
                 Err(why) if why.progress == Some(Progress::NotTyped) => Report::NotTyped(why),
                 Err(_) => Report::CutOff,
-            }))
+            };
+            if !matches!(report, Report::NotTyped(_) | Report::Withdrawn) {
+                images::keep_with_conversation(&attempt, pictures).await;
+            }
+            drop(reply.send(report))
         }
         ToTypist::Exit(_, reply) => drop(reply.send(async { driver?.exit().await }.await)),
         ToTypist::Act(_, _, Act::Answer(it, reply)) => {

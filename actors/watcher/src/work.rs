@@ -7,6 +7,7 @@ mod handing_off;
 mod journal;
 mod landing;
 mod launching;
+mod offering;
 mod remaking;
 mod set_up;
 mod shared;
@@ -60,6 +61,9 @@ impl Worker for Work {
         self.tasks.retain(|task| !task.is_finished());
         self.tasks.push(Task::spawn(async move {
             match message {
+                ToWork::ListChoices(it, reply) => {
+                    drop(reply.send(offering::choices(&shared, it).await))
+                }
                 ToWork::Start(it, reply) => {
                     let in_row =
                         |it: Started| Started { session: shared.actors.row_in(&it.session), ..it };

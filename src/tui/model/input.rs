@@ -114,14 +114,14 @@ impl Model {
                 self.open(Mode::Help);
             }
             (Command::Read, _) => return self.open_reader(),
-            (Command::Start, _) => self.open_start(),
+            (Command::Start, _) => return self.open_start(),
             (Command::Diff, _) => return self.open_diff(DiffScope::Unreviewed),
             (Command::Turns, _) => return self.open_turns(),
             (Command::Undo, _) => return self.open_undo(None),
             (Command::Update | Command::Land, _) => self.open_job(command),
             (Command::HandOff, _) => self.open_handoff(),
             (Command::Fork, _) => self.open_fork(),
-            (Command::Stack, _) => self.open_stack(),
+            (Command::Stack, _) => return self.open_stack(),
             (Command::Finish, _) => return self.open_finish(),
             (Command::Feedback, _) => match self.selected().and_then(words::pr_in_need) {
                 Some(pr) => {

@@ -2,6 +2,7 @@
 
 use holdfast_protocol::operations::Finish;
 use holdfast_protocol::session::SessionId;
+use holdfast_protocol::work::Choices;
 
 use super::{Effect, Model};
 use crate::tui::sheet::{Form, Intent, Sheet};
@@ -13,7 +14,7 @@ impl Model {
     }
 
     /// The task starts in the selected session's project, or else in the board's own folder.
-    pub(super) fn open_start(&mut self) {
+    pub(super) fn open_start(&mut self) -> Option<Effect> {
         let local = self.selected().filter(|row| row.id.machine().is_none());
         let form = TaskForm::new(
             Origin::Folder,
@@ -21,6 +22,13 @@ impl Model {
             local.is_some_and(|row| row.git.is_some()),
         );
         self.show_sheet(SessionId::default(), "an agent".to_owned(), Form::Start(form));
+        Some(Effect::ListChoices)
+    }
+
+    pub(super) fn show_choices(&mut self, choices: Result<Choices, String>) {
+        if let Some(Sheet { form: Form::Start(form), .. }) = &mut self.acting.sheet {
+            form.choices = Some(choices);
+        }
     }
 
     pub(super) fn open_fork(&mut self) {
@@ -29,11 +37,12 @@ impl Model {
         self.show_sheet(SessionId::default(), format!("a fork of {}", row.name), Form::Start(form));
     }
 
-    pub(super) fn open_stack(&mut self) {
-        let Some(row) = self.selected_task() else { return };
+    pub(super) fn open_stack(&mut self) -> Option<Effect> {
+        let row = self.selected_task()?;
         let form = TaskForm::new(Origin::Base(row.id), &row.project_path, true);
         let name = format!("a task that builds on {}", row.name);
         self.show_sheet(SessionId::default(), name, Form::Start(form));
+        Some(Effect::ListChoices)
     }
 
     /// Shows the refusal, and lets the open sheet offer to end them.

@@ -115,6 +115,13 @@ pub fn fields(form: &Form, width: usize, drawn: &mut Drawn) -> Fields {
                 Origin::Base(_) => "in a new worktree, from the last commit of its branch",
             };
             fields.lines.extend(paint::labelled(paint::gap(LABEL_WIDTH), place, PLAIN, width));
+            let offer = match (&form.choices, form.offered().join("  ")) {
+                (Some(Err(why)), _) => format!("cannot list the projects and agents: {why}"),
+                (_, all) if all.is_empty() => all,
+                (_, all) => format!("↑↓ {all}"),
+            };
+            let line = paint::join([paint::gap(LABEL_WIDTH), paint::span(&offer, FAINT)], "");
+            fields.lines.extend((!offer.is_empty()).then(|| paint::cut(line, width)));
         }
         Form::Land(form) => {
             fields.one_of("Land it", WAYS.map(|way| form.label(way)), form.way, width);

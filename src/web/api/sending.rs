@@ -14,7 +14,9 @@ use crate::client::send::{self, Target};
 pub struct Sending {
     session: Option<String>,
     pr: Option<String>,
-    text: String,
+    text: Option<String>,
+    #[serde(default)]
+    pictures: Vec<String>,
     #[serde(default)]
     now: bool,
     #[serde(default)]
@@ -25,18 +27,22 @@ pub struct Sending {
 }
 
 pub async fn send(State(api): Shared, body: Body<Sending>) -> Reply {
-    let Sending { session, pr, text, now, raw, queue, id } = body?.0;
+    let Sending { session, pr, text, pictures, now, raw, queue, id } = body?.0;
+    if text.is_none() && pictures.is_empty() {
+        return Err(usage("`text` is missing"));
+    }
     let target = match (session, pr) {
         (Some(session), None) => Target::Session(session),
         (None, Some(reference)) => Target::Pr(reference),
         _ => return Err(usage("give either `session` or `pr`")),
     };
     api.call_for_caller(move |service, caller| {
+        let (text, images) = (text.unwrap_or_default(), super::pictures::read(service, pictures)?);
         if queue {
-            let queued = target.queue(service, &text, &[], id)?;
+            let queued = target.queue(service, &text, &images, id)?;
             return Ok(with_message(&queued));
         }
-        let prompt = SendPrompt { text, mid_turn: now, raw, ..SendPrompt::default() };
+        let prompt = SendPrompt { text, images, mid_turn: now, raw, ..SendPrompt::default() };
         let sent = send::send(service, &target, prompt, caller)?;
         let mut reply = json!(sent);
         reply["message"] = json!(sent.sentence());

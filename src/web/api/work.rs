@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::calls::{Body, Reply, Shared, usage};
+use super::choices;
 use crate::client::{handoff, landing, work};
 
 #[derive(Deserialize)]
@@ -14,6 +15,8 @@ use crate::client::{handoff, landing, work};
 pub struct Starting {
     folder: Option<std::path::PathBuf>,
     prompt: Option<String>,
+    #[serde(default)]
+    pictures: Vec<String>,
     agent: Option<String>,
     name: Option<String>,
     #[serde(default)]
@@ -24,7 +27,8 @@ pub struct Starting {
 }
 
 pub async fn start(State(api): Shared, body: Body<Starting>) -> Reply {
-    let Starting { folder, prompt, agent, name, worktree, pr, base, fork } = body?.0;
+    let Starting { folder, prompt, pictures, agent, name, worktree, pr, base, fork } = body?.0;
+    let folder = folder.and_then(choices::from_home);
     if folder.is_none() && fork.is_none() {
         return Err(usage("`folder` is missing"));
     }
@@ -33,8 +37,18 @@ pub async fn start(State(api): Shared, body: Body<Starting>) -> Reply {
         let fork = fork.map(|query| service.target(&query)).transpose()?;
         let folder = folder.or_else(|| Some(fork.as_ref()?.cwd.clone().into())).unwrap_or_default();
         let fork = fork.map(|row| row.id);
-        let start =
-            Start { folder, prompt, agent, name, worktree, pr, base, fork, ..Start::default() };
+        let start = Start {
+            folder,
+            prompt,
+            pictures,
+            agent,
+            name,
+            worktree,
+            pr,
+            base,
+            fork,
+            ..Start::default()
+        };
         Ok(json!(work::start(service, start, None, false)?))
     })
     .await

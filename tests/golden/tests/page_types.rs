@@ -55,6 +55,7 @@ fn typescript(schema: &Value) -> String {
 fn the_pages_types_are_those_of_the_service() {
     let mut generator = SchemaSettings::default().for_serialize().into_generator();
     generator.subschema_for::<(Session, Health, Conversation)>();
+    generator.subschema_for::<holdfast_protocol::work::Choices>();
     generator.subschema_for::<<ListQueue as Operation>::Reply>();
     generator.subschema_for::<<ReadTranscript as Operation>::Reply>();
     let declare = |(name, schema): (&String, &Value)| match schema["type"] == "object" {

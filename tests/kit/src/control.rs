@@ -12,7 +12,7 @@ pub mod table;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
-pub use self::steered::{Place, Steered};
+pub use self::steered::{PICTURE, Place, Steered};
 use crate::agent::Agent;
 use crate::matrix::{Player, chosen, play_all};
 

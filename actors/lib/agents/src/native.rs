@@ -48,6 +48,8 @@ pub enum Pictures {
     Attached,
     /// The same, and by keys as `@"path"` in the text.
     Mentioned,
+    /// Through its link, and by keys when a path is pasted alone.
+    Pasted,
     /// It takes none, so the text names the file.
     Named,
 }

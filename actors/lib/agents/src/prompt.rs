@@ -1,5 +1,6 @@
 //! A prompt's text: what may be pasted, and how to recognise it in a transcript.
 
+use holdfast_protocol::image::{self, PICTURE_LINE};
 use holdfast_protocol::queue::MAX_PROMPT_BYTES;
 use holdfast_protocol::{Failure, FailureKind, Obstacle, text};
 use holdfast_wire::prompt::{is_invisible, visible_start};
@@ -11,14 +12,13 @@ use crate::native::{Picture, Pictures};
 const SHORTENED_CHARS: usize = 4000;
 /// An agent may record the files that a prompt names with `@` after the prompt, under this heading.
 const ATTACHMENTS: &str = "--- Content from referenced files ---";
-/// How the line starts that names a picture's file, after a prompt's own text.
-const PICTURE_LINE: &str = "\n[Image: ";
 /// How a notice to an agent begins. It may follow the user's words in a prompt.
 pub const NOTICE_START: &str = "[Notice from Holdfast:";
 
 /// The user's own words in a prompt.
-pub fn without_notice(text: &str) -> &str {
-    text.split_once(NOTICE_START).map_or(text, |(own, _)| own.trim_end())
+pub fn own_words(text: &str) -> String {
+    let (text, _) = image::split(text);
+    text.split_once(NOTICE_START).map_or(&*text, |(own, _)| own.trim_end()).to_owned()
 }
 
 /// `text` as it is pasted: no control character can end the paste or press a key.
@@ -51,7 +51,7 @@ pub fn cleaned(text: &str, raw: bool) -> Result<String, Failure> {
 pub fn naming_pictures(text: &str, pictures: &[Picture], how: Pictures) -> String {
     let line = |picture: &Picture| match how {
         Pictures::Mentioned => format!("{PICTURE_LINE}@\"{}\"]", picture.path.display()),
-        Pictures::Attached | Pictures::Named => {
+        Pictures::Attached | Pictures::Pasted | Pictures::Named => {
             format!("{PICTURE_LINE}{}]", picture.path.display())
         }
     };
@@ -103,7 +103,7 @@ pub fn is_command(text: &str) -> bool {
 /// long request that has lost its end or its middle, all that is left must agree. A notice
 /// may be missing from either, since a row shows only the user's own words.
 pub fn is_recorded_as(text: &str, request: &str) -> bool {
-    agrees(text, request) || agrees(without_notice(text), without_notice(request))
+    agrees(text, request) || agrees(&own_words(text), &own_words(request))
 }
 
 fn agrees(text: &str, request: &str) -> bool {

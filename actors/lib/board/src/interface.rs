@@ -55,6 +55,7 @@ pub struct FirstPrompt {
     pub id: String,
     pub session_name: String,
     pub text: String,
+    pub images: Vec<crate::queue::StoredImage>,
     /// `Typing` if the agent has been given it as an argument.
     pub state: holdfast_protocol::queue::PromptState,
     pub reason: Option<&'static str>,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use holdfast_agents::prompt::without_notice;
+use holdfast_agents::prompt::own_words;
 use holdfast_protocol::session::{
     Agent, Ask, AskOption, Control, Identity, Job, PaneKind, Session, Task, Warning,
 };
@@ -124,7 +124,7 @@ fn with_agent(plain: Session, agent: &ObservedAgent, marks: &Marks) -> Session {
         stale: plain.stale || seen.stale.is_some(),
         title: seen.title.as_deref().map(line).filter(|title| !title.is_empty()),
         error: seen.error.as_deref().filter(|_| !marks.hides_error()).map(line),
-        request: seen.request.as_deref().map(without_notice).map(block),
+        request: seen.request.as_deref().map(own_words).as_deref().map(block),
         step: seen.step.as_deref().map(line),
         ask: seen.ask.as_ref().map(ask),
         reply: seen.reply.as_deref().map(|all| text::block(all, MAX_LINE_CHARS)),

@@ -2,6 +2,7 @@
 
 pub mod adding;
 mod base;
+mod branches;
 pub mod changes;
 pub mod command;
 mod comparison;

@@ -181,6 +181,16 @@ impl Catalog {
         (listed, may_go_on.then_some(query.skip + passed as u32))
     }
 
+    /// The folder of each project, with when a conversation was last active in it.
+    pub fn projects(&self) -> Vec<(PathBuf, Timestamp)> {
+        let mut latest = HashMap::new();
+        let entries = self.entries(false);
+        for (path, at) in entries.iter().filter_map(|it| it.project_path().zip(it.last_active())) {
+            latest.entry(path).or_insert(at);
+        }
+        latest.into_iter().map(|(path, at)| (path.to_owned(), at)).collect()
+    }
+
     /// The latest conversation in this folder or below it, if there has been one since then.
     pub fn latest_in(&self, folder: &Path, agent: Option<&str>, since: Timestamp) -> Option<Entry> {
         self.entries(false).into_iter().find(|entry| {

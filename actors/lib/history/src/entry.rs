@@ -46,9 +46,12 @@ impl Entry {
         self.either(|kept| &*kept.project, |file| &*file.checkout.project)
     }
 
+    pub(crate) fn project_path(&self) -> Option<&Path> {
+        self.either(|kept| Some(&*kept.project_path), |file| Some(&*file.checkout.project_path))
+    }
+
     pub(crate) fn is_in_project(&self, wanted: &str) -> bool {
-        let path = self
-            .either(|kept| Some(&*kept.project_path), |file| Some(&*file.checkout.project_path));
+        let path = self.project_path();
         text::composed(self.project()) == text::composed(wanted) || path == Some(Path::new(wanted))
     }
 

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use holdfast_agents::Input;
-use holdfast_agents::native::{Command, Outcome};
+use holdfast_agents::native::{Command, Outcome, Picture};
 use holdfast_board::queue::{Attempt, Mode, Report, Route};
 use holdfast_protocol::Failure;
+use holdfast_protocol::image::pasted_mark;
 use holdfast_protocol::session::Status;
 use holdfast_protocol::steering::Delivery;
 
@@ -24,12 +25,16 @@ pub struct Prompt {
     attempt: Attempt,
     /// The id of the order with which a link is to put the text into the box, in place of a paste.
     fill: Option<String>,
+    /// The paths of the pictures that are pasted before the text, each alone.
+    paths: Vec<String>,
     stage: Stage,
 }
 
 enum Stage {
     Checking,
     Permitted,
+    /// This many pictures have been pasted.
+    Attaching(Box<Snapshot>, usize),
     Filling(Box<Snapshot>),
     Submitting(Box<Submission>),
     /// Looking for a prompt that was cut off, in the transcript and in the input box.
@@ -40,7 +45,14 @@ enum Stage {
 
 impl Prompt {
     pub fn new(attempt: &Attempt) -> Prompt {
-        Prompt { attempt: attempt.clone(), fill: None, stage: Stage::Checking }
+        Prompt { attempt: attempt.clone(), fill: None, paths: Vec::new(), stage: Stage::Checking }
+    }
+
+    /// The box and the transcript then have a mark for each picture before the text.
+    pub(crate) fn after_pasting(mut self, pictures: &[Picture]) -> Prompt {
+        self.attempt.text.insert_str(0, &marks(pictures.len()));
+        self.paths = pictures.iter().map(|it| format!("\"{}\"", it.path.display())).collect();
+        self
     }
 
     pub(crate) fn filled_by(self, order: String) -> Prompt {
@@ -85,6 +97,11 @@ impl Prompt {
     }
 }
 
+/// What the input box shows once this many pictures have been pasted.
+fn marks(count: usize) -> String {
+    (1..=count).map(pasted_mark).collect()
+}
+
 impl Sequence for Prompt {
     type Outcome = Report;
 
@@ -120,10 +137,29 @@ impl Sequence for Prompt {
                 if self.is_in_box(seen) {
                     return self.next(seen, timer);
                 }
+                if let Some(first) = self.paths.first() {
+                    self.stage = Stage::Attaching(Box::new(seen.clone()), 1);
+                    return act(Action::Paste(first.clone()));
+                }
                 let text = self.attempt.text.clone();
                 let Some(order) = self.fill.take() else { return act(Action::Paste(text)) };
                 self.stage = Stage::Filling(Box::new(seen.clone()));
                 act(Action::Order(order, Command::Fill { text }))
+            }
+            Stage::Attaching(before, count) => {
+                let marks = marks(*count);
+                let is_attached = seen.has_draft(&marks) && seen.allows_enter(before, &marks);
+                timer.wait_for(is_attached, CONFIRM_PATIENCE)?;
+                if !is_attached {
+                    return Ok(Report::Typed(Delivery::LeftInDraft));
+                }
+                if let Some(next) = self.paths.get(*count) {
+                    *count += 1;
+                    return act(Action::Paste(next.clone()));
+                }
+                let (before, text) = (before.clone(), self.attempt.text[marks.len()..].to_owned());
+                self.stage = self.submitting(&before);
+                act(Action::Paste(text))
             }
             Stage::Filling(before) => {
                 timer.wait_for(seen.outcome != Outcome::Pending, CONFIRM_PATIENCE)?;

@@ -73,6 +73,10 @@ impl Finder {
         }
         let is_wanted = |id: &String| board.live.contains_key(id) || board.cut_off.contains(id);
         let records = self.records(&Records::TABLES).await?;
+        let mut known: Vec<_> = records.kept.iter().flat_map(|kept| kept.sessions()).collect();
+        known.extend(rows.iter().map(|row| row.id.clone()));
+        let folder = self.actors.images.clone();
+        task::blocking(move || images::expire(&folder, kept_for, &known)).await;
         match records.plan_expiry((kept_for, Timestamp::now()), is_wanted, &rows) {
             Some(plan) => self.begin(plan).await.map(drop),
             None => Ok(()),
@@ -208,8 +212,9 @@ impl Finder {
     async fn forget_pictures(&self, plan: &Forgetting) -> Result<(), Failure> {
         let in_use =
             ask(&self.actors.board, ToBoard::ImageCopies).await?.ok_or_else(interrupted)?;
-        let (folder, sessions) = (self.actors.images.clone(), plan.sessions.clone());
-        let deleted = task::blocking(move || images::forget(&folder, &sessions, &in_use)).await;
+        let (folder, plan) = (self.actors.images.clone(), plan.clone());
+        let forget = move || images::forget(&folder, &plan.conversations, &plan.sessions, &in_use);
+        let deleted = task::blocking(forget).await;
         deleted.map_err(|error| Failure::failed(format!("cannot delete a picture: {error}")))
     }
 

@@ -1,6 +1,6 @@
 //! Recording each turn of the agents in a checkout, with a checkpoint before and after it.
 
-use holdfast_agents::prompt::without_notice;
+use holdfast_agents::prompt::own_words;
 use holdfast_board::turns::{Activity, Prepared, Step, Tracker};
 use holdfast_checkpoints::Doubt;
 use holdfast_checkpoints::ledger::TurnRecord;
@@ -20,7 +20,7 @@ const REQUEST_CHARS: usize = 500;
 const MAX_DISCARDED: usize = 50;
 
 fn request(prompt: &str) -> String {
-    text::block(without_notice(prompt), REQUEST_CHARS)
+    text::block(&own_words(prompt), REQUEST_CHARS)
 }
 
 impl Keeper {

@@ -1,10 +1,9 @@
-//! Which agent a start runs, and whether an assistant may start another.
+//! Which agent a start runs, in which folder, and whether an assistant may start another.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use holdfast_agents::Rulebook;
-use holdfast_agents::environment::Environment;
 use holdfast_agents::rules::Rules;
 use holdfast_agents::starting;
 use holdfast_os::ProcessId;
@@ -25,15 +24,34 @@ pub fn usage(message: impl Into<String>) -> Failure {
     Failure::new(FailureKind::Usage, message)
 }
 
+/// The folder that the user means. A phone's keyboard adds a space, and no shell has expanded `~`.
+pub fn find_folder(typed: &Path) -> Result<PathBuf, Failure> {
+    let find = |path: &Path| {
+        let home = std::env::home_dir().unwrap_or_default();
+        let path = home.join(path.strip_prefix("~").unwrap_or(path));
+        path.canonicalize().ok().filter(|folder| folder.is_dir())
+    };
+    let text = typed.to_str();
+    let trimmed = [text.map(str::trim_start), text.map(str::trim)];
+    let spellings = [typed].into_iter().chain(trimmed.into_iter().flatten().map(Path::new));
+    let found = spellings.filter(|path| !path.as_os_str().is_empty()).find_map(find);
+    found.ok_or_else(|| usage(format!("there is no folder {}", typed.display())))
+}
+
+/// The agents that are on this `PATH`, each with its program.
+pub fn installed(book: &Rulebook, path: &str) -> Vec<(Arc<Rules>, PathBuf)> {
+    let find = |rules: &Arc<Rules>| Some((rules.clone(), starting::installed(rules, path)?));
+    book.agents.iter().filter_map(find).collect()
+}
+
+/// `path` is the `PATH` to look on.
 pub async fn choose_agent(
     shared: &Shared,
     start: &Start,
-    environment: &Environment,
+    path: &str,
 ) -> Result<(Arc<Rules>, PathBuf), Failure> {
     let book = Rulebook::load(&Rulebook::folder(&shared.context.home));
-    let path = environment.get("PATH").map_or("", String::as_str);
-    let find = |rules: &Arc<Rules>| Some((rules.clone(), starting::installed(rules, path)?));
-    let mut installed: Vec<_> = book.agents.iter().filter_map(find).collect();
+    let mut installed = installed(&book, path);
     let known = || book.agents.iter().map(|rules| &*rules.kind).collect::<Vec<_>>().join(", ");
     let named =
         start.agent.clone().or_else(|| shared.context.settings.borrow().config.start.agent.clone());

@@ -61,7 +61,8 @@ pub async fn hand_off(
         ..Start::default()
     };
     let variables = holdfast_os::text_variables(start.environment.iter().cloned());
-    let kind = choose_agent(shared, &start, &variables).await?.0.kind.clone();
+    let path = variables.get("PATH").map_or("", String::as_str);
+    let kind = choose_agent(shared, &start, path).await?.0.kind.clone();
     let from = row.agent.as_ref().map(|agent| agent.kind.clone());
     let is_same = from.as_ref() == Some(&kind);
     let mut done = HandedOff { from, agent: kind.clone(), prs: Vec::new() };

@@ -23,6 +23,8 @@ pub struct Note {
     pub name: String,
     /// The prompt that the queue is to have.
     pub prompt: Option<String>,
+    /// The ids of that prompt's pictures.
+    pub pictures: Vec<String>,
     /// Whether the agent is given the prompt as an argument, so that it must not be typed.
     pub is_argument: bool,
 }

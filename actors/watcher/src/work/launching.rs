@@ -12,7 +12,7 @@ use holdfast_protocol::{Failure, FailureKind, crash, text};
 use super::journal::Journal;
 use super::shared::{POLL_PERIOD, Shared, with_store};
 use crate::messages::ToObserver;
-use crate::reading;
+use crate::{images, reading};
 
 /// An agent that has shown nothing for this long is left to go on starting.
 const START_PATIENCE: Duration = Duration::from_secs(20);
@@ -46,11 +46,25 @@ pub async fn queue_prompt(
     reason: Option<&'static str>,
 ) -> Result<(), Failure> {
     let Some(text) = &journal.note.prompt else { return Ok(()) };
+    let (actors, row) = (&shared.actors, shared.actors.row_in(session));
+    let copy = async {
+        let pictures = images::read(actors, &journal.note.pictures).await?;
+        images::store(actors, Some(&row), pictures).await
+    };
+    // The words alone are not what the user meant to send, but they must not be lost either.
+    let (images, state, reason) = match copy.await {
+        Err(failure) if state == PromptState::Queued => {
+            tracing::warn!("cannot keep the pictures of a first prompt: {failure}");
+            (Vec::new(), PromptState::Held, Some("its pictures could not be kept"))
+        }
+        copied => (copied.unwrap_or_default(), state, reason),
+    };
     with_store(|| async {
         let prompt = FirstPrompt {
             id: short_hash(&format!("first/{}", journal.id)),
             session_name: journal.note.name.clone(),
             text: text.clone(),
+            images: images.clone(),
             state,
             reason,
         };

@@ -19,13 +19,13 @@ use holdfast_protocol::operations::Started;
 use holdfast_protocol::prs::Reference;
 use holdfast_protocol::session::SessionId;
 use holdfast_protocol::work::Start;
-use holdfast_protocol::{Failure, crash};
+use holdfast_protocol::{Failure, crash, image};
 use holdfast_tracking::secrets;
 use holdfast_wire::new_ticket;
 
 use self::command::Command;
 use self::source::Source;
-use super::choosing::{DEPTH_VARIABLE, next_depth, usage};
+use super::choosing::{DEPTH_VARIABLE, find_folder, next_depth, usage};
 use super::journal::Journal;
 use super::launching;
 use super::set_up::Requester;
@@ -33,7 +33,7 @@ use super::shared::Shared;
 use super::worktrees::{Worktree, with_project};
 use crate::messages::{ToBoard, ToTurns, ask, interrupted};
 use crate::sharing::Sharing;
-use crate::task_port;
+use crate::{images, task_port};
 
 /// What a start is to run, apart from its folder and its name, which a worktree may change.
 struct Plan {
@@ -56,6 +56,11 @@ fn name_for(start: &Start, original: Option<&LiveRow>) -> Option<String> {
 }
 
 pub async fn start(shared: &Shared, mut start: Start) -> Result<Started, Failure> {
+    let pictures = images::read(&shared.actors, &start.pictures).await?;
+    if !pictures.is_empty() {
+        start.prompt.take_if(|text| text.trim().is_empty());
+        start.prompt.get_or_insert_with(|| image::WORDLESS.to_owned());
+    }
     let clean = |text| holdfast_agents::prompt::cleaned(text, false);
     start.prompt = start.prompt.as_deref().map(clean).transpose()?;
     start.name.as_deref().map(holdfast_board::names::check).transpose()?;
@@ -75,14 +80,17 @@ pub async fn start(shared: &Shared, mut start: Start) -> Result<Started, Failure
             (command, Some(source), name_for(&start, Some(&row)))
         }
         None => {
-            let folder = start.folder.canonicalize().ok().filter(|folder| folder.is_dir());
-            let missing = || usage(format!("there is no folder {}", start.folder.display()));
-            start.folder = folder.ok_or_else(missing)?;
+            start.folder = find_folder(&start.folder)?;
             let source = Source::to_build_on(shared, &mut start).await?;
             (command::fresh(shared, &start, environment).await?, source, name_for(&start, None))
         }
     };
     let Command { rules, words, mut variables, account, sharing } = command;
+    if let Some(prompt) = start.prompt.as_deref().filter(|_| !pictures.is_empty()) {
+        images::check_prompt(prompt, &rules.kind, !shared.actors.links.is_off())?;
+        // They are stored anew, so that none expires during the start.
+        images::store(&shared.actors, None, pictures).await?;
+    }
     let mut _counting = None;
     if let Some(assistant) = start.assistant {
         _counting = Some(shared.turn(Path::new(DEPTH_VARIABLE)).await);
@@ -90,13 +98,15 @@ pub async fn start(shared: &Shared, mut start: Start) -> Result<Started, Failure
         variables.insert(DEPTH_VARIABLE.to_owned(), Some(depth.to_string()));
     }
 
-    let as_argument = start.prompt.as_deref();
+    // Pictures go only through the queue.
+    let as_argument = start.prompt.as_deref().filter(|_| start.pictures.is_empty());
     let as_argument =
         as_argument.and_then(|prompt| starting::prompt_arguments(&rules, &start.arguments, prompt));
     let mut journal = Journal::new(&shared.context.home, new_ticket());
     // An agent that is run as a plain command gets no row that could show its prompt arriving.
     let is_unwatched = as_argument.is_some() && rules.is_headless_with(&start.arguments);
     journal.note.prompt = start.prompt.clone().filter(|_| !is_unwatched);
+    journal.note.pictures.clone_from(&start.pictures);
     journal.note.is_argument = as_argument.is_some();
     let PromptArguments { before, last } = as_argument.unwrap_or_default();
     let launch = Launch {

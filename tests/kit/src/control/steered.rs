@@ -14,10 +14,11 @@ use crate::terminal::{Key, Terminal};
 use crate::tmux::Tmux;
 use crate::wait::eventually;
 
-/// An eight-by-eight red square, and the start of its base64.
-const PICTURE: &[u8] =
+/// An eight-by-eight red square.
+pub const PICTURE: &[u8] =
     b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x08\0\0\0\x08\x08\x02\0\0\0Km)\xdc\0\0\0\x12IDAT\
     x\x9cc\xf8\xcf\xc0\x80\x15a\x17\x1d\xb4\x12\0(\xff?\xc1n\xec\xdfa\0\0\0\0IEND\xaeB`\x82";
+/// The start of its base64.
 const ENCODED_PICTURE: &str = "iVBORw0KGgo";
 
 /// Where an agent runs.

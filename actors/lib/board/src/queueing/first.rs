@@ -24,7 +24,7 @@ impl Queueing {
         now: Now,
     ) -> Result<u64, Failure> {
         self.check_loaded()?;
-        let FirstPrompt { id, session_name, text, state, reason } = first;
+        let FirstPrompt { id, session_name, text, images, state, reason } = first;
         match self.find(&id) {
             Some(&Prompt { number, state: known, .. }) => {
                 if state == PromptState::Cancelled && !known.is_finished() {
@@ -36,8 +36,16 @@ impl Queueing {
                 let number =
                     self.number_ahead_of(&session).unwrap_or_else(|| self.next_number(now));
                 let origin = Some(Origin::Start);
-                let prompt =
-                    Prompt { number, id, session, session_name, text, origin, ..Prompt::default() };
+                let prompt = Prompt {
+                    number,
+                    id,
+                    session,
+                    session_name,
+                    text,
+                    images,
+                    origin,
+                    ..Prompt::default()
+                };
                 self.queue.put(prompt);
                 self.queue.set(number, state, reason);
                 Ok(number)

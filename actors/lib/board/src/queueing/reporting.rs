@@ -10,7 +10,9 @@ use crate::queue::{Mode, Phase, Prompt, QueueReadiness};
 use crate::row::{QueueSummary, Row, Rows};
 
 fn listed(prompt: &Prompt) -> QueuedPrompt {
+    let ids = prompt.images.iter().filter_map(|it| holdfast_protocol::image::id_of_copy(&it.copy));
     QueuedPrompt {
+        pictures: ids.map(str::to_owned).collect(),
         id: prompt.id.clone(),
         session: prompt.session.clone(),
         session_name: prompt.session_name.clone(),

@@ -6,6 +6,7 @@ use holdfast_agents::builtin;
 use holdfast_agents::native::{Command, EmptyBox, Outcome, Picture, Pictures};
 use holdfast_agents::prompt::{is_command, naming_pictures};
 use holdfast_board::queue::{Attempt, Mode, Report, Route};
+use holdfast_protocol::image::id_of_copy;
 use holdfast_protocol::steering::Delivery;
 use holdfast_protocol::{Failure, Obstacle};
 
@@ -48,15 +49,14 @@ impl LinkedPrompt {
         LinkedPrompt { attempt: attempt.clone(), pictures, order, stage: Stage::Choosing }
     }
 
-    fn text_naming_pictures(&self, seen: &Snapshot) -> String {
+    fn keys(&self, seen: &Snapshot) -> Prompt {
         let interface =
             seen.session.agent.as_ref().and_then(|agent| builtin::interface(&agent.kind));
         let how = interface.map_or(Pictures::Named, |interface| interface.pictures);
-        naming_pictures(&self.attempt.text, &self.pictures, how)
-    }
-
-    fn keys(&self, seen: &Snapshot) -> Prompt {
-        Prompt::new(&Attempt { text: self.text_naming_pictures(seen), ..self.attempt.clone() })
+        let text = naming_pictures(&self.attempt.text, &self.pictures, how);
+        let is_pasted = how == Pictures::Pasted && !is_command(&text);
+        let keys = Prompt::new(&Attempt { text, ..self.attempt.clone() });
+        if is_pasted { keys.after_pasting(&self.pictures) } else { keys }
     }
 
     fn hand_over(&mut self, keys: Prompt, seen: &Snapshot, timer: &mut Timer) -> Progress<Report> {
@@ -107,12 +107,12 @@ impl LinkedPrompt {
     }
 
     fn command(&self, link: &LinkView, seen: &Snapshot) -> Command {
-        let (text, images) = match link.interface.pictures {
-            Pictures::Attached | Pictures::Mentioned => {
-                (self.attempt.text.clone(), self.pictures.clone())
-            }
-            Pictures::Named => (self.text_naming_pictures(seen), Vec::new()),
-        };
+        let takes_none = link.interface.pictures == Pictures::Named;
+        // The service's own copies are always named, so that the conversation can show them later.
+        let mut named = self.pictures.clone();
+        named.retain(|picture| takes_none || id_of_copy(&picture.path).is_some());
+        let text = naming_pictures(&self.attempt.text, &named, Pictures::Named);
+        let images = if takes_none { Vec::new() } else { self.pictures.clone() };
         let conversation = seen.session.identity.conversation.clone();
         Command::Prompt { conversation, text, images, mid_turn: self.attempt.mid_turn }
     }

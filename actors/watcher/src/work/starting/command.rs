@@ -50,7 +50,8 @@ pub async fn fresh(
     start: &Start,
     environment: Environment,
 ) -> Result<Command, Failure> {
-    let (rules, program) = choose_agent(shared, start, &environment).await?;
+    let path = environment.get("PATH").map_or("", String::as_str);
+    let (rules, program) = choose_agent(shared, start, path).await?;
     let (arguments, variables) = prepare(shared, &rules, &environment)?;
     // A held session gets all of the caller's variables, and a tmux window those of a login shell.
     let is_in_tmux = matches!(start.placement, Some(Placement::Tmux { .. }));

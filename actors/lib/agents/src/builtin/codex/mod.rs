@@ -19,7 +19,7 @@ pub const DEFINITION: Definition = Definition {
         form: requests::form,
         reply: requests::reply,
         empty_box: EmptyBox::Link,
-        pictures: Pictures::Attached,
+        pictures: Pictures::Pasted,
         connector: Some(|links, _| Box::pin(daemon::connect(links))),
         hint: "quit it while it is idle, and run `codex resume` without `-c` or `--no-daemon`; it then has its daemon's key and variables",
     }),
