@@ -5,6 +5,12 @@ interface Agent {
   pid: number;
 }
 
+interface AgentChoice {
+  kind: string;
+  name: string;
+  takes_pictures: boolean;
+}
+
 interface Ask {
   cut: boolean;
   detail: string | null;
@@ -24,6 +30,13 @@ interface AskOption {
 
 type Author = "user" | "agent" | "tool";
 
+interface Bases {
+  branches: string[];
+  current: string;
+  cut: boolean;
+  tasks: TaskChoice[];
+}
+
 interface BranchPr {
   checks: Checks | null;
   conflicts: boolean | null;
@@ -36,6 +49,14 @@ interface BranchPr {
 }
 
 type Checks = "passing" | "failing" | "pending";
+
+interface Choices {
+  agent: string | null;
+  agents: AgentChoice[];
+  bases: Bases | null;
+  folder: string | null;
+  projects: ProjectChoice[];
+}
 
 type Control = "native" | "keys" | "none";
 
@@ -106,6 +127,7 @@ interface Limit {
 
 interface Message {
   at: string | null;
+  pictures?: string[];
   role: Author;
   text: string;
 }
@@ -173,11 +195,17 @@ interface Pr {
 
 type PrStatus = "active" | "done" | "removed";
 
+interface ProjectChoice {
+  folder: string;
+  name: string;
+}
+
 type PromptState = "queued" | "typing" | "delivered" | "unconfirmed" | "cancelled" | "held" | "uncertain";
 
 interface QueuedPrompt {
   id: string;
   obstacle: Obstacle | null;
+  pictures?: string[];
   reason: string | null;
   session: SessionId;
   session_name: string;
@@ -252,6 +280,11 @@ interface Summary {
 interface Task {
   status: TaskStatus;
   subject: string;
+}
+
+interface TaskChoice {
+  branch: string;
+  name: string;
 }
 
 type TaskStatus = "in_progress" | "completed" | "pending";
