@@ -1,8 +1,8 @@
-//! The mark, word and colour of each state that a row can be in.
+//! The mark, word and colour of each state that a row can be in, for both boards.
 
 use holdfast_protocol::board::Urgency;
 use holdfast_protocol::session::Session;
-use ratatui::style::Style;
+use ratatui::style::{Modifier, Style};
 
 use crate::present::words;
 
@@ -31,6 +31,60 @@ impl Badge {
             "error" if number != 1 => Badge { word: "errors", ..self },
             "shell" if number != 1 => Badge { word: "shells", ..self },
             _ => self,
+        }
+    }
+
+    /// The name of its colour.
+    pub fn colour(self) -> String {
+        match self.style.fg {
+            Some(colour) => colour.to_string().to_lowercase(),
+            None if self.style.add_modifier.contains(Modifier::DIM) => "faint".into(),
+            None => "normal".into(),
+        }
+    }
+}
+
+/// Where a session is listed, unless it is pinned or the list goes by project.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Group {
+    Band(Urgency),
+    Limited,
+    Shells,
+}
+
+impl Group {
+    pub fn of(session: &Session) -> Group {
+        if session.limit.is_some() { Group::Limited } else { Group::counting(session) }
+    }
+
+    /// The group that a session is counted in. One at a usage limit counts in its band.
+    pub fn counting(session: &Session) -> Group {
+        if words::is_shell(session) { Group::Shells } else { Group::Band(Urgency::of(session)) }
+    }
+
+    /// Its place in the list.
+    pub fn rank(self) -> usize {
+        let all = BANDS.map(Group::Band).into_iter().chain([Group::Limited, Group::Shells]);
+        all.take_while(|other| *other != self).count()
+    }
+
+    pub fn heading(self) -> &'static str {
+        match self {
+            Group::Band(Urgency::Waiting) => "Waiting on you",
+            Group::Band(Urgency::Attention) => "To review",
+            Group::Band(Urgency::Working) => "Working",
+            Group::Band(Urgency::Idle) => "Idle",
+            Group::Band(Urgency::Other) => "Unknown",
+            Group::Limited => "At a usage limit",
+            Group::Shells => "Shells",
+        }
+    }
+
+    pub fn badge(self) -> Badge {
+        match self {
+            Group::Band(urgency) => band(urgency),
+            Group::Limited => Badge { style: PLAIN, ..ERROR },
+            Group::Shells => SHELL,
         }
     }
 }

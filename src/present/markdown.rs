@@ -7,8 +7,11 @@ use holdfast_protocol::text;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use serde::Serialize;
 
+use super::syntax::{Language, Token};
+
 /// Deeper lists and quotes are drawn at this depth, so that their text keeps some room.
 const MAX_DEPTH: usize = 6;
+const MAX_LANGUAGE_CHARS: usize = 40;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -31,6 +34,9 @@ pub struct Block {
     pub quotes: usize,
     /// The bullet or number, if it starts an item.
     pub marker: Option<String>,
+    /// The language that a block of code names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub language: Option<String>,
     /// One list of spans, or in a table one for each cell.
     pub cells: Vec<Vec<Span>>,
 }
@@ -43,6 +49,7 @@ pub struct Span {
     pub struck: bool,
     pub code: bool,
     pub link: Option<String>,
+    pub token: Token,
 }
 
 #[derive(Default)]
@@ -87,6 +94,31 @@ pub fn plain(markdown: &str) -> String {
     blocks.iter().flat_map(|block| &block.cells).map(words).collect::<Vec<_>>().join(" ")
 }
 
+impl Block {
+    /// Splits a block of code into its tokens if it fits in `room`, and takes its bytes off that.
+    pub fn colour(&mut self, room: &mut usize) {
+        let language = self.language.as_deref().filter(|_| self.kind == Kind::Code);
+        let Some(language) = language.and_then(Language::named) else { return };
+        let code: String = self.cells.iter().flatten().map(|span| span.text.as_str()).collect();
+        let Some(left) = room.checked_sub(code.len()) else { return };
+        *room = left;
+        let (mut parser, mut spans) = (language.parser(), Vec::<Span>::new());
+        for line in code.split_inclusive('\n') {
+            let mut starts = parser.line(line.trim_end_matches('\n'));
+            starts.insert(0, (0, Token::Plain));
+            let ends = starts.iter().skip(1).map(|(start, _)| *start).chain([line.len()]);
+            for (&(start, token), end) in starts.iter().zip(ends) {
+                match (spans.last_mut(), &line[start..end]) {
+                    (_, "") => {}
+                    (Some(last), text) if last.token == token => last.text += text,
+                    (_, text) => spans.push(Span { text: text.into(), token, ..Span::default() }),
+                }
+            }
+        }
+        self.cells = vec![spans];
+    }
+}
+
 impl Builder {
     fn open(&mut self, kind: Kind) {
         let is_row = matches!(kind, Kind::TableHead | Kind::TableRow);
@@ -95,6 +127,7 @@ impl Builder {
             depth: self.lists.len().min(MAX_DEPTH),
             quotes: self.quotes.min(MAX_DEPTH),
             marker: self.marker.take(),
+            language: None,
             cells: if is_row { Vec::new() } else { vec![Vec::new()] },
         });
         self.is_open = true;
@@ -119,10 +152,12 @@ impl Builder {
         match tag {
             Tag::Paragraph => self.open(Kind::Text),
             Tag::Heading { .. } => self.open(Kind::Heading),
-            Tag::CodeBlock(CodeBlockKind::Fenced(language))
-                if ["diff", "patch"].contains(&&*language) =>
-            {
-                self.open(Kind::Diff);
+            Tag::CodeBlock(CodeBlockKind::Fenced(label)) => {
+                let language = label.split([' ', ',']).next().filter(|word| !word.is_empty());
+                let is_diff = matches!(language, Some("diff" | "patch"));
+                self.open(if is_diff { Kind::Diff } else { Kind::Code });
+                let language = language.map(|word| text::line(word, MAX_LANGUAGE_CHARS));
+                self.blocks.last_mut().into_iter().for_each(|it| it.language = language.clone());
             }
             Tag::CodeBlock(_) | Tag::HtmlBlock => self.open(Kind::Code),
             Tag::TableHead => self.open(Kind::TableHead),
@@ -183,6 +218,20 @@ mod tests {
         let links: Vec<_> =
             blocks[0].cells[0].iter().filter_map(|span| span.link.as_deref()).collect();
         assert_eq!(links, ["https://e.test/p.png"]);
+    }
+
+    #[test]
+    fn code_is_coloured_whole_if_there_is_room() {
+        let code = "let é = \"a\"; // b\n\nfn c() {}\n";
+        let coloured = |mut room: usize| {
+            let mut block = parse(&format!("```rust,ignore\n{code}```")).remove(0);
+            block.colour(&mut room);
+            block.cells.remove(0)
+        };
+        let spans = coloured(code.len());
+        assert_eq!(spans.iter().map(|span| span.text.as_str()).collect::<String>(), code);
+        assert_eq!((spans[0].text.as_str(), spans[0].token), ("let", Token::Keyword));
+        assert!(coloured(code.len() - 1).iter().all(|span| span.token == Token::Plain));
     }
 
     #[test]

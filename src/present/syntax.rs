@@ -52,6 +52,11 @@ impl Language {
         found.next().map(Language)
     }
 
+    /// The language that a block of Markdown names, such as `rust` or `py`.
+    pub fn named(name: &str) -> Option<Language> {
+        SYNTAXES.find_syntax_by_token(name).map(Language)
+    }
+
     pub fn parser(self) -> Parser {
         Parser { state: ParseState::new(self.0), scopes: ScopeStack::new() }
     }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use holdfast_protocol::board::Urgency;
 use holdfast_protocol::session::Session;
 
+use crate::present::bands::Group;
 use crate::present::search::Search;
 use crate::present::words;
 
@@ -19,9 +19,7 @@ pub enum Grouping {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Heading {
     Pinned,
-    Band(Urgency),
-    Limited,
-    Shells,
+    Group(Group),
     Project { sort_key: String, name: String },
 }
 
@@ -46,9 +44,7 @@ impl Rows {
             }
             let heading = match grouping {
                 _ if session.pinned => Heading::Pinned,
-                Grouping::Urgency if session.limit.is_some() => Heading::Limited,
-                Grouping::Urgency if words::is_shell(session) => Heading::Shells,
-                Grouping::Urgency => Heading::Band(Urgency::of(session)),
+                Grouping::Urgency => Heading::Group(Group::of(session)),
                 Grouping::Project => {
                     let name = words::project(session, sessions).to_owned();
                     Heading::Project { sort_key: session.project.to_lowercase(), name }

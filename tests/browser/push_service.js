@@ -21,7 +21,12 @@ function readAuthorization(authorization) {
   const decode = (text) => Buffer.from(text, "base64url");
   const [x, y] = [1, 33].map((start) => decode(signer).toString("base64url", start, start + 32));
   const key = createPublicKey({ format: "jwk", key: { kty: "EC", crv: "P-256", x, y } });
-  const isSigned = verify("sha256", Buffer.from(`${head}.${claims}`), { key, dsaEncoding: "ieee-p1363" }, decode(signature));
+  const isSigned = verify(
+    "sha256",
+    Buffer.from(`${head}.${claims}`),
+    { key, dsaEncoding: "ieee-p1363" },
+    decode(signature),
+  );
   if (!isSigned || JSON.parse(decode(head)).alg !== "ES256") throw new Error("the signature is wrong");
   return { claims: JSON.parse(decode(claims)), signer };
 }
@@ -35,4 +40,6 @@ server.on("request", async (request, response) => {
   console.log(JSON.stringify({ path, headers, message, ...readAuthorization(headers.authorization) }));
   response.writeHead(Number(searchParams.get("status") ?? 201), { location: "/elsewhere" }).end();
 });
-server.listen(0, "127.0.0.1", () => console.log(JSON.stringify({ url: `https://127.0.0.1:${server.address().port}`, keys })));
+server.listen(0, "127.0.0.1", () =>
+  console.log(JSON.stringify({ url: `https://127.0.0.1:${server.address().port}`, keys })),
+);

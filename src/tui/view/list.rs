@@ -1,6 +1,5 @@
 //! The list of sessions under their headings, scrolled to keep the selected one in view.
 
-use holdfast_protocol::board::Urgency;
 use holdfast_protocol::session::Session;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -9,7 +8,7 @@ use ratatui::text::{Line, Span};
 use super::paint;
 use super::row::{Columns, Form, Shape};
 use super::theme::{FAINT, PLAIN, PROJECT};
-use crate::present::{bands, words};
+use crate::present::words;
 use crate::tui::model::{Drawn, Model};
 use crate::tui::rows::Heading;
 
@@ -105,18 +104,7 @@ fn heading_line(heading: &Heading, count: usize, width: usize) -> Line<'static> 
         Heading::Project { name, .. } if name.is_empty() => Span::styled("No project", FAINT),
         Heading::Project { name, .. } => paint::span(name, PROJECT.bold()),
         Heading::Pinned => Span::styled("Pinned", PLAIN.bold()),
-        Heading::Limited => Span::styled("At a usage limit", PLAIN.bold()),
-        Heading::Shells => Span::styled("Shells", bands::SHELL.style.bold()),
-        Heading::Band(urgency) => {
-            let title = match urgency {
-                Urgency::Waiting => "Waiting on you",
-                Urgency::Attention => "To review",
-                Urgency::Working => "Working",
-                Urgency::Idle => "Idle",
-                Urgency::Other => "Unknown",
-            };
-            Span::styled(title, bands::band(*urgency).style.bold())
-        }
+        Heading::Group(group) => Span::styled(group.heading(), group.badge().style.bold()),
     };
     paint::rule(vec![paint::gap(1), title, Span::styled(format!(" {count}"), FAINT)].into(), width)
 }

@@ -1,7 +1,7 @@
 //! The handlers for a session's turns, its diffs and their comments.
 
 use axum::extract::{Path, State};
-use holdfast_protocol::operations::{AddComment, ListTurns, SendComments, ShowReview};
+use holdfast_protocol::operations::{AddComment, ListTurns, SendComments, ShowDiff, ShowReview};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -9,10 +9,20 @@ use super::calls::{Body, Parameters, Reply, Shared, usage};
 use super::steering::with_message;
 use crate::client::changes;
 use crate::client::queue::{self, Queued};
-use crate::present::diff;
+use crate::present::{diff, turns};
 
 pub async fn turns(State(api): Shared, Path(session): Path<String>) -> Reply {
-    api.call(move |service| Ok(json!(service.run(&session, ListTurns)?.1))).await
+    api.call(move |service| {
+        let listed = service.run(&session, ListTurns)?.1;
+        let mut reply = json!(listed);
+        reply["remark"] = json!(turns::remark(&listed));
+        for (place, turn) in listed.turns.iter().enumerate() {
+            reply["turns"][place]["change"] = json!(turns::change(turn));
+            reply["turns"][place]["marks"] = json!(turns::marks(turn));
+        }
+        Ok(reply)
+    })
+    .await
 }
 
 #[derive(Deserialize)]
@@ -20,6 +30,8 @@ pub struct Scope {
     turn: Option<String>,
     #[serde(default)]
     unreviewed: bool,
+    #[serde(default)]
+    keep_unread: bool,
 }
 
 pub async fn show_diff(
@@ -27,14 +39,18 @@ pub async fn show_diff(
     Path(session): Path<String>,
     parameters: Parameters<Scope>,
 ) -> Reply {
-    let Scope { turn, unreviewed } = parameters?.0;
+    let Scope { turn, unreviewed, keep_unread } = parameters?.0;
     let scope = changes::scope(turn.as_deref(), unreviewed)?;
     api.call(move |service| {
-        let changes = changes::read_diff(service, &session, scope)?;
+        let changes = match keep_unread {
+            true => service.run(&session, ShowDiff { scope })?.1,
+            false => changes::read_diff(service, &session, scope)?,
+        };
         Ok(json!({
             "summary": diff::summary(&changes),
             "note": changes.cut.then_some(diff::CUT),
             "scope": changes.scope,
+            "turn": changes.turn,
             "checkpoint": changes.checkpoint,
             "files": diff::shown(&changes),
         }))
@@ -48,7 +64,15 @@ pub async fn review(
     parameters: Parameters<ShowReview>,
 ) -> Reply {
     let asked = parameters?.0;
-    api.call(move |service| Ok(json!(service.run(&session, asked)?.1))).await
+    api.call(move |service| {
+        let review = service.run(&session, asked)?.1;
+        let mut reply = json!(review);
+        for (place, comment) in review.comments.iter().enumerate() {
+            reply["comments"][place]["label"] = json!(turns::state(comment));
+        }
+        Ok(reply)
+    })
+    .await
 }
 
 #[derive(Deserialize)]

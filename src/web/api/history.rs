@@ -75,7 +75,8 @@ pub async fn usage(State(api): Shared, parameters: Parameters<Adding>) -> Reply 
     let Adding { by, since } = parameters?.0;
     api.call(move |service| {
         let rows = service.run_on(None, CountUsage { by, since })?;
-        Ok(json!({"rows": rows, "unreadable": agents::unreadable(service)}))
+        let today = jiff::tz::TimeZone::system().to_datetime(Timestamp::now()).date();
+        Ok(json!({"rows": rows, "today": today, "unreadable": agents::unreadable(service)}))
     })
     .await
 }

@@ -11,6 +11,9 @@ use crate::client::queue::{self, Queued};
 use crate::client::{conversation, ending, steering};
 use crate::present::markdown;
 
+/// How much of the code in one page of a conversation is coloured, newest first.
+const MAX_COLOURED_BYTES: usize = 64 << 10;
+
 pub fn with_message(queued: &Queued) -> Value {
     let mut reply = json!(queued);
     reply["message"] = json!(queued.sentence());
@@ -35,9 +38,12 @@ pub async fn transcript(
     api.call(move |service| {
         let page = conversation::page(service, &session, part)?;
         let mut reply = json!(page);
-        for (place, message) in page.messages.iter().enumerate() {
+        let mut room = MAX_COLOURED_BYTES;
+        for (place, message) in page.messages.iter().enumerate().rev() {
             if message.role == Author::Agent && !page.from_screen {
-                reply["messages"][place]["blocks"] = json!(markdown::parse(&message.text));
+                let mut blocks = markdown::parse(&message.text);
+                blocks.iter_mut().for_each(|block| block.colour(&mut room));
+                reply["messages"][place]["blocks"] = json!(blocks);
             }
         }
         Ok(reply)

@@ -1,12 +1,16 @@
 // The keyboard. A key means what it does on the terminal board, and none of them answers or sends anything.
 
-import { close, markAllRead, notify, open, openNext, setQuery, toggleGroup, toggleHistory } from "./actions.js";
-import { toggleDiff } from "./diff.js";
-import { focus } from "./dom.js";
-import { read, togglePast } from "./past.js";
-import { ordered, redraw, state } from "./state.js";
-import { steer } from "./steering.js";
-import { closeStart, toggleStart } from "./work.js";
+import { address, go, leave, sessionAddress } from "./core/address.js";
+import { focus, h } from "./core/dom.js";
+import { notify } from "./core/notices.js";
+import { isSheetOpen, openSheet } from "./core/sheet.js";
+import { ordered, state } from "./core/state.js";
+import { markAllRead } from "./list/row.js";
+import { toggleGroup } from "./list/screen.js";
+import { closeSearch, openSearch, search, toggleRemoved } from "./list/search.js";
+import { openRow } from "./session/finding.js";
+import { openNext } from "./session/heading.js";
+import { togglePin } from "./session/menu.js";
 
 /** @param {number} by */
 function step(by) {
@@ -16,53 +20,76 @@ function step(by) {
   focus(openers[Math.max(0, Math.min(openers.length - 1, at + by))]?.id ?? "list");
 }
 
-/** Opens the row that has the focus, or else keeps the open one, or else opens the first, and does something there.
- * @param {(row: Session) => unknown} then */
-const inSession = (then) => () => {
+/** Acts on the row that has the focus, or else on the open one, or else on the first.
+ * @param {(row: Session) => unknown} act */
+const onSession = (act) => () => {
   const focused = document.activeElement?.closest(".row")?.querySelector(".opener")?.id.replace(/^row-/, "");
-  const row = state.sessions.get(focused ?? "") ?? state.open ?? ordered()[0];
-  if (!row) return notify("there is no session");
-  if (row.id !== state.open?.id) open(row);
-  return then(row);
+  const row = state.sessions.get(focused ?? "") ?? openRow() ?? ordered()[0];
+  return row ? act(row) : notify("There is no session.");
 };
 
-/** Closes whatever was opened last. */
-function back() {
-  if (state.confirming && state.confirming.ask === state.open?.ask?.id) {
-    state.confirming = null;
-    redraw();
-  } else if (state.open) close();
-  else if (state.reading) read(null);
-  else if (state.query) setQuery("");
-  else if (state.isPast) togglePast();
-  else closeStart();
-}
+/** Shows the conversation, and gives the focus to a part of it. @param {string} id */
+const inConversation = (id) =>
+  onSession((row) => {
+    if (openRow()?.id === row.id && document.getElementById("conversation")) return focus(id);
+    // Going back to it takes the browser a moment.
+    addEventListener("moved", () => focus(id), { once: true });
+    go(sessionAddress(row.id));
+  });
 
-/** @type {{ keys: string[], does: string, run?: () => void }[]} */
-export const KEYS = [
+const back = () => (address().name !== "list" ? leave() : search.isOpen && closeSearch());
+
+/** @type {{ keys: string[], does: string, run?: () => unknown }[]} */
+const KEYS = [
   { keys: ["j"], does: "Down", run: () => step(1) },
   { keys: ["k"], does: "Up", run: () => step(-1) },
   { keys: ["Enter"], does: "Open" },
   { keys: ["]", "n"], does: "Next session that needs you", run: () => openNext(1) },
   { keys: ["["], does: "The one before", run: () => openNext(-1) },
-  { keys: ["t"], does: "Read its conversation", run: inSession(() => focus("conversation")) },
-  { keys: ["a"], does: "Go to its dialog", run: inSession(() => focus("dock")) },
-  { keys: ["r"], does: "Reply; Ctrl-Enter sends", run: inSession(() => focus("reply")) },
-  { keys: ["s"], does: "Start an agent on a task", run: toggleStart },
-  { keys: ["D"], does: "Its diff", run: inSession(toggleDiff) },
-  { keys: ["P"], does: "Pin or unpin it", run: inSession((row) => steer(row, "pin", { pinned: !row.pinned })) },
+  { keys: ["t"], does: "Read its conversation", run: inConversation("conversation") },
+  { keys: ["a"], does: "Go to its dialog", run: inConversation("dock") },
+  { keys: ["r"], does: "Reply; Ctrl-Enter sends", run: inConversation("reply") },
+  { keys: ["s"], does: "Start a task", run: () => go("#start") },
+  { keys: ["D"], does: "Its changes", run: onSession((row) => go(sessionAddress(row.id, { view: "changes" }))) },
+  { keys: ["P"], does: "Pin or unpin it", run: onSession(togglePin) },
   { keys: ["M"], does: "Mark all read", run: markAllRead },
-  { keys: ["o"], does: "Old conversations", run: togglePast },
-  { keys: ["/"], does: "Search", run: () => focus("search") },
-  { keys: ["H"], does: "Show or hide removed PRs", run: toggleHistory },
+  { keys: ["o"], does: "History", run: () => go("#history") },
+  { keys: ["/"], does: "Search", run: openSearch },
+  { keys: ["H"], does: "Show or hide removed pull requests", run: toggleRemoved },
   { keys: ["p"], does: "Group by project or by urgency", run: toggleGroup },
+  { keys: ["?"], does: "These keys", run: showKeys },
   { keys: ["Escape"], does: "Back; clears a search", run: back },
 ];
+
+const keysView = h(
+  "dl",
+  { class: "facts shortcuts" },
+  KEYS.flatMap(({ keys, does }) => [
+    h(
+      "dt",
+      {},
+      keys.map((key) => h("kbd", {}, key)),
+    ),
+    h("dd", {}, does),
+  ]),
+);
+
+export function showKeys() {
+  openSheet({ title: "Keys", view: () => [keysView] });
+}
+
+export const welcomeView = () =>
+  h(
+    "aside",
+    { class: "welcome", "aria-label": "Keys" },
+    h("p", {}, "Choose a session to read it and reply."),
+    keysView,
+  );
 
 /** @param {KeyboardEvent} event */
 export function onKey(event) {
   const { key, target } = event;
-  if (event.isComposing || !(target instanceof HTMLElement)) return;
+  if (event.isComposing || event.defaultPrevented || !(target instanceof HTMLElement)) return;
   // Many keyboards type a bracket with AltGr or Option.
   const isChord =
     (event.ctrlKey || event.metaKey || event.altKey) &&
@@ -73,20 +100,14 @@ export function onKey(event) {
   run();
 }
 
-/** @param {HTMLElement} field */
-function leave(field) {
-  if (field.id === "search") setQuery("");
-  focus(field.closest(".detail") ? "detail-name" : "list");
-}
-
 /** @param {string} key @param {HTMLElement} target @param {boolean} isChord */
 function meaning(key, target, isChord) {
-  if (isChord) {
-    const isReply = target instanceof HTMLTextAreaElement && target.id === "reply";
-    return key === "Enter" && isReply && (() => target.form?.requestSubmit());
+  if (isChord) return key === "Enter" && target instanceof HTMLTextAreaElement && (() => target.form?.requestSubmit());
+  if (isSheetOpen()) return null;
+  if (target.id === "search") {
+    return key === "Escape" ? closeSearch : (key === "Enter" || key === "ArrowDown") && (() => step(-Infinity));
   }
-  if (target.id === "search" && (key === "Enter" || key === "ArrowDown")) return () => step(-Infinity);
-  if (target.matches("textarea, select, input:not([type=checkbox])")) return key === "Escape" && (() => leave(target));
+  if (target.matches("textarea, select, input:not([type=checkbox])")) return key === "Escape" && (() => focus("title"));
   const arrow = target.matches(".opener") && { ArrowDown: "j", ArrowUp: "k" }[key];
   return KEYS.find(({ keys }) => keys.includes(arrow || key))?.run;
 }

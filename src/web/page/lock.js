@@ -1,9 +1,9 @@
 // Letting this browser in, with a token or a pairing code, and saying why it is locked out.
 
-import { call, hasToken, useToken } from "./api.js";
-import { h, submitted } from "./dom.js";
-import { redraw } from "./state.js";
-import { reconnect } from "./stream.js";
+import { call, hasToken, useToken } from "./core/api.js";
+import { h, submitted } from "./core/dom.js";
+import { redraw } from "./core/state.js";
+import { reconnect } from "./core/stream.js";
 
 const DEVICES = ["iPhone", "iPad", "Android", "Windows", "Mac", "Linux"];
 

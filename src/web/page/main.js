@@ -1,60 +1,55 @@
-// Starts the page: follows the board, and draws it whenever something changes.
+// Starts the page: follows the board and the address, and draws whenever something changes.
 
-import {
-  announce,
-  closeNotice,
-  notify,
-  openWhenListed,
-  pathOf,
-  readOpen,
-  refreshPreview,
-  search,
-  show,
-} from "./actions.js";
-import { addressed, arrive, takeSecret } from "./address.js";
-import { refreshConversation, showLatest } from "./conversation.js";
-import { detailView } from "./detail.js";
-import { h, patch } from "./dom.js";
-import { headerView, showCount } from "./header.js";
+import { settleLeftovers } from "./core/acts.js";
+import { arrive, followLink, takeSecret } from "./core/address.js";
+import { h, patch } from "./core/dom.js";
+import { announce, forgetFailure, notify } from "./core/notices.js";
+import { closeSheet, drawSheet, dropLapsedSheet } from "./core/sheet.js";
+import { isWatched, needsUser, redraw, state } from "./core/state.js";
+import { follow } from "./core/stream.js";
+import { guardTaps, noteMoves } from "./core/taps.js";
+import { setServiceTime } from "./core/time.js";
 import { onKey } from "./keys.js";
-import { listView } from "./list.js";
 import { lockedView, unlock } from "./lock.js";
-import { searchPast } from "./past.js";
-import { settleUnanswered } from "./reply.js";
-import { redraw, state } from "./state.js";
-import { measureMemory, refreshQueue } from "./steering.js";
-import { follow } from "./stream.js";
-import { guardTaps, noteMoves } from "./taps.js";
-
-const PREVIEW_PERIOD_MS = 1000;
+import { startPush } from "./push.js";
+import { followAddress, runScreens, screensView } from "./screens.js";
 
 const app = document.getElementById("app") ?? document.body;
 
+let [isDrawing, hasBadged] = [false, false];
+
 function draw() {
+  // Removing an element that has the focus runs its handlers, which may ask for another drawing.
+  if (isDrawing) return queueMicrotask(redraw);
+  isDrawing = true;
   const focused = document.activeElement;
-  const home = focused?.closest(".row, .detail");
-  const { link, open, notice } = state;
-  showCount();
-  patch(app, [
-    headerView(),
-    h(
-      "main",
-      { class: `${link}${open || state.reading ? " opened" : ""}` },
-      link === "locked" ? lockedView() : [listView(), detailView()],
-    ),
-    notice &&
-      h(
-        "div",
-        { class: notice.failed ? "notice failed" : "notice" },
-        h("p", {}, notice.text),
-        notice.failed && h("button", { class: "small", onclick: closeNotice }, "Close"),
-      ),
-  ]);
-  // The focus of a control that has gone passes to something harmless, and never to the next ask's button.
-  if (home && !focused?.isConnected) {
-    const heir = home.isConnected ? home.querySelector(".opener, h2") : document.getElementById("list");
-    if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
+  const home = focused?.closest(".row, .screen");
+  try {
+    showCount();
+    patch(app, [state.link === "locked" ? h("main", { class: "locked" }, lockedView()) : screensView()]);
+    drawSheet();
+  } finally {
+    isDrawing = false;
   }
+  // The focus of a control that has gone passes to something harmless, and never to the next ask's button.
+  if (home && !focused?.isConnected && document.activeElement === document.body) {
+    const heir = home.querySelector(".opener") ?? document.querySelector("#title");
+    const shown = heir?.isConnected ? heir : document.getElementById("list");
+    if (shown instanceof HTMLElement) shown.focus({ preventScroll: true });
+  }
+  runScreens();
+  dispatchEvent(new Event("drawn"));
+}
+
+/** Counts the sessions that need the user, in the tab's title and on the installed page's icon. */
+function showCount() {
+  const count = [...state.sessions.values()].filter(needsUser).length;
+  const live = count > 0 ? `(${count}) Holdfast` : "Holdfast";
+  const title = state.link === "disconnected" ? "Disconnected · Holdfast" : live;
+  if (document.title === title && hasBadged) return;
+  document.title = title;
+  hasBadged = state.link === "live";
+  if (hasBadged) navigator.setAppBadge?.(count).catch(() => null);
 }
 
 /** @param {BoardEvent} event */
@@ -62,15 +57,15 @@ function apply(event) {
   switch (event.type) {
     case "state":
       if (state.link === "disconnected") announce("Connected again");
-      state.link = "live";
-      state.health = event.health;
-      state.clockOffsetMs = Date.parse(event.now) - Date.now();
+      Object.assign(state, { link: "live", health: event.health });
+      setServiceTime(event.now);
       state.sessions = new Map(event.sessions.map((row) => [row.id, row]));
       break;
     case "session": {
       const row = event.session;
       if (row.ask && row.ask.id !== state.sessions.get(row.id)?.ask?.id) announce(`${row.name} asks: ${row.headline}`);
       state.sessions.set(row.id, row);
+      dispatchEvent(new CustomEvent("row", { detail: row.id }));
       break;
     }
     case "removed":
@@ -82,80 +77,61 @@ function apply(event) {
     case "disconnected":
     case "unreachable":
       state.link = "disconnected";
-      state.linkNote = event.type === "unreachable" ? event.reason : "the Holdfast service is not running";
+      state.linkNote = event.type === "unreachable" ? event.reason : "The Holdfast service is not running";
       break;
     case "waking":
       if (state.link === "live") state.link = "connecting";
       break;
     case "locked":
-      Object.assign(state, { link: "locked", sessions: new Map(), open: null });
+      Object.assign(state, { link: "locked", sessions: new Map(), health: null });
+      closeSheet();
       break;
   }
 }
 
 /** Draws after a ping too, which is what keeps the ages current. @param {BoardEvent[]} events */
 function receive(events) {
-  const isFirst = state.sessions.size === 0;
-  const [shownAsk, wasLive] = [state.open?.ask?.id, state.link === "live"];
+  const [isFirst, wasWatched] = [state.health === null, isWatched()];
   events.forEach(apply);
-  state.open &&= state.sessions.get(state.open.id) ?? state.open;
+  followAddress();
+  dropLapsedSheet();
   // On an empty page there was nothing else to aim at.
   redraw(isFirst ? "asked" : "unasked");
-  if (state.open?.ask && state.open.ask.id !== shownAsk) noteMoves(showLatest);
-  if (state.link === "live" && !wasLive) {
-    if (!state.open && !state.reading && addressed()) showAddressed();
-    settleUnanswered();
-  }
-  openWhenListed();
-  readOpen();
-  if (state.query && !state.isPast && events.some((event) => event.type !== "ping")) search("unasked");
+  if (!isWatched()) return;
+  if (!wasWatched) dispatchEvent(new Event("watched"));
+  settleLeftovers(isFirst ? Number.NEGATIVE_INFINITY : undefined);
 }
 
-function showAddressed() {
-  const id = addressed();
-  const row = state.sessions.get(id ?? "") ?? null;
-  show(row);
-  if (!id || row || state.link !== "live") return;
-  history.replaceState(null, "", location.pathname);
-  notify("that session has ended; History has its conversation");
+function showAddress() {
+  closeSheet();
+  forgetFailure();
+  followAddress();
+  redraw();
 }
 
-async function followAddress() {
+async function readAddress() {
   const secret = takeSecret();
   if (secret) await unlock(secret);
   arrive();
-  showAddressed();
 }
 
 /** Safari lays its keyboard over the page, which would hide the reply box. */
 function fitViewport() {
   if (visualViewport?.scale !== 1) return;
-  app.style.height = `${visualViewport.height}px`;
+  document.documentElement.style.setProperty("--height", `${visualViewport.height}px`);
   scrollTo(0, 0);
-}
-
-/** Loads what the detail shows and no event brings. */
-function refreshDetail() {
-  if (document.hidden || state.link !== "live") return;
-  const row = state.open && state.sessions.get(state.open.id);
-  return Promise.all([refreshPreview(), refreshQueue(), row && refreshConversation(pathOf(row))]);
-}
-
-async function keepPreviewFresh() {
-  await refreshDetail();
-  setTimeout(keepPreviewFresh, PREVIEW_PERIOD_MS);
 }
 
 addEventListener("asked", () => noteMoves(draw, true));
 addEventListener("unasked", () => noteMoves(draw));
-addEventListener("opened", refreshDetail);
-addEventListener("opened", readOpen);
-addEventListener("opened", measureMemory);
-addEventListener("query", searchPast);
+addEventListener("storage", () => redraw("unasked"));
+addEventListener("moved", showAddress);
+addEventListener("popstate", readAddress);
 addEventListener("keydown", onKey);
-addEventListener("popstate", followAddress);
+addEventListener("click", followLink);
+document.addEventListener("visibilitychange", () => isWatched() && dispatchEvent(new Event("watched")));
 visualViewport?.addEventListener("resize", () => noteMoves(fitViewport, true));
-guardTaps(() => notify("the board moved just then, so nothing was done"));
-await followAddress();
+guardTaps(() => notify("The page moved just then, so nothing was done."));
+await readAddress();
 follow(receive);
-keepPreviewFresh();
+startPush();

@@ -9,10 +9,12 @@ interface Span {
   struck: boolean;
   code: boolean;
   link: string | null;
+  token?: string;
 }
 
 interface Block {
   kind: string;
+  language?: string;
   depth: number;
   quotes: number;
   marker: string | null;
@@ -20,8 +22,37 @@ interface Block {
 }
 
 interface Message {
-  key?: number;
   blocks?: Block[];
+  pictures?: string[];
+}
+
+interface QueuedPrompt {
+  pictures?: string[];
+  notice?: string | null;
+}
+
+interface Warning {
+  notice?: string;
+}
+
+/** A reply's `message`, and the same in the page's words. */
+interface Worded {
+  message?: string;
+  notice?: string;
+}
+
+/** How the boards show a state. */
+interface Badge {
+  mark: string;
+  word: string;
+  colour: string;
+}
+
+/** How the boards count a session. */
+interface Tally extends Badge {
+  rank: number;
+  /** The word for more than one. */
+  words: string;
 }
 
 interface PastConversation extends Conversation {
@@ -31,31 +62,6 @@ interface PastConversation extends Conversation {
 }
 
 type Spent = Pick<Usage, "input" | "output" | "cache_read" | "cache_write">;
-
-interface DiffLine {
-  kind: "hunk" | "same" | "added" | "removed";
-  number: number;
-  text: string;
-}
-
-interface DiffFile {
-  path: string;
-  title: string;
-  size: string;
-  lines: DiffLine[];
-}
-
-interface Diff {
-  note: string | null;
-  files: DiffFile[];
-}
-
-interface DiffComment {
-  path: string;
-  line: number;
-  quote: string;
-  text: string;
-}
 
 interface Pr {
   host?: string;
@@ -78,6 +84,13 @@ interface Session {
   /** How its checkout stands with its base, if that is news. */
   git_mark: string | null;
   band: Band;
+  badge: Badge;
+  tally: Tally;
+  /** Where the boards list it. */
+  group: { rank: number; heading: string };
+  git_trouble: string | null;
+  /** A plan that it asks about, as parsed Markdown. */
+  plan?: Block[];
   headline: string;
   /** The positions of the options that turn the ask down. */
   declining?: number[];
@@ -102,7 +115,26 @@ type BoardEvent =
   | { type: "waking" }
   | { type: "locked" };
 
-/** `key` tells siblings apart, `on...` is a handler, and anything else an attribute. */
+/** A screen that the list leads to. Its subject is the value of the address's first parameter. */
+interface PageScreen {
+  /** Called at every drawing, and once before `open`. */
+  view(subject: string): View;
+  /** Called once it has been drawn. The signal aborts when it is left. */
+  open?(subject: string, signal: AbortSignal): unknown;
+}
+
+/** One of a session's screens, under the heading that they share. */
+interface SessionScreen {
+  view(row: Session): View;
+  /** The screen is closed and opened again when this changes. */
+  variant?(): string;
+  open?(id: string, signal: AbortSignal): unknown;
+}
+
+/**
+ * `key` tells siblings apart, `on...` is a handler, `--...` a style's variable, and anything else an attribute. The
+ * children of an element that is `unmanaged` are left to the code that fills it.
+ */
 type Props = Record<string, string | number | boolean | undefined | ((event: Event) => unknown)>;
 
 interface View {

@@ -1,12 +1,17 @@
-// The tokens of the last thirty days, as a plot.
+// The plans' limits, and the tokens of the last thirty days.
 
-import { messageOf, notify } from "./actions.js";
-import { call } from "./api.js";
-import { h } from "./dom.js";
-import { redraw } from "./state.js";
+import { h, typed } from "./core/dom.js";
+import { barView, screenView } from "./core/frame.js";
+import { Loaded, notLoadedView, poll } from "./core/loading.js";
+import { redraw, state } from "./core/state.js";
+import { elapsedMs, serviceNow, span } from "./core/time.js";
+import { alertView } from "./list/alerts.js";
 
 const DAYS = 30;
 const DAY_MS = 86_400_000;
+const REFRESH_MS = 60_000;
+/** From here a limit is drawn as a caution, and shown above the list. */
+const NEARLY_SPENT_PERCENT = 80;
 /** @type {[keyof Spent, string][]} */
 const PARTS = [
   ["output", "output"],
@@ -15,50 +20,133 @@ const PARTS = [
   ["cache_read", "cache read"],
 ];
 
-/** @type {(Spent & { key: string })[] | null} */
-let rows = null;
+/** @typedef {{ today: string, rows: (Spent & { key: string, cost_usd?: number | null })[], unreadable: { path: string, reason: string }[] }} Report */
+
+/** @type {Loaded<Report>} */
+const report = new Loaded();
 /** Cache reads are most of the tokens and little of the cost, so they start hidden. */
 const hidden = new Set(["cache_read"]);
-const short = new Intl.NumberFormat("en", { notation: "compact" }).format;
+/** The day whose figures are shown, counted from the oldest. */
+let chosen = DAYS - 1;
 
-export async function toggleUsage() {
-  const since = new Date(Date.now() - (DAYS + 1) * DAY_MS).toISOString();
-  const reply = rows ? null : await call(`usage?since=${since}`).catch((error) => notify(messageOf(error), true));
-  rows = reply?.rows ?? null;
-  const [unread] = reply?.unreadable ?? [];
-  if (unread) notify(`not counted: cannot read ${unread.path}: ${unread.reason}`, true);
-  redraw();
+const short = new Intl.NumberFormat("en", { notation: "compact" }).format;
+const dayName = new Intl.DateTimeFormat("en", { weekday: "short", day: "numeric", month: "short", timeZone: "UTC" })
+  .format;
+
+const load = () => report.load(`usage?since=${new Date(serviceNow() - (DAYS + 1) * DAY_MS).toISOString()}`);
+
+/** The highest figure of each window that has yet to reset, which is also the latest. */
+export function planLimits() {
+  const current = [...state.sessions.values()]
+    .flatMap((row) => row.plan_limits ?? [])
+    .filter(({ resets_at }) => !resets_at || elapsedMs(resets_at) < 0)
+    .sort((one, other) => one.percent_used - other.percent_used);
+  const latest = new Map(current.map((limit) => [`${limit.account} ${limit.window}`, limit]));
+  return [...latest].sort(([one], [other]) => one.localeCompare(other)).map(([, limit]) => limit);
 }
 
-export function usageView() {
-  if (!rows) return null;
+/** @param {PlanLimit} limit */
+export const isNearlySpent = (limit) => limit.percent_used >= NEARLY_SPENT_PERCENT;
+
+/** @param {PlanLimit} limit */
+export const limitWords = ({ percent_used, resets_at }) =>
+  `${percent_used}% used${resets_at ? `, resets in ${span(-elapsedMs(resets_at))}` : ""}`;
+
+/** @type {PageScreen} */
+export const usageScreen = {
+  open: (_, signal) => poll(REFRESH_MS, signal, load),
+  view() {
+    const limits = planLimits().map(limitView);
+    const none = h("p", { class: "quiet" }, "No agent on the board has reported a limit of its plan.");
+    const body = h(
+      "div",
+      { class: "scroll padded", tabindex: 0 },
+      h("div", { class: "group limits" }, h("h3", {}, "Plan limits"), limits.length > 0 ? limits : none),
+      report.value ? plotView(report.value) : notLoadedView(report.failure, load),
+      report.value?.unreadable.map(({ path, reason }) => alertView(`Not counted: ${path}: ${reason}`)),
+    );
+    return screenView({ name: "usage", label: "Usage", head: barView("Usage and limits"), body });
+  },
+};
+
+/** @param {PlanLimit} limit */
+const limitView = (limit) =>
+  h(
+    "div",
+    { class: isNearlySpent(limit) ? "limit bad" : "limit" },
+    h(
+      "p",
+      {},
+      h("span", {}, `${limit.account} ${limit.window}`),
+      " ",
+      h("span", { class: "quiet" }, limitWords(limit)),
+    ),
+    h("div", { class: "meter", "--part": Math.min(limit.percent_used, 100) / 100 }),
+  );
+
+/** The days are the service's own, whatever the date is where the phone is. @param {Report} report */
+function plotView({ today, rows }) {
   const shown = PARTS.filter(([part]) => !hidden.has(part));
+  const last = Math.max(...[today, ...rows.map((row) => row.key)].map((day) => Date.parse(day)));
   const days = Array.from({ length: DAYS }, (_, at) => {
-    const key = new Date(Date.now() - (DAYS - 1 - at) * DAY_MS).toLocaleDateString("sv");
-    const counts = shown.map(([part]) => rows?.find((row) => row.key === key)?.[part] ?? 0);
-    return { key, counts, sum: counts.reduce((a, b) => a + b, 0) };
+    const date = new Date(last - (DAYS - 1 - at) * DAY_MS);
+    const spent = rows.find((row) => row.key === date.toISOString().slice(0, 10));
+    return { name: dayName(date), spent, sum: shown.reduce((sum, [part]) => sum + (spent?.[part] ?? 0), 0) };
   });
   const most = Math.max(1, ...days.map(({ sum }) => sum));
-  const bar = (/** @type {(typeof days)[number]} */ { key, counts, sum }) => {
-    const label = `${key}: ${short(sum)} tokens`;
-    const pieces = shown.map(([part], at) => h("span", { class: part, height: (100 * (counts[at] ?? 0)) / most }));
-    return h("li", { key, title: label, "aria-label": label }, pieces);
-  };
-  const legend = PARTS.map(([part, name]) => {
-    const onclick = () => {
-      if (!hidden.delete(part)) hidden.add(part);
-      redraw();
-    };
-    const props = { type: "checkbox", checked: !hidden.has(part), onclick };
-    return h("label", { key: part }, h("input", props), h("span", { class: `swatch ${part}` }), name);
+  const bars = days.map(({ spent }, at) =>
+    h(
+      "div",
+      { class: at === chosen && "chosen" },
+      shown.map(([part]) => h("span", { class: part, "--part": (spent?.[part] ?? 0) / most })),
+    ),
+  );
+  const day = days[chosen];
+  const choose = typed((place) => {
+    chosen = Number(place);
+    redraw();
   });
-  const total = short(days.reduce((all, { sum }) => all + sum, 0));
+  // The bars are too narrow for a finger, so one slider lies over them all.
+  const slider = {
+    type: "range",
+    max: DAYS - 1,
+    "aria-label": "Day",
+    "aria-valuetext": `${day?.name}: ${short(day?.sum ?? 0)} tokens`,
+  };
+  const cost = day?.spent?.cost_usd;
   return h(
-    "figure",
-    { class: "usage" },
-    h("figcaption", {}, `${total} tokens in ${DAYS} days; the most in a day was ${short(total === "0" ? 0 : most)}`),
-    h("ul", { class: "plot" }, days.map(bar)),
-    h("p", { class: "axis quiet" }, h("span", {}, days[0]?.key), h("span", {}, "today")),
-    h("div", { class: "options" }, legend),
+    "div",
+    { class: "group" },
+    h("h3", {}, `${short(days.reduce((all, { sum }) => all + sum, 0))} tokens in ${DAYS} days`),
+    h("div", { class: "plot" }, bars, h("input", { ...slider, value: String(chosen), oninput: choose })),
+    h("p", { class: "axis quiet" }, h("span", {}, days[0]?.name), h("span", {}, "today")),
+    h(
+      "p",
+      { class: "day" },
+      h("strong", {}, day?.name),
+      ` ${short(day?.sum ?? 0)} tokens`,
+      cost ? ` · $${cost.toFixed(2)}` : "",
+    ),
+    h(
+      "div",
+      {},
+      PARTS.map(([part, name]) => legendView(part, name, day?.spent?.[part] ?? 0)),
+    ),
+  );
+}
+
+/** @param {string} part @param {string} name @param {number} tokens */
+function legendView(part, name, tokens) {
+  const onchange = () => {
+    if (!hidden.delete(part)) hidden.add(part);
+    redraw();
+  };
+  const box = h("input", { type: "checkbox", class: part, checked: !hidden.has(part), onchange });
+  return h(
+    "label",
+    { key: part, class: "tick" },
+    box,
+    name,
+    h("span", { class: "figure" }, tokens.toLocaleString("en")),
   );
 }

@@ -1,0 +1,148 @@
+// A conversation's messages, loaded a page at a time, and drawn.
+
+import { call } from "../core/api.js";
+import { cache, h } from "../core/dom.js";
+import { icon } from "../core/icons.js";
+import { notLoadedView } from "../core/loading.js";
+import { notifyFailure } from "../core/notices.js";
+import { count, redraw } from "../core/state.js";
+import { markdownView } from "./markdown.js";
+import { promptContent } from "./queue.js";
+
+const FIRST_TURNS = 10;
+const EARLIER_TURNS = 50;
+/** This many tool calls in a row are folded to one line together. */
+const MIN_FOLDED_CALLS = 4;
+
+/** Keys tell messages apart, so that one added at the top moves none of the others. */
+let lastKey = 0;
+/** @type {WeakMap<Message, View>} */
+const views = new WeakMap();
+
+export class Transcript {
+  /** It is replaced when it changes, and never altered. @type {Page | null} */
+  page = null;
+  failure = "";
+  #isLoadingEarlier = false;
+  #cached = cache();
+
+  /** @param {string} subject A session's id, or a conversation's. */
+  constructor(subject) {
+    this.subject = subject;
+  }
+
+  /** @param {string} query @returns {Promise<Page>} */
+  #load(query) {
+    return call(`sessions/${encodeURIComponent(this.subject)}/transcript?${query}`);
+  }
+
+  /** Loads the last turns, or what has been said since. It says whether that changed anything, and the caller draws. */
+  async refresh() {
+    const { page, failure } = this;
+    try {
+      const newer = page && !page.from_screen ? await this.#load(`after=${page.end}`) : null;
+      if (this.page && newer && !newer.from_screen && newer.conversation === this.page.conversation) {
+        const messages = newer.messages.length > 0 ? [...this.page.messages, ...newer.messages] : this.page.messages;
+        if (newer.end !== this.page.end) this.page = { ...this.page, messages, end: newer.end };
+      } else {
+        const whole = await this.#load(`turns=${FIRST_TURNS}`);
+        if (JSON.stringify(whole) !== JSON.stringify(page)) this.page = whole;
+      }
+      this.failure = "";
+    } catch (error) {
+      this.failure = error instanceof Error ? error.message : String(error);
+    }
+    return page !== this.page || failure !== this.failure;
+  }
+
+  /** @param {(change: () => void) => void} keepingPlace */
+  async #loadEarlier(keepingPlace) {
+    if (this.#isLoadingEarlier || !this.page) return;
+    this.#isLoadingEarlier = true;
+    const query = `turns=${EARLIER_TURNS}&before=${this.page.start}`;
+    const earlier = await this.#load(query).catch((failure) => notifyFailure(failure.message));
+    this.#isLoadingEarlier = false;
+    const { page } = this;
+    if (!earlier || earlier.end !== page.start || earlier.conversation !== page.conversation) return;
+    this.page = {
+      ...page,
+      messages: [...earlier.messages, ...page.messages],
+      start: earlier.start,
+      more: earlier.more,
+    };
+    keepingPlace(redraw);
+  }
+
+  /** @param {(change: () => void) => void} keepingPlace Makes a change above what is in view. */
+  view(keepingPlace) {
+    const { page } = this;
+    if (!page) return notLoadedView(this.failure, () => this.refresh().then(() => redraw()));
+    const earlier = { key: "earlier", class: "plain earlier", onclick: () => this.#loadEarlier(keepingPlace) };
+    return this.#cached([page], () =>
+      h(
+        "div",
+        { key: "messages", class: "messages", "data-harmless": true },
+        page.more && h("button", earlier, "Earlier turns"),
+        page.from_screen ? screenViews(page) : runsOf(page.messages).map(runView),
+      ),
+    );
+  }
+}
+
+/** @param {Page} page */
+const screenViews = (page) => [
+  h("p", { class: "quiet" }, "Holdfast has no transcript of this session, so this is its screen."),
+  h(
+    "pre",
+    { class: "output" },
+    page.messages[0]?.text
+      .trim()
+      .replace(/\n{3,}/g, "\n\n")
+      .replace(/([─-▟])\1{30,}/g, "$1".repeat(30)),
+  ),
+];
+
+/** Each message alone, but tool calls that follow each other together. @param {Message[]} messages */
+function runsOf(messages) {
+  /** @type {Message[][]} */
+  const runs = [];
+  for (const message of messages) {
+    if (message.role === "tool" && runs.at(-1)?.[0]?.role === "tool") runs.at(-1)?.push(message);
+    else runs.push([message]);
+  }
+  return runs.flatMap((run) => (run.length < MIN_FOLDED_CALLS ? run.map((message) => [message]) : [run]));
+}
+
+/** @param {Message[]} run */
+function runView(run) {
+  const calls = run.map(messageView);
+  if (run.length === 1) return calls[0];
+  const line = `${count(run.length, "step")} · ${firstLine(run.at(-1)?.text ?? "")}`;
+  return h(
+    "details",
+    { key: `run ${calls[0]?.props.key}`, class: "message tool" },
+    summaryView(line),
+    h("div", {}, calls),
+  );
+}
+
+/** @param {string} text */
+const firstLine = (text) => text.split("\n", 1)[0] ?? "";
+
+/** @param {string} line */
+const summaryView = (line) => h("summary", {}, icon("forward"), h("span", { class: "clipped" }, line));
+
+/** @param {Message} message */
+function messageView(message) {
+  const view = views.get(message) ?? build(message);
+  views.set(message, view);
+  return view;
+}
+
+/** @param {Message} message */
+function build({ role, text, blocks, pictures, at }) {
+  const props = { key: ++lastKey, class: `message ${role}` };
+  if (role === "tool") return h("details", props, summaryView(firstLine(text)), h("pre", { class: "output" }, text));
+  if (blocks) return h("div", props, markdownView(blocks));
+  return h("div", { ...props, title: at ? new Date(at).toLocaleString() : undefined }, promptContent(text, pictures));
+}

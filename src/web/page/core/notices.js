@@ -1,0 +1,71 @@
+// One short notice at a time. It takes its room from the bottom of what scrolls, so it covers and moves no control.
+
+import { h } from "./dom.js";
+import { iconButton } from "./icons.js";
+import { redraw, state } from "./state.js";
+
+/** Good news goes by itself. A failure stays until it is closed, the screen is left, or the user tries again. */
+const NOTICE_MS = 5000;
+
+/** @typedef {{ label: string, run: () => unknown }} Remedy */
+
+/** @type {{ text: string, failed: boolean, remedy?: Remedy } | null} */
+let notice = null;
+
+/** Tells a screen reader. @param {string} text */
+export function announce(text) {
+  document.getElementById("announcer")?.replaceChildren(text);
+}
+
+/** The service's messages start in lower case, as a command's do. A name keeps its case. @param {string} text */
+export function sentence(text) {
+  const first = text.match(/^[a-z]+(?= |$)/)?.[0];
+  const isName = [...state.sessions.values()].some((row) => row.name === first || row.project === first);
+  return first && !isName ? text.charAt(0).toUpperCase() + text.slice(1) : text;
+}
+
+/** @param {string} text @param {boolean} failed @param {Remedy} [remedy] */
+function show(text, failed, remedy) {
+  const own = { text: sentence(text), failed, remedy };
+  notice = own;
+  announce(own.text);
+  redraw("unasked");
+  if (!failed) setTimeout(() => notice === own && closeNotice("unasked"), NOTICE_MS);
+}
+
+/** @param {string} text @param {Remedy} [remedy] */
+export const notify = (text, remedy) => show(text, false, remedy);
+
+/** @param {string} text @param {Remedy} [remedy] */
+export const notifyFailure = (text, remedy) => show(text, true, remedy);
+
+/** @param {"asked" | "unasked"} cause */
+export function closeNotice(cause = "asked") {
+  notice = null;
+  redraw(cause);
+}
+
+/** Drops a failure that is no longer news. The caller draws. */
+export function forgetFailure() {
+  if (notice?.failed) notice = null;
+}
+
+export function noticeView() {
+  if (state.link === "disconnected") {
+    const text = `${sentence(state.linkNote)}. What you see is old. Trying again…`;
+    return h("div", { key: "offline", class: "notice offline", role: "alert" }, h("p", {}, text));
+  }
+  if (!notice) return null;
+  const { text, failed, remedy } = notice;
+  const useRemedy = () => {
+    closeNotice();
+    remedy?.run();
+  };
+  return h(
+    "div",
+    { key: "notice", class: failed ? "notice failed" : "notice" },
+    h("p", { tabindex: failed ? 0 : undefined }, text),
+    remedy && h("button", { key: remedy.label, type: "button", class: "plain", onclick: useRemedy }, remedy.label),
+    iconButton("close", "Close the notice", () => closeNotice("unasked")),
+  );
+}
