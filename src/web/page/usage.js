@@ -98,7 +98,7 @@ function plotView({ today, rows }) {
     h(
       "div",
       { class: at === chosen && "chosen" },
-      shown.map(([part]) => h("span", { class: part, "--part": (spent?.[part] ?? 0) / most })),
+      shown.map(([part]) => h("span", { class: `part-${part}`, "--part": (spent?.[part] ?? 0) / most })),
     ),
   );
   const day = days[chosen];
@@ -141,7 +141,7 @@ function legendView(part, name, tokens) {
     if (!hidden.delete(part)) hidden.add(part);
     redraw();
   };
-  const box = h("input", { type: "checkbox", class: part, checked: !hidden.has(part), onchange });
+  const box = h("input", { type: "checkbox", class: `part-${part}`, checked: !hidden.has(part), onchange });
   return h(
     "label",
     { key: part, class: "tick" },

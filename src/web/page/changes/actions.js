@@ -33,7 +33,7 @@ export function actionsView(row, review, revealBoxes) {
   const { id } = row;
   /** @param {import("../core/icons.js").Icon} name @param {string} label @param {Props} props @param {() => unknown} onclick */
   const tool = (name, label, props, onclick) =>
-    h("button", { key: label, class: "tool", ...props, onclick }, icon(name), label);
+    h("button", { key: label, class: "action", ...props, onclick }, icon(name), label);
   const turn = review.diff.value?.turn?.number;
   const busy = land.isPending(id)
     ? "Landing…"

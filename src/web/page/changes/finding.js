@@ -65,7 +65,7 @@ export class Search {
       "form",
       { key: "search", class: "tools", role: "search", onsubmit: submitted(() => step(1)) },
       h("input", { ...field, value: this.#words, oninput }),
-      h("span", { class: "quiet place", role: "status" }, this.#words && place),
+      h("span", { class: "quiet position", role: "status" }, this.#words && place),
       iconButton("up", "The match before", () => step(-1)),
       iconButton("down", "The next match", () => step(1)),
       iconButton("close", "Close the search", close),

@@ -92,7 +92,7 @@ export class Follower {
     return h(
       "div",
       { id: "conversation", class: "scroll", tabindex: 0 },
-      h("div", { class: "conversation" }, ...content),
+      h("div", { class: "thread" }, ...content),
       h("div", { class: "jump" }, !this.isFollowing && jump),
     );
   }
