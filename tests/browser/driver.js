@@ -52,6 +52,16 @@ const steps = {
   back: async () => void (await page.goBack()),
   /** Keeps from the page the answer to each request with this path, though the server gets it. */
   withhold: (path) => page.route(`**/${path}`, (route) => void route.fetch().catch(() => null)),
+  /** Fails each request with this path before the server gets it. */
+  drop: (path) => page.route(`**/${path}`, (route) => route.abort()),
+  /** Ends every `withhold` and `drop`. */
+  mend: () => page.unrouteAll({ behavior: "ignoreErrors" }),
+  choose: ([selector, value]) => page.locator(selector).selectOption(value),
+  /** Clicks a button that asks for a file, and gives it this one. */
+  async pick([selector, file]) {
+    const [chooser] = await Promise.all([page.waitForEvent("filechooser"), steps.click(selector)]);
+    await chooser.setFiles(file);
+  },
   /** The serious and critical findings of axe-core, in light and in dark. */
   async violations() {
     const found = [];

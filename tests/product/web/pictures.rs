@@ -6,12 +6,29 @@ use std::os::unix::fs::PermissionsExt;
 use holdfast_testkit::control::PICTURE;
 use holdfast_testkit::matrix::Player;
 use holdfast_testkit::{
-    Agent, Gate, Sandbox, Turn, Value, claude_binary, json, wait_for, write_script,
+    Agent, Browser, Device, Gate, Sandbox, Turn, Value, claude_binary, json, wait_for, wait_until,
+    write_script,
 };
 
 use super::Server;
+use super::start::{inspect, type_in};
 use crate::support::{has_replied, mentions, text};
 use crate::toy::{self, wait_row};
+
+/// Gives the reply box a photo of 4,000 by 3,000 pixels whose EXIF turns it upright, by a `paste` or a `drop`.
+const GIVE_PHOTO: &str = r#"(async (type) => {
+    const canvas = new OffscreenCanvas(4000, 3000), pen = canvas.getContext("2d");
+    for (const [at, colour] of ["skyblue", "gold", type === "drop" ? "tomato" : "seagreen"].entries()) {
+        pen.fillStyle = colour;
+        pen.fillRect(at * 1333, 0, 1334, 3000);
+    }
+    const plain = await canvas.convertToBlob({ type: "image/jpeg" });
+    const exif = [255, 225, 0, 34, 69, 120, 105, 102, 0, 0, 77, 77, 0, 42, 0, 0, 0, 8, 0, 1, 1, 18, 0, 3, 0, 0, 0, 1, 0, 6, 0, 0, 0, 0, 0, 0];
+    const data = new DataTransfer();
+    data.items.add(new File([plain.slice(0, 2), new Uint8Array(exif), plain.slice(2)], "photo.jpg", plain));
+    const event = new (type === "drop" ? DragEvent : ClipboardEvent)(type, { clipboardData: data, dataTransfer: data, bubbles: true });
+    document.querySelector("textarea").dispatchEvent(event);
+})"#;
 
 /// The head and the body of the response to a request whose body is no text.
 fn exchange(server: &Server, request: &str, body: &[u8]) -> (String, Vec<u8>) {
@@ -208,4 +225,75 @@ fn codex_sees_pictures_through_its_link_and_by_keys() {
         // Its box folds a long paste.
         codex.queue_behind_a_turn(["And this one."; 100].join(" ").as_str());
     }
+}
+
+#[test]
+fn a_photo_is_scaled_and_outlasts_an_outage_a_reload_and_a_refusal() {
+    let sandbox = Sandbox::new();
+    sandbox.install("claude", claude_binary());
+    let gate = Gate::default();
+    sandbox.model().on("Be busy", [Turn::say("Done.").held_by(&gate)]);
+    let server = Server::start(&sandbox);
+    let browser = Browser::open(&sandbox, Device::Phone, &server.url);
+    let sizes = |place: &str| {
+        format!(
+            "[...document.querySelectorAll('{place} img')].map((it) => [it.naturalWidth, it.naturalHeight])"
+        )
+    };
+    let pick = |name: &str, bytes: &[u8]| {
+        let file = sandbox.root().join(name);
+        std::fs::write(&file, bytes).unwrap();
+        browser.step("pick", json!(["[aria-label='Add a picture']", file]));
+    };
+    let wait_uploaded =
+        || browser.expect("document.querySelectorAll('.attached [aria-busy=true]').length", 0);
+
+    browser.click("a[href='#start']:visible >> nth=0");
+    browser.step("drop", "api/pictures");
+    pick("photo.heic", b"\0\0\0\x18ftypheic");
+    browser.see(".notice.failed:has-text('photo.heic')");
+    browser.step("evaluate", format!("{GIVE_PHOTO}('paste')"));
+    pick("red.png", PICTURE);
+    browser.expect(&sizes(".attached"), json!([[1500, 2000], [8, 8]]));
+    browser.step("reload", ());
+    browser.expect(&sizes(".attached"), json!([[1500, 2000], [8, 8]]));
+    type_in(&browser, "#start-task", "Be busy");
+    type_in(&browser, "#start-folder", "project");
+    browser.see("#start-worktree:disabled");
+    browser.click("#start-button");
+    browser.see(".notice.failed:has-text('on its way')");
+    browser.step("mend", ());
+    wait_uploaded();
+    inspect(&browser, "start-pictures");
+    browser.click("[aria-label='Remove picture 2']");
+    browser.click("#start-button");
+    browser.expect(&sizes(".message.user"), json!([[1500, 2000]]));
+    wait_until("the model's turn", || sandbox.model().request_for("Be busy").is_some());
+    let asked = sandbox.model().request_for("Be busy");
+    assert_eq!(asked.unwrap().body.to_string().matches("\"media_type\":\"image/jpeg\"").count(), 1);
+
+    wait_row(&sandbox, "be-busy", "its turn", |row| row["status"] == "working");
+    browser.step("evaluate", format!("{GIVE_PHOTO}('drop')"));
+    browser.see(".attached img");
+    wait_uploaded();
+    type_in(&browser, "#reply", "/clear");
+    browser.step("press", "Control+Enter");
+    browser.see(".notice.failed:has-text('takes no picture')");
+    inspect(&browser, "reply-pictures");
+    browser.step("press", "Control+a");
+    browser.step("press", "Backspace");
+    browser.step("press", "Control+Enter");
+    browser.step("gone", ".attached");
+    browser.step("reload", ());
+    browser.expect(&sizes(".message.user"), json!([[1500, 2000], [1500, 2000]]));
+    inspect(&browser, "pending-pictures");
+    gate.open();
+    wait_row(&sandbox, "be-busy", "the queued picture", |row| row["request"] == "[Image]");
+    browser.expect(&sizes(".message.user"), json!([[1500, 2000], [1500, 2000]]));
+    browser
+        .expect("/Image|images\\//.test(document.querySelector('.chat .scroll').innerText)", false);
+    browser.click(".message.user .thumbnail >> nth=0");
+    browser.expect(&sizes("dialog"), json!([[1500, 2000]]));
+    inspect(&browser, "whole-picture");
+    browser.assert_no_problems();
 }

@@ -1,10 +1,33 @@
 //! Starting a task from the page, and what the service offers for that.
 
-use holdfast_testkit::{Value, json};
+use holdfast_testkit::{Browser, Device, Value, json};
 
 use super::Server;
 use crate::support::{mentions, text};
-use crate::toy;
+use crate::toy::{self, wait_row};
+
+/// An agent that names its conversation, so that it can be forked.
+const SCRIPT: &str = r#"#!/bin/bash
+holdfast report --conversation "chat-$$" --status idle
+while read -rp 'toy> ' line; do echo "$line" >>~/heard; done
+"#;
+const RULES: &str = "[resume]\nprogram = 'toy'\nwith = ['--resume', '{conversation}']\n\
+    [fork]\nwith = ['--fork', '{conversation}']\n";
+const FIELDS: &str = "[...document.querySelectorAll('.start :is(textarea, select, [type=text])')].map((it) => it.value)";
+
+/// Asserts that the screen fits its width and passes axe-core, and takes its screenshots.
+#[track_caller]
+pub fn inspect(browser: &Browser, name: &str) {
+    let overflows = "[...document.querySelectorAll('html, .scroll')].some((it) => it.scrollWidth > it.clientWidth)";
+    browser.expect(overflows, false);
+    assert_eq!(browser.step("violations", ()), json!([]), "{name}");
+    browser.step("screenshots", format!("{}/web/{name}", env!("CARGO_TARGET_TMPDIR")));
+}
+
+pub fn type_in(browser: &Browser, field: &str, words: &str) {
+    browser.click(field);
+    browser.step("type", words);
+}
 
 #[test]
 fn the_service_offers_projects_agents_and_bases_and_finds_a_folder_as_it_was_typed() {
@@ -54,4 +77,82 @@ fn the_service_offers_projects_agents_and_bases_and_finds_a_folder_as_it_was_typ
         projects.as_array().unwrap().iter().map(|it| text(&it["folder"])).collect();
     folders.sort_unstable();
     assert_eq!(folders, ["~/notes", "~/odd ", "~/project"]);
+}
+
+#[test]
+fn the_form_loses_nothing_and_a_slow_start_makes_one_task_and_no_jump() {
+    let sandbox = toy::sandbox_with(SCRIPT, RULES);
+    sandbox.install("holdfast", holdfast_testkit::holdfast_binary());
+    let go_on = sandbox.project().join("go-on");
+    sandbox.configure(&format!("[start]\nsetup = 'until [ -e {go_on:?} ]; do sleep 0.05; done'"));
+    sandbox.shell(sandbox.project(), &format!("git branch '<b>{}</b>'", "long-".repeat(20)));
+    sandbox.holdfast().run(&["start", "-d", "--name", "first"]).exits(0);
+    let server = Server::start(&sandbox);
+    let browser = Browser::open(&sandbox, Device::Phone, &server.url);
+    let open_form = || browser.click("a[href='#start']:visible >> nth=0");
+
+    browser.step("drop", "api/choices*");
+    open_form();
+    browser.see(".start [role=alert]:has-text('could not be loaded')");
+    inspect(&browser, "start-not-loaded");
+    browser.step("mend", ());
+    browser.click(".start :text-is('Try again')");
+    browser.see("#start-base:has-text('main (checked out)')");
+
+    type_in(&browser, "#start-task", "Fix <i>it</i>");
+    browser.step("choose", json!(["#start-project", "typed"]));
+    type_in(&browser, "#start-folder", "~/proj");
+    browser.click(".start summary");
+    type_in(&browser, "#start-name", "second");
+    browser.see(".start :text('There is no such folder')");
+    browser.click("#start-button");
+    browser.see(".notice.failed:has-text('no folder ~/proj')");
+    inspect(&browser, "start-refused");
+    browser.step("back", ());
+    browser.step("reload", ());
+    open_form();
+    browser.expect(FIELDS, json!(["Fix <i>it</i>", "typed", "~/proj", "toy", "", "second", ""]));
+    type_in(&browser, "#start-folder", "ect ");
+    let base = format!("<b>{}</b>", "long-".repeat(20));
+    browser.step("choose", json!(["#start-base", base]));
+    inspect(&browser, "start");
+
+    // The response is lost, and the button is tapped again before and after a reload.
+    browser.step("withhold", "api/start");
+    browser.click("#start-button");
+    let tap_again = || {
+        browser.see("#start-button:text('Starting')");
+        browser.step("evaluate", "document.getElementById('start-button').click()");
+    };
+    tap_again();
+    let worktree = sandbox.home().join("project.worktrees/second");
+    holdfast_testkit::wait_until("its worktree", || worktree.exists());
+    browser.step("reload", ());
+    tap_again();
+    browser.click(".start .foot :text-is('Close')");
+    browser.expect("location.hash", "");
+    sandbox.cue("go-on");
+    browser.see(".notice:has-text('Started second')");
+    browser.expect("location.hash", "");
+    let row = wait_row(&sandbox, "second", "its base", |row| row["git"]["base"] == base);
+    assert_eq!(sandbox.wait_file("../heard").trim(), "Fix <i>it</i>");
+    assert_eq!(sandbox.holdfast().board().sessions().len(), 2);
+    assert_eq!(browser.step("posts", ()), json!(["/api/start", "/api/start"]), "one was refused");
+    browser.step("mend", ());
+    open_form();
+    browser.expect(FIELDS, json!(["", "~/project", "toy", "", "", ""]));
+    browser.assert_no_problems();
+
+    browser.start_afresh(Device::Desktop, &server.url);
+    open_form();
+    browser.see("#start-base:has(optgroup[label='Stack on a task'])");
+    inspect(&browser, "start-desktop");
+    browser.step("evaluate", format!("location.hash = '#start={}'", text(&row["id"])));
+    browser.see("#title:text-is('Fork second')");
+    browser.step("type", "Try again");
+    inspect(&browser, "start-fork");
+    browser.step("press", "Control+Enter");
+    let fork = wait_row(&sandbox, "try-again", "the fork", |row| row["git"]["base"] == base);
+    browser.expect("location.hash", format!("#session={}", text(&fork["id"])));
+    browser.assert_no_problems();
 }

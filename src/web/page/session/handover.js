@@ -22,7 +22,7 @@ const handOver = defineAct("hand over", {
 /** @param {Session} row */
 export function showHandOver(row) {
   const { id } = row;
-  /** @type {Loaded<{ agents: string[] }>} */
+  /** @type {Loaded<Choices>} */
   const choices = new Loaded();
   const load = () => choices.load("choices");
   const onsubmit = submitted((fields) => {
@@ -31,8 +31,8 @@ export function showHandOver(row) {
     notify(`Handing ${row.name} over…`);
     handOver.run(id, pathOf(row, "handoff"), { agent: fields.get("agent"), prompt: note.trim() || null }, { id, note });
   });
-  const form = (/** @type {string[]} */ agents) => {
-    const others = agents.toSorted((a, b) => Number(a === row.agent?.kind) - Number(b === row.agent?.kind));
+  const form = (/** @type {AgentChoice[]} */ agents) => {
+    const others = agents.toSorted((a, b) => Number(a.kind === row.agent?.kind) - Number(b.kind === row.agent?.kind));
     return h(
       "form",
       { class: "form", onsubmit },
@@ -44,7 +44,7 @@ export function showHandOver(row) {
         h(
           "select",
           { name: "agent", required: true },
-          others.map((kind) => h("option", { key: kind }, kind)),
+          others.map(({ kind, name }) => h("option", { key: kind, value: kind }, name)),
         ),
       ),
       h("label", { class: "field" }, "What it should do next (optional)", h("textarea", drafted(`brief ${id}`))),
