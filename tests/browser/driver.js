@@ -36,11 +36,13 @@ const steps = {
       // A button that moves or is replaced between the press and the release gets no click.
       const press = (event) => Reflect.set(window, "unclicked", event.target.closest("button"));
       const click = (event) => {
-        Reflect.set(window, "lastClick", event);
+        // A click that the page refuses is stopped at the window. A link's is prevented too, but goes on.
+        Reflect.set(window, "wasRefused", true);
         if (window.unclicked?.contains(event.target)) window.unclicked = null;
       };
       addEventListener("pointerdown", press, true);
       addEventListener("click", click, true);
+      document.addEventListener("click", () => Reflect.set(window, "wasRefused", false), true);
     });
   },
   goto: async (url) => (await page.goto(url))?.status(),
@@ -80,7 +82,7 @@ const steps = {
   /** As a person would, tries again when the control moved away, or the page says that it had only just moved. */
   async click(selector) {
     do await page.locator(selector).click({ delay: 50 });
-    while (await page.evaluate(() => Boolean(window.unclicked) || window.lastClick?.defaultPrevented));
+    while (await page.evaluate(() => Boolean(window.unclicked) || window.wasRefused));
   },
   type: (text) => page.keyboard.type(text),
   press: (key) => page.keyboard.press(key),
