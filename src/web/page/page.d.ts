@@ -23,11 +23,9 @@ interface Block {
 
 interface Message {
   blocks?: Block[];
-  pictures?: string[];
 }
 
 interface QueuedPrompt {
-  pictures?: string[];
   notice?: string | null;
 }
 

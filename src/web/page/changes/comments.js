@@ -4,6 +4,7 @@ import { defineAct } from "../core/acts.js";
 import { pathOf } from "../core/api.js";
 import { focus, h, submitted } from "../core/dom.js";
 import { draft, drafted, draftNames, dropSent, setDraft } from "../core/drafts.js";
+import { notify } from "../core/notices.js";
 import { redraw } from "../core/state.js";
 
 /** @typedef {import("./review.js").Review} Review */
@@ -27,7 +28,16 @@ const keep = defineAct("comment", {
     noteCommented();
   },
 });
-const remove = defineAct("delete comment", { done: noteCommented });
+const remove = defineAct("delete comment", {
+  done(/** @type {Worded} */ _, /** @type {{ id: string, spot: Spot, text: string }} */ { id, spot, text }) {
+    noteCommented();
+    offerBack(id, spot, text);
+  },
+});
+
+/** A stray tap must not lose a comment's words. @param {string} id @param {Spot} spot @param {string} text */
+const offerBack = (id, spot, text) =>
+  notify("The comment is gone.", { label: "Bring it back", run: () => openBox(id, spot, text) });
 
 /** @param {string} id @param {Spot} spot */
 const nameOf = (id, { path, line, quote, replaces }) =>
@@ -109,7 +119,7 @@ function commentView(review, { id, text, label, sent, state }, spot) {
   const drop = {
     class: "plain danger",
     ...remove.button(subject),
-    onclick: () => remove.run(subject, pathOf(review, "review/delete"), { id }),
+    onclick: () => remove.run(subject, pathOf(review, "review/delete"), { id }, { id: review.id, spot, text }),
   };
   // A comment that was sent, and whose line is as it was, may have been ignored.
   const colour = sent ? (state === "sent" ? "yellow" : "green") : "";
@@ -138,9 +148,11 @@ function boxView(review, spot, line) {
     return keep.run(name, pathOf(review, "review/comment"), { ...spot, ...place, replaces, text }, { name, text });
   });
   const discard = () => {
+    const text = draft(name);
     setDraft(name, "");
     opened = "";
-    redraw();
+    if (text.trim()) offerBack(review.id, spot, text);
+    else redraw();
   };
   const field = {
     id: boxId(review.id, spot),

@@ -121,7 +121,11 @@ export class Files {
       { key: file.path, id: `file-${place}`, class: "file", "--digits": digits },
       heading,
       isFolded &&
-        h("button", { class: "plain unfold", onclick: toggle }, `Show its ${count(file.lines.filter((line) => line.kind !== "hunk").length, "line")}`),
+        h(
+          "button",
+          { class: "plain unfold", onclick: toggle },
+          `Show its ${count(file.lines.filter((line) => line.kind !== "hunk").length, "line")}`,
+        ),
       isOpen && file.lines.length === 0 && h("p", { class: "quiet unfold" }, "It has no lines to show."),
       isOpen && this.#chunks(file, notes),
     );

@@ -6,6 +6,7 @@ import { redraw, state } from "./state.js";
 
 /** Good news goes by itself. A failure stays until it is closed, the screen is left, or the user tries again. */
 const NOTICE_MS = 5000;
+const WITH_REMEDY_MS = 15_000;
 
 /** @typedef {{ label: string, run: () => unknown }} Remedy */
 
@@ -30,7 +31,7 @@ function show(text, failed, remedy) {
   notice = own;
   announce(own.text);
   redraw("unasked");
-  if (!failed) setTimeout(() => notice === own && closeNotice("unasked"), NOTICE_MS);
+  if (!failed) setTimeout(() => notice === own && closeNotice("unasked"), remedy ? WITH_REMEDY_MS : NOTICE_MS);
 }
 
 /** @param {string} text @param {Remedy} [remedy] */

@@ -47,11 +47,13 @@ function tabsView(row) {
     return h("a", { key: label, href, "aria-current": address().view === view && "page" }, icon(name), label, tag);
   };
   const files = row.git?.files ?? 0;
-  const asks = row.ask && address().view && h("span", { class: "tag yellow" }, "asks");
+  const news =
+    address().view &&
+    (row.ask ? h("span", { class: "tag yellow" }, "asks") : row.unread && h("span", { class: "tag green" }, "new"));
   return h(
     "nav",
     { class: "tabs", "aria-label": "Screens of this session" },
-    tab("", "chat", "Chat", asks),
+    tab("", "chat", "Chat", news),
     row.git && tab("changes", "diff", "Changes", files > 0 && h("span", { class: "tag" }, String(files))),
     !isDormant(row) && row.pane.kind !== "process" && tab("terminal", "terminal", "Terminal"),
   );
