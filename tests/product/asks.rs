@@ -56,7 +56,7 @@ fn a_cut_ask_takes_a_second_step_to_approve() {
     let sandbox = Sandbox::new();
     let pane = Tmux::new(&sandbox).session("api");
     let claude = Claude::start(&pane);
-    let (file, content) = (sandbox.project().join("long.txt"), "a line of text\n".repeat(400));
+    let (file, content) = (sandbox.project().join("long.txt"), "一行の文\n".repeat(5000));
     let write = Turn::call("Write", json!({ "file_path": file, "content": content }));
     claude.prompt("Write a lot", [write, Turn::say("Written.")]);
     let ask = wait_ask(&sandbox, claude.process, "long.txt");

@@ -191,11 +191,11 @@ fn a_plan_is_declined_and_then_approved_without_widening_permissions() {
     let process = pane.launch(&command);
     sandbox.holdfast().wait_status(process, "idle");
     let exit = Turn::call("ExitPlanMode", json!({}));
-    // A plan whose call is not yet in the transcript is read from the screen, if it fits there.
-    for (prompt, steps, exit, is_cut, choice, label) in [
-        ("Plan a cache", 200, exit.clone(), false, "no", "Tell Claude"),
-        ("Plan at length", 200, exit.clone().ending_late(), true, "no", "Tell Claude"),
-        ("Plan it again", 2, exit.ending_late(), false, "yes", "manually"),
+    // A plan whose call is not yet in the transcript is read from its file.
+    for (prompt, steps, exit, choice, label) in [
+        ("Plan a cache", 200, exit.clone(), "no", "Tell Claude"),
+        ("Plan at length", 200, exit.clone().ending_late(), "no", "Tell Claude"),
+        ("Plan it again", 2, exit.ending_late(), "yes", "manually"),
     ] {
         let gate = Gate::default();
         sandbox.model().on(
@@ -217,11 +217,10 @@ fn a_plan_is_declined_and_then_approved_without_widening_permissions() {
         sandbox.model().on(prompt, [write, exit, Turn::say("Building.")]);
         gate.open();
         let is_plan = |row: &Value| {
-            (is_cut || mentions(&row["ask"]["text"], prompt))
-                && row["ask"]["options"][2].is_object()
+            row["ask"]["text"] == content.trim_end() && row["ask"]["options"][2].is_object()
         };
         let ask = &sandbox.holdfast().wait_row(process, "the plan", is_plan)["ask"];
-        assert!(ask["kind"] == "plan" && ask["cut"] == is_cut, "{ask}");
+        assert!(ask["kind"] == "plan" && ask["cut"] == false, "{ask}");
         assert!(mentions(&answer(&sandbox, ask, &[choice]).exits(0).json()["label"], label));
     }
     pane.wait_text("Building.");

@@ -13,11 +13,13 @@ use jiff::Timestamp;
 use crate::marks::Marks;
 use crate::observation::{Observation, ObservedAgent};
 
-/// Limits on what one row carries: a label or title, a request or ask, and a list.
+/// Limits on what one row carries: a label or title, a request, and a list.
 const MAX_LINE_CHARS: usize = 300;
 const MAX_BLOCK_CHARS: usize = 4000;
 const MAX_ITEMS: usize = 100;
-/// The limit on the text, and on the detail, of an ask that the agent's own interface gave.
+/// The limits on the text, and on the detail, of an ask: one that was read from a screen or a
+/// transcript, and one that the agent's own interface gave.
+const MAX_ASK_CHARS: usize = 32_000;
 const MAX_WHOLE_ASK_CHARS: usize = 500_000;
 
 /// The row for an observation, without what the model and the user's corrections add.
@@ -61,9 +63,6 @@ pub(crate) fn items<T, U>(list: &[T], clean: impl Fn(&T) -> U) -> Vec<U> {
 }
 
 /// Whether publishing `text` within `max_chars` would leave some of it out.
-///
-/// The length is counted before cleaning. A string that the transcript reader has shortened is
-/// then always over the limit, even if what remains of it is mostly blanks.
 fn loses_text(text: &str, max_chars: usize) -> bool {
     let visible = |text: &str| text.chars().filter(|c| !c.is_whitespace()).count();
     text.chars().count() > max_chars || visible(&text::plain(text)) < visible(text)
@@ -73,9 +72,12 @@ fn loses_text(text: &str, max_chars: usize) -> bool {
 fn clean_ask(id: String, ask: &Ask, is_whole: bool) -> Ask {
     let (max_chars, max_label_chars) = match is_whole {
         true => (MAX_WHOLE_ASK_CHARS, MAX_BLOCK_CHARS),
-        false => (MAX_BLOCK_CHARS, MAX_LINE_CHARS),
+        false => (MAX_ASK_CHARS, MAX_LINE_CHARS),
     };
     let detail = ask.detail.as_deref();
+    let is_partial = |text: &str| {
+        loses_text(text, max_chars) || !is_whole && holdfast_transcript::is_shortened(text)
+    };
     let option = |option: &AskOption| AskOption {
         label: text::line(&option.label, max_label_chars),
         description: option.description.as_deref().map(line).filter(|text| !text.is_empty()),
@@ -89,8 +91,8 @@ fn clean_ask(id: String, ask: &Ask, is_whole: bool) -> Ask {
         // Unlike other blocks it is not trimmed, because indentation is part of a file's content.
         detail: detail.map(|detail| text::plain(detail).chars().take(max_chars).collect()),
         cut: ask.cut
-            || loses_text(&ask.text, max_chars)
-            || detail.is_some_and(|detail| loses_text(detail, max_chars))
+            || is_partial(&ask.text)
+            || detail.is_some_and(is_partial)
             || ask.options.len() > MAX_ITEMS
             || ask.options.iter().any(|option| loses_text(&option.label, max_label_chars)),
     }

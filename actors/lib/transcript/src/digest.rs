@@ -39,6 +39,7 @@ pub struct Digest {
     pub tasks: Vec<Task>,
     /// The latest last.
     pub linked_prs: Vec<String>,
+    pub plan_file: Option<String>,
     pub in_turn: bool,
     /// Whether the user stopped the last turn.
     pub was_interrupted: bool,
@@ -113,7 +114,8 @@ impl Digest {
             }
             Entry::Woken => self.begin_turn(at),
             Entry::Interjection(text) => self.request = Some(text),
-            Entry::Answer(_) => {}
+            Entry::Answer(_) | Entry::Joined(_) => {}
+            Entry::PlanFile(path) => self.plan_file = Some(path),
             Entry::Reply(text) => {
                 if !std::mem::replace(&mut self.is_replying, true) {
                     self.reply = Some(text.trim_start().chars().take(REPLY_CHARS).collect());

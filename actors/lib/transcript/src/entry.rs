@@ -23,6 +23,8 @@ pub enum Entry {
     Request(String),
     /// What the user typed during one.
     Interjection(String),
+    /// The turn has taken in that interjection, which therefore starts no turn of its own.
+    Joined(String),
     /// The user's answer to a question or a plan.
     Answer(String),
     /// A turn that something else started, such as a job that ended.
@@ -49,6 +51,8 @@ pub enum Entry {
     Tasks(Vec<Task>),
     /// The address of a pull request that the agent has tied to the conversation.
     LinkedPr(String),
+    /// The file in which the agent writes its plan.
+    PlanFile(String),
     Title {
         text: String,
         by_user: bool,

@@ -115,6 +115,11 @@ impl LineBuffer {
     }
 }
 
+/// Whether `text` may be, or be made from, a string whose middle was left out as it was read.
+pub fn is_shortened(text: &str) -> bool {
+    text.len() >= MAX_STRING_BYTES / ESCAPE_BYTES && text.contains(GAP)
+}
+
 /// Gives one whole line to `parse`, as `LineBuffer::finish` does, but with no string cut.
 pub fn parse_line<T>(line: &[u8], parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
     parse(&without_lone_surrogates(&text::decode(line)))

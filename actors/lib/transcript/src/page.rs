@@ -9,6 +9,7 @@ use holdfast_protocol::transcript::{Author, Message, Page, Part};
 
 use crate::entry::{Entry, Parser, Row};
 use crate::file::{MAX_REACH_BYTES, Transcript};
+use crate::repeats::{self, MAX_ROWS_APART};
 
 /// A page ends with the row that takes its text past this size.
 const MAX_PAGE_BYTES: usize = 2 << 20;
@@ -24,7 +25,8 @@ pub fn read_page(path: &Path, parse: Parser, part: Part) -> io::Result<Page> {
         bytes > MAX_PAGE_BYTES
     };
     let mut page = Page::default();
-    let rows = match part {
+    let (mut shown, mut later) = (Vec::new(), Vec::new());
+    let mut rows = match part {
         Part::After { offset } if offset <= length => {
             let mut rows = Vec::new();
             let reach = length.min(offset + MAX_REACH_BYTES);
@@ -34,6 +36,10 @@ pub fn read_page(path: &Path, parse: Parser, part: Part) -> io::Result<Page> {
                 has_room
             })?;
             (page.start, page.end) = (offset, rows.last().map_or(offset, |row| row.end));
+            if rows.iter().any(starts_turn) {
+                let mut left = (0..MAX_ROWS_APART).rev();
+                shown = transcript.back_from(offset, |_, _| left.next() == Some(0))?.0;
+            }
             rows
         }
         Part::Turns { count, before } => {
@@ -48,17 +54,28 @@ pub fn read_page(path: &Path, parse: Parser, part: Part) -> io::Result<Page> {
             let (earlier, skipped) = transcript.back_from(span.start, says_something)?;
             page.more = skipped.start > 0 || earlier.iter().any(|row| says_something(row, 0));
             (page.start, page.end) = (span.start, span.end);
+            if rows.iter().rev().take(MAX_ROWS_APART).any(interjects) {
+                transcript.forwards(span.end..length.min(span.end + MAX_REACH_BYTES), |row| {
+                    later.push(row);
+                    later.len() < MAX_ROWS_APART
+                })?;
+            }
             rows
         }
         _ => return Err(io::Error::other("it has been rewritten; read it from its end again")),
     };
     page.in_turn = crate::digest::Digest::of(rows.iter().cloned()).in_turn;
+    repeats::keep_one(&shown, &mut rows, &later);
     page.messages = messages(rows);
     Ok(page)
 }
 
 fn starts_turn(row: &Row) -> bool {
     row.entries.iter().any(|entry| matches!(entry, Entry::Request(_)))
+}
+
+fn interjects(row: &Row) -> bool {
+    row.entries.iter().any(|entry| matches!(entry, Entry::Interjection(_)))
 }
 
 /// About how many bytes an entry adds to a page.
@@ -81,20 +98,11 @@ fn messages(rows: Vec<Row>) -> Vec<Message> {
     let mut calls = HashMap::new();
     // The text of the last reply, while the next would be more of the same message.
     let mut open_reply: Option<String> = None;
-    // A prompt that is typed in mid-turn joins that turn after a tool's output. If none follows, it is
-    // written again as the request of the next turn, and only that one is kept.
-    let (mut waiting, mut repeated) = (HashMap::new(), Vec::new());
     for Row { id, at, entries, .. } in rows {
         if id.is_some_and(|id| !ids.insert(id)) {
             continue;
         }
         for entry in entries {
-            match &entry {
-                Entry::Interjection(text) => drop(waiting.insert(text.clone(), messages.len())),
-                Entry::Request(text) => repeated.extend(waiting.remove(text)),
-                Entry::Returned { .. } => waiting.clear(),
-                _ => {}
-            }
             let (role, text) = match entry {
                 Entry::Reply(text) => {
                     match (open_reply.replace(text.clone()), messages.last_mut()) {
@@ -139,6 +147,5 @@ fn messages(rows: Vec<Row>) -> Vec<Message> {
             messages.push(Message::new(role, &text, at));
         }
     }
-    let kept = messages.into_iter().enumerate().filter(|(at, _)| !repeated.contains(at));
-    kept.map(|(_, message)| message).collect()
+    messages
 }

@@ -125,6 +125,13 @@ fn no_order_is_given_to_an_agent_that_works_or_asks() {
 }
 
 #[test]
+fn a_link_that_knows_of_a_turn_before_the_row_does_gives_that_obstacle() {
+    let obstacle =
+        |why| send("Go", linked("pi", None), Outcome::refused(why)).0.unwrap_err().obstacle;
+    assert_eq!(["it is working", "it is closing"].map(obstacle), [Some(Obstacle::Working), None]);
+}
+
+#[test]
 fn a_prompt_that_was_cut_off_goes_again_only_if_the_same_link_withdraws_it() {
     let recover = |instance: &str, outcome| {
         let route = Route::Native { instance: instance.into(), order: "earlier".into() };
@@ -211,4 +218,26 @@ fn the_first_of_two_questions_is_kept_and_nothing_is_sent() {
     let question = |text| json!({"question": text, "options": [{"label": "A"}, {"label": "B"}]});
     let body = json!({"kind": "question", "questions": [question("One?"), question("Two?")]});
     assert_eq!(answer(asking(body, None), "B", Outcome::DONE), (Ok("B".into()), "keep".into()));
+}
+
+#[test]
+fn boxes_and_words_go_together_or_nothing_is_sent() {
+    let both = |multiple: bool, is_linked: bool| {
+        let question = json!({"question": "Which?", "multiple": multiple, "options": [{"label": "A"}, {"label": "B"}]});
+        let mut seen = asking(json!({"kind": "question", "questions": [question]}), None);
+        if !is_linked {
+            (seen.link, seen.has_no_pane) = (None, false);
+        }
+        let response =
+            Response::ChooseAndAdd { choice: Choice::Positions(vec![2]), words: "C".into() };
+        let (result, actions) =
+            run(LinkedAnswer::new("ask", &response, "order".into()), seen, Outcome::DONE);
+        (result.map_or_else(|why| why.message, |answered| answered.label), actions)
+    };
+    assert_eq!(both(true, true), ("B, C".into(), r#"{"answers":[["B","C"]]}"#.into()));
+    for (multiple, is_linked, why) in [(false, true, "not both"), (true, false, "one or the other")]
+    {
+        let (said, actions) = both(multiple, is_linked);
+        assert!(said.ends_with(why) && actions.is_empty(), "{said}: {actions}");
+    }
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use holdfast_os::ProcessId;
-use holdfast_protocol::session::{Ask, Identity, JobKind, Status};
+use holdfast_protocol::session::{Ask, AskKind, Identity, JobKind, Status};
 use holdfast_transcript::{Call, Digest, Entry as Said, Row, Tail, Timeline, read_back};
 
 use super::homes::Homes;
 use super::jobs::Shells;
 use super::registry::{Entry, NoEntry};
 use super::screen::{Dialog, Shown};
-use super::{ask, registry, rows, screen, status, tasks};
+use super::{ask, plan, registry, rows, screen, status, tasks};
 use crate::adapter::{AgentState, Follower, NextLook, Resuming, Screen, View, signal};
 use crate::drawn_dialog::DrawnDialog;
 use crate::reopening::Reopening;
@@ -316,6 +316,13 @@ impl Registered {
         if !found.from_transcript && dialog.is_some() {
             let calls: Vec<_> = self.digest.open_calls.iter().map(|(call, _)| call).collect();
             found = ask::find(waiting_for, &calls, dialog.as_ref());
+        }
+        if found.ask.kind == AskKind::Plan
+            && !found.from_transcript
+            && let Some((file, screen)) = self.digest.plan_file.as_ref().zip(view.screen)
+            && let Some(whole) = plan::from_file(&found.ask, Path::new(file), &screen.text)
+        {
+            found.ask = whole;
         }
         seen.signals[0].value += &format!(" ({waiting_for})");
         seen.signals.extend(dialog.as_ref().map(|dialog| signal("screen", dialog.title(), None)));

@@ -10,6 +10,9 @@ mod integration;
 mod jobs;
 mod keybindings;
 mod options;
+#[cfg(test)]
+mod paging_tests;
+mod plan;
 mod registry;
 mod requests;
 mod rows;

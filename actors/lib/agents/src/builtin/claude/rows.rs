@@ -87,12 +87,15 @@ impl Line {
                 let agents = self.pending_background_agent_count.as_u64().unwrap_or(0);
                 vec![Entry::TurnEnded, Entry::AgentsRunning(agents as usize)]
             }
-            "queue-operation" if self.operation == "enqueue" => queued(&text_of(&self.content)),
+            "queue-operation" if self.operation == "enqueue" => {
+                queued(&text_of(&self.content), Entry::Interjection)
+            }
             "attachment" if self.attachment["type"] == "queued_command" => {
-                let mut entries = queued(&text_of(&self.attachment["prompt"]));
                 // This prompt became the request when it was queued, and a later prompt may have replaced it since.
-                entries.retain(|entry| !matches!(entry, Entry::Interjection(_)));
-                entries
+                queued(&text_of(&self.attachment["prompt"]), Entry::Joined)
+            }
+            "attachment" if let Some(path) = self.attachment["planFilePath"].as_str() => {
+                vec![Entry::PlanFile(path.to_owned())]
             }
             "call-started" => vec![Entry::Approved { call: string(&self.tool_use_id) }],
             "pr-link" => {
@@ -207,15 +210,15 @@ fn result(block: &Value, detail: &Value) -> Vec<Entry> {
     effect.into_iter().chain([Entry::Returned { call, output }]).collect()
 }
 
-/// Something that arrived during a turn.
-fn queued(text: &str) -> Vec<Entry> {
+/// Something that arrived during a turn. `as_entry` takes the user's own words.
+fn queued(text: &str, as_entry: fn(String) -> Entry) -> Vec<Entry> {
     if text.starts_with("<task-notification>") {
         return ended_jobs(text);
     }
     // A command, or a message from a program, is not the user's request.
     let is_tagged = text.starts_with('<') && !text.starts_with("<pasted_content");
     let typed = as_typed(text).filter(|_| !may_be_command(text) && !is_tagged);
-    Vec::from_iter(typed.map(Entry::Interjection))
+    Vec::from_iter(typed.map(as_entry))
 }
 
 /// A notification with no status is a monitor's event, and its job goes on.
