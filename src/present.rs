@@ -7,6 +7,7 @@ pub mod diff;
 pub mod digest;
 pub mod limits;
 pub mod markdown;
+pub mod notice;
 pub mod past;
 pub mod search;
 pub mod syntax;

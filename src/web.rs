@@ -7,6 +7,7 @@ mod command;
 mod error;
 mod guard;
 mod live;
+mod notices;
 mod role;
 mod row;
 mod server;

@@ -2,6 +2,8 @@
 
 use holdfast_protocol::{Failure, Obstacle, text};
 
+use super::notice;
+
 /// Room for a sentence with two long paths in it. More is an echo of oversized input.
 const MAX_LINE_CHARS: usize = 500;
 /// Room for a list of some dozens of candidates.
@@ -35,11 +37,23 @@ pub fn without_middle(text: &str, max_chars: usize) -> String {
 
 /// An error and its causes, [`short`], with the client's own remedy for an obstacle.
 pub fn for_client(client: Client, error: &anyhow::Error) -> String {
+    short(&with_remedies(error, |obstacle| remedy(client, obstacle)))
+}
+
+/// The same for the web board's page, which has a button for each remedy.
+pub fn as_notice(error: &anyhow::Error) -> String {
+    short(&notice::of(&with_remedies(error, |_| None)))
+}
+
+fn with_remedies(
+    error: &anyhow::Error,
+    remedy: impl Fn(Obstacle) -> Option<&'static str>,
+) -> String {
     let worded = |cause: &(dyn std::error::Error + 'static)| match cause.downcast_ref::<Failure>() {
-        Some(failure) => failure.with_remedy(failure.obstacle.and_then(|it| remedy(client, it))),
+        Some(failure) => failure.with_remedy(failure.obstacle.and_then(&remedy)),
         None => cause.to_string(),
     };
-    short(&error.chain().map(worded).collect::<Vec<_>>().join(": "))
+    error.chain().map(worded).collect::<Vec<_>>().join(": ")
 }
 
 /// What was in the way, if a failure names it.

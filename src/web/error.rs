@@ -9,18 +9,21 @@ use serde_json::json;
 
 use crate::client::service::kind_of;
 use crate::present::complaint::{self, Client};
+use crate::present::notice;
 
 #[derive(Clone)]
 pub struct ApiError {
     status: StatusCode,
     kind: &'static str,
     message: String,
+    notice: String,
     obstacle: Option<Obstacle>,
 }
 
 impl ApiError {
     pub fn new(status: StatusCode, kind: &'static str, message: impl Into<String>) -> ApiError {
-        ApiError { status, kind, message: complaint::short(&message.into()), obstacle: None }
+        let message = complaint::short(&message.into());
+        ApiError { status, kind, notice: notice::of(&message), message, obstacle: None }
     }
 
     pub fn unavailable(message: impl Into<String>) -> ApiError {
@@ -40,7 +43,8 @@ impl From<anyhow::Error> for ApiError {
             _ => (StatusCode::INTERNAL_SERVER_ERROR, "failed"),
         };
         let message = complaint::for_client(Client::Web, &error);
-        ApiError { obstacle: complaint::obstacle(&error), ..ApiError::new(status, kind, message) }
+        let (notice, obstacle) = (complaint::as_notice(&error), complaint::obstacle(&error));
+        ApiError { status, kind, message, notice, obstacle }
     }
 }
 
@@ -107,7 +111,8 @@ fn about_field(rejection: &str) -> String {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let mut body = json!({"error": {"kind": self.kind, "message": self.message}});
+        let mut body =
+            json!({"error": {"kind": self.kind, "message": self.message, "notice": self.notice}});
         if let Some(obstacle) = self.obstacle {
             body["error"]["obstacle"] = json!(obstacle);
         }

@@ -107,6 +107,7 @@ impl Live {
             Update::Changed { revision, change } => {
                 let Some(board) = board.as_mut() else { return };
                 let mut event = json!(change);
+                super::notices::add(&mut event);
                 if let Change::Session { session } = &change {
                     event["session"] = row(session);
                 }
@@ -128,6 +129,7 @@ impl Live {
 /// The published state, with what the page would otherwise have to work out for itself.
 pub fn state(board: &Board) -> Value {
     let mut state = json!(board);
+    super::notices::add(&mut state);
     state["sessions"] = board.sessions.iter().map(row).collect();
     // Ages are counted on this machine's clock, whatever a phone's says.
     state["now"] = json!(Timestamp::now());

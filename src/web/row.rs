@@ -5,7 +5,7 @@ use holdfast_protocol::session::{Ask, AskKind, Session};
 use serde_json::{Value, json};
 
 use crate::present::bands::{self, Badge, Group};
-use crate::present::{control, limits, markdown, task, words};
+use crate::present::{control, limits, markdown, notice, task, words};
 
 pub fn row(session: &Session) -> Value {
     let mut row = json!(session);
@@ -18,7 +18,7 @@ pub fn row(session: &Session) -> Value {
     row["context"] = json!(words::context(session));
     row["tokens"] = json!(session.usage.as_ref().map(words::usage));
     row["can_integrate"] = json!(crate::client::agents::integrable(session).is_some());
-    row["watched_only"] = json!(control::why_watched_only(session));
+    row["watched_only"] = json!(control::why_watched_only(session).as_deref().map(notice::of));
     for (place, limit) in session.plan_limits.iter().enumerate() {
         row["plan_limits"][place]["account"] = json!(limits::account(session, limit));
     }
@@ -46,6 +46,7 @@ pub fn row(session: &Session) -> Value {
         Urgency::Idle => "idle",
         Urgency::Other => "other",
     });
+    super::notices::add(&mut row);
     row
 }
 

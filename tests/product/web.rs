@@ -2,6 +2,7 @@
 
 mod access;
 mod acting;
+mod asks;
 mod changes;
 mod connections;
 pub mod drafts;

@@ -17,6 +17,7 @@ use crate::client::typing::Caller;
 use crate::web::access::Access;
 use crate::web::error::ApiError;
 use crate::web::live::Live;
+use crate::web::notices;
 
 /// Each holds a thread. One more is refused and not queued, lest it be typed long afterwards.
 const MAX_CALLS: usize = 16;
@@ -64,7 +65,9 @@ impl Api {
             let _place = place;
             call(&service, Caller { has_gone: &|| caller.strong_count() == 0, ..Caller::default() })
         });
-        Ok(Json(done.await.map_err(Failure::failed)??))
+        let mut reply = done.await.map_err(Failure::failed)??;
+        notices::add(&mut reply);
+        Ok(Json(reply))
     }
 
     /// Runs an operation on one session.
