@@ -20,6 +20,17 @@ use crate::step::{
 /// A longer text is pasted, which an agent folds into a placeholder that fits its box.
 const MAX_FILLED_BYTES: usize = 1000;
 
+/// How the messages of a link say that a prompt was refused because a turn is running.
+const WORKING: &str = "it is working";
+
+/// A link's refusal of a prompt, with its obstacle if it has one.
+fn refusal(reason: &str) -> Failure {
+    match reason {
+        WORKING => Failure::refused(Obstacle::Working),
+        _ => Failure::not_typed(reason),
+    }
+}
+
 pub struct LinkedPrompt {
     attempt: Attempt,
     pictures: Vec<Picture>,
@@ -210,7 +221,7 @@ impl Sequence for LinkedPrompt {
             Stage::Unavailable(why) | Stage::Refused(why) => {
                 // The link may know of a turn that the row has yet to show.
                 timer.pause(REDRAW_PATIENCE)?;
-                let refusal = super::refusal(why);
+                let refusal = refusal(why);
                 self.check(seen)?;
                 let keys = self.keys(seen);
                 seen.has_pane().map_err(|_| refusal)?;
