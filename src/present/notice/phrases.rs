@@ -3,6 +3,7 @@
 /// Each pattern, in which `ID` is any id, with what replaces it. None may match an empty text.
 /// Of two that start at the same place, the earlier in this list counts.
 pub const PHRASES: &[(&str, &str)] = &[
+    (r#"^"[^"]*" is already the id of another prompt"#, "that prompt was queued already"),
     // The user's own words.
     (r#""(?:[^"\\]|\\.)*""#, "$0"),
     (r"^(?:answered|renamed) .*", "$0"),
@@ -11,13 +12,12 @@ pub const PHRASES: &[(&str, &str)] = &[
     (r"; (asked .* to make) `(.*)` pass(?: \(prompt ID\))?", "; $1 the check “$2” pass"),
     (r" after `(.*)` passed(?:(: \d+ commits?), up to ID)?", " after the check “$1” passed$2"),
     // Ids.
-    (r"^(queued (?:.* )?for .*) as ID", "$1"),
+    (r"^(queued (?:\d+ comments? )?for .*?) as ID($|, and marked|, but not)", "$1$2"),
     (r"^ID for (.* is (?:delivered|unconfirmed|cancelled|held|uncertain))", "the prompt for $1"),
     (r" \(prompt ID\)", ""),
     (r"it is behind ID", "it is behind an earlier prompt"),
     (r#"no prompt has the id "[^"]*"[^\n]*"#, "that prompt is no longer in the queue"),
     (r#"it has no comment with the id "[^"]*""#, "that comment has gone"),
-    (r#"^"[^"]*" is already the id of another prompt"#, "that prompt was queued already"),
     (r"too late to cancel ID,", "too late to cancel that prompt,"),
     (r"^ID (is \w+, so it cannot be retried)", "that prompt $1"),
     (r"^(kept|deleted) comment ID on", "$1 the comment on"),
@@ -70,9 +70,11 @@ pub const PHRASES: &[(&str, &str)] = &[
     (r"that `integrate` would help", "that needs setting up"),
     (r"another `holdfast report` is stuck", "another report is stuck"),
     (r"--bare chooses", "its bare mode chooses"),
+    (r"^(this Host is not allowed|only the user who runs Holdfast may connect); .*", "$1"),
+    (r"(this browser is not paired); with a `name`.*", "$1"),
     (r"^send the token that `.*", "this device is not paired"),
     // Settings, which are changed on the computer.
-    (r"(\S+\.toml):(\d+): `(.*?)`: .*", "the setting “$3” is wrong, in line $2 of $1"),
+    (r"^(.*?\.toml):(\d+): `(.*?)`: .*?(; the earlier settings .*)?$", "the setting “$3” is wrong, in line $2 of $1$4"),
     (r": unknown key `(.*?)` is ignored; .*", ": the unknown setting “$1” is ignored"),
     (
         r"`escrow.log_cap_mib`( has changed.*) until `[^`]*`",
@@ -83,6 +85,8 @@ pub const PHRASES: &[(&str, &str)] = &[
     (r"; for summaries and pull requests, set `provider`.*", ""),
     (r"^`?(model\.\w+)`", "the setting “$1”"),
     (r"`(model\.\w+|tui(?:\.\w+)?)`", "“$1”"),
+    (r"`([\w.]+)`( is not an object| is there twice| is not a list)", "“$1”$2"),
+    (r"(its layout is unusual); (?:add|take) .* yourself", "$1, so it must be changed by hand"),
     (r"`claude`", "claude"),
     // Characters that a rule names.
     (r"starts with `!`", "starts with “!”"),
@@ -93,7 +97,7 @@ pub const PHRASES: &[(&str, &str)] = &[
     ),
     // Requests that only a page of another version would send.
     (
-        r"^(?:`\w+` (?:is missing|is given twice|is at most|needs `)|`\S+` has the wrong kind|this request takes no `|give either `|an id is 1 to|a turn is a number or `).*",
+        r"^(?:`\w+` (?:is missing|is given twice|is at most|has at most|must be|needs `)|`\S+` has the wrong kind|this request takes no `|give either `|an id is 1 to|a turn is a number or `).*",
         "the service did not understand the request; reload the page",
     ),
 ];

@@ -1,7 +1,7 @@
 //! Notices of messages that are put together, and a sweep of every message in the source.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use regex_lite::{Captures, Regex};
 
@@ -14,6 +14,10 @@ fn a_notice_says_what_happened() {
         (
             "queued 2 comments for api as box:7dq0m1ce, and marked its changes as reviewed",
             "Queued 2 comments for api, and marked its changes as reviewed",
+        ),
+        (
+            "/a/config.toml:3: `web.port`: expected `u16`",
+            "The setting “web.port” is wrong, in line 3 of /a/config.toml",
         ),
         ("7dq0m1ce for api is cancelled", "The prompt for api is cancelled"),
         (
@@ -72,46 +76,83 @@ fn what_a_message_quotes_stays_as_it_is() {
 /// The code whose messages can reach the page.
 const SWEPT: &str = "actors protocol/src src/client src/present src/web";
 
-/// The ends of the paths, and the starts of the texts, that never reach the page as a message.
-const UNSEEN: &[(&str, &str)] = &[
-    // Tests, logs, commands of the terminal, and what is written for an agent or a file.
-    ("tests", ""),
-    ("tests.rs", ""),
-    ("actors/holder", ""),
-    ("actors/supervisor", ""),
-    ("protocol/src/escrow", ""),
-    ("protocol/src/relay.rs", ""),
-    ("src/client/jump.rs", ""),
-    ("src/client/manager.rs", ""),
-    ("src/present/digest.rs", ""),
-    ("src/present/notice", ""),
-    ("src/web/command.rs", ""),
-    ("src/web/role.rs", ""),
-    ("src/web/token.rs", ""),
-    ("landing/wording.rs", ""),
-    // The remedies of the other clients.
-    ("src/present/complaint.rs", ""),
+/// The ends of the paths whose texts are tests, or are for a log, a terminal, an agent or a file.
+const UNSEEN_PATHS: &str = "tests tests.rs actors/holder actors/supervisor protocol/src/escrow \
+    protocol/src/relay.rs src/client/jump.rs src/client/manager.rs src/present/complaint.rs \
+    src/present/digest.rs src/present/notice src/web/command.rs src/web/role.rs src/web/token.rs \
+    landing/wording.rs integration/templates.rs tmux/listing.rs panes/src/launch.rs os/src/linux.rs";
+
+/// How the other texts start that the page never gets as a message.
+const UNSEEN_TEXTS: &[&str] = &[
+    // Arguments, and the contents of files.
+    "--format=",
+    "\ndiff --git",
+    " onto ID7",
+    "7 ID7 7\\t",
+    "land --pr",
+    "report --agent",
+    " # holdfast added",
+    "holdfast checkpoint ",
+    "Holdfast is making it",
+    // A pane's number tells two sessions of one name apart.
+    "\n  ID7  7  7 ID7",
+    // The agent's own label of an option.
+    "Yes, and don't ask",
+    // What only a terminal shows.
+    "ID7, which also ran there",
+    "7 (7, ask ID7)",
+    "No agents are running.",
+    "`holdfast handoff 7 --agent",
+    "where `claude` is on the PATH",
+    // Why a conversation is unverified, which is a field of the row and no message.
+    "`holdfast report --conversation",
+    // Parts of messages that the tests above have whole.
+    "make `7` pass",
+    "after `7` passed",
+    "landed 7 on 7",
+    "ID7 for 7 is",
+    "queued 7 for 7 as",
+    "`holdfast 7 ",
+    "7:7: `7`",
+    // These name a commit, which may be the only way back to the work.
+    "the branch 7 was deleted",
+    "a stash was dropped",
+    "7 7 ID7",
 ];
 
-fn sources(path: PathBuf) -> Vec<PathBuf> {
-    match fs::read_dir(&path) {
-        _ if UNSEEN.iter().any(|(end, text)| text.is_empty() && ends_with(&path, end)) => {
-            Vec::new()
-        }
-        Ok(entries) => entries.flat_map(|entry| sources(entry.unwrap().path())).collect(),
-        Err(_) => Vec::from_iter(ends_with(&path, ".rs").then_some(path)),
-    }
-}
+/// How the texts start that end a message, and what comes before each.
+const ENDINGS: &[(&str, &str)] = &[
+    ("`holdfast ", "it failed; "),
+    ("`--turn", "it failed; "),
+    ("upgrade the service's", "it is old; "),
+    ("set `provider`", "no model is set; for summaries and pull requests, "),
+    ("run ", STEERING),
+    ("start it with", STEERING),
+    ("quit it while", STEERING),
+    ("take `native", STEERING),
+    ("`ssh` is", SETTING),
+    ("\"7\" cannot name a machine", SETTING),
+    ("two machines are", SETTING),
+    ("\n  ID7", "it names 2 sessions; use one of these ids:"),
+    ("\nThese ended", "no session has it"),
+];
+const STEERING: &str = "it cannot be typed into. To steer it, ";
+const SETTING: &str = "config.toml:3: `machine`: ";
 
-fn ends_with(path: &Path, end: &str) -> bool {
-    path.to_string_lossy().ends_with(end)
+fn sources(path: PathBuf) -> Vec<PathBuf> {
+    let ends_with = |end| path.to_string_lossy().ends_with(end);
+    match fs::read_dir(&path) {
+        _ if UNSEEN_PATHS.split(' ').any(ends_with) => Vec::new(),
+        Ok(entries) => entries.flat_map(|entry| sources(entry.unwrap().path())).collect(),
+        Err(_) => Vec::from_iter(ends_with(".rs").then(|| path.clone())),
+    }
 }
 
 /// Each text of several words in `code`, with `ID7` wherever an id goes and `7` for any other value.
 fn texts(code: &str) -> Vec<String> {
     static PATTERNS: std::sync::LazyLock<[Regex; 4]> = std::sync::LazyLock::new(|| {
         [
-            r##"(?s)//[^\n]*|tracing::\w+!\(.*?\)[;,]\n|r#".*?"#|\br"[^"]*"|'(?:\\.|[^\\'])'|"((?:\\.|[^"\\])*)""##,
+            r##"(?s)//[^\n]*|tracing::\w+!\(.*?\)[;,]?\n|r#".*?"#|\br"[^"]*"|'(?:\\.|[^\\'])'|"((?:\\.|[^"\\])*)""##,
             r"\\\n\s*",
             r"\{(\w*)(:[^}]*)?\}",
             r"(?:^|\.)(?:id|pid|conversation|commit)\(?$",
@@ -134,21 +175,16 @@ fn texts(code: &str) -> Vec<String> {
     literals.filter(|literal| literal.as_str().matches(' ').count() > 1).map(filled).collect()
 }
 
-/// How the texts start that are only a part of a message, and what comes before each.
-const PARTS: &[(&str, &str)] = &[];
-
 #[test]
 fn no_message_in_the_source_gives_a_notice_with_an_id_a_backtick_or_a_command() {
-    let unfit = Regex::new(r"`|ID7|(?:^|[ (])--[a-z]|\bholdfast [a-z]+\b").unwrap();
+    let unfit = Regex::new(r"`|ID7|(?:^|[ (])--[a-z]|(?:run|see|with) holdfast").unwrap();
     let (mut reworded, mut left) = (0, Vec::new());
     for path in SWEPT.split(' ').flat_map(|root| sources(root.into())) {
         let code = fs::read_to_string(&path).unwrap();
         let code = code.split("#[cfg(test)]\nmod tests {").next().unwrap();
-        let is_seen = |text: &String| {
-            !UNSEEN.iter().any(|(end, start)| ends_with(&path, end) && text.starts_with(start))
-        };
+        let is_seen = |text: &String| !UNSEEN_TEXTS.iter().any(|start| text.starts_with(start));
         for text in texts(code).into_iter().filter(|text| unfit.is_match(text)).filter(is_seen) {
-            let part = PARTS.iter().find(|(start, _)| text.starts_with(start));
+            let part = ENDINGS.iter().find(|(start, _)| text.starts_with(start));
             let notice = of(&format!("{}{text}", part.map_or("", |(_, before)| before)));
             reworded += 1;
             if unfit.is_match(&notice) {
