@@ -74,7 +74,10 @@ pub const PHRASES: &[(&str, &str)] = &[
     (r"(this browser is not paired); with a `name`.*", "$1"),
     (r"^send the token that `.*", "this device is not paired"),
     // Settings, which are changed on the computer.
-    (r"^(.*?\.toml):(\d+): `(.*?)`: .*?(; the earlier settings .*)?$", "the setting “$3” is wrong, in line $2 of $1$4"),
+    (
+        r"^(.*?\.toml):(\d+): `(.*?)`: .*?(; the earlier settings .*)?$",
+        "the setting “$3” is wrong, in line $2 of $1$4",
+    ),
     (r": unknown key `(.*?)` is ignored; .*", ": the unknown setting “$1” is ignored"),
     (
         r"`escrow.log_cap_mib`( has changed.*) until `[^`]*`",

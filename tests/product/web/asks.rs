@@ -1,9 +1,14 @@
 //! Asks, drafts and notices through the web API, with the real Claude Code.
 
+use std::time::{Duration, Instant};
+
 use holdfast_testkit::{Claude, Key, Sandbox, Terminal, Tmux, Turn, Value, json, wait_for};
 
 use super::Server;
 use crate::support::{answer, question, text, wait_ask};
+
+/// A dialog ignores keys for a moment after it opens, and nothing shows when that is over.
+const PRESS_AGAIN_AFTER: Duration = Duration::from_secs(2);
 
 fn asks_are_whole_and_take_boxes_with_words(control: &str) {
     let sandbox = Sandbox::new();
@@ -38,9 +43,11 @@ fn asks_are_whole_and_take_boxes_with_words(control: &str) {
 
     // A box that was ticked in the terminal is not part of the answer.
     let ask = next("Which platforms?");
+    let mut pressed: Option<Instant> = None;
     let tick = || {
-        if !pane.screen().contains("[✔]") {
+        if pressed.is_none_or(|at| at.elapsed() > PRESS_AGAIN_AFTER) {
             pane.press(Key::Char('2'));
+            pressed = Some(Instant::now());
         }
         pane.screen()
     };
