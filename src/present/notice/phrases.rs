@@ -54,7 +54,7 @@ pub const PHRASES: &[(&str, &str)] = &[
     (r"(this pairing code is wrong, used or expired); .*", "$1; make a new one on the computer"),
     // Any other remedy that is a command or a flag.
     (r"\. To steer it, .*", "."),
-    (r"; [^;`]*`(?:holdfast|git|gh|undo|resume|codex) [^`]*`(?:[^;`]|`[^`]*`)*", ""),
+    (r"; [^;`]*`(?:holdfast|git|gh|undo|resume) [^`]*`(?:[^;`]|`[^`]*`)*", ""),
     (
         r"; (?:give --branch|--allow-torn|give a path, or use --to|start the agent without --worktree)[^;]*",
         "",
@@ -90,7 +90,8 @@ pub const PHRASES: &[(&str, &str)] = &[
     (r"`(model\.\w+|tui(?:\.\w+)?)`", "“$1”"),
     (r"`([\w.]+)`( is not an object| is there twice| is not a list)", "“$1”$2"),
     (r"(its layout is unusual); (?:add|take) .* yourself", "$1, so it must be changed by hand"),
-    (r"`claude`", "claude"),
+    (r"`(\w+)`( is not on the service's PATH|, since the installed service)", "“$1”$2"),
+    (r"through your own `(\w+)`", "through your own “$1”"),
     // Characters that a rule names.
     (r"starts with `!`", "starts with “!”"),
     (r"no `:`, and no `-` or `%` first", "no “:”, and no “-” or “%” first"),

@@ -11,8 +11,9 @@ pub const MAX_ROWS_APART: usize = 100;
 /// A row, and an entry of it.
 type Place = (usize, usize);
 
-/// The places of each interjection that was recorded again, and of its request.
-fn pairs<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<(Place, Place)> {
+/// The places of each interjection that was recorded again, and of its request; and the places of
+/// those that still wait.
+fn pairs<'a>(rows: impl Iterator<Item = &'a Row>) -> (Vec<(Place, Place)>, Vec<Place>) {
     let (mut waiting, mut pairs) = (Vec::<(Place, &str)>::new(), Vec::new());
     for (number, row) in rows.enumerate() {
         waiting.retain(|((earlier, _), _)| number - earlier <= MAX_ROWS_APART);
@@ -29,15 +30,19 @@ fn pairs<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<(Place, Place)> {
             }
         }
     }
-    pairs
+    (pairs, waiting.into_iter().map(|(place, _)| place).collect())
 }
 
 /// Leaves one of each pair in `page`. That is the request, which stands where the agent read it,
 /// unless the reader has had the interjection already, in the rows `shown` before the page.
 /// The reader gets the `later` rows in another page.
 pub fn keep_one(shown: &[Row], page: &mut [Row], later: &[Row]) {
-    for (interjection, request) in pairs(shown.iter().chain(&*page).chain(later)) {
-        let ((row, at), in_its_place) = match interjection.0 < shown.len() {
+    let (pairs, waiting) = pairs(shown.iter().chain(&*page).chain(later));
+    for (interjection, request) in pairs {
+        // A prompt must not move past one that was typed after it.
+        let would_pass = request.0 < shown.len() + page.len()
+            && waiting.iter().any(|other| (interjection..request).contains(other));
+        let ((row, at), in_its_place) = match interjection.0 < shown.len() || would_pass {
             // The replies before and after it are still those of two turns.
             true => (request, Entry::Woken),
             false => (interjection, Entry::Joined(String::new())),
