@@ -143,6 +143,16 @@ fn several_options_are_ticked_and_sent_together() {
 }
 
 #[test]
+fn ticked_boxes_go_with_the_users_own_words() {
+    let mut rig = board();
+    rig.edit("api", |row| row.ask.as_mut().unwrap().multiple = true).pass(500);
+    let response =
+        Response::ChooseAndAdd { choice: Choice::Positions(vec![2]), words: "mine".into() };
+    let both = Intent::Answer(Answer { ask: "api-ask".into(), response });
+    assert_eq!(acts(rig.keys("a2rmine").press(Enter)), [(id("api"), both)]);
+}
+
+#[test]
 fn a_long_plan_scrolls_above_its_options() {
     let mut rig = board();
     let plan: String = (1..=20).map(|step| format!("step {step}.\n")).collect();
