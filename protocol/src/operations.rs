@@ -3,6 +3,7 @@
 //! A new one goes in a list below. The service then does not compile until it has a handler.
 
 mod conversations;
+mod live_screen;
 mod pictures;
 mod reading;
 mod rows;
@@ -14,6 +15,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::conversations::*;
+pub use self::live_screen::*;
 pub use self::pictures::*;
 pub use self::reading::*;
 pub use self::rows::*;
@@ -103,6 +105,8 @@ operations! {
     SessionOperation {
         Explain: Repeatable -> Vec<Signal>,
         Capture: Repeatable -> Captured,
+        WatchScreen: Repeatable -> LiveScreen,
+        TypeStrokes: Typing -> Typed,
         RecordCase: Repeatable -> String,
         ReadTranscript: Repeatable -> Page,
         MeasureMemory: Repeatable -> u64,

@@ -4,6 +4,7 @@ mod audience;
 mod jobs;
 mod pump;
 mod upkeep;
+mod watching;
 
 use std::io;
 use std::os::fd::OwnedFd;
@@ -160,6 +161,8 @@ impl Session {
         if size_of(&self.master) != size {
             self.with_display(move |display, end| display.resize(end, size)).await;
             spawn::set_size(&self.master, size);
+            // A watcher must hear of it even if the program draws nothing.
+            self.progress.send_modify(|_| ());
         }
     }
 
@@ -198,7 +201,7 @@ impl Session {
         }
     }
 
-    /// Types `text` whole, as keys or as a paste.
+    /// Types `text` whole, as keys or as a paste. A lone cursor key takes the form that the program wants.
     pub async fn type_text(&self, mut text: String, paste: bool) -> io::Result<()> {
         self.audience().last_input = Some(Instant::now());
         if !paste && text.contains('\x1a') {
@@ -209,6 +212,12 @@ impl Session {
             if self.with_display(|display, end| display.at(end).bracketed_paste()).await {
                 text = format!("\x1b[200~{text}\x1b[201~");
             }
+        }
+        if !paste
+            && let Some(key @ ("A" | "B" | "C" | "D" | "H" | "F")) = text.strip_prefix("\x1b[")
+            && self.with_display(|display, end| display.at(end).application_cursor_keys()).await
+        {
+            text = format!("\x1bO{key}");
         }
         let mut rest = text.as_bytes();
         while !rest.is_empty() {

@@ -169,7 +169,15 @@ impl Sessions {
                 return self
                     .read(id, responder, async move |session| session.with_display(visible).await);
             }
-            Request::Type { id, text, paste } => {
+            Request::Watch { id, after } => {
+                let session = self.get(id).map(|open| open.session.clone());
+                let view = async move { Ok(Reply::View { view: session?.watch(after).await }) };
+                return self.reply_later(responder, view);
+            }
+            Request::Type { by_ms: Some(by), .. } if by < holdfast_os::monotonic_ms() => {
+                Err(Failure::not_typed("the keys were held up on their way"))
+            }
+            Request::Type { id, text, paste, .. } => {
                 let session = self.get(id).map(|open| open.session.clone());
                 let typed =
                     async move { session?.type_text(text, paste).await.map_err(Failure::failed) };

@@ -12,6 +12,7 @@ mod file_events;
 mod history;
 mod images;
 mod links;
+mod live_screen;
 mod messages;
 mod metering;
 mod observer;
@@ -54,6 +55,7 @@ pub fn run(home: &Home) -> anyhow::Result<()> {
             turns: turns.address(),
             panes: Default::default(),
             tickets: Default::default(),
+            keyboards: Default::default(),
             links: Default::default(),
             daemon_start: Default::default(),
             images: images::folder(&context.home),

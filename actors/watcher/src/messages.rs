@@ -44,6 +44,7 @@ use holdfast_wire::key::Key;
 use holdfast_wire::{classifier, terminal, watcher};
 use tokio::sync::{mpsc, oneshot, watch};
 
+use crate::live_screen::Keyboards;
 use crate::tickets::{Ticket, Tickets};
 
 pub type Responder = holdfast_runtime::link::Responder<watcher::Request>;
@@ -71,6 +72,7 @@ pub struct Actors {
     /// For each row whose id is not its pane's, the pane's id. The observer knows only those.
     pub panes: watch::Sender<HashMap<SessionId, SessionId>>,
     pub tickets: Tickets,
+    pub keyboards: Keyboards,
     pub links: Links,
     /// Held while an agent may be starting the daemon that its other terminals will share.
     pub daemon_start: Arc<tokio::sync::Mutex<()>>,
@@ -287,6 +289,7 @@ pub enum ToObserver {
     Inspect(SessionId, Option<Capture>, Instant, oneshot::Sender<Option<Inspection>>),
     /// The way into a pane. There is none for an agent in a terminal that Holdfast cannot see.
     Open(SessionId, oneshot::Sender<Result<Option<Box<dyn PaneAccess>>, Failure>>),
+    Locate(SessionId, ReplyTo<Place>),
     /// A session's verified conversation and its transcript, as they are now.
     Transcript(SessionId, oneshot::Sender<Option<(String, Timeline)>>),
     Explain(SessionId, ReplyTo<Vec<Signal>>),
@@ -297,6 +300,13 @@ pub enum ToObserver {
         report: Option<String>,
         responder: Responder,
     },
+}
+
+/// The way into a session's pane, the pane's first process, and its agent.
+pub struct Place {
+    pub access: Option<Box<dyn PaneAccess>>,
+    pub process: ProcessId,
+    pub agent: Option<ProcessId>,
 }
 
 /// What the typist needs to know of a session besides its row.
@@ -341,6 +351,8 @@ pub enum Act {
     /// Types nothing, and fails with what ending the agent would cut off.
     CheckIdle(ReplyTo<()>),
     Press(Vec<Key>, ReplyTo<()>),
+    /// Types nothing, and lets nothing else be typed until the sender is dropped.
+    LendTurn(ReplyTo<oneshot::Sender<()>>),
 }
 
 /// What the user has asked to finish or to land.

@@ -33,7 +33,7 @@ use self::session::{LOOK_AGAIN_AFTER, Session};
 use self::sessions::Sessions;
 use self::terminals::Terminals;
 use crate::file_events::FileEvents;
-use crate::messages::{Actors, ToBoard, ToObserver, send_after, session_ended};
+use crate::messages::{Actors, Place, ToBoard, ToObserver, send_after, session_ended};
 
 /// How often everything is looked at, whatever events have come.
 const TICK: Duration = Duration::from_secs(1);
@@ -143,6 +143,13 @@ impl Observer {
             ToObserver::Open(id, reply) => {
                 let open = |one: &Session| holdfast_panes::open(&one.pane, &self.terminals.link);
                 let _ = reply.send(self.session_of(&id).map(open));
+            }
+            ToObserver::Locate(id, reply) => {
+                let _ = reply.send(self.session_of(&id).map(|one| Place {
+                    access: holdfast_panes::open(&one.pane, &self.terminals.link),
+                    process: one.pane.process,
+                    agent: one.agent().map(|found| found.process),
+                }));
             }
             ToObserver::Transcript(id, reply) => {
                 let _ = reply.send(self.session_of(&id).ok().and_then(Session::transcript));

@@ -19,7 +19,7 @@ use crate::messages::{
     call,
 };
 use crate::tickets::Ticket;
-use crate::{images, reading, stopping, typist};
+use crate::{images, live_screen, reading, stopping, typist};
 
 /// The most keys in one request.
 const MAX_KEYS: usize = 32;
@@ -57,6 +57,13 @@ impl Call {
                     Ok(Captured { text: reading::screen(actors, id.clone(), op.lines).await? })
                 })
                 .await
+            }
+            Op::WatchScreen(_) | Op::TypeStrokes(_) if self.is_asleep() => {
+                Err(Failure::refused(self.dormancy().await))
+            }
+            Op::WatchScreen(op) => run(op, |op| live_screen::watch(actors, id, op)).await,
+            Op::TypeStrokes(op) => {
+                run(op, |op| live_screen::type_strokes(actors, id, &self.ticket, op)).await
             }
             Op::RecordCase(op) => run(op, |_| reading::record(actors, id.clone())).await,
             Op::ReadTranscript(op) => {

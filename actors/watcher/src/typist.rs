@@ -75,6 +75,11 @@ async fn carry_out(message: ToTypist, driver: Result<Driver, Failure>) {
         ToTypist::Act(_, _, Act::CheckIdle(reply)) => {
             drop(reply.send(async { driver?.run_in_pane(CheckIdle).await.map(drop) }.await))
         }
+        ToTypist::Act(_, _, Act::LendTurn(reply)) => {
+            let (turn, given_back) = tokio::sync::oneshot::channel();
+            drop(reply.send(driver.map(|_| turn)));
+            let _ = given_back.await;
+        }
         ToTypist::Act(_, _, Act::Press(keys, reply)) => {
             drop(reply.send(async { driver?.run_in_pane(NamedKeys::new(&keys)).await }.await))
         }
@@ -95,6 +100,8 @@ impl Worker for Typist {
         };
         let turn = self.turns.entry(id.clone()).or_default();
         let turn = (Arc::strong_count(turn) <= 1 + may_wait_for).then(|| turn.clone());
+        // A person who is typing in a live view goes before prompts.
+        let turn = turn.filter(|_| may_wait_for > 0 || !self.actors.keyboards.is_in_use(&id));
         let opening = Driver::open(id, self.actors.clone(), ticket);
         self.tasks.push(Task::spawn(async move {
             let Some(turn) = turn else {

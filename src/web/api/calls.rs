@@ -23,7 +23,7 @@ use crate::web::notices;
 const MAX_CALLS: usize = 16;
 
 pub struct Api {
-    service: Service,
+    pub service: Service,
     pub live: Arc<Live>,
     pub access: Access,
     calls: Arc<Semaphore>,

@@ -1,15 +1,16 @@
 //! Held sessions as panes. The terminal role lists them, and has their screens and keyboards.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use holdfast_protocol::escrow::EscrowId;
+use holdfast_protocol::operations::View;
 use holdfast_protocol::session::PaneKind;
 use holdfast_protocol::{Failure, text};
 use holdfast_runtime::link::Link;
-use holdfast_wire::key::Key;
 use holdfast_wire::terminal::{Held, Reply, Request};
 
-use crate::access::{Capture, Done, PaneAccess};
+use crate::access::{Capture, Done, Input, PaneAccess};
 use crate::pane::Pane;
 
 const MAX_NAME_CHARS: usize = 100;
@@ -56,10 +57,6 @@ impl HeldPane {
             _ => Err(Failure::unexpected_reply()),
         }
     }
-
-    async fn write(&self, text: String, paste: bool) -> Result<(), Failure> {
-        self.terminal.call(Request::Type { id: self.id, text, paste }).await.map(drop)
-    }
 }
 
 impl PaneAccess for HeldPane {
@@ -74,11 +71,34 @@ impl PaneAccess for HeldPane {
         Box::pin(self.text(Request::Capture { id: self.id, lines }))
     }
 
-    fn paste<'a>(&'a self, text: &'a str) -> Done<'a, ()> {
-        Box::pin(self.write(text.to_owned(), true))
+    fn tells_of_changes(&self) -> bool {
+        true
     }
 
-    fn press(&self, key: Key) -> Done<'_, ()> {
-        Box::pin(self.write(key.spelling().1, false))
+    fn view(&self, after: Option<u64>) -> Done<'_, View> {
+        Box::pin(async move {
+            match self.terminal.call(Request::Watch { id: self.id, after }).await? {
+                Reply::View { view } => Ok(view),
+                _ => Err(Failure::unexpected_reply()),
+            }
+        })
+    }
+
+    fn obstacle(&self) -> Done<'_, Option<&'static str>> {
+        Box::pin(async { Ok(None) })
+    }
+
+    fn send(&self, input: Input, by: Option<Instant>) -> Done<'_, ()> {
+        Box::pin(async move {
+            let (text, paste) = match input {
+                Input::Text(text) => (text, false),
+                Input::Key(key) => (key.spelling().1, false),
+                Input::Paste(text) => (text, true),
+                Input::LeaveMode => return Ok(()),
+            };
+            let left = by.map(|by| by.saturating_duration_since(Instant::now()));
+            let by_ms = left.map(|left| holdfast_os::monotonic_ms() + left.as_millis() as u64);
+            self.terminal.call(Request::Type { id: self.id, text, paste, by_ms }).await.map(drop)
+        })
     }
 }

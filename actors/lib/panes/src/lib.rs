@@ -11,7 +11,7 @@ use holdfast_protocol::Failure;
 use holdfast_protocol::session::PaneKind;
 use holdfast_wire::terminal::Request;
 
-pub use self::access::{Capture, PaneAccess};
+pub use self::access::{Capture, Input, PaneAccess};
 use self::held::{HeldPane, Terminal};
 pub use self::pane::Pane;
 use self::tmux::access::TmuxPane;

@@ -5,6 +5,7 @@ pub(crate) mod command;
 mod listing;
 mod servers;
 pub mod version;
+mod view;
 
 use std::path::Path;
 

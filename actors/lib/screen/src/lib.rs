@@ -19,6 +19,7 @@ mod skim;
 mod switching;
 #[cfg(test)]
 mod tests;
+mod view;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -136,6 +137,11 @@ impl Screen {
     /// Whether the program wants pasted text marked.
     pub fn bracketed_paste(&self) -> bool {
         self.emulator.modes.is_set(modes::BRACKETED_PASTE)
+    }
+
+    /// Whether the program wants the arrow keys, Home and End as `ESC O` and a letter.
+    pub fn application_cursor_keys(&self) -> bool {
+        self.emulator.modes.is_set(modes::APPLICATION_CURSOR)
     }
 
     /// Alacritty's known panics are avoided. An unknown one costs this screen's contents, rather

@@ -7,6 +7,7 @@ mod round_trip;
 mod scanning;
 mod skimming;
 mod state;
+mod viewing;
 
 use holdfast_wire::terminal::Size;
 use proptest::test_runner::{Config, RngSeed};

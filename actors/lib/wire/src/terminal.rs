@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 
 use holdfast_protocol::escrow::EscrowId;
+use holdfast_protocol::operations::View;
 use holdfast_protocol::session::{SessionId, Warning};
 pub use holdfast_protocol::terminal::{Caller, Size};
 use jiff::Timestamp;
@@ -48,11 +49,19 @@ pub enum Request {
         id: EscrowId,
         styled: bool,
     },
-    /// Types keys or, with `paste`, text as a terminal would paste it.
+    /// What the screen shows, as soon as its digest is no longer `after`, or else in a few seconds.
+    Watch {
+        id: EscrowId,
+        after: Option<u64>,
+    },
+    /// Types keys or, with `paste`, text as a terminal would paste it. It does not begin after
+    /// `by_ms` on the system's monotonic clock.
     Type {
         id: EscrowId,
         text: String,
         paste: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by_ms: Option<u64>,
     },
     /// What a snapshot should say of a session, as the watcher sees it.
     Annotate {
@@ -101,6 +110,9 @@ pub enum Reply {
     Done,
     Text {
         text: String,
+    },
+    View {
+        view: View,
     },
     /// The one that was asked for, or to a subscriber one that opened.
     Session {
