@@ -13,6 +13,7 @@ mod push;
 mod showing;
 mod start;
 mod steering;
+mod terminal;
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
