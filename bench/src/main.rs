@@ -10,6 +10,7 @@ mod page;
 mod queue;
 mod report;
 mod steering;
+mod terminal;
 mod usage;
 mod watching;
 mod window;
@@ -17,7 +18,7 @@ mod work;
 
 use std::process::ExitCode;
 
-const PARTS: [(&str, fn()); 20] = [
+const PARTS: [(&str, fn()); 21] = [
     ("echo", held::echo),
     ("output", held::output),
     ("reattach", held::reattach),
@@ -37,6 +38,7 @@ const PARTS: [(&str, fn()); 20] = [
     ("checkpoint", checkpoints::time),
     ("checkpoint-disk", checkpoints::disk),
     ("page", page::measure),
+    ("terminal", terminal::measure),
     ("points", work::points),
 ];
 
