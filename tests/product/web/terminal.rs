@@ -125,7 +125,7 @@ const PHONE_KEYBOARD: &str = r#"(() => {
 })()"#;
 /// How far apart the bars are that end the first two rows, in cells.
 const BARS_APART: &str = "(() => {
-    const [wide, lines] = [...document.querySelectorAll('#terminal-view .rows > div')].map((row) => {
+    const [wide, lines] = [...document.querySelectorAll('#terminal-view .rows > div')].slice(0, 2).map((row) => {
         const range = new Range();
         range.selectNodeContents(row.lastChild);
         return range.getBoundingClientRect().right;
