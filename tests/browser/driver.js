@@ -97,6 +97,17 @@ const steps = {
     const { errors, data } = await (await page.context().newCDPSession(page)).send("Page.getAppManifest");
     return { errors, display: JSON.parse(data).display };
   },
+  grant: (permission) => page.context().grantPermissions([permission]),
+  /** Hands the service worker a push, as the browser would after decrypting it. */
+  async push(message) {
+    const tools = await page.context().newCDPSession(page);
+    const listed = new Promise((resolve) => tools.once("ServiceWorker.workerRegistrationUpdated", resolve));
+    await tools.send("ServiceWorker.enable");
+    const [{ registrationId, scopeURL }] = (await listed).registrations;
+    const [origin, data] = [new URL(scopeURL).origin, JSON.stringify(message)];
+    await tools.send("ServiceWorker.deliverPushMessage", { origin, registrationId, data });
+  },
+  inWorker: (expression) => page.context().serviceWorkers()[0].evaluate(expression),
   posts: () => posts,
   problems: () => problems,
   cookies: () => page.context().cookies(),

@@ -7,6 +7,9 @@ use holdfast_testkit::{Browser, Device, Sandbox, Value, json, wait_until};
 use super::{Server, free_port};
 use crate::support::{agent_in, text};
 
+/// Until the page is reloaded, its requests reach the server and their responses do not come back.
+const LOSE_RESPONSES: &str = "{ const real = fetch; fetch = (...given) => real(...given).then(() => Promise.reject(new TypeError())); } null";
+
 pub fn code(sandbox: &Sandbox) -> String {
     text(&sandbox.holdfast().json(&["web", "pair"])["code"]).to_owned()
 }
@@ -26,7 +29,7 @@ fn pair(server: &Server, code: &str) -> (u16, Value) {
     pair_as(server, code, "My\x1b[1m phone")
 }
 
-fn names(sandbox: &Sandbox) -> Vec<String> {
+pub fn names(sandbox: &Sandbox) -> Vec<String> {
     let listed = sandbox.holdfast().json(&["web", "devices"]);
     listed["devices"].as_array().unwrap().iter().map(|one| text(&one["name"]).into()).collect()
 }
@@ -108,22 +111,39 @@ fn after_five_wrong_codes_not_even_the_right_one_is_tried() {
 }
 
 #[test]
-fn the_page_says_that_a_code_is_used_and_that_its_device_was_revoked() {
+fn the_page_pairs_through_a_lost_response_a_refusal_and_a_question_and_says_when_it_is_revoked() {
     let sandbox = Sandbox::new();
     let (server, _agent) = (Server::start(&sandbox), agent_in(&sandbox, "api"));
-    let link = format!("http://{}/#pair={}", server.address, code(&sandbox));
-    Browser::open(&sandbox, Device::Phone, &link).see(".row");
-    let browser = Browser::open(&sandbox, Device::Phone, &link);
-    browser.see("[role=alert]:has-text('wrong, used or expired')");
-    assert_eq!(browser.step("violations", ()), json!([]));
+    let page = format!("http://{}/", server.address);
+    let first_code = code(&sandbox);
+    let browser = Browser::open(&sandbox, Device::Phone, &page);
+    browser.step("evaluate", LOSE_RESPONSES);
     browser.click("[name=token]");
-    browser.step("type", code(&sandbox) + "\n");
+    browser.step("type", format!("{first_code}\n"));
+    browser.see("[role=alert]:has-text('Try the same code again')");
+    browser.step("reload", ());
+    browser.click("button:text-is('Pair')");
     browser.see(".row");
 
-    let id = sandbox.holdfast().json(&["web", "devices"])["devices"][0]["id"].take();
-    sandbox.holdfast().run(&["web", "devices", "--revoke", text(&id)]).exits(0);
+    browser.start_afresh(Device::Phone, &format!("{page}#pair={first_code}"));
+    browser.see("[role=alert]:has-text('wrong, used or expired')");
+    browser.expect("document.querySelector('[name=token]').value", first_code);
+    assert_eq!(browser.step("violations", ()), json!([]));
+    browser.step("goto", format!("{page}#pair={}", code(&sandbox)));
+    browser.see("button:has-text('No, it is another')");
+    assert_eq!(browser.step("violations", ()), json!([]));
+    browser.click("button:has-text('Yes, it is')");
+    browser.see(".row");
+    let [name] = &names(&sandbox)[..] else { panic!("{:?}", names(&sandbox)) };
+
+    // The shared token in an address does not take the place of the browser's own.
+    browser.step("newTab", ());
+    browser.step("goto", &*server.url);
+    browser.see(".row");
+    sandbox.holdfast().run(&["web", "devices", "--revoke", name]).exits(0);
     browser.see("[role=alert]:has-text('was revoked')");
     browser.expect("document.querySelectorAll('.row').length", 0);
+    browser.assert_no_problems();
 }
 
 #[test]

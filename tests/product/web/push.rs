@@ -1,9 +1,11 @@
 //! Web Push, against a push service on loopback that decrypts with another implementation.
 
-use holdfast_testkit::{Running, Sandbox, StandIn, Value, json, run, system_program, wait_until};
+use holdfast_testkit::{
+    Browser, Device, Running, Sandbox, StandIn, Value, json, run, system_program, wait_until,
+};
 
 use super::Server;
-use super::pairing::{code, pair_as, request_as};
+use super::pairing::{code, names, pair_as, request_as};
 use crate::support::{agent_in, text};
 
 /// `tests/browser/push_service.js`, whose certificate the sandbox trusts.
@@ -138,4 +140,101 @@ fn a_push_reaches_only_the_devices_that_are_paired_subscribed_and_away() {
 
     let paths = ["away", "looking", "expired", "moved", "elsewhere", "off", "revoked"];
     assert_eq!(paths.map(|path| service.pushes(path).len()), [2, 1, 1, 1, 0, 0, 0]);
+}
+
+/// Chromium subscribes only through Google, so this stands in for its `PushManager`. Each new
+/// subscription has the next endpoint.
+const PUSH_MANAGER: &str = r#"if (isSecureContext) {
+  PushManager.prototype.getSubscription = async () => localStorage.key64 && {
+    endpoint: `${SAMPLE.endpoint}${localStorage.made}`,
+    options: { applicationServerKey: Uint8Array.fromBase64(localStorage.key64, { alphabet: "base64url" }).buffer },
+    unsubscribe: async () => localStorage.removeItem("key64"),
+    toJSON() { return { ...SAMPLE, endpoint: this.endpoint, expirationTime: null }; },
+  };
+  PushManager.prototype.subscribe = function ({ applicationServerKey }) {
+    Object.assign(localStorage, { key64: applicationServerKey, made: Number(localStorage.made ?? 0) + 1 });
+    return this.getSubscription();
+  };
+}"#;
+const SHOWN: &str = "navigator.serviceWorker.ready.then((it) => it.getNotifications())\
+    .then((all) => all.map(({ title, body }) => [title, body]))";
+const TAP: &str = "registration.getNotifications().then(([notification]) => \
+    dispatchEvent(new NotificationEvent('notificationclick', { notification })))";
+const AS_IPHONE: &str = "delete window.PushManager; \
+    Object.defineProperty(navigator, 'userAgent', { value: 'iPhone' }); null";
+
+#[test]
+fn one_tap_turns_pushes_on_and_the_worker_shows_one_and_opens_its_session() {
+    let (sandbox, service) = PushService::start();
+    let server = Server::start_with(&sandbox, &["--port", "0", "--allow-host", "rebound.test"]);
+    let asker = agent_in(&sandbox, "asker");
+    let browser = Browser::open(&sandbox, Device::Phone, "about:blank");
+    let choose = |item: &str| {
+        browser.click(".list [aria-label=Menu]");
+        browser.click(&format!(".item:has-text('{item}')"));
+    };
+    browser.step(
+        "atEachLoad",
+        PUSH_MANAGER.replace("SAMPLE", &format!("({})", service.subscription("page"))),
+    );
+    browser.step("grant", "notifications");
+    browser.step("goto", &*server.url);
+    browser.see(".row");
+    choose("Turn on notifications");
+    browser.see(".notice:has-text('now paired as')");
+    assert_eq!(names(&sandbox).len(), 1);
+    let token = browser.step("evaluate", "localStorage.token");
+    let endpoint =
+        || request_as(&server, text(&token), "GET /api/push", Value::Null).1["endpoint"].take();
+    assert_eq!(endpoint(), service.subscription("page1")["endpoint"]);
+
+    // The page replaces a subscription that the service has dropped.
+    request_as(&server, text(&token), "POST /api/push/off", json!({}));
+    browser.step("reload", ());
+    wait_until("a new subscription", || endpoint() == service.subscription("page2")["endpoint"]);
+
+    // A second device shows when the page's own push would have come.
+    let witness = json!({"subscription": service.subscription("witness"), "name": "Witness"});
+    server.reply("POST /api/push/on", witness);
+    asker.prompt("Clean up");
+    asker.ask_permission("<b>ls</b>");
+    service.titles("witness", 1);
+    assert_eq!(service.titles("page2", 0), [""; 0]);
+    let set_hidden = |hidden: bool| {
+        let define = format!(
+            "Object.defineProperty(document, 'hidden', {{ value: {hidden}, configurable: true }})"
+        );
+        browser.step("evaluate", format!("{define}.dispatchEvent(new Event('visibilitychange'))"));
+    };
+    set_hidden(true);
+    assert_eq!(service.titles("page2", 1), ["asker is waiting"]);
+
+    let message = service.pushes("page2")[0]["message"].take();
+    browser
+        .step("inWorker", "navigator.setAppBadge = async (count) => { self.badge = count; }; null");
+    browser.step("push", message.clone());
+    browser.expect(SHOWN, json!([["asker is waiting", "Bash: <b>ls</b>"]]));
+    wait_until("the badge", || browser.step("inWorker", "self.badge") == 1);
+    browser.step("inWorker", TAP);
+    browser.expect("location.hash", format!("#session={}", text(&message["session"])));
+    browser.expect(SHOWN, json!([]));
+
+    set_hidden(false);
+    browser.step("back", ());
+    choose("Turn off notifications");
+    browser.see(".notice:has-text('Notifications are off')");
+    assert_eq!(endpoint(), Value::Null);
+
+    browser.step(
+        "evaluate",
+        "Object.defineProperty(Notification, 'permission', { value: 'denied' }); null",
+    );
+    choose("blocked in this browser");
+    browser.step("press", "Escape");
+    browser.step("evaluate", AS_IPHONE);
+    choose("Home Screen first");
+    browser.see("dialog:has-text('Add to Home Screen')");
+    browser.step("goto", server.url.replace("127.0.0.1", "rebound.test"));
+    choose("need an HTTPS address");
+    browser.assert_no_problems();
 }
