@@ -17,6 +17,7 @@ const OWN_TOKEN_DIGITS = 40;
 const CODE = "pairing code";
 /** Where the receipt of a pairing is kept until its response has come, so that the server gives that again. */
 const RECEIPT = "pairing receipt";
+const QUESTION = "Is this device paired already?";
 
 /** @typedef {{ namesakes: { name: string, paired_at: string }[], free_name: string }} Question */
 
@@ -88,8 +89,6 @@ export async function unlock(text) {
   await pair(code);
 }
 
-const questionTitle = () => `Is this ${deviceName()} paired already?`;
-
 /** @param {Question & { code: string }} asked */
 function choicesView({ namesakes, free_name, code }) {
   /** @param {string} name @param {string} label @param {string} note */
@@ -121,9 +120,9 @@ function codeView() {
       h("code", {}, "holdfast web pair"),
       ". Scan its QR code, or type its code here.",
     ),
+    h("p", { class: "quiet" }, "The address that ", h("code", {}, "holdfast web"), " prints works here too."),
     h("label", { class: "field" }, "Pairing code", h("input", { ...field, enterkeyhint: "go", ...drafted(CODE) })),
     h("button", { class: "primary", "aria-disabled": isPairing, "aria-busy": isPairing }, "Pair"),
-    h("p", { class: "quiet" }, "The address that ", h("code", {}, "holdfast web"), " prints works here too."),
   ];
 }
 
@@ -133,7 +132,7 @@ export function lockedView() {
     "form",
     { class: "locked", onsubmit: submitted(() => unlock(draft(CODE))) },
     h("img", { src: "icon.svg", alt: "" }),
-    h("h1", {}, question ? questionTitle() : "Pair with Holdfast"),
+    h("h1", {}, question ? QUESTION : "Pair with Holdfast"),
     h("div", { key: question ? "question" : "code", class: "form" }, question ? choicesView(question) : codeView()),
     h("p", { class: "bad", role: "alert" }, complaint),
   );
@@ -144,5 +143,5 @@ addEventListener("watched", () => {
   // A browser that has the shared token is let in while its question is still open.
   const asked = question;
   [refusal, question] = ["", null];
-  if (asked) openSheet({ title: questionTitle(), view: () => choicesView(asked) });
+  if (asked) openSheet({ title: QUESTION, view: () => choicesView(asked) });
 });

@@ -99,6 +99,7 @@ async function turnOn() {
   isSubscribing = true;
   try {
     const subscription = await subscribe(await call("push"));
+    if (state.link !== "live") throw new Failure("no_reply", "Holdfast cannot be reached, so notifications stay off.");
     await turningOn.run("", "push/on", { subscription, name: deviceName() });
   } catch (error) {
     const cause = error instanceof Error ? error.message : String(error);
