@@ -213,8 +213,9 @@ fn one_tap_turns_pushes_on_and_the_worker_shows_one_and_opens_its_session() {
     browser
         .step("inWorker", "navigator.setAppBadge = async (count) => { self.badge = count; }; null");
     browser.step("push", message.clone());
-    browser.expect(SHOWN, json!([["asker is waiting", "Bash: <b>ls</b>"]]));
+    // The badge is set last. Chromium may lose a notification that is listed while it is being shown.
     wait_until("the badge", || browser.step("inWorker", "self.badge") == 1);
+    browser.expect(SHOWN, json!([["asker is waiting", "Bash: <b>ls</b>"]]));
     browser.step("inWorker", TAP);
     browser.expect("location.hash", format!("#session={}", text(&message["session"])));
     browser.expect(SHOWN, json!([]));
