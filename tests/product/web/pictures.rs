@@ -210,20 +210,24 @@ fn claude_sees_pictures_through_its_box_and_its_link_and_they_go_with_its_conver
     assert_eq!(stored_files(&claude.sandbox).len(), 0);
 }
 
-#[test]
-fn claude_sees_pictures_by_keys() {
-    let mut claude = Viewer::start(Player::Claude, "keys");
-    claude.send("", 2);
-    claude.queue_behind_a_turn("And this one");
+fn send_at_once_and_from_the_queue(player: Player, control: &str) {
+    let mut agent = Viewer::start(player, control);
+    agent.send("", 2);
+    // A box folds a long paste.
+    agent.queue_behind_a_turn(["And this one."; 100].join(" ").as_str());
 }
 
 #[test]
-fn codex_sees_pictures_through_its_link_and_by_keys() {
-    for control in ["native", "keys"] {
-        let mut codex = Viewer::start(Player::Other(Agent::Codex), control);
-        codex.send("", 2);
-        // Its box folds a long paste.
-        codex.queue_behind_a_turn(["And this one."; 100].join(" ").as_str());
+fn codex_sees_pictures_by_keys() {
+    send_at_once_and_from_the_queue(Player::Other(Agent::Codex), "keys");
+}
+
+#[test]
+#[ignore = "CI plays a sample"]
+fn the_other_agents_and_routes_take_pictures_too() {
+    send_at_once_and_from_the_queue(Player::Claude, "keys");
+    for agent in [Agent::Codex, Agent::Opencode, Agent::Pi] {
+        send_at_once_and_from_the_queue(Player::Other(agent), "native");
     }
 }
 
@@ -253,6 +257,7 @@ fn a_photo_is_scaled_and_outlasts_an_outage_a_reload_and_a_refusal() {
     pick("photo.heic", b"\0\0\0\x18ftypheic");
     browser.see(".notice.failed:has-text('photo.heic')");
     browser.step("evaluate", format!("{GIVE_PHOTO}('paste')"));
+    browser.see(".attached img");
     pick("red.png", PICTURE);
     browser.expect(&sizes(".attached"), json!([[1500, 2000], [8, 8]]));
     browser.step("reload", ());
@@ -264,7 +269,6 @@ fn a_photo_is_scaled_and_outlasts_an_outage_a_reload_and_a_refusal() {
     browser.see(".notice.failed:has-text('on its way')");
     browser.step("mend", ());
     wait_uploaded();
-    inspect(&browser, "start-pictures");
     browser.click("[aria-label='Remove picture 2']");
     browser.click("#start-button");
     browser.expect(&sizes(".message.user"), json!([[1500, 2000]]));
@@ -279,7 +283,6 @@ fn a_photo_is_scaled_and_outlasts_an_outage_a_reload_and_a_refusal() {
     type_in(&browser, "#reply", "/clear");
     browser.step("press", "Control+Enter");
     browser.see(".notice.failed:has-text('takes no picture')");
-    inspect(&browser, "reply-pictures");
     browser.step("press", "Control+a");
     browser.step("press", "Backspace");
     browser.step("press", "Control+Enter");
@@ -294,6 +297,5 @@ fn a_photo_is_scaled_and_outlasts_an_outage_a_reload_and_a_refusal() {
         .expect("/Image|images\\//.test(document.querySelector('.chat .scroll').innerText)", false);
     browser.click(".message.user .thumbnail >> nth=0");
     browser.expect(&sizes("dialog"), json!([[1500, 2000]]));
-    inspect(&browser, "whole-picture");
     browser.assert_no_problems();
 }

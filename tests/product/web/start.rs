@@ -94,12 +94,11 @@ fn the_form_loses_nothing_and_a_slow_start_makes_one_task_and_no_jump() {
     browser.step("drop", "api/choices*");
     open_form();
     browser.see(".start [role=alert]:has-text('could not be loaded')");
-    inspect(&browser, "start-not-loaded");
+    type_in(&browser, "#start-task", "Fix <i>it</i>");
     browser.step("mend", ());
     browser.click(".start :text-is('Try again')");
     browser.see("#start-base:has-text('main (checked out)')");
 
-    type_in(&browser, "#start-task", "Fix <i>it</i>");
     browser.step("choose", json!(["#start-project", "typed"]));
     type_in(&browser, "#start-folder", "~/proj");
     browser.click(".start summary");
@@ -107,17 +106,20 @@ fn the_form_loses_nothing_and_a_slow_start_makes_one_task_and_no_jump() {
     browser.see(".start :text('There is no such folder')");
     browser.click("#start-button");
     browser.see(".notice.failed:has-text('no folder ~/proj')");
-    inspect(&browser, "start-refused");
     browser.step("back", ());
     browser.step("reload", ());
     open_form();
-    browser.expect(FIELDS, json!(["Fix <i>it</i>", "typed", "~/proj", "toy", "", "second", ""]));
+    browser.expect(FIELDS, json!(["Fix <i>it</i>", "typed", "~/proj", "toy", "second", ""]));
     type_in(&browser, "#start-folder", "ect ");
     let base = format!("<b>{}</b>", "long-".repeat(20));
     browser.step("choose", json!(["#start-base", base]));
     inspect(&browser, "start");
 
-    // The response is lost, and the button is tapped again before and after a reload.
+    // A request is lost. Then a response is, and the button is tapped again before and after a reload.
+    browser.step("drop", "api/start");
+    browser.click("#start-button");
+    browser.see(".notice.failed:has-text('never arrived')");
+    browser.step("mend", ());
     browser.step("withhold", "api/start");
     browser.click("#start-button");
     let tap_again = || {
@@ -137,7 +139,11 @@ fn the_form_loses_nothing_and_a_slow_start_makes_one_task_and_no_jump() {
     let row = wait_row(&sandbox, "second", "its base", |row| row["git"]["base"] == base);
     assert_eq!(sandbox.wait_file("../heard").trim(), "Fix <i>it</i>");
     assert_eq!(sandbox.holdfast().board().sessions().len(), 2);
-    assert_eq!(browser.step("posts", ()), json!(["/api/start", "/api/start"]), "one was refused");
+    assert_eq!(
+        browser.step("posts", ()),
+        json!(vec!["/api/start"; 3]),
+        "one was refused, and one lost"
+    );
     browser.step("mend", ());
     open_form();
     browser.expect(FIELDS, json!(["", "~/project", "toy", "", "", ""]));
@@ -150,7 +156,6 @@ fn the_form_loses_nothing_and_a_slow_start_makes_one_task_and_no_jump() {
     browser.step("evaluate", format!("location.hash = '#start={}'", text(&row["id"])));
     browser.see("#title:text-is('Fork second')");
     browser.step("type", "Try again");
-    inspect(&browser, "start-fork");
     browser.step("press", "Control+Enter");
     let fork = wait_row(&sandbox, "try-again", "the fork", |row| row["git"]["base"] == base);
     browser.expect("location.hash", format!("#session={}", text(&fork["id"])));

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use holdfast_agents::prompt::is_command;
+use holdfast_agents::prompt::{is_command, own_words};
 use holdfast_git::Checkout;
 use holdfast_os::small_file;
 use holdfast_protocol::text;
@@ -69,7 +69,7 @@ impl Summary {
                         first_request = last_command.take()
                     }
                     Entry::Request(request) => {
-                        first_request = Some(text::line(&request, TITLE_CHARS))
+                        first_request = Some(text::line(&own_words(&request), TITLE_CHARS))
                     }
                     Entry::Title { text, .. } => early_title = Some(text),
                     _ => {}

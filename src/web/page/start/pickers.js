@@ -40,7 +40,9 @@ export const chosen = () => ({
 });
 
 /** Keeps a task with the project that it was written for, though another becomes the most recent. */
-export const keepProject = () => setDraft("start project", project());
+export function keepProject() {
+  if (folder() !== "") setDraft("start project", project());
+}
 
 /** Why the chosen agent cannot be given pictures, if it cannot. */
 export function refusesPictures() {
@@ -56,6 +58,8 @@ async function load() {
   // With no folder, the service answers for the most recent project.
   answered = asked.trim() ? asked : (choices.value?.projects[0]?.folder ?? "");
   redraw("unasked");
+  // The form may have been kept with a project that was the most recent until this answer.
+  if (asked === "" && folder().trim() !== "" && !offered()) load();
 }
 
 /** Loads what is offered now, and whenever the page is back in view or in touch. @param {AbortSignal} signal */
@@ -78,7 +82,12 @@ const folderChanged = (field, waitMs) =>
 /** A field for a name or a path, which a phone must not correct. @param {string} id @param {string} label @param {Props} props */
 export function textField(id, label, props) {
   const literal = { autocapitalize: "none", autocomplete: "off", autocorrect: "off", spellcheck: "false" };
-  return h("label", { key: id, class: "field" }, label, h("input", { id, type: "text", ...literal, ...props }));
+  return h(
+    "label",
+    { key: id, class: "field", "data-harmless": true },
+    label,
+    h("input", { id, type: "text", ...literal, ...props }),
+  );
 }
 
 /** @param {string} value @param {string} label */
@@ -103,7 +112,7 @@ function picker(field, label, value, options, props = {}) {
   });
   const unknown = !options.some((one) => holds(one, value)) && option(value, value || "Loading…");
   const list = h("select", { id: `start-${field}`, value, onchange, ...props }, unknown, options);
-  return h("label", { key: field, class: "field" }, label, list);
+  return h("label", { key: field, class: "field", "data-harmless": true }, label, list);
 }
 
 function projectView() {
@@ -123,7 +132,8 @@ function agentView() {
   const agents = choices.value?.agents.map(({ kind, name }) => option(kind, name));
   if (agents?.length === 0) return h("p", { key: "none", class: "bad" }, "No agent is installed on this machine.");
   const usual = !agent() && (agents || choices.failure) && option("", "The usual one");
-  return picker("agent", "Agent", agent(), [usual || null, ...(agents ?? [])]);
+  const unknown = !agents && choices.failure && h("option", { key: "unknown", disabled: true }, "Agents not loaded");
+  return picker("agent", "Agent", agent(), [usual || null, unknown, ...(agents ?? [])]);
 }
 
 function baseView() {
@@ -133,6 +143,7 @@ function baseView() {
   );
   return picker("base", "Based on", draft("start base"), [
     option("", bases ? `${bases.current} (checked out)` : "What is checked out"),
+    !offered() && h("option", { key: "unknown", disabled: true }, choices.failure ? "Branches not loaded" : "Loading…"),
     group("Stack on a task", tasks ?? []),
     group(bases?.cut ? "The most recent branches" : "Branches", bases?.branches.map((name) => option(name)) ?? []),
   ]);
@@ -171,5 +182,5 @@ export const pickersView = () =>
     projectView(),
     agentView(),
     worktreeView(),
-    hasWorktree() && !hasPr() && baseView(),
+    hasWorktree() && !hasPr() && offered()?.folder !== null && baseView(),
   );
