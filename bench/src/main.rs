@@ -7,6 +7,7 @@ mod history;
 mod keeper;
 mod many;
 mod page;
+mod page_typing;
 mod queue;
 mod report;
 mod steering;
@@ -39,6 +40,7 @@ const PARTS: [(&str, fn()); 21] = [
     ("checkpoint-disk", checkpoints::disk),
     ("page", page::measure),
     ("terminal", terminal::measure),
+    ("page-typing", page_typing::measure),
     ("points", work::points),
 ];
 

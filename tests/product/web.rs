@@ -6,6 +6,7 @@ mod asks;
 mod changes;
 mod connections;
 pub mod drafts;
+mod journey;
 mod pairing;
 mod pictures;
 mod pocket;

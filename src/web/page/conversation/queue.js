@@ -2,7 +2,8 @@
 
 import { defineAct } from "../core/acts.js";
 import { h } from "../core/dom.js";
-import { sentence } from "../core/notices.js";
+import { draft, setDraft } from "../core/drafts.js";
+import { notify, sentence } from "../core/notices.js";
 import { picturesView } from "../pictures.js";
 
 /** @type {Partial<Record<PromptState, string>>} */
@@ -11,7 +12,15 @@ const WORDS = { queued: "Queued", typing: "Sending", held: "Held", uncertain: "M
 /** Has the conversation on show look again at once. */
 export const noteSteered = () => dispatchEvent(new Event("steered"));
 
-const change = defineAct("queue", { done: noteSteered });
+const change = defineAct("queue", {
+  done(/** @type {Worded} */ _, /** @type {{ session: string, text: string } | null} */ removed) {
+    noteSteered();
+    if (!removed) return;
+    const name = `reply ${removed.session}`;
+    const run = () => setDraft(name, [draft(name), removed.text].filter(Boolean).join("\n\n"));
+    notify("Removed from the queue.", { label: "Edit it", run });
+  },
+});
 
 /** The prompts that have not left the queue. @param {{ queue: QueuedPrompt[] } | null} listed */
 export const queueOf = (listed) => listed?.queue.filter(({ state }) => state in WORDS) ?? [];
@@ -24,17 +33,18 @@ export const promptContent = (text, pictures) => [
 
 /** @param {QueuedPrompt} prompt @param {string} [title] */
 export function promptView(prompt, title) {
-  const { id, state } = prompt;
+  const { id, state, session, text } = prompt;
   const needsUser = state === "held" || state === "uncertain";
   const button = (/** @type {string} */ label, /** @type {string} */ verb) => {
-    const onclick = () => change.run(id, `queue/${encodeURIComponent(id)}/${verb}`);
+    const onclick = () =>
+      change.run(id, `queue/${encodeURIComponent(id)}/${verb}`, {}, verb === "cancel" ? { session, text } : null);
     return h("button", { key: verb, class: "plain", ...change.button(id), onclick }, label);
   };
   const reason = prompt.notice ?? prompt.reason;
   return h(
     "div",
     { key: id, class: "prompt" },
-    h("div", { class: "message user", tabindex: 0 }, promptContent(prompt.text, prompt.pictures)),
+    h("div", { class: "message user", tabindex: 0 }, promptContent(text, prompt.pictures)),
     h(
       "div",
       { class: "state" },

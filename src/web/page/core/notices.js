@@ -59,8 +59,9 @@ export function noticeView() {
   if (!notice) return null;
   const { text, failed, remedy } = notice;
   const useRemedy = () => {
-    closeNotice();
+    notice = null;
     remedy?.run();
+    redraw();
   };
   return h(
     "div",

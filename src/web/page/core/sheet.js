@@ -2,7 +2,7 @@
 
 import { h, patch } from "./dom.js";
 import { icon, iconButton } from "./icons.js";
-import { forgetFailure, noticeView, notifyFailure } from "./notices.js";
+import { closeNotice, noticeView, notifyFailure } from "./notices.js";
 import { redraw } from "./state.js";
 
 /**
@@ -23,8 +23,7 @@ const factsOf = (/** @type {Sheet} */ sheet) => JSON.stringify(sheet.facts?.() ?
 /** @param {Sheet} sheet */
 export function openSheet(sheet) {
   open = { sheet, facts: factsOf(sheet) };
-  forgetFailure();
-  redraw();
+  closeNotice();
   // The focus starts on a field or the heading, where a key that is still held down does nothing.
   const start = dialog.querySelector("[autofocus]") ?? dialog.querySelector("h2");
   if (start instanceof HTMLElement) start.focus();
