@@ -42,13 +42,19 @@ pub fn measure() {
     browser.click(".tabs a:has-text('Changes')");
     browser.click(".unfold");
     assert_eq!(browser.step("evaluate", SCROLL_THROUGH), 10_000);
-    while let Some(shown) = browser.step("evaluate", SHOWN_TURNS).as_u64().filter(|n| *n < TURNS as u64) {
+    while let Some(shown) =
+        browser.step("evaluate", SHOWN_TURNS).as_u64().filter(|n| *n < TURNS as u64)
+    {
         browser.click(".earlier");
         browser.expect(&format!("{SHOWN_TURNS} > {shown}"), true);
     }
     browser.step("evaluate", NOTE_KEYS);
-    for (field, opener) in [("a reply", "#reply"), ("a comment", "#file-0 .line.added >> nth=2500")] {
-        browser.step("evaluate", "document.querySelector('#file-0 .chunk:nth-of-type(51)').scrollIntoView()");
+    for (field, opener) in [("a reply", "#reply"), ("a comment", "#file-0 .line.added >> nth=2500")]
+    {
+        browser.step(
+            "evaluate",
+            "document.querySelector('#file-0 .chunk:nth-of-type(51)').scrollIntoView()",
+        );
         browser.click(opener);
         let press = |key: usize| {
             browser.step("press", if key % 6 == 5 { "Space" } else { "x" });
@@ -57,7 +63,8 @@ pub fn measure() {
         let times: Vec<_> = (0..KEYS).map(press).collect();
         browser.expect("document.activeElement.value.length", KEYS);
         for percent in [50, 99] {
-            let measure = format!("a key in {field}, beside 10,000 lines and 1,000 turns, p{percent}");
+            let measure =
+                format!("a key in {field}, beside 10,000 lines and 1,000 turns, p{percent}");
             row(&measure, percentile(times.clone(), percent), "ms");
         }
     }

@@ -8,7 +8,8 @@ use crate::support::has_replied;
 use crate::toy::{self, wait_row};
 
 const SETTINGS: &str = "[start]\nin = 'held'\n[land]\ncheck = 'grep -q Two app.txt'\n";
-const ADDED: &str = "[...document.querySelectorAll('.line.added code')].map((one) => one.textContent)";
+const ADDED: &str =
+    "[...document.querySelectorAll('.line.added code')].map((one) => one.textContent)";
 
 fn comment(browser: &Browser, line: &str, words: &str) {
     browser.click(&format!(".line.added:has(code:text-is('{line}'))"));
@@ -88,7 +89,8 @@ fn starts_reviews_twice_undoes_and_lands(device: Device) {
     browser.click("dialog .primary");
     browser.see(".list .notice:has-text('on main')");
     browser.expect("location.hash", "");
-    let landed = sandbox.shell(sandbox.project(), "git log --format=%s; sed -n '2p;18p' app.txt; ls -A");
+    let landed =
+        sandbox.shell(sandbox.project(), "git log --format=%s; sed -n '2p;18p' app.txt; ls -A");
     assert_eq!(
         landed.lines().collect::<Vec<_>>(),
         ["Spell two numbers", "First", "Two", "eighteen", ".git", ".gitignore", "app.txt"]
