@@ -43,7 +43,7 @@ fn starts_reviews_twice_undoes_and_lands(device: Device) {
     let browser = Browser::open(&sandbox, device, &server.url);
     let look = |screen: &str| inspect(&browser, &format!("journey-{screen}-{device:?}"));
 
-    browser.click("text=Start a task");
+    browser.click("a[href='#start']");
     type_in(&browser, "#start-task", "Spell them");
     type_in(&browser, "#start-folder", "~/project");
     browser.see("#start-base:has-text('main')");
