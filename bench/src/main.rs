@@ -19,7 +19,7 @@ mod work;
 
 use std::process::ExitCode;
 
-const PARTS: [(&str, fn()); 21] = [
+const PARTS: [(&str, fn()); 22] = [
     ("echo", held::echo),
     ("output", held::output),
     ("reattach", held::reattach),

@@ -57,6 +57,7 @@ async function search() {
 function setWords(words) {
   wanted = { words, limit: PAGE };
   history.replaceState(history.state, "", words ? `#${new URLSearchParams({ history: words })}` : "#history");
+  document.getElementById("results")?.scrollTo(0, 0);
   redraw();
   searchNow();
 }
@@ -68,7 +69,9 @@ function showMore() {
 
 /** @type {PageScreen} */
 export const historyScreen = {
+  variant: () => "",
   open(words, signal) {
+    addEventListener("moved", () => address().subject !== wanted.words && setWords(address().subject), { signal });
     const scroller = document.getElementById("results");
     if (words !== wanted.words) [wanted, scrollTop] = [{ words, limit: PAGE }, 0];
     scroller?.scrollTo(0, scrollTop);

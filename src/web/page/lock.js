@@ -3,7 +3,7 @@
 import { ARRIVAL_MS, call, Failure, hasToken, keepToken, useToken } from "./core/api.js";
 import { h, submitted } from "./core/dom.js";
 import { draft, drafted, setDraft } from "./core/drafts.js";
-import { notifyFailure, sentence } from "./core/notices.js";
+import { notifyFailure } from "./core/notices.js";
 import { closeSheet, openSheet } from "./core/sheet.js";
 import { redraw, state } from "./core/state.js";
 import { lasting, randomId } from "./core/storage.js";
@@ -65,7 +65,7 @@ async function pair(code, name) {
     }
   } catch (failure) {
     if (!(failure instanceof Failure)) throw failure;
-    refusal = failure.kind === "no_reply" ? `${failure.message}. Try the same code again.` : sentence(failure.message);
+    refusal = failure.kind === "no_reply" ? `${failure.message}. Try the same code again.` : failure.message;
     if (failure.kind !== "no_reply") question = null;
     if (state.link === "live") notifyFailure(refusal);
   } finally {

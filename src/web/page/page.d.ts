@@ -117,6 +117,8 @@ type BoardEvent =
 interface PageScreen {
   /** Called at every drawing, and once before `open`. */
   view(subject: string): View;
+  /** The screen is closed and opened again when this changes, or without it when its subject does. */
+  variant?(): string;
   /** Called once it has been drawn. The signal aborts when it is left. */
   open?(subject: string, signal: AbortSignal): unknown;
 }

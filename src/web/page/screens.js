@@ -68,7 +68,7 @@ function paneView() {
   setFront(screen || name === "session" ? name : "list");
   if (name === "session") return h("div", { key: "missing", class: "pane" }, missingView(subject));
   if (!screen) return null;
-  shown.set(`${name} ${subject}`, { screen, subject });
+  shown.set(`${name} ${screen.variant?.() ?? subject}`, { screen, subject });
   return h("div", { key: name, class: "pane" }, screen.view(subject));
 }
 

@@ -4,7 +4,7 @@ import { defineAct, wordsOf } from "../core/acts.js";
 import { call, pathOf } from "../core/api.js";
 import { h, submitted } from "../core/dom.js";
 import { draft, drafted, dropSent } from "../core/drafts.js";
-import { notify, notifyFailure, sentence } from "../core/notices.js";
+import { notify, notifyFailure } from "../core/notices.js";
 import { closeSheet, confirm, openSheet, sheetButtons } from "../core/sheet.js";
 import { count, redraw, state } from "../core/state.js";
 import { leaveSession } from "../session/finding.js";
@@ -142,10 +142,11 @@ export async function offerFinish(row, asked = {}) {
       isOffered ? { label, run: () => offerFinish(row, { ...asked, ...more }) } : undefined,
     );
   }
+  if (JSON.stringify(factsOf(row.id)) !== facts) return offerFinish(row, asked);
   confirm({
     title: `Finish ${row.name}?`,
-    view: () => [h("p", {}, sentence(wordsOf(result.value)))],
-    facts: () => JSON.stringify(factsOf(row.id)) === facts || performance.now(),
+    view: () => [h("p", {}, wordsOf(result.value))],
+    facts: () => factsOf(row.id),
     label: "Finish it",
     danger: true,
     run: () => finish.run(row.id, path, asked, row.id),

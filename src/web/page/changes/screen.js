@@ -4,7 +4,6 @@ import { h } from "../core/dom.js";
 import { screenView } from "../core/frame.js";
 import { icon, iconButton } from "../core/icons.js";
 import { notLoadedView, onRowChange, poll } from "../core/loading.js";
-import { sentence } from "../core/notices.js";
 import { isSheetOpen } from "../core/sheet.js";
 import { hasEnded, redraw, state } from "../core/state.js";
 import { alertView } from "../list/alerts.js";
@@ -126,7 +125,7 @@ function summaryView(row, diff) {
   return h(
     "div",
     { class: diff.files.length > 0 ? "summary" : "summary empty" },
-    h("p", {}, scope() === "all" ? diff.summary : sentence(diff.summary)),
+    h("p", {}, diff.summary),
     everything && h("a", { class: "button", href: scopeAddress(row.id, "all") }, "Show all its changes"),
     scope() !== "all" && row.git_trouble && alertView(row.git_trouble),
     scope() !== "all" && row.git_mark === "behind" && h("p", {}, `${row.git?.behind} behind ${row.git?.base}`),

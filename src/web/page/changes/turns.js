@@ -5,7 +5,7 @@ import { go, sessionAddress } from "../core/address.js";
 import { call, pathOf } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { notLoadedView } from "../core/loading.js";
-import { notify, notifyFailure, sentence } from "../core/notices.js";
+import { notify, notifyFailure } from "../core/notices.js";
 import { closeSheet, confirm, openSheet } from "../core/sheet.js";
 import { age } from "../core/time.js";
 import { factsOf, noteChanged } from "./review.js";
@@ -32,7 +32,7 @@ export function offerUndo(id, asked) {
       view: () =>
         wordsOf(plan)
           .split("\n")
-          .map((line) => h("p", {}, sentence(line))),
+          .map((line) => h("p", {}, line)),
       facts: () => factsOf(id)?.slice(0, 2),
       label: asked.redo ? "Bring it back" : "Take it back",
       danger: !asked.redo,

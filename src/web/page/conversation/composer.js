@@ -6,7 +6,7 @@ import { pathOf } from "../core/api.js";
 import { focus, h, submitted } from "../core/dom.js";
 import { draft, drafted } from "../core/drafts.js";
 import { icon, iconButton } from "../core/icons.js";
-import { notifyFailure, sentence } from "../core/notices.js";
+import { notifyFailure } from "../core/notices.js";
 import { hasEnded } from "../core/state.js";
 import { resumeButton } from "../history.js";
 import { attachedView, isUploading, pickButton, pictureIds, takesPictures } from "../pictures.js";
@@ -120,7 +120,7 @@ function whyClosed(row) {
   const { conversation } = row.identity;
   if (hasEnded(row))
     return [h("p", {}, "This session has ended."), conversation && resumeButton(conversation, "Resume it to reply")];
-  if (row.watched_only) return [h("p", {}, sentence(row.watched_only)), integrateButton(row)];
+  if (row.watched_only) return [h("p", {}, row.watched_only), integrateButton(row)];
   if (row.agent || row.stopped) return null;
   return [
     h("p", {}, "No agent runs here."),

@@ -3,7 +3,7 @@
 import { defineAct } from "../core/acts.js";
 import { h } from "../core/dom.js";
 import { draft, setDraft } from "../core/drafts.js";
-import { notify, sentence } from "../core/notices.js";
+import { notify } from "../core/notices.js";
 import { picturesView } from "../pictures.js";
 
 /** @type {Partial<Record<PromptState, string>>} */
@@ -48,11 +48,7 @@ export function promptView(prompt, title) {
     h(
       "div",
       { class: "state" },
-      h(
-        "p",
-        { class: needsUser && "yellow" },
-        [title, WORDS[state], reason && sentence(reason)].filter(Boolean).join(" · "),
-      ),
+      h("p", { class: needsUser && "yellow" }, [title, WORDS[state], reason].filter(Boolean).join(" · ")),
       needsUser && button("Retry", "retry"),
       state !== "typing" && button("Remove", "cancel"),
     ),

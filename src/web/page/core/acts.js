@@ -45,7 +45,8 @@ export function defineAct(kind, outcomes = {}) {
     }),
     /** @param {string} subject @param {string} path @param {object} [body] @param {Context} [context] */
     async run(subject, path, body = {}, context = undefined) {
-      if (isPending(subject) || state.link !== "live") return;
+      if (isPending(subject)) return;
+      if (state.link !== "live") return notifyFailure("The page was not connected, so nothing was done.");
       const [name, act] = [`${kind} ${subject}`, { kind, receipt: randomId(), sentAt: serviceNow(), context }];
       lasting.set(PREFIX + name, JSON.stringify(act));
       forgetFailure();

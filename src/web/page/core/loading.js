@@ -2,7 +2,6 @@
 
 import { call } from "./api.js";
 import { h } from "./dom.js";
-import { sentence } from "./notices.js";
 import { isWatched, redraw } from "./state.js";
 
 /** @template T */
@@ -35,7 +34,7 @@ export const notLoadedView = (failure, retry) =>
     ? h(
         "div",
         { key: "failure", class: "empty failure", role: "alert" },
-        h("p", {}, sentence(failure)),
+        h("p", {}, failure),
         h("button", { type: "button", onclick: () => retry() }, "Try again"),
       )
     : h("p", { key: "loading", class: "empty loading" }, "Loading…");

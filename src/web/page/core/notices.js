@@ -18,16 +18,9 @@ export function announce(text) {
   document.getElementById("announcer")?.replaceChildren(text);
 }
 
-/** The service's messages start in lower case, as a command's do. A name keeps its case. @param {string} text */
-export function sentence(text) {
-  const first = text.match(/^[a-z]+(?= |$)/)?.[0];
-  const isName = [...state.sessions.values()].some((row) => row.name === first || row.project === first);
-  return first && !isName ? text.charAt(0).toUpperCase() + text.slice(1) : text;
-}
-
 /** @param {string} text @param {boolean} failed @param {Remedy} [remedy] */
 function show(text, failed, remedy) {
-  const own = { text: sentence(text), failed, remedy };
+  const own = { text, failed, remedy };
   notice = own;
   announce(own.text);
   redraw("unasked");
@@ -53,7 +46,7 @@ export function forgetFailure() {
 
 export function noticeView() {
   if (state.link === "disconnected") {
-    const text = `${sentence(state.linkNote)}. What you see is old. Trying again…`;
+    const text = `${state.linkNote}. What you see is old. Trying again…`;
     return h("div", { key: "offline", class: "notice offline", role: "alert" }, h("p", {}, text));
   }
   if (!notice) return null;

@@ -33,7 +33,7 @@ export function openSheet(sheet) {
 export function closeSheet(title) {
   if (!open || (title && open.sheet.title !== title)) return;
   open = null;
-  redraw("unasked");
+  redraw();
 }
 
 export const isSheetOpen = () => open !== null;

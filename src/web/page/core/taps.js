@@ -5,7 +5,7 @@ const SETTLE_MS = 700;
 /** A shift this small leaves the same control under the finger. */
 const SLACK_PX = 8;
 const CONTROLS = "button, a, label, summary";
-const DECISIVE = ".ask button, .ask label, .decisive";
+const DECISIVE = ".ask button, .ask label, .decisive, .send, .stop, .action";
 
 /** @type {WeakMap<Element, number>} */
 const movedAt = new WeakMap();

@@ -7,7 +7,6 @@ import { h } from "../core/dom.js";
 import { draft, draftNames } from "../core/drafts.js";
 import { icon } from "../core/icons.js";
 import { Loaded, poll } from "../core/loading.js";
-import { sentence } from "../core/notices.js";
 import { state } from "../core/state.js";
 import { isNearlySpent, limitWords, planLimits } from "../usage.js";
 
@@ -27,7 +26,7 @@ const isCutOff = ({ code }) => code === "cut_off" || code === "shells_cut_off";
 
 /** @param {string} text @param {Child[]} more */
 export const alertView = (text, ...more) =>
-  h("div", { key: text, class: "alert" }, icon("warning"), h("div", {}, h("p", {}, sentence(text)), more));
+  h("div", { key: text, class: "alert" }, icon("warning"), h("div", {}, h("p", {}, text), more));
 
 /** @param {Warning} warning */
 export const warningWords = (warning) => warning.notice ?? warning.message;
@@ -65,5 +64,5 @@ function cutOffView(warnings) {
   const button = (/** @type {string} */ label, /** @type {string} */ verb) =>
     h("button", { ...cutOff.button(), onclick: () => cutOff.run("", `cut-off/${verb}`) }, label);
   const buttons = h("div", { class: "buttons" }, button("Resume all", "resume"), button("Dismiss", "dismiss"));
-  return warnings.length > 0 && alertView(warnings.map((one) => sentence(warningWords(one))).join("\n"), buttons);
+  return warnings.length > 0 && alertView(warnings.map(warningWords).join("\n"), buttons);
 }

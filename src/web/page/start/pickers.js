@@ -3,7 +3,6 @@
 import { h, typed } from "../core/dom.js";
 import { draft, setDraft } from "../core/drafts.js";
 import { Loaded } from "../core/loading.js";
-import { sentence } from "../core/notices.js";
 import { redraw } from "../core/state.js";
 
 /** The project that stands for a folder which is typed. A project's own folder starts with `/` or `~`. */
@@ -170,7 +169,7 @@ const failureView = () =>
   h(
     "div",
     { key: "failure", class: "not-loaded", role: "alert" },
-    h("p", {}, `The projects, agents and branches could not be loaded. ${sentence(choices.failure)}`),
+    h("p", {}, `The projects, agents and branches could not be loaded. ${choices.failure}`),
     h("button", { type: "button", onclick: load }, "Try again"),
   );
 

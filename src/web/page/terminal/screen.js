@@ -3,7 +3,6 @@
 import { focus, h } from "../core/dom.js";
 import { screenView } from "../core/frame.js";
 import { icon, iconButton } from "../core/icons.js";
-import { sentence } from "../core/notices.js";
 import { redraw } from "../core/state.js";
 import { spell } from "./keys.js";
 import { absence, losses, Terminal } from "./terminal.js";
@@ -31,6 +30,9 @@ let opened = null;
 /** @param {string} label @param {() => unknown} run @param {Props} props @param {Child} [picture] */
 const button = (label, run, props = {}, picture = null) =>
   h("button", { key: label, type: "button", onclick: () => void run(), ...props }, picture, label);
+
+/** @param {string} text */
+const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** Keeps the focus in the field, and with it a phone's keyboard open. @param {Event} event */
 const keepFocus = (event) => event.preventDefault();
@@ -71,7 +73,7 @@ function lossView(id, terminal) {
     h(
       "p",
       { tabindex: 0 },
-      `Typing went off.${reason ? ` ${sentence(reason).replace(/\.$/, "")}.` : ""}`,
+      `Typing went off.${reason ? ` ${capitalised(reason).replace(/\.$/, "")}.` : ""}`,
       line(
         "May have been typed",
         all.flatMap(({ strokes, unsure }) => strokes.slice(0, unsure)),
@@ -87,9 +89,9 @@ function lossView(id, terminal) {
 
 /** @param {Terminal | undefined} terminal */
 function status(terminal) {
-  if (!terminal?.frame) return terminal?.trouble ? `Not live. ${sentence(terminal.trouble)}` : "Connecting…";
+  if (!terminal?.frame) return terminal?.trouble ? `Not live. ${capitalised(terminal.trouble)}` : "Connecting…";
   const { obstacle, program } = terminal.frame;
-  if (obstacle) return sentence(obstacle);
+  if (obstacle) return capitalised(obstacle);
   return terminal.program ? `Typing into ${program.name || "the terminal"}` : "Watching only";
 }
 
