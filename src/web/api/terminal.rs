@@ -23,6 +23,7 @@ use tokio::time::{Instant, sleep_until};
 use self::line::Line;
 use self::streams::{Open, Streams};
 use super::calls::{Api, Body, Reply, Shared};
+use crate::present::notice;
 use crate::web::error::ApiError;
 use crate::web::guard;
 
@@ -60,7 +61,9 @@ impl Reader {
                 let event = frames::change(Some(&self.shown), &screen, self.open.age());
                 (event, Some(Reader { shown: screen, ..self }))
             }
-            Err(failure) => (json!({"type": "ended", "message": failure.message}), None),
+            Err(failure) => {
+                (json!({"type": "ended", "message": notice::of(&failure.message)}), None)
+            }
         })
     }
 }
@@ -118,6 +121,6 @@ async fn type_keys(
     };
     let Typed { count, failure } = stream.once(number, typing).await;
     let is_unsure = failure.as_ref().is_some_and(|it| it.progress != Some(Progress::NotTyped));
-    let reason = failure.map(|failure| failure.message);
+    let reason = failure.map(|failure| notice::of(&failure.message));
     Ok(Json(json!({"typed": count, "reason": reason, "unsure": is_unsure})))
 }

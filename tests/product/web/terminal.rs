@@ -70,21 +70,21 @@ fn keys_go_in_once_in_order_and_never_late_and_a_revoked_stream_ends() {
     };
     assert_eq!(say(&watch, 1, "a"), "1 ");
     assert_eq!(say(&watch, 1, "a"), "1 ");
-    assert_eq!(say(&watch, 3, "early"), "0 the keys came out of order");
+    assert_eq!(say(&watch, 3, "early"), "0 The keys came out of order");
     watch.send(&server, 2, json!([]));
-    assert_eq!(say(&watch, 2, "given up"), "0 the keys never arrived");
+    assert_eq!(say(&watch, 2, "given up"), "0 The keys never arrived");
 
     // The publisher is held up until the key's time has passed.
     let publisher = holdfast.role("publisher").process;
     publisher.signal(Signal::STOP);
-    assert_eq!(say(&watch, 3, "late"), "0 the keys were held up on their way");
+    assert_eq!(say(&watch, 3, "late"), "0 The keys were held up on their way");
     publisher.signal(Signal::CONT);
-    assert_eq!(say(&watch, 4, "old"), "0 the keys were held up on their way");
+    assert_eq!(say(&watch, 4, "old"), "0 The keys were held up on their way");
 
     watch = Watch::open(&server, "api", &[]);
     assert_eq!(say(&watch, 1, "b"), "1 ");
     watch.first["program"]["id"] = json!("another");
-    assert_eq!(say(&watch, 2, "astray"), "0 another program has taken the terminal");
+    assert_eq!(say(&watch, 2, "astray"), "0 Another program has taken the terminal");
     wait_typed(&sandbox, "typed", "ab");
     wait_until("the end of the revoked stream", || revoked.next().is_none());
 

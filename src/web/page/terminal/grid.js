@@ -52,6 +52,7 @@ function runElement(run) {
   made.normalize();
   const { ink, ground } = coloursOf(run);
   const columns = width ?? [...text].length;
+  if (columns <= 2 && style.includes("r")) made.classList.add("caret");
   Object.assign(made.style, { color: ink, backgroundColor: ground, width: `${columns}ch` });
   return made;
 }
@@ -113,7 +114,7 @@ export class Grid {
     while (lines.length > height) this.#rows.lastChild?.remove();
     for (const [at, runs] of Object.entries(rows)) lines[Number(at)]?.replaceChildren(...runs.map(runElement));
     this.#columns = columns;
-    this.#spot = cursor ?? { row: [...lines].findLastIndex((line) => line.textContent?.trim()), column: 0 };
+    this.#spot = cursor ?? this.#guessSpot();
     this.#cursor.hidden = !cursor;
     this.#cursor.style.translate = `${this.#spot.column}ch ${this.#spot.row * ROW_PX}px`;
     this.#arrange();
@@ -124,9 +125,15 @@ export class Grid {
     const viewport = this.#viewport;
     this.#follows = true;
     viewport.scrollTop += this.#distanceToSpot();
-    if (this.#cursor.hidden) return;
     const [x, room] = [this.#spot.column * widthOf("0") * this.#scale, viewport.clientWidth];
     if (x < viewport.scrollLeft || x > viewport.scrollLeft + room * 0.9) viewport.scrollLeft = x - room / 2;
+  }
+
+  /** An agent that hides the cursor draws its own, as one reversed cell. */
+  #guessSpot() {
+    const caret = [...this.#rows.querySelectorAll(".caret")].at(-1);
+    if (caret instanceof HTMLElement) return { row: caret.offsetTop / ROW_PX, column: caret.offsetLeft / widthOf("0") };
+    return { row: [...this.#rows.children].findLastIndex((line) => line.textContent?.trim()), column: 0 };
   }
 
   #arrange() {

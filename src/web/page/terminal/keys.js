@@ -15,6 +15,7 @@ const MAX_ASKINGS = 30;
 export class Keys {
   #path;
   #report;
+  #renew;
   #number = 0;
   #isSending = false;
   /** @type {{ stroke: Stroke, program: string, at: number }[]} */
@@ -23,8 +24,10 @@ export class Keys {
   #offset = Number.NEGATIVE_INFINITY;
 
   /** A loss that is reported may be corrected in place, and is then reported again.
-   * @param {string} stream @param {(loss: Loss) => void} report */
-  constructor(stream, report) {
+   * @param {string} stream @param {(loss: Loss) => void} report
+   * @param {() => void} renew Gets a new stream, since this one may still be waiting for a request that failed. */
+  constructor(stream, report, renew) {
+    this.#renew = renew;
     this.#path = `terminals/${stream}/keys`;
     this.#report = report;
   }
@@ -73,6 +76,7 @@ export class Keys {
         this.#report(loss);
         this.#ask(number).then((late) => late && settle(late));
       }
+      this.#renew();
     }
     this.#isSending = false;
   }

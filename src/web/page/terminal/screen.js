@@ -59,7 +59,7 @@ function lossView(id, terminal) {
   const line = (/** @type {string} */ label, /** @type {Stroke[]} */ strokes) => {
     const text = spell(strokes);
     const shown = text.length > MAX_SHOWN_LENGTH ? `${text.slice(0, MAX_SHOWN_LENGTH)}…` : text;
-    return text && h("span", { key: label }, `\n${label}: `, h("code", {}, shown));
+    return text && h("span", { key: label }, `${label}: `, h("code", {}, shown));
   };
   const reason = all.findLast((loss) => loss.reason)?.reason;
   const dismiss = () => {
@@ -73,7 +73,7 @@ function lossView(id, terminal) {
     h(
       "p",
       { tabindex: 0 },
-      `Typing went off.${reason ? ` ${capitalised(reason).replace(/\.$/, "")}.` : ""}`,
+      reason && `Typing went off. ${capitalised(reason).replace(/\.$/, "")}.`,
       line(
         "May have been typed",
         all.flatMap(({ strokes, unsure }) => strokes.slice(0, unsure)),
@@ -98,8 +98,10 @@ function status(terminal) {
 /** @param {string} id @param {Terminal} terminal */
 function switchView(id, terminal) {
   const start = () => {
+    if (!terminal.frame || terminal.frame.obstacle) return;
     // What was not typed stays in view, to be typed again.
     if (losses.get(id)?.every(({ strokes }) => strokes.length === 0)) losses.delete(id);
+    for (const loss of losses.get(id) ?? []) loss.reason = "";
     terminal.startTyping();
     focus("terminal-input");
   };
@@ -109,8 +111,8 @@ function switchView(id, terminal) {
   return button("Type", start, { class: "primary decisive", "aria-disabled": isOff }, icon("keyboard"));
 }
 
-/** @param {string} id @param {Terminal | undefined} terminal */
-function barView(id, terminal) {
+/** @param {string} id @param {Terminal | undefined} terminal @param {boolean} hasScreen */
+function barView(id, terminal, hasScreen) {
   const input = {
     id: "terminal-input",
     rows: 1,
@@ -129,9 +131,14 @@ function barView(id, terminal) {
   return h(
     "div",
     { key: "bar", class: "terminal-bar" },
-    h("div", { class: "terminal-field" }, h("p", { role: "status" }, status(terminal)), h("textarea", input)),
-    grid?.isWide && button(grid.fits ? "Zoom" : "Fit", toggleFit, { key: "fit", onmousedown: keepFocus }),
-    terminal && switchView(id, terminal),
+    h(
+      "div",
+      { class: "terminal-field" },
+      h("p", { role: "status" }, hasScreen && status(terminal)),
+      h("textarea", input),
+    ),
+    hasScreen && grid?.isWide && button(grid.fits ? "Zoom" : "Fit", toggleFit, { key: "fit", onmousedown: keepFocus }),
+    hasScreen && terminal && switchView(id, terminal),
   );
 }
 
@@ -156,7 +163,7 @@ export const terminalScreen = {
       "div",
       { key: "controls", hidden: none !== "" && !terminal?.isHalted },
       terminal?.program ? keysView(terminal) : null,
-      barView(row.id, terminal),
+      barView(row.id, terminal, !none),
     );
     return screenView({ name: "terminal", label: "Terminal", body, foot: [lossView(row.id, terminal), controls] });
   },

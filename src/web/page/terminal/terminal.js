@@ -9,6 +9,8 @@ import { watch } from "./watching.js";
 
 /** A shell's job that shows this soon after the user's Enter is taken to be theirs, and typing goes on. */
 const OWN_JOB_MS = 5000;
+/** For this long after a key, the view follows the cursor sideways too. */
+const ECHO_MS = 1000;
 
 /** What was not typed, by session. It is never stored, since it may be a password.
  * @type {Map<string, import("./keys.js").Loss[]>} */
@@ -36,6 +38,7 @@ export class Terminal {
   #keys = null;
   /** @type {AbortController | null} */
   #watching = null;
+  #typedAt = Number.NEGATIVE_INFINITY;
   #enteredAt = Number.NEGATIVE_INFINITY;
   /** How many losses there were when typing was last turned on. */
   #earlierLosses = 0;
@@ -58,7 +61,7 @@ export class Terminal {
   }
 
   startTyping() {
-    if (!this.frame || this.frame.obstacle) return;
+    if (!this.frame) return;
     this.field.reset();
     this.#earlierLosses = losses.get(this.#id)?.length ?? 0;
     Object.assign(this, { program: this.frame.program.id, isHalted: false, isControlHeld: false });
@@ -96,13 +99,25 @@ export class Terminal {
     else this.#lose(state.link === "live" ? "The terminal has closed" : "The connection broke");
   }
 
+  /** Closes the stream. The next drawing opens another. */
+  #renew() {
+    this.#watching?.abort();
+    this.#watching = null;
+    this.#lose("", true);
+  }
+
   /** @param {TerminalFrame} frame */
   #show(frame) {
     const before = this.frame;
-    if (frame.stream) this.#keys = new Keys(frame.stream, (loss) => this.#report(loss));
+    if (frame.stream) {
+      const watching = this.#watching;
+      const renew = () => watching === this.#watching && this.#renew();
+      this.#keys = new Keys(frame.stream, (loss) => this.#report(loss), renew);
+    }
     this.#keys?.noteTime(frame.at);
     Object.assign(this, { frame, trouble: "" });
     this.grid.draw(frame);
+    if (performance.now() - this.#typedAt < ECHO_MS) this.grid.reveal();
     const { id, shell, name } = frame.program;
     const isOwnJob = before?.program.shell === shell || performance.now() - this.#enteredAt < OWN_JOB_MS;
     if (frame.obstacle) this.#halt(frame.obstacle);
@@ -155,6 +170,7 @@ export class Terminal {
       return;
     }
     if (typeof stroke === "object" && "key" in stroke && stroke.key === "Enter") this.#enteredAt = performance.now();
+    this.#typedAt = performance.now();
     this.#keys?.send(stroke, this.program);
     this.grid.reveal();
   }
