@@ -11,6 +11,7 @@ mod checkouts;
 mod file_events;
 mod history;
 mod images;
+mod keyboards;
 mod links;
 mod live_screen;
 mod messages;

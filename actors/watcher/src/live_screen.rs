@@ -1,6 +1,5 @@
 //! A person's live view of a pane, and the keys that they type into it.
 
-mod keyboards;
 mod program;
 
 use std::time::{Duration, Instant};
@@ -15,8 +14,7 @@ use holdfast_protocol::{Failure, FailureKind, Obstacle, Progress};
 use holdfast_wire::key::Key;
 use tokio::time::{sleep_until, timeout, timeout_at};
 
-pub use self::keyboards::Keyboards;
-use self::keyboards::Pressed;
+use crate::keyboards::Pressed;
 use crate::messages::{Act, Actors, Place, ToObserver, ToTypist, call};
 use crate::tickets::Ticket;
 

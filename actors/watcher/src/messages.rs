@@ -44,7 +44,7 @@ use holdfast_wire::key::Key;
 use holdfast_wire::{classifier, terminal, watcher};
 use tokio::sync::{mpsc, oneshot, watch};
 
-use crate::live_screen::Keyboards;
+use crate::keyboards::Keyboards;
 use crate::tickets::{Ticket, Tickets};
 
 pub type Responder = holdfast_runtime::link::Responder<watcher::Request>;

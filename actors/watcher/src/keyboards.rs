@@ -64,7 +64,7 @@ fn is_in_use(keyboard: &Keyboard) -> bool {
 }
 
 impl Keyboards {
-    pub(super) fn of(&self, id: &SessionId) -> Keyboard {
+    pub fn of(&self, id: &SessionId) -> Keyboard {
         let mut all = locked(&self.by_session);
         all.retain(|_, one| one.sender_count() > 1 || is_in_use(one));
         all.entry(id.clone()).or_default().clone()
@@ -76,7 +76,7 @@ impl Keyboards {
     }
 
     /// The watcher is counted until what this gives back is dropped.
-    pub(super) fn count_watcher(&self) -> Result<Weak<()>, Failure> {
+    pub fn count_watcher(&self) -> Result<Weak<()>, Failure> {
         let is_full = Arc::weak_count(&self.watchers) >= MAX_WATCHERS;
         let full = || format!("{MAX_WATCHERS} terminals are being watched, which is the limit");
         if is_full { Err(Failure::failed(full())) } else { Ok(Arc::downgrade(&self.watchers)) }
