@@ -7,6 +7,8 @@ import { redraw, state } from "./state.js";
 /** Good news goes by itself. A failure stays until it is closed, the screen is left, or the user tries again. */
 const NOTICE_MS = 5000;
 const WITH_REMEDY_MS = 15_000;
+/** A longer notice has its remedy under it. */
+const MAX_BESIDE_CHARS = 60;
 
 /** @typedef {{ label: string, run: () => unknown }} Remedy */
 
@@ -58,7 +60,10 @@ export function noticeView() {
   };
   return h(
     "div",
-    { key: "notice", class: failed ? "notice failed" : "notice" },
+    {
+      key: "notice",
+      class: `notice${failed ? " failed" : ""}${remedy && text.length > MAX_BESIDE_CHARS ? " long" : ""}`,
+    },
     h("p", { tabindex: failed ? 0 : undefined }, text),
     remedy && h("button", { key: remedy.label, type: "button", class: "plain", onclick: useRemedy }, remedy.label),
     iconButton("close", "Close the notice", () => closeNotice("unasked")),
