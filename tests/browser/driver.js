@@ -3,6 +3,8 @@
 
 import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
+import { faultSteps } from "./faults.js";
+import { inspectingSteps } from "./inspecting.js";
 
 const [packages, executablePath, patience] = process.argv.slice(2);
 const load = createRequire(`${packages}/`);
@@ -15,8 +17,26 @@ const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", 
 let page;
 let problems = [];
 let posts = [];
+let skipsPauses = false;
+
+/** Puts the page's clock forward, as if the user had looked for a while before the next click. */
+async function skipPause(selector) {
+  await page.locator(selector).waitFor();
+  await page.evaluate(() => {
+    window.realNow ??= performance.now.bind(performance);
+    window.skippedMs = (window.skippedMs ?? 0) + 2000;
+    performance.now = () => window.realNow() + window.skippedMs;
+  });
+}
+
+const wasMissed = () => page.evaluate(() => Boolean(window.unclicked) || window.wasRefused);
 
 const steps = {
+  ...faultSteps(() => page),
+  ...inspectingSteps(
+    () => page,
+    () => load("axe-core").source,
+  ),
   /** A new profile, as on a phone or on a desktop. */
   async start(isPhone) {
     await page?.context().close();
@@ -34,7 +54,7 @@ const steps = {
     page.on("request", (request) => request.method() === "POST" && posts.push(new URL(request.url()).pathname));
     await page.addInitScript(() => {
       // A button that moves or is replaced between the press and the release gets no click.
-      const press = (event) => Reflect.set(window, "unclicked", event.target.closest("button"));
+      const press = (event) => Reflect.set(window, "unclicked", event.target.closest("button, a, label"));
       const click = (event) => {
         // A click that the page refuses is stopped at the window. A link's is prevented too, but goes on.
         Reflect.set(window, "wasRefused", true);
@@ -81,8 +101,32 @@ const steps = {
   gone: (selector) => page.locator(selector).waitFor({ state: "hidden" }),
   /** As a person would, tries again when the control moved away, or the page says that it had only just moved. */
   async click(selector) {
-    do await page.locator(selector).click({ delay: 50 });
-    while (await page.evaluate(() => Boolean(window.unclicked) || window.wasRefused));
+    do {
+      if (skipsPauses) await skipPause(selector);
+      await page.locator(selector).click({ delay: 50 });
+    } while (await wasMissed());
+  },
+  /** From now on a click does not wait out the page's guard against taps on what has just moved. */
+  skipPauses() {
+    skipsPauses = true;
+  },
+  /** Clicks twice at one point, and gives that. The page's clock stops, so a slow machine cannot make a tap late. */
+  async doubleTap(selector) {
+    let point;
+    do {
+      await skipPause(selector);
+      await page.locator(selector).click({ trial: true });
+      point = await steps.centre(selector);
+      await page.evaluate("void (performance.now = ((now) => () => now)(performance.now()))");
+      await page.locator(selector).click();
+    } while (await wasMissed());
+    await page.mouse.click(...point);
+    return point;
+  },
+  fill: ([selector, text]) => page.locator(selector).fill(text),
+  holds: (selector) => page.locator(selector).inputValue(),
+  async zone(timezoneId) {
+    await (await page.context().newCDPSession(page)).send("Emulation.setTimezoneOverride", { timezoneId });
   },
   type: (text) => page.keyboard.type(text),
   press: (key) => page.keyboard.press(key),

@@ -135,7 +135,7 @@ fn the_same_agent_takes_its_conversation_from_a_plain_terminal_into_a_held_sessi
 }
 
 /// Adds an agent that notes the first line of each prompt in `~/heard`.
-fn install_heir(sandbox: &Sandbox) {
+pub fn install_heir(sandbox: &Sandbox) {
     let script = r#"#!/bin/bash
 echo thinking; head -n 1 <<<"${1#--prompt=}" >>~/heard; until [ -e ~/go ]; do sleep 0.05; done
 while read -rp 'heir> ' line; do echo thinking; echo "$line" >>~/heard; done

@@ -58,9 +58,10 @@ fn a_browser_is_refused_without_the_token_or_from_another_site() {
     let server = Server::start(&sandbox);
     let bare = format!("http://{}/", server.address);
     let browser = Browser::open(&sandbox, Device::Desktop, &bare);
-    browser.see("text=no valid token");
+    browser.see("form.locked");
     browser.expect("document.querySelectorAll('.row').length", 0);
 
+    super::page::inspect(&browser);
     browser.click("[name=token]");
     browser.step("type", format!("{}\n", server.url));
     browser.see(".row");
@@ -73,7 +74,7 @@ fn a_browser_is_refused_without_the_token_or_from_another_site() {
     browser.assert_no_problems();
 
     sandbox.holdfast().run(&["web", "--renew-token"]).exits(0);
-    browser.see("text=no valid token");
+    browser.see("form.locked");
     browser.expect("document.querySelectorAll('.row').length", 0);
 
     assert_eq!(browser.step("goto", server.url.replace("127.0.0.1", "rebound.test")), 403);

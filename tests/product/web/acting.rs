@@ -5,7 +5,8 @@ use holdfast_testkit::{
 };
 
 use super::Server;
-use crate::support::{agent_in, brief, turn, wait_summarised};
+use super::page::{self, SEND, SESSION_MENU, fill, inspect, item, reply};
+use crate::support::{agent_in, brief, question, turn, wait_summarised};
 
 #[test]
 fn the_real_claude_code_is_prompted_and_answered_from_a_phone() {
@@ -19,32 +20,42 @@ fn the_real_claude_code_is_prompted_and_answered_from_a_phone() {
     let questions = [("Which platforms?", true), ("Which one first?", false)].map(|(text, several)| {
         json!({ "question": text, "header": &text[6..9], "multiSelect": several, "options": options })
     });
+    let extras = question("Which extras?", ["Docs", "Tests", "Icons"], true);
     let prompt = "Plan the \"$(release)\"";
     let turns = [
         Turn::bash("touch marker.txt", "Make the marker"),
         Turn::call("AskUserQuestion", json!({ "questions": questions })),
+        Turn::call("AskUserQuestion", json!({ "questions": [extras] })),
         Turn::say("All planned."),
     ];
     sandbox.model().on("Plan the", turns);
 
-    let browser = Browser::open(&sandbox, Device::Phone, &server.url);
+    let browser = page::open(&sandbox, Device::Phone, &server);
     browser.click(".opener");
-    browser.click("#reply");
-    browser.step("type", prompt);
-    browser.click("button:text-is('Send')");
-    browser.expect("document.getElementById('reply').value", "");
+    reply(&browser, prompt, "Send");
     sandbox.holdfast().wait_row(claude.process, "the prompt", |row| row["request"] == prompt);
-    browser.see(".preview:has-text('touch marker.txt')");
+    browser.see(".dock .ask:has-text('touch marker.txt')");
 
     browser.click(".back");
-    browser.click(".row:has-text('touch marker.txt') button:text-is('Yes')");
+    browser.click(".row:has-text('touch marker.txt') button:has(:text-is('Yes'))");
     wait_until("the command to run", || sandbox.project().join("marker.txt").exists());
     browser.click(".row label:has-text('Linux')");
     browser.click(".row label:has-text('macOS')");
     browser.click(".row button:text-is('Answer')");
-    browser.click(".row:has-text('Which one first?') button:text-is('macOS')");
+    browser.click(".row:has-text('Which one first?') button:has(:text-is('macOS'))");
     browser.click(".row button:has-text('Submit')");
-    assert!(pane.wait_text("All planned.").contains("Linux, macOS"));
+
+    browser.click(".row:has-text('Which extras?') .opener");
+    browser.click(".dock label:has-text('Tests')");
+    fill(&browser, "#reply", "and a changelog");
+    inspect(&browser);
+    browser.click(SEND);
+    browser.click(".dock button:has-text('Submit')");
+    let screen = pane.wait_text("All planned.");
+    assert!(
+        screen.contains("Linux, macOS") && screen.contains("Tests, and a changelog"),
+        "{screen}"
+    );
     browser.assert_no_problems();
 }
 
@@ -94,11 +105,15 @@ fn an_item_is_dismissed_and_a_removed_pull_request_is_found_only_in_history() {
     turn(&agent, "Rewrite the parser", "Rewritten.");
     wait_summarised(&sandbox, agent.process, "Rewritten.");
     let server = Server::start(&sandbox);
-    let browser = Browser::open(&sandbox, Device::Desktop, &server.url);
+    let browser = page::open(&sandbox, Device::Desktop, &server);
     browser.click("[aria-label=api] .opener");
+    browser.click(SESSION_MENU);
+    browser.click(&item("Details"));
     browser.click("[aria-label='Dismiss: Write the docs']");
     holdfast.wait_row(agent.process, "no item", |row| row["summary"]["pending"] == json!([]));
 
+    browser.click(SESSION_MENU);
+    browser.click(&item("Pull requests"));
     browser.click("#add-pr");
     browser.step("type", "acme/api#12");
     browser.click("[name=context]");
@@ -106,34 +121,44 @@ fn an_item_is_dismissed_and_a_removed_pull_request_is_found_only_in_history() {
     holdfast.wait_row(agent.process, "the record", |row| brief(&row["prs"]) == "12 active");
     browser.see(".row a[href='https://github.com/acme/api/pull/12']");
     browser.click("[aria-label='Correct acme/api#12']");
-    browser.step("type", "removed");
+    browser.step("choose", json!(["[name=status]", "removed"]));
     browser.click("button:text-is('Save')");
     browser.step("gone", ".row a");
 
-    browser.click("#search");
+    browser.click("button[aria-label=Search]");
     browser.step("type", "api#12");
     browser.see("text=Nothing matches");
-    browser.click("button:text-is('Removed PRs')");
+    browser.click("label:has-text('Removed pull requests')");
     browser.see("[aria-label=api] .pr.removed");
     browser.expect("document.querySelectorAll('.row').length", 1);
     browser.assert_no_problems();
 }
 
 #[test]
-fn a_cut_ask_is_approved_only_after_its_screen_was_shown() {
+fn a_long_ask_is_shown_whole_and_a_cut_one_is_approved_only_after_its_screen_was_shown() {
     let sandbox = Sandbox::new();
     let pane = Tmux::new(&sandbox).session("api");
     let claude = Claude::start(&pane);
     let server = Server::start(&sandbox);
-    let browser = Browser::open(&sandbox, Device::Desktop, &server.url);
+    let browser = page::open(&sandbox, Device::Desktop, &server);
     browser.click(".opener");
-    let file = sandbox.project().join("long.txt");
-    let write = json!({ "file_path": file, "content": "a line of text\n".repeat(400) });
-    claude.prompt("Write a lot", [Turn::call("Write", write), Turn::say("Written.")]);
+    let (short, file) = (sandbox.project().join("short.txt"), sandbox.project().join("long.txt"));
+    let write = |file, lines: usize| {
+        let content: String =
+            (1..=lines).map(|number| format!("line {number} of text\n")).collect();
+        Turn::call("Write", json!({ "file_path": file, "content": content }))
+    };
+    claude.prompt("Write a lot", [write(&short, 80), write(&file, 400), Turn::say("Written.")]);
 
-    browser.see(".written:has-text('a line of text')");
-    browser.click(".ask:has(.cut) button:text-is('Yes')");
-    browser.see(".confirmation .preview");
+    let shown = "[...document.querySelectorAll('.asked, .asked *')].every((one) => one.scrollHeight <= one.clientHeight || !one.clientHeight)\
+        && document.querySelector('.asked')?.innerText.match(/line \\d+ of text/g).length";
+    browser.expect(shown, 80);
+    browser.click(".dock .ask:not(:has(.cut)) button:has(:text-is('Yes'))");
+    wait_until("the first file", || short.exists());
+
+    browser.click(".dock .ask:has(.cut) button:has(:text-is('Yes'))");
+    browser.see("dialog .output:has-text('of text')");
+    inspect(&browser);
     assert!(!file.exists());
     browser.click("button:text-is('Answer anyway')");
     wait_until("the file", || file.exists());

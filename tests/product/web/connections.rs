@@ -36,8 +36,8 @@ fn another_user_is_refused_even_with_the_token_unless_a_proxy_is_named() {
 fn stop_reading(server: &Server) -> TcpStream {
     let mut stream = TcpStream::connect(&server.address).unwrap();
     stream.set_write_timeout(Some(patience())).unwrap();
-    let request = "GET /style.css HTTP/1.1\r\nHost: localhost\r\n\r\n";
-    stream.write_all(request.repeat(1000).as_bytes()).unwrap();
+    let request = "GET /style/base.css HTTP/1.1\r\nHost: localhost\r\n\r\n";
+    stream.write_all(request.repeat(2500).as_bytes()).unwrap();
     stream
 }
 

@@ -1,32 +1,12 @@
-//! The page as a phone uses it, and as a desktop with many tabs does. Screenshots go to `target/tmp/web`.
-
-use std::path::Path;
+//! The page as a phone uses it, and as a desktop with many tabs does.
 
 use holdfast_testkit::matrix::Player;
 use holdfast_testkit::{Agent, Browser, Device, Sandbox, Terminal, Turn, Value, json, wait_until};
 
+use super::page::{self, CONFIRM, FAILURE, OPEN, SEND, action, fill, inspect, reply};
 use super::{Server, free_port};
 use crate::chat::{Chat, long_answer};
 use crate::support::{agent_in, text, turn};
-
-const OPEN: &str = "document.querySelector('#detail-name strong')?.textContent ?? ''";
-
-/// Asserts that the page fits its width and passes axe-core, and takes its pictures.
-#[track_caller]
-fn inspect(browser: &Browser, name: &str) {
-    let overflows = "[...document.querySelectorAll('html, header, #list, .body, .dock, .preview')]\
-        .filter((one) => one.scrollWidth > one.clientWidth).map((one) => one.className)";
-    browser.expect(overflows, json!([]));
-    assert_eq!(browser.step("violations", ()), json!([]), "{name}");
-    let stem = Path::new(env!("CARGO_TARGET_TMPDIR")).join("web").join(name.to_lowercase());
-    browser.step("screenshots", stem.to_str());
-}
-
-fn reply(browser: &Browser, words: &str) {
-    browser.click("#reply");
-    browser.step("type", words);
-    browser.click(".reply .primary");
-}
 
 #[test]
 fn a_phone_is_paired_follows_a_notification_reads_answers_queues_and_comments() {
@@ -40,6 +20,7 @@ fn a_phone_is_paired_follows_a_notification_reads_answers_queues_and_comments() 
     let chat = Chat::start(&sandbox, Player::Claude);
     let link = chat.holdfast.json(&["web", "pair"])["url"].take();
     let browser = Browser::open(&sandbox, Device::Phone, text(&link));
+    browser.step("skipPauses", ());
     browser.see(".row .project:has-text('project')");
     browser.expect("location.hash", "");
     chat.prompt("Explain it", [Turn::say(&long_answer())]);
@@ -54,8 +35,8 @@ fn a_phone_is_paired_follows_a_notification_reads_answers_queues_and_comments() 
         notice["url"],
         format!("http://127.0.0.1:{port}/#session={}", text(&notice["sessions"][0]["id"]))
     );
-    browser.see(".row button:text-is('Yes')");
-    inspect(&browser, "pocket-list");
+    browser.see(".row button:has(:text-is('Yes'))");
+    inspect(&browser);
 
     browser.step("newTab", ());
     browser.step("goto", notice["url"].clone());
@@ -65,24 +46,25 @@ fn a_phone_is_paired_follows_a_notification_reads_answers_queues_and_comments() 
         "document.querySelector('.dock .options').getBoundingClientRect().bottom < innerHeight",
         true,
     );
-    inspect(&browser, "pocket-ask");
-    browser.click(".dock button:text-is('Yes')");
-    browser.see(".reply button:text-is('Queue')");
+    inspect(&browser);
+    browser.click(".dock button:has(:text-is('Yes'))");
     sandbox.model().on("alpha", [Turn::say("Heard **alpha**.")]);
-    reply(&browser, "alpha");
-    browser.see(".queue li");
+    browser.step("gone", ".dock");
+    reply(&browser, "alpha", "Queue");
+    browser.see(".pending .prompt");
     gate.open();
     browser.see(".message strong:text-is('alpha')");
     chat.wait_row("the reply to be read", |row| row["status"] == "idle" && row["unread"] == false);
-    inspect(&browser, "pocket-reply");
 
-    browser.click("button:text-is('Show the diff')");
+    browser.click(".tabs a:has-text('Changes')");
     browser.click(".line.added");
     browser.step("type", "Keep the digit");
-    browser.click("button:text-is('Keep')");
-    inspect(&browser, "pocket-diff");
-    browser.click("button:text-is('Send 1 comment')");
+    browser.click("button:text-is('Add comment')");
+    browser.click(&action("Send 1 comment"));
+    browser.click(CONFIRM);
     chat.wait_model_hears("Keep the digit");
+    browser.step("back", ());
+    browser.see("#reply");
     browser.step("back", ());
     browser.expect(OPEN, "");
     browser.assert_no_problems();
@@ -92,31 +74,33 @@ fn takes_nothing_that_was_not_meant(player: Player, device: Device) {
     let sandbox = player.sandbox().by_keys();
     let chat = Chat::start(&sandbox, player);
     let server = Server::start(&sandbox);
-    let browser = Browser::open(&sandbox, device, &server.url);
+    let browser = page::open(&sandbox, device, &server);
     browser.click(".opener");
 
     chat.pane.paste("half a thought");
     chat.pane.wait_text("half a thought");
     sandbox.model().on("alpha", [Turn::say("Heard alpha.")]);
-    reply(&browser, "alpha");
+    fill(&browser, "#reply", "alpha");
+    browser.click(SEND);
     browser.see(".obstacle:has-text('half a thought')");
-    browser.see(".notice.failed");
-    inspect(&browser, &format!("draft-{device:?}"));
-    browser.click("button:text-is('Clear that text')");
-    browser.step("gone", ".notice.failed");
+    browser.see(FAILURE);
+    inspect(&browser);
+    browser.click("button:text-is('Erase that text')");
+    browser.step("gone", FAILURE);
+    browser.step("gone", ".obstacle");
     wait_until("the draft to go", || !chat.pane.screen().contains("half a thought"));
 
     browser.step("withhold", "api/send");
-    browser.click(".reply .primary");
+    browser.click(SEND);
     chat.wait_reply("Heard alpha.");
     browser.step("reload", ());
     browser.expect("document.getElementById('reply')?.value", "");
-    browser.see(".notice:not(.failed)");
+    page::expect_count(&browser, FAILURE, 0);
     assert_eq!(chat.requests(), ["alpha"]);
 
     chat.prompt("Clean up", [player.guarded_command("touch marker.txt")]);
     let ask = chat.wait_ask("permission");
-    browser.click(".back");
+    page::visit(&browser, "");
     browser.see(".row button:text-is('More…')");
     browser.expect(
         r#"/always|ask again|session/i.test(document.querySelector('.row .options').innerText)"#,
@@ -124,8 +108,8 @@ fn takes_nothing_that_was_not_meant(player: Player, device: Device) {
     );
     browser.click(".row button:text-is('More…')");
     browser.click(".dock .options button >> nth=1");
-    browser.see(".confirmation:has-text('more than this one request')");
-    inspect(&browser, &format!("standing-{device:?}"));
+    browser.see("dialog:has-text('more than this one request')");
+    inspect(&browser);
     assert_eq!(chat.wait_ask("permission"), ask);
     browser.click("button:text-is('Grant it')");
     wait_until("the command to run", || sandbox.project().join("marker.txt").exists());
@@ -143,24 +127,20 @@ fn a_draft_a_reload_and_a_standing_grant_are_safe_with_claude_code_on_a_desktop(
 }
 
 #[test]
-fn the_second_tap_on_a_notice_does_not_reach_what_was_under_it() {
+fn the_second_tap_on_a_sheet_does_not_reach_what_was_under_it() {
     let sandbox = Sandbox::new();
     let (server, _agent) = (Server::start(&sandbox), agent_in(&sandbox, "api"));
-    let browser = Browser::open(&sandbox, Device::Phone, &server.url);
-    browser.see(".row");
-    let fail = "import('/actions.js').then(({ notify }) => notify('acme/api#12 ' + 'has failed '.repeat(9), true))";
-    browser.step("evaluate", fail);
-    browser.expect("document.querySelector('.notice p').textContent.slice(0, 11)", "acme/api#12");
-    let lay_over_the_row = "{ const top = (selector) => document.querySelector(selector).getBoundingClientRect().y;\
-        document.querySelector('.notice').style.translate = `0 ${top('.opener') - top('.notice button')}px` }";
-    browser.step("evaluate", lay_over_the_row);
-    let aim = browser.step("centre", ".notice button");
+    let browser = page::open(&sandbox, Device::Phone, &server);
+    let aim = browser.step("centre", ".opener");
+    browser.click("[aria-label=Menu]");
+    browser.see("dialog[open]");
     // The page's clock stands still, so that a slow machine cannot make the second tap late.
     browser.step("evaluate", "void (performance.now = () => 1e6)");
     browser.step("tap", aim.clone());
-    browser.step("gone", ".notice");
+    browser.step("gone", "dialog");
     browser.step("tap", aim);
     browser.see(".notice:has-text('nothing was done')");
+    browser.expect(OPEN, "");
 }
 
 #[test]
@@ -226,8 +206,9 @@ fn keys_search_and_targets_are_as_the_manual_says() {
     site.ask_permission("make");
     holdfast.hold_shell("zz");
     let hidden_id = holdfast.board().named("zz").unwrap()["pane"]["id"].clone();
+    let browser = Browser::open(&sandbox, Device::Phone, &server.url);
     for device in [Device::Phone, Device::Desktop] {
-        let browser = Browser::open(&sandbox, device, &server.url);
+        browser.start_afresh(device, &server.url);
         browser.see(".row.waiting");
         if device == Device::Phone {
             browser.expect(
@@ -240,14 +221,14 @@ fn keys_search_and_targets_are_as_the_manual_says() {
             browser.expect(OPEN, open);
             browser.expect(&format!("document.activeElement.matches('{focused}')"), true);
         };
-        after("n", "site", "#detail-name");
+        after("n", "site", "#title");
         after("r", "site", "#reply");
-        after("Escape", "site", "#detail-name");
+        after("Escape", "site", "#title");
         after("Escape", "", "[aria-label=site] .opener");
         after("j", "", "[aria-label=api] .opener");
         after("r", "api", "#reply");
-        after("Escape", "api", "#detail-name");
-        after("]", "site", "#detail-name");
+        after("Escape", "api", "#title");
+        after("]", "site", "#title");
         after("Escape", "", ".opener");
         after("/", "", "#search");
         browser.step("type", &text(&hidden_id)[..8]);
@@ -255,6 +236,6 @@ fn keys_search_and_targets_are_as_the_manual_says() {
         after("Escape", "", "#list");
         browser.expect("document.querySelectorAll('.row').length", 3);
         browser.step("goto", format!("http://{}/#session=nobody", server.address));
-        browser.see(".notice:has-text('has ended')");
+        browser.see("text=No session on the board has this address");
     }
 }

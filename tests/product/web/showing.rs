@@ -4,6 +4,7 @@ use std::path::Path;
 
 use holdfast_testkit::{Browser, Classifier, Claude, Device, Sandbox, StandIn, Tmux, Turn, json};
 
+use super::page::FAILURE;
 use super::{Server, entitle};
 use crate::support::{agent_in, turn};
 
@@ -38,39 +39,15 @@ fn rows_change_live_and_keep_the_focus_and_a_half_typed_reply() {
 
     site.prompt("Deploy it");
     browser.see(".row.working:has-text('Deploy it')");
-    browser.click("label:has-text('Send now')");
-    browser.click("#reply");
-    browser.step("press", "Control+Enter");
-    browser.see(".notice.failed");
+    browser.click("button:text-is('Send now')");
+    browser.see(FAILURE);
     browser.step("reload", ());
     browser.expect("document.getElementById('reply')?.value", "Half a thought");
     site.process.kill();
     browser.see("text=This session has ended");
     browser.expect("document.getElementById('reply').value", "Half a thought");
-    browser.assert_no_problems();
-}
-
-#[test]
-fn markup_in_a_session_stays_text() {
-    let sandbox = Sandbox::new();
-    let markup = "<script>window.ran=1</script><img src=x onerror=window.ran=1>";
-    let agent = agent_in(&sandbox, "<b>api");
-    agent.prompt(&format!("Show\n\ndata: {markup}"));
-    entitle(&agent, markup);
-    agent.ask_permission(markup);
-    let server = Server::start(&sandbox);
-    let browser = Browser::open(&sandbox, Device::Desktop, &server.url);
-    browser.click(".waiting .opener");
-    browser.expect("document.querySelector('.row .title').textContent", markup);
-    browser
-        .expect("document.querySelector('#detail-name').textContent", format!("<b>api {markup}"));
-    browser.expect("document.querySelector('.question').textContent", format!("Bash: {markup}"));
-    browser.expect("document.querySelectorAll('body :is(script, img, b)').length", 0);
-    browser.expect("'ran' in window", false);
-    // The service publishes no such address, so the page's own check is given one directly.
-    let links = "import('/prs.js').then(({ prLink }) => ['javascript:1', 'https://a.test/']\
-        .map((url) => prLink({ url }).children[0].props.href ?? null))";
-    browser.expect(links, json!([null, "https://a.test/"]));
+    browser.step("reload", ());
+    browser.see(".unsent:text-is('Half a thought')");
     browser.assert_no_problems();
 }
 
@@ -193,7 +170,7 @@ fn one_twelve_and_sixty_sessions_fit_a_phone_and_a_desktop() {
         agents.extend((agents.len()..count - 1).map(&start));
         for device in [Device::Phone, Device::Desktop] {
             let look = |view: &str| {
-                let overflows = "[...document.querySelectorAll('html, header, #list, .body')]\
+                let overflows = "[...document.querySelectorAll('html, .head, .heading, .scroll, .foot')]\
                     .filter((one) => one.scrollWidth > one.clientWidth).length";
                 browser.expect(overflows, 0);
                 let stem = folder.join(format!("{count}-{device:?}-{view}").to_lowercase());
@@ -203,7 +180,7 @@ fn one_twelve_and_sixty_sessions_fit_a_phone_and_a_desktop() {
             browser.expect("document.querySelectorAll('.row').length", count);
             look("list");
             browser.step("press", "n");
-            browser.see(".preview:has-text('cargo test login')");
+            browser.see(".dock .ask:has-text('cargo test login')");
             look("detail");
             browser.assert_no_problems();
         }

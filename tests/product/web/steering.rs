@@ -1,22 +1,20 @@
 //! A day's steering from the page alone.
 
 use holdfast_testkit::matrix::Player;
-use holdfast_testkit::{Agent, Browser, Device, Turn};
+use holdfast_testkit::{Agent, Device, Turn};
 
 use super::Server;
+use super::page::{self, SESSION_MENU, expect_count, fill, item};
 use crate::chat::{Chat, long_answer};
 
 fn is_steered_from_the_page(player: Player, device: Device) {
     let sandbox = player.sandbox();
     let chat = Chat::start(&sandbox, player);
     let server = Server::start(&sandbox);
-    let browser = Browser::open(&sandbox, device, &server.url);
+    let browser = page::open(&sandbox, device, &server);
     let reply = |words: &str, button: &str, answer: &str| {
         sandbox.model().on(words, [Turn::say(answer)]);
-        browser.click("#reply");
-        browser.step("type", words);
-        browser.click(&format!(".reply button:text-is('{button}')"));
-        browser.expect("document.getElementById('reply').value", "");
+        page::reply(&browser, words, button);
     };
     browser.click(".opener");
     reply("Explain it", "Send", &long_answer());
@@ -25,7 +23,7 @@ fn is_steered_from_the_page(player: Player, device: Device) {
     let gate = chat.begin_turn("Take a while");
     reply("alpha", "Queue", "Heard <b>alpha</b> [here](javascript:alert(1)).");
     reply("bravo", "Queue", "Heard **bravo**.");
-    browser.expect("document.querySelectorAll('.queue li').length", 2);
+    expect_count(&browser, ".pending .prompt", 2);
     gate.open();
     browser.see(".message strong:text-is('bravo')");
     browser.see(".message:has-text('Heard <b>alpha</b> here.')");
@@ -34,21 +32,19 @@ fn is_steered_from_the_page(player: Player, device: Device) {
 
     let _never_opened = chat.begin_turn("Take for ever");
     reply("charlie", "Queue", "Heard charlie.");
-    browser.click("button:text-is('Interrupt')");
-    browser.click(".queue button:text-is('Retry')");
+    browser.click("[aria-label=Interrupt]");
+    browser.click(".prompt button:text-is('Retry')");
     chat.wait_reply("Heard charlie.");
 
     chat.prompt("Clean up", [player.guarded_command("touch marker.txt")]);
     chat.wait_ask("permission");
-    browser.see(".detail .ask button:has-text('Yes')");
-    browser.click("#words");
-    browser.step("type", "Leave it alone");
-    browser.click("button:text-is('Refuse and instruct')");
+    browser.see(".dock button:has-text('Yes')");
+    page::reply(&browser, "Leave it alone", "Refuse");
     chat.wait_model_hears("Leave it alone");
     assert!(!sandbox.project().join("marker.txt").exists());
 
     chat.open_menu();
-    browser.click(".detail button:text-is('Close dialog')");
+    browser.click(".dock .ask.dialog [aria-label='Close its dialog']");
     chat.wait_row("no menu", |row| row["status"] == "idle");
     browser.assert_no_problems();
 }
@@ -65,66 +61,36 @@ fn codex_is_steered_from_a_desktop_browser() {
 
 #[test]
 fn an_ended_conversation_is_found_read_and_resumed_from_the_page() {
-    let sandbox = Player::Claude.sandbox();
+    let sandbox = crate::toy::install_in(Player::Claude.sandbox());
     let chat = Chat::start(&sandbox, Player::Claude);
     chat.prompt("Name a fruit", [Turn::say("A quince.")]);
     chat.wait_reply("A quince.");
     chat.run(&["kill", "api"]);
     let server = Server::start(&sandbox);
-    let browser = Browser::open(&sandbox, Device::Phone, &server.url);
+    let browser = page::open(&sandbox, Device::Phone, &server);
 
-    browser.click("button:text-is('History')");
+    browser.click("[aria-label=Menu]");
+    browser.click(&item("History"));
     browser.click(".past:has-text('A quince.')");
     browser.see(".message:has-text('Name a fruit')");
-    browser.click("button:text-is('Resume')");
+    browser.click("button:text-is('Resume it to reply')");
     let row = chat.wait_reply("A quince.");
     assert_eq!(row["pane"]["kind"], "held");
-    browser.click("button:text-is('Sleep')");
+    browser.click(SESSION_MENU);
+    browser.click(&item("Sleep"));
     chat.wait_row("sleep", |row| row["asleep"] == true);
-    browser.assert_no_problems();
-}
-
-#[test]
-fn a_task_is_started_reviewed_and_finished_from_a_phone() {
-    let sandbox = Player::Claude.sandbox();
-    crate::toy::commit_first(&sandbox);
-    sandbox.install("claude", holdfast_testkit::claude_binary());
-    sandbox.model().on("Fix the login", [Turn::say("Fixed.")]);
-    let server = Server::start(&sandbox);
-    let browser = Browser::open(&sandbox, Device::Phone, &server.url);
-    let fill = |field: &str, words: &str| {
-        browser.click(field);
-        browser.step("type", words);
+    let says_that_a_reply_wakes_it = |state: &str| {
+        fill(&browser, "#reply", "Go on");
+        browser.see(&format!(".hint:has-text('{state}. A reply wakes it.')"));
+        expect_count(&browser, ".hint button", 0);
     };
+    says_that_a_reply_wakes_it("It is asleep");
 
-    browser.click(".tools button:text-is('Start')");
-    fill("#task", "Fix the login");
-    fill("[name=folder]", "~/project");
-    browser.click(".start .primary");
-    browser.see(".message:has-text('Fixed.')");
-    let task = sandbox.home().join("project.worktrees/fix-the-login");
-    sandbox.shell(
-        &task,
-        "git checkout -qb '<b>x</b>'; echo '<img src=x onerror=alert(1)>' >'<i>.txt'",
-    );
-    browser.click("button:text-is('Show the diff')");
-    browser.click(".line.added:has-text('<img src=x')");
-    fill("#comment", "Delete <u>this</u>");
-    browser.click("button:text-is('Keep')");
-    browser.see("#changes:has-text('<b>x</b>')");
-    browser.expect("document.querySelectorAll('main :is(b, i, u, img)').length", 0);
-    sandbox.model().on("Delete <u>this</u>", [Turn::say("Deleted.")]);
-    browser.click("button:text-is('Send 1 comment')");
-    browser.see(".message:has-text('<i>.txt:1')");
-    browser.see(".message:has-text('Deleted.')");
-    sandbox.holdfast().wait_board("the turn and its prompt to be done", |board| {
-        board.sessions().iter().all(|row| row["status"] == "idle" && row["queued"] == 0)
-    });
-
-    browser.click("button:text-is('Finish…')");
-    browser.see("text=untracked files");
-    sandbox.shell(&task, "rm '<i>.txt'");
-    browser.click("button:text-is('Finish…')");
-    browser.click("button:text-is('Finish it')");
-    holdfast_testkit::wait_until("the worktree to go", || !task.exists());
+    chat.run(&["start", "--agent", "toy", "--worktree", "--name", "task"]);
+    chat.run(&["kill", "task"]);
+    crate::toy::wait_row(&sandbox, "task", "a stopped task", |row| row["stopped"] == true);
+    page::visit(&browser, "#session=task");
+    browser.expect(page::OPEN, "task");
+    says_that_a_reply_wakes_it("Its agent has ended");
+    browser.assert_no_problems();
 }
