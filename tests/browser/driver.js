@@ -61,6 +61,7 @@ const steps = {
         if (window.unclicked?.contains(event.target)) window.unclicked = null;
       };
       addEventListener("pointerdown", press, true);
+      addEventListener("pointerdown", ({ x, y }) => Reflect.set(window, "pressedPoint", [x, y]), true);
       addEventListener("click", click, true);
       document.addEventListener("click", () => Reflect.set(window, "wasRefused", false), true);
     });
@@ -112,14 +113,12 @@ const steps = {
   },
   /** Clicks twice at one point, and gives that. The page's clock stops, so a slow machine cannot make a tap late. */
   async doubleTap(selector) {
-    let point;
     do {
       await skipPause(selector);
-      await page.locator(selector).click({ trial: true });
-      point = await steps.centre(selector);
       await page.evaluate("void (performance.now = ((now) => () => now)(performance.now()))");
       await page.locator(selector).click();
     } while (await wasMissed());
+    const point = await page.evaluate("window.pressedPoint");
     await page.mouse.click(...point);
     return point;
   },

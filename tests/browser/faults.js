@@ -15,7 +15,8 @@ export function faultSteps(front) {
   const routed = new WeakSet();
   let [fault, unreachable] = [null, null];
   let counts = { acts: 0, receipts: 0 };
-  let { promise: healed, resolve: heal } = Promise.withResolvers();
+  /** What lets each waiting question about a receipt go on. */
+  const waiting = [];
 
   async function handle(route) {
     const request = route.request();
@@ -25,7 +26,7 @@ export function faultSteps(front) {
     if (isAct && fault) return FAULTS[fault](route);
     if (request.url().includes("/api/receipts/")) {
       counts.receipts += 1;
-      if (fault) await healed;
+      if (fault) await new Promise((resume) => waiting.push(resume));
     }
     return route.continue();
   }
@@ -43,7 +44,6 @@ export function faultSteps(front) {
     async inject(name) {
       await intercept();
       [fault, counts] = [name, { acts: 0, receipts: 0 }];
-      ({ promise: healed, resolve: heal } = Promise.withResolvers());
     },
     /** Fails each request that has this in its address, until `heal`. */
     async cutOff(part) {
@@ -52,7 +52,7 @@ export function faultSteps(front) {
     },
     heal() {
       [fault, unreachable] = [null, null];
-      heal();
+      for (const resume of waiting.splice(0)) resume();
     },
     /** How many acts the page has sent since `inject`, and how often it has asked about a receipt. */
     counts: () => counts,

@@ -50,7 +50,6 @@ fn the_real_claude_code_is_prompted_and_answered_from_a_phone() {
     fill(&browser, "#reply", "and a changelog");
     inspect(&browser);
     browser.click(SEND);
-    browser.click(".dock button:has-text('Submit')");
     let screen = pane.wait_text("All planned.");
     assert!(
         screen.contains("Linux, macOS") && screen.contains("Tests, and a changelog"),
@@ -148,7 +147,7 @@ fn a_long_ask_is_shown_whole_and_a_cut_one_is_approved_only_after_its_screen_was
             (1..=lines).map(|number| format!("line {number} of text\n")).collect();
         Turn::call("Write", json!({ "file_path": file, "content": content }))
     };
-    claude.prompt("Write a lot", [write(&short, 80), write(&file, 400), Turn::say("Written.")]);
+    claude.prompt("Write a lot", [write(&short, 80), write(&file, 4000), Turn::say("Written.")]);
 
     let shown = "[...document.querySelectorAll('.asked, .asked *')].every((one) => one.scrollHeight <= one.clientHeight || !one.clientHeight)\
         && document.querySelector('.asked')?.innerText.match(/line \\d+ of text/g).length";

@@ -53,7 +53,9 @@ fn every_screen_and_sheet_fits_passes_axe_and_shows_markup_as_text() {
     wait_row(&sandbox, "api", "its reply", |row| row["status"] == "idle");
     set(&sandbox, "api", "acme/api#12", "active");
     holdfast.run(&["review", "api", "--comment", &format!("{FILE}:1"), &ugly]).exits(0);
-    let asking = agent_in(&sandbox, "<b>asks");
+    let mut asking = agent_in(&sandbox, "<b>asks");
+    // An undo is refused while another agent is at work in the checkout.
+    asking.move_to(&sandbox.home());
     asking.prompt("Build");
     asking.ask_permission(&ugly);
     holdfast.wait_status(asking.process, "waiting");

@@ -48,12 +48,13 @@ fn update<'a>(stage: &'a Stage, _: &Worker, name: &'a str) -> Scene<'a> {
 
 fn land<'a>(stage: &'a Stage, _: &Worker, name: &'a str) -> Scene<'a> {
     let sandbox = stage.sandbox;
-    sandbox.shell(start(stage, name), &format!("echo work >{name}"));
+    sandbox
+        .shell(start(stage, name), &format!("echo work >{name}; git add .; git commit -qm Work"));
     wait_row(sandbox, name, "its file", |row| row["git"]["files"] == 1);
     let commits =
         move || sandbox.shell(sandbox.project(), "git log --format=%s").matches(name).count();
     let scene = Scene::new(changes(stage, name), CONFIRM, commits);
-    scene.after(action("Land")).typing("dialog textarea", name)
+    scene.after(".summary p").after(action("Land")).typing("dialog textarea", name)
 }
 
 fn hand_over<'a>(stage: &'a Stage, _: &Worker, name: &'a str) -> Scene<'a> {
@@ -131,7 +132,10 @@ fn confirmations_lapse(stage: &Stage, worker: &Worker) {
     stage.assert_lapses(&undo(stage, worker, "undone"), || write_notes(worker, "later"));
     let landing = land(stage, worker, "spared");
     let task = sandbox.home().join("project.worktrees/spared");
-    stage.assert_lapses(&landing, || drop(sandbox.shell(&task, "echo more >unseen")));
+    stage.assert_lapses(&landing, || {
+        // The row's figures do not show an edit from outside a turn.
+        sandbox.shell(&task, "echo more >unseen");
+    });
 
     // Nor is a task offered for finishing while that would lose its files.
     visit(browser, &landing.address);

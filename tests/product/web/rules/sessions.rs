@@ -148,6 +148,7 @@ fn resume_all<'a>(stage: &'a Stage, _: &(), name: &'a str) -> Scene<'a> {
     holdfast.wait_board("what was cut off", |board| {
         board.warning("shells_cut_off").is_some() && board.0["health"]["stale"] == false
     });
+    visit(&stage.browser, "");
     stage.browser.see("main.live .row");
     Scene::new(String::new(), "button:text-is('Resume all')", move || {
         holdfast.board().sessions().iter().filter(|row| row["name"] == name).count()
