@@ -117,7 +117,7 @@ function commentView(review, { id, text, label, sent, state }, spot) {
   const subject = `${review.id} ${id}`;
   const edit = { class: "plain", onclick: () => openBox(review.id, { ...spot, replaces: id }, text) };
   const drop = {
-    class: "plain danger",
+    class: "plain danger decisive",
     ...remove.button(subject),
     onclick: () => remove.run(subject, pathOf(review, "review/delete"), { id }, { id: review.id, spot, text }),
   };

@@ -26,6 +26,8 @@ export class Review {
   turns = new Loaded();
   /** Whether the diff is to be loaded again. */
   isDue = true;
+  /** How often that has been asked for. A load that had begun by then may be too old. */
+  #reloads = 0;
   /** The row's `since` when the diff was loaded. */
   #since = "";
 
@@ -39,6 +41,11 @@ export class Review {
   checkpoint = () => this.diff.value?.checkpoint ?? undefined;
 
   drafts = () => this.comments.value?.comments.filter((comment) => !comment.sent) ?? [];
+
+  makeDue() {
+    this.isDue = true;
+    this.#reloads += 1;
+  }
 
   isOutdated() {
     const diff = this.diff.value;
@@ -55,12 +62,13 @@ export class Review {
     if (!row) return;
     if (!this.isDue) await this.#loadComments();
     if (this.isDue || (this.isOutdated() && isAtRest())) {
+      const reloads = this.#reloads;
       const which =
         this.scope === "all" ? "" : this.scope ? `&turn=${encodeURIComponent(this.scope)}` : "&unreviewed=true";
       // The session is read once its newest message has been in view, which this is not.
       if (!(await this.diff.load(pathOf(row, `diff?keep_unread=true${which}`)))) return;
       await this.#loadComments();
-      [this.isDue, this.#since] = [false, row.since];
+      [this.isDue, this.#since] = [reloads !== this.#reloads, row.since];
       redraw("unasked");
     }
     await this.turns.load(pathOf(row, "turns"));

@@ -35,7 +35,7 @@ class Shown {
     const isAtRest = () => scroller?.scrollTop === 0 && openSpots(review.id).length === 0 && !isSheetOpen();
     const hurry = poll(REFRESH_MS, signal, () => review.refresh(isAtRest));
     const reload = () => {
-      review.isDue = true;
+      review.makeDue();
       hurry();
     };
     onRowChange(review.id, signal, hurry);

@@ -88,14 +88,14 @@ export const conversationScreen = {
     const { follower, transcript } = own;
     const ask = hasEnded(row) ? null : row.ask;
     const isEmpty =
-      transcript.page?.messages.length === 0 && own.prompts().length === 0 && !ask && row.status !== "working";
+      transcript.page?.messages.length === 0 && row.queued + own.prompts().length === 0 && !ask && row.status !== "working";
     const body = follower.view(
       transcript.view(follower.keepingPlace),
       isEmpty && h("p", { class: "empty" }, "Nothing has been said yet."),
       ask && askDetailView(row, ask),
       !hasEnded(row) && row.status === "working" && workingView(row),
       h("div", { class: "pending" }, hasEnded(row) ? [] : own.prompts().map((prompt) => promptView(prompt))),
-      h("div", { class: "alerts" }, alerts(row, transcript)),
+      h("div", { class: "alerts" }, alerts(row, own)),
     );
     // What the user must act on stands outside the scrolling part, so that it is in view as it arrives.
     const urgent = ask ? askView(row, ask, "chat") : obstacleView(row);
@@ -114,8 +114,8 @@ const workingView = (row) =>
     h("span", { class: "clipped" }, row.progress ?? row.step ?? "Working"),
   );
 
-/** @param {Session} row @param {Transcript} transcript */
-function alerts(row, transcript) {
+/** @param {Session} row @param {Chat} chat */
+function alerts(row, { transcript, queue }) {
   if (hasEnded(row)) return [];
   const clear = {
     ...clearError.button(row.id),
@@ -127,13 +127,14 @@ function alerts(row, transcript) {
     row.limit && h("button", { onclick: () => showHandOver(row) }, "Hand over"),
     row.error && h("button", clear, "Clear the error"),
   );
+  const missing =
+    transcript.page && transcript.failure ? "New messages" : row.queued > 0 && queue.failure && "Queued prompts";
   return [
     (row.error || row.limit) && alertView(row.error ?? row.headline, remedies),
     row.stale && alertView("The latest look at this session failed, so this is an earlier one."),
     ...row.warnings.map((warning) => alertView(warningWords(warning))),
     state.link === "live" &&
-      transcript.page &&
-      transcript.failure &&
-      h("p", { class: "behind", role: "status" }, "New messages cannot be loaded. Trying again…"),
+      missing &&
+      h("p", { class: "behind", role: "status" }, `${missing} cannot be loaded. Trying again…`),
   ];
 }

@@ -9,14 +9,17 @@ const DECISIVE = ".ask button, .ask label, .decisive, .send, .stop, .action";
 
 /** @type {WeakMap<Element, number>} */
 const movedAt = new WeakMap();
+/** When each button that starts an act was last tapped. @type {WeakMap<Element, number>} */
+const actedAt = new WeakMap();
 let pressedAt = 0;
 
-/** Where each control is that is in sight. What is `data-harmless` is passed over, since it may hold thousands. */
+/** Where each control is that is in sight. What is `data-harmless` is passed over, since it may hold thousands,
+ * but for what is `decisive` in it. */
 function look() {
   /** @type {Map<Element, { x: number, y: number }>} */
   const seen = new Map();
   const visit = (/** @type {Element} */ element) => {
-    if (element.hasAttribute("data-harmless")) return;
+    if (element.hasAttribute("data-harmless")) return [...element.getElementsByClassName("decisive")].forEach(visit);
     if (!element.matches(CONTROLS)) return [...element.children].forEach(visit);
     const { x, y, bottom, height } = element.getBoundingClientRect();
     if (height > 0 && bottom > 0 && y < innerHeight && getComputedStyle(element).visibility !== "hidden") {
@@ -53,10 +56,16 @@ export function guardTaps(onRefusal) {
     // A screen reader's click may come with no press.
     const aimedAt = pressedAt || performance.now();
     pressedAt = 0;
-    if (!moved || aimedAt - moved > SETTLE_MS) return;
+    const isRecent = (/** @type {number | null | undefined} */ at) => Boolean(at && aimedAt - at <= SETTLE_MS);
+    // A quick act is over before the second half of a double tap, which would do it again.
+    const isRepeat = isRecent(control && actedAt.get(control));
+    if (!isRepeat && !isRecent(moved)) {
+      if (control?.matches("[aria-busy][aria-disabled=false]")) actedAt.set(control, performance.now());
+      return;
+    }
     event.preventDefault();
     event.stopPropagation();
-    onRefusal();
+    if (!isRepeat) onRefusal();
   };
   addEventListener("pointerdown", press, true);
   addEventListener("pointercancel", () => {
