@@ -64,7 +64,7 @@ export function actionsView(row, review, revealBoxes) {
         "land",
         "Land",
         land.button(id),
-        isIdle(() => showLand(row, review.drafts().length)),
+        isIdle(() => showLand(row, review.drafts().length, {}, () => review.isOutdated())),
       ),
     busy ? h("p", { key: "busy", class: "quiet", role: "status" }, busy) : roundButton(review, revealBoxes),
   );

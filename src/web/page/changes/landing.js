@@ -62,8 +62,9 @@ const finish = defineAct("finish", {
   },
 });
 
-/** @param {Session} row @param {number} unsent How many comments are drafts. @param {Landing} preset */
-export function showLand(row, unsent, preset = {}) {
+/** @param {Session} row @param {number} unsent How many comments are drafts. @param {Landing} preset
+ * @param {() => boolean} isOutdated Whether the diff is old. The row does not show an edit from outside a turn. */
+export function showLand(row, unsent, preset = {}, isOutdated = () => false) {
   const { id, git } = row;
   if (!git) return;
   const base = git.base ?? "its base";
@@ -124,7 +125,7 @@ export function showLand(row, unsent, preset = {}) {
       ),
     ),
   ];
-  openSheet({ title: `Land ${row.name}`, view, facts: () => factsOf(id) });
+  openSheet({ title: `Land ${row.name}`, view, facts: () => [factsOf(id), isOutdated()] });
 }
 
 /** Shows what finishing would do. What it would refuse to do is offered again in the way that loses nothing.

@@ -88,7 +88,10 @@ export const conversationScreen = {
     const { follower, transcript } = own;
     const ask = hasEnded(row) ? null : row.ask;
     const isEmpty =
-      transcript.page?.messages.length === 0 && row.queued + own.prompts().length === 0 && !ask && row.status !== "working";
+      transcript.page?.messages.length === 0 &&
+      row.queued + own.prompts().length === 0 &&
+      !ask &&
+      row.status !== "working";
     const body = follower.view(
       transcript.view(follower.keepingPlace),
       isEmpty && h("p", { class: "empty" }, "Nothing has been said yet."),

@@ -1,17 +1,21 @@
 // The session that the address names: by its id or as the commands name it, and wherever it has moved to.
 
 import { address, leave, replace, sessionAddress } from "../core/address.js";
-import { call } from "../core/api.js";
+import { call, Failure } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { draft, draftNames, setDraft } from "../core/drafts.js";
 import { barView, screenView } from "../core/frame.js";
 import { notLoadedView } from "../core/loading.js";
 import { redraw, state } from "../core/state.js";
+import { pause } from "../core/time.js";
+
+/** How long the row of a session that has just started may take to reach the page. */
+const ROW_DELAY_MS = 3000;
 
 /** It stays after the session has ended. @type {Session | null} */
 let open = null;
 /** The name that the service was asked about, and why it gave no session.
- * @type {{ name: string, failure?: import("../core/api.js").Failure } | null} */
+ * @type {{ name: string, failure?: Failure } | null} */
 let asked = null;
 
 export const openRow = () => open;
@@ -54,8 +58,12 @@ async function lookUp(name) {
   const [result] = await Promise.allSettled([call(`sessions/${encodeURIComponent(name)}`)]);
   if (asked !== own) return;
   if (result.status === "rejected") own.failure = result.reason;
-  // The row of a session that has just started may not have reached the page yet.
   else if (result.value.id !== name) return moveTo(result.value.id);
+  else {
+    // The service also knows a pane that has left the board, since its agent has ended.
+    await pause(ROW_DELAY_MS);
+    own.failure = new Failure("not_found", "");
+  }
   redraw("unasked");
 }
 
