@@ -48,8 +48,9 @@ fn update<'a>(stage: &'a Stage, _: &Worker, name: &'a str) -> Scene<'a> {
 
 fn land<'a>(stage: &'a Stage, _: &Worker, name: &'a str) -> Scene<'a> {
     let sandbox = stage.sandbox;
-    sandbox
-        .shell(start(stage, name), &format!("echo work >{name}; git add .; git commit -qm Work"));
+    // The commit has the row read again, and the message is for what is left.
+    let script = format!("echo work >{name}; git add .; git commit -qm Work; echo more >>{name}");
+    sandbox.shell(start(stage, name), &script);
     wait_row(sandbox, name, "its file", |row| row["git"]["files"] == 1);
     let commits =
         move || sandbox.shell(sandbox.project(), "git log --format=%s").matches(name).count();
