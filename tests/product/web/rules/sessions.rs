@@ -71,9 +71,10 @@ fn remove_from_queue<'a>(stage: &'a Stage, _: &(), name: &'a str) -> Scene<'a> {
 }
 
 fn rename<'a>(stage: &'a Stage, _: &(), name: &'a str) -> Scene<'a> {
-    start(stage, "unnamed");
+    let old = format!("old-{name}");
+    start(stage, &old);
     let is_named = || stage.row(name).is_object();
-    let scene = Scene::new(address(stage.sandbox, "unnamed", ""), CONFIRM, is_named);
+    let scene = Scene::new(address(stage.sandbox, &old, ""), CONFIRM, is_named);
     scene.after(SESSION_MENU).after(item("Rename")).typing("dialog input", name)
 }
 
