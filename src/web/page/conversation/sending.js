@@ -61,9 +61,9 @@ export function showSendToOthers(row) {
   const others = ordered().filter((other) => other.agent && !other.watched_only && other.id !== row.id);
   const onsubmit = submitted((fields) => {
     closeSheet();
-    const text = draft(`reply ${row.id}`);
+    const [text, pictures] = [draft(`reply ${row.id}`), pictureIds(`pictures ${row.id}`)];
     for (const { id, name } of others.filter((other) => fields.has(other.id))) {
-      copy.run(id, "send", { session: id, text, queue: true, id: randomId() }, name);
+      copy.run(id, "send", { session: id, text, pictures, queue: true, id: randomId() }, name);
     }
   });
   const tick = (/** @type {Session} */ { id, name }) =>
