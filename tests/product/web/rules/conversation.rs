@@ -1,7 +1,7 @@
 //! The acts that type into an agent, end it or start it, with the real Claude Code.
 
 use holdfast_testkit::matrix::Player;
-use holdfast_testkit::{Terminal, Turn, json};
+use holdfast_testkit::{Process, Terminal, Turn, json};
 
 use super::super::page::{CONFIRM, SEND, SESSION_MENU, address, item};
 use super::{Act, Extent, Scene, Stage};
@@ -88,9 +88,14 @@ fn sleep<'a>(stage: &'a Stage, chat: &'a Chat, word: &'a str) -> Scene<'a> {
     Scene::new(conversation(stage), item("Sleep"), is_asleep).after(SESSION_MENU)
 }
 
-fn resume<'a>(stage: &'a Stage, chat: &'a Chat, _: &'a str) -> Scene<'a> {
-    let id = stage.row("api")["identity"]["conversation"].take();
+fn resume<'a>(_: &'a Stage, chat: &'a Chat, _: &'a str) -> Scene<'a> {
+    let row = chat.wait_row("an agent that has started", |row| {
+        row["status"] == "idle" && row["identity"]["verified"] == true
+    });
+    let id = row["identity"]["conversation"].clone();
+    let agent = row["agent"]["pid"].as_u64().and_then(|pid| Process::find(pid.try_into().ok()?));
     chat.run(&["kill", "api"]);
+    agent.into_iter().for_each(Process::wait_ended);
     chat.holdfast.wait_board("no row", |board| board.sessions().is_empty());
     let past = format!("#conversation={}", text(&id));
     Scene::new(past, ".composer .primary", move || {

@@ -7,7 +7,7 @@ use holdfast_testkit::{Classifier, GitHub, Process, Pty, StandIn, json, wait_unt
 use super::super::page::{CONFIRM, SESSION_MENU, address, fill, item, visit};
 use super::{Act, Extent, Scene, Stage};
 use crate::feedback::{prompts, set};
-use crate::support::{agent_in, mentions, turn, wait_summarised};
+use crate::support::{agent_in, mentions, text, turn, wait_summarised};
 use crate::toy::wait_row;
 
 pub const ACTS: [Act<()>; 11] = [
@@ -96,12 +96,16 @@ fn add_pull_request<'a>(stage: &'a Stage, _: &(), name: &'a str) -> Scene<'a> {
     scene.after("#add-pr").typing("[name=pr]", "acme/api#13").typing("[name=context]", name)
 }
 
-fn send_feedback<'a>(stage: &'a Stage, _: &(), _: &'a str) -> Scene<'a> {
-    let before = prompts_for(stage, "author");
+/// The service keeps the same feedback in a queue only once, so each scene's pull request has a new author.
+fn send_feedback<'a>(stage: &'a Stage, _: &(), name: &'a str) -> Scene<'a> {
+    let board = stage.sandbox.holdfast().board();
+    for row in board.sessions().iter().filter(|row| row["prs"][0]["number"] == 12) {
+        set(stage.sandbox, text(&row["name"]), "acme/api#12", "removed");
+    }
+    start(stage, name);
+    set(stage.sandbox, name, "acme/api#12", "active");
     let button = ".card:has-text('checks failing') button:text-is('Send its feedback')";
-    Scene::new(address(stage.sandbox, "author", "prs"), button, move || {
-        prompts_for(stage, "author") - before
-    })
+    Scene::new(address(stage.sandbox, name, "prs"), button, || prompts_for(stage, name))
 }
 
 fn dismiss<'a>(stage: &'a Stage, _: &(), name: &'a str) -> Scene<'a> {
@@ -126,7 +130,7 @@ fn integrate<'a>(stage: &'a Stage, _: &(), name: &'a str) -> Scene<'a> {
     let agent = StandIn::start(&terminal);
     let row = holdfast
         .wait_row(agent.process, "a hint", |row| mentions(&row["control_hint"], "integrate"));
-    holdfast.json(&["rename", crate::support::text(&row["id"]), name]);
+    holdfast.json(&["rename", text(&row["id"]), name]);
     let scene = Scene::new(address(stage.sandbox, name, ""), CONFIRM, move || {
         let _stays_open = &terminal;
         holdfast.json(&["integrate", "claude", "--dry-run"])["changes"] == json!([])
