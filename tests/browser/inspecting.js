@@ -54,6 +54,10 @@ export const inspectingSteps = (front, axeSource) => ({
     await page.setViewportSize(size);
     return found;
   },
-  /** Notes where each control is. The page's `movedControls()` then names those that are somewhere else. */
-  markControls: () => front().evaluate(markControls),
+  /** Notes where each control is, with this one in view if it is given. The page's `movedControls()` then names
+   * those that are somewhere else. */
+  async markControls(selector) {
+    if (selector) await front().locator(selector).scrollIntoViewIfNeeded();
+    await front().evaluate(markControls);
+  },
 });

@@ -185,7 +185,7 @@ impl<'a> Stage<'a> {
         match fault {
             Fault::DroppedRequest => {
                 browser.step("inject", "drop");
-                browser.step("markControls", ());
+                browser.step("markControls", &*scene.button);
                 browser.click(&scene.button);
                 expect_pending();
                 self.wait_asking();
