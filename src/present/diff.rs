@@ -57,6 +57,18 @@ pub fn size(file: &FileDiff) -> String {
     }
 }
 
+/// What has happened to a file that its lines do not show, from the header of its patch.
+fn nature(file: &FileDiff) -> Option<&'static str> {
+    file.patch.lines().take_while(|line| !line.starts_with("@@")).find_map(|line| match line {
+        "new file mode 120000" => Some("new link"),
+        "new mode 100755" => Some("now executable"),
+        "new mode 100644" => Some("not executable"),
+        _ if line.starts_with("new file mode ") => Some("new"),
+        _ if line.starts_with("deleted file mode ") => Some("deleted"),
+        _ => None,
+    })
+}
+
 pub const CUT: &str = "This diff is too large to show whole; use git for the rest.";
 
 /// What a diff shows, in one line.
@@ -83,6 +95,7 @@ pub struct ShownFile {
     pub title: String,
     pub path: String,
     pub size: String,
+    pub nature: Option<&'static str>,
     pub lines: Vec<DiffLine>,
 }
 
@@ -92,7 +105,8 @@ pub fn shown(diff: &Diff) -> Vec<ShownFile> {
     let show = |file: &FileDiff| {
         let mut lines = lines(file);
         marking::mark(&file.path, &mut lines, &mut room);
-        ShownFile { title: title(file), path: file.path.clone(), size: size(file), lines }
+        let (path, nature) = (file.path.clone(), nature(file));
+        ShownFile { title: title(file), path, size: size(file), nature, lines }
     };
     diff.files.iter().map(show).collect()
 }
@@ -100,6 +114,20 @@ pub fn shown(diff: &Diff) -> Vec<ShownFile> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_file_that_is_new_deleted_or_has_another_mode_says_so() {
+        for (header, wanted) in [
+            ("new file mode 100644", Some("new")),
+            ("new file mode 120000", Some("new link")),
+            ("deleted file mode 100755", Some("deleted")),
+            ("old mode 100644\nnew mode 100755", Some("now executable")),
+            ("index 1..2 100644\n@@ -1 +1 @@\nnew file mode 100644", None),
+        ] {
+            let patch = format!("diff --git a/a b/a\n{header}\n");
+            assert_eq!(nature(&FileDiff { patch, ..FileDiff::default() }), wanted);
+        }
+    }
 
     #[test]
     fn lines_are_numbered_in_their_own_file_and_headers_are_not_taken_for_changes() {

@@ -1,7 +1,7 @@
 //! The words that every view uses for a session.
 
 use holdfast_protocol::prs::{BranchPr, Checks, Pr, PrStatus, Review, Standing};
-use holdfast_protocol::session::{Session, Status, Summary};
+use holdfast_protocol::session::{AskKind, Session, Status, Summary};
 use holdfast_protocol::text;
 use holdfast_protocol::usage::{Spent, Usage};
 use holdfast_protocol::work::{Finished, Git, GitState};
@@ -248,7 +248,9 @@ pub const CUT_ASK: &str = "This ask is cut: part of what it would approve is not
 /// The text of a session's ask. The mark of a cut one leads, so that no shortening drops it.
 pub fn ask_line(session: &Session) -> Option<String> {
     let ask = session.ask.as_ref()?;
-    Some(format!("{}{}", if ask.cut { "[cut] " } else { "" }, ask.text))
+    let text =
+        if ask.kind == AskKind::Plan { markdown::plain(&ask.text) } else { ask.text.clone() };
+    Some(format!("{}{text}", if ask.cut { "[cut] " } else { "" }))
 }
 
 /// A session's ask with its id, its detail and its numbered options.

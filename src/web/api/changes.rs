@@ -51,6 +51,7 @@ pub async fn show_diff(
             "note": changes.cut.then_some(diff::CUT),
             "scope": changes.scope,
             "turn": changes.turn,
+            "size": turns::size(changes.git.files, changes.git.insertions, changes.git.deletions),
             "checkpoint": changes.checkpoint,
             "files": diff::shown(&changes),
         }))

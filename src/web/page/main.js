@@ -33,7 +33,10 @@ function draw() {
   }
   // The focus of a control that has gone passes to something harmless, and never to the next ask's button.
   if (home && !focused?.isConnected && document.activeElement === document.body) {
-    const heir = home.querySelector(".opener") ?? document.querySelector("#title");
+    // With a keyboard at hand, words that follow an answer belong in the reply box.
+    const heir =
+      home.querySelector(matchMedia("(pointer: fine)").matches ? ".opener, #reply" : ".opener") ??
+      document.querySelector("#title");
     const shown = heir?.isConnected ? heir : document.getElementById("list");
     if (shown instanceof HTMLElement) shown.focus({ preventScroll: true });
   }

@@ -12,11 +12,14 @@ interface DiffFile {
   path: string;
   title: string;
   size: string;
+  nature: string | null;
   lines: DiffLine[];
 }
 
 interface Diff {
   summary: string;
+  size: string;
+  scope: unknown;
   note: string | null;
   checkpoint: number | null;
   turn: { number: number; running: boolean } | null;
@@ -28,6 +31,7 @@ interface Turn {
   request: string | null;
   at: string;
   undone: boolean;
+  files: number;
   change: string;
   marks: string;
 }
@@ -51,8 +55,10 @@ interface Comments {
 }
 
 interface Landed {
+  name: string;
+  base: string;
   prompt: QueuedPrompt | null;
   note: string | null;
   pr: string | null;
-  finished: object | null;
+  finished: { teardown_failure?: string | null; saved_refs?: string[] } | null;
 }

@@ -112,6 +112,7 @@ export class Files {
       icon(isOpen ? "down" : "forward"),
       pathView(file.title),
       !isOpen && notes.length > 0 && h("span", { class: "tag" }, count(notes.length, "comment")),
+      natureView(file),
       sizeView(file.size),
     );
     const isFolded = !isOpen && !this.#toggled.has(file.path);
@@ -173,6 +174,10 @@ export function pathView(path) {
     h("strong", { class: "clipped" }, path.slice(cut)),
   );
 }
+
+/** @param {DiffFile} file */
+export const natureView = ({ nature }) =>
+  nature && h("span", { class: nature === "deleted" ? "tag red" : "tag" }, nature);
 
 /** @param {string} size Such as `+12 −3`. */
 export const sizeView = (size) =>

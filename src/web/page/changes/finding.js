@@ -4,7 +4,7 @@ import { focus, h, submitted, typed } from "../core/dom.js";
 import { iconButton } from "../core/icons.js";
 import { closeSheet, openSheet } from "../core/sheet.js";
 import { count, redraw } from "../core/state.js";
-import { pathView, sizeView } from "./files.js";
+import { natureView, pathView, sizeView } from "./files.js";
 
 /** @typedef {import("./files.js").Files} Files */
 
@@ -15,7 +15,13 @@ export function showFileList(listed, files) {
       closeSheet();
       files.show(file);
     };
-    return h("button", { class: "item", title: file.title, onclick }, pathView(file.title), sizeView(file.size));
+    return h(
+      "button",
+      { class: "item", title: file.title, onclick },
+      pathView(file.title),
+      natureView(file),
+      sizeView(file.size),
+    );
   };
   const list = h("div", { class: "menu file-list", "data-harmless": true }, listed.map(item));
   openSheet({ title: count(listed.length, "file"), view: () => [list] });
@@ -53,6 +59,11 @@ export class Search {
       this.isOpen = false;
       redraw();
     };
+    const onkeydown = (/** @type {Event} */ event) => {
+      if (!(event instanceof KeyboardEvent) || event.key !== "Escape") return;
+      event.preventDefault();
+      close();
+    };
     const field = {
       id: "diff-search",
       type: "search",
@@ -64,7 +75,7 @@ export class Search {
     return h(
       "form",
       { key: "search", class: "tools", role: "search", onsubmit: submitted(() => step(1)) },
-      h("input", { ...field, value: this.#words, oninput }),
+      h("input", { ...field, value: this.#words, oninput, onkeydown }),
       h("span", { class: "quiet position", role: "status" }, this.#words && place),
       iconButton("up", "The match before", () => step(-1)),
       iconButton("down", "The next match", () => step(1)),

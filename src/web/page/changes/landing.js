@@ -4,6 +4,7 @@ import { defineAct, wordsOf } from "../core/acts.js";
 import { call, pathOf } from "../core/api.js";
 import { h, submitted } from "../core/dom.js";
 import { draft, drafted, dropSent } from "../core/drafts.js";
+import { Loaded } from "../core/loading.js";
 import { notify, notifyFailure } from "../core/notices.js";
 import { closeSheet, confirm, openSheet, sheetButtons } from "../core/sheet.js";
 import { count, redraw, state } from "../core/state.js";
@@ -24,10 +25,13 @@ export const update = defineAct("update", {
     notify(wordsOf(reply));
   },
   failed(failure, id) {
-    const run = () => update.run(id, pathOf({ id }, "update"), { ask_agent: true }, id);
+    const run = () => askToResolve(id);
     notifyFailure(failure.message, failure.obstacle === "conflict" ? { label: "Ask the agent", run } : undefined);
   },
 });
+
+/** Updates it, and passes a conflict to its agent. @param {string} id @returns {Promise<void>} */
+export const askToResolve = (id) => update.run(id, pathOf({ id }, "update"), { ask_agent: true }, id);
 
 export const land = defineAct("land", {
   /** @param {Worded & Landed} reply @param {{ id: string, asked: Landing, typed: string }} context */
@@ -35,8 +39,9 @@ export const land = defineAct("land", {
     noteChanged();
     if (!reply.prompt) dropSent(`message ${id}`, typed);
     if (reply.finished) leaveSession(id);
-    const { pr, note } = reply;
-    if (note) notifyFailure(wordsOf(reply));
+    const { pr, note, finished } = reply;
+    if (note || finished?.teardown_failure || finished?.saved_refs?.length) notifyFailure(wordsOf(reply));
+    else if (finished) notify(`Landed ${reply.name} on ${reply.base}.`);
     else
       notify(
         wordsOf(reply),
@@ -69,6 +74,8 @@ export function showLand(row, unsent, preset = {}, isOutdated = () => false) {
   if (!git) return;
   const base = git.base ?? "its base";
   const asked = { ...preset };
+  /** The row's own figures miss an edit from outside a turn. @type {Loaded<Diff>} */
+  const whole = new Loaded();
   const onsubmit = submitted(() => {
     const typed = draft(`message ${id}`);
     closeSheet();
@@ -89,7 +96,7 @@ export function showLand(row, unsent, preset = {}, isOutdated = () => false) {
       h(
         "p",
         {},
-        `${count(git.files, "file")}, +${git.insertions} −${git.deletions}. `,
+        whole.value && `${whole.value.size}. `,
         asked.pr
           ? "This commits what is left, and pushes it."
           : `This commits what is left, runs the check, moves ${base}, and removes the task.`,
@@ -126,6 +133,7 @@ export function showLand(row, unsent, preset = {}, isOutdated = () => false) {
     ),
   ];
   openSheet({ title: `Land ${row.name}`, view, facts: () => [factsOf(id), isOutdated()] });
+  whole.load(pathOf(row, "diff?keep_unread=true"));
 }
 
 /** Shows what finishing would do. What it would refuse to do is offered again in the way that loses nothing.

@@ -5,12 +5,13 @@ import { screenView } from "../core/frame.js";
 import { icon, iconButton } from "../core/icons.js";
 import { notLoadedView, onRowChange, poll } from "../core/loading.js";
 import { isSheetOpen } from "../core/sheet.js";
-import { hasEnded, redraw, state } from "../core/state.js";
+import { count, hasEnded, redraw, state } from "../core/state.js";
 import { alertView } from "../list/alerts.js";
 import { actionsView } from "./actions.js";
 import { notesOf, openBox, openSpots } from "./comments.js";
 import { Files, pathView } from "./files.js";
 import { Search, showFileList } from "./finding.js";
+import { askToResolve, update } from "./landing.js";
 import { Review, scope } from "./review.js";
 import { scopeAddress, showTurns } from "./turns.js";
 
@@ -121,14 +122,24 @@ function toolsView({ review, files, search }) {
 
 /** @param {Session} row @param {Diff} diff */
 function summaryView(row, diff) {
-  const everything = diff.files.length === 0 && scope() === "" && Boolean(row.git?.files);
+  const { id, git } = row;
+  const ask = { class: "decisive", ...update.button(id), onclick: () => askToResolve(id) };
+  const everything = diff.files.length === 0 && scope() === "" && Boolean(git?.files);
   return h(
     "div",
     { class: diff.files.length > 0 ? "summary" : "summary empty" },
-    h("p", {}, diff.summary),
-    everything && h("a", { class: "button", href: scopeAddress(row.id, "all") }, "Show all its changes"),
-    scope() !== "all" && row.git_trouble && alertView(row.git_trouble),
-    scope() !== "all" && row.git_mark === "behind" && h("p", {}, `${row.git?.behind} behind ${row.git?.base}`),
+    h(
+      "p",
+      {},
+      diff.scope === "all" ? `${diff.size}${git?.task && git.base ? ` beside ${git.base}` : ""}` : diff.summary,
+    ),
+    everything && h("a", { class: "button", href: scopeAddress(id, "all") }, "Show all its changes"),
+    row.git_trouble &&
+      alertView(
+        row.git_trouble,
+        git?.task && git.state === "conflicts" && h("div", { class: "buttons" }, h("button", ask, "Ask the agent")),
+      ),
+    row.git_mark === "behind" && git && h("p", {}, `${count(git.behind, "commit")} behind ${git.base}`),
     diff.note && alertView(diff.note),
   );
 }

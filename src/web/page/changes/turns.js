@@ -23,22 +23,56 @@ export const undo = defineAct("undo", {
 export const scopeAddress = (id, scope) => sessionAddress(id, { view: "changes", ...(scope && { scope }) });
 
 /** Shows what an undo would do. The service refuses it if it has come to be about other turns.
- * @param {string} id @param {{ turn?: number, redo?: boolean }} asked */
-export function offerUndo(id, asked) {
+ * @param {string} id @param {{ turn?: number, redo?: boolean }} asked @returns {Promise<void>} */
+export async function offerUndo(id, asked) {
   const path = pathOf({ id }, "undo");
-  const offer = (/** @type {Worded & { turns: number[] }} */ plan) =>
-    confirm({
-      title: asked.redo ? "Redo?" : "Undo?",
-      view: () =>
-        wordsOf(plan)
-          .split("\n")
-          .map((line) => h("p", {}, line)),
-      facts: () => factsOf(id)?.slice(0, 2),
-      label: asked.redo ? "Bring it back" : "Take it back",
-      danger: !asked.redo,
-      run: () => undo.run(id, path, { ...asked, expected: plan.turns }, { id, redo: asked.redo }),
-    });
-  return call(path, { ...asked, dry_run: true }).then(offer, (failure) => notifyFailure(failure.message));
+  /** @type {[Worded & { turns: number[], files: string[] }, { turns: Turn[] }] | undefined} */
+  const loaded = await Promise.all([call(path, { ...asked, dry_run: true }), call(pathOf({ id }, "turns"))]).catch(
+    (failure) => void notifyFailure(failure.message),
+  );
+  if (!loaded) return;
+  const [plan, { turns }] = loaded;
+  const requests = turns.filter(({ number, request }) => request && plan.turns.includes(number));
+  const earlier =
+    !asked.redo &&
+    plan.files.length === 0 &&
+    turns.findLast((turn) => turn.files > 0 && !turn.undone && turn.number < Math.min(...plan.turns));
+  confirm({
+    title: asked.redo ? "Redo?" : "Undo?",
+    view: () => [
+      ...wordsOf(plan)
+        .split("\n")
+        .map((line) => h("p", {}, line)),
+      h(
+        "div",
+        {},
+        requests.map(({ number, request }) => h("p", { class: "quiet clipped" }, `Turn ${number}: ${request}`)),
+      ),
+      earlier &&
+        h(
+          "button",
+          { onclick: () => offerUndo(id, { turn: earlier.number }) },
+          `Undo from turn ${earlier.number} instead`,
+        ),
+    ],
+    facts: () => factsOf(id)?.slice(0, 2),
+    label: asked.redo ? "Bring it back" : "Take it back",
+    danger: !asked.redo,
+    run: () => undo.run(id, path, { ...asked, expected: plan.turns }, { id, redo: asked.redo }),
+  });
+}
+
+/** Says under a conversation that its last turn no longer stands. @param {string} id @param {Turn[]} turns */
+export function undoneView(id, turns) {
+  const redo = h(
+    "button",
+    { class: "plain", ...undo.button(id), onclick: () => offerUndo(id, { redo: true }) },
+    "Redo",
+  );
+  return (
+    turns.at(-1)?.undone &&
+    h("p", { key: "undone", class: "undone quiet" }, "The changes of this turn were taken back.", redo)
+  );
 }
 
 /** @param {Review} review */

@@ -76,7 +76,16 @@ function optionsView(row, ask, isInRow) {
     const key = `${position} ${label}`;
     const words = h("span", {}, label, !isInRow && description && description !== label && h("small", {}, description));
     if (!ask.multiple)
-      return h("button", { key, ...answerButton(row), onclick: () => choose(row, ask, [position]) }, words);
+      return h(
+        "button",
+        {
+          key,
+          class: row.standing?.includes(position) && "standing",
+          ...answerButton(row),
+          onclick: () => choose(row, ask, [position]),
+        },
+        words,
+      );
     const box = { type: "checkbox", checked: ticks.includes(position), onchange: () => toggleTick(row, ask, position) };
     return h("label", { key, class: "tick" }, h("input", box), words);
   });

@@ -50,11 +50,7 @@ export function composerView(row, jump) {
     if (hasPictures) return notifyFailure("An answer cannot have pictures. Remove them, or queue it as a reply.");
     return submitAnswer(row, ask, draft(name));
   });
-  const label = ask
-    ? ask.kind === "question"
-      ? "Your own answer"
-      : "Refuse, and say what to do"
-    : `Reply to ${row.name}`;
+  const label = ask ? (ask.kind === "question" ? "Your own answer" : "What to do instead") : `Reply to ${row.name}`;
   const field = { id: "reply", rows: 1, dir: "auto", placeholder: label, "aria-label": label };
   const stop = () => interrupt.run(row.id, pathOf(row, "interrupt"));
   const hint = hintView(row, ask, hasText);
@@ -110,7 +106,7 @@ function hintView(row, ask, hasText) {
       h("p", {}, ask.kind === "question" ? "This answers its question." : "This refuses what it asks."),
       other("Queue instead", "queue"),
     ];
-  if (!row.queues_replies) return null;
+  if (!row.queues_replies || !row.obstacle) return null;
   const isWorking = row.status === "working" || row.obstacle === "background_agents";
   return [h("p", {}, "This waits until it is ready."), isWorking && other("Send now", "now")];
 }

@@ -23,6 +23,14 @@ export class Follower {
     const sizes = new ResizeObserver(() => this.#follow());
     sizes.observe(scroller);
     sizes.observe(scroller.firstElementChild);
+    // Content that shrinks moves the view up, which must not pass for the user's own scrolling.
+    let heights = "";
+    const followResize = () => {
+      const now = `${scroller.scrollHeight} ${scroller.clientHeight}`;
+      if (now !== heights) this.#follow();
+      heights = now;
+    };
+    addEventListener("drawn", followResize, { signal });
     signal.addEventListener("abort", () => sizes.disconnect());
     scroller.addEventListener("scroll", () => this.#noteScroll(scroller), { signal, passive: true });
     // A tool call that is opened is read from its start.

@@ -1,5 +1,6 @@
 // A session's conversation, with what it asks and the box for a reply.
 
+import { undoneView } from "../changes/turns.js";
 import { defineAct } from "../core/acts.js";
 import { call, pathOf } from "../core/api.js";
 import { h } from "../core/dom.js";
@@ -24,6 +25,10 @@ class Chat {
   follower = new Follower();
   /** @type {Loaded<{ queue: QueuedPrompt[] }>} */
   queue = new Loaded();
+  /** @type {Loaded<{ turns: Turn[] }>} */
+  turns = new Loaded();
+  /** The row's status and checkout when the turns were loaded. An undo changes the checkout. */
+  #turnsFor = "";
 
   /** @param {string} id */
   constructor(id) {
@@ -43,6 +48,8 @@ class Chat {
       await this.queue.load(`queue?${new URLSearchParams({ session: row.id })}`);
     await refreshObstacle(row, this.prompts());
     await this.#markRead(row);
+    const facts = JSON.stringify([row.since, row.git]);
+    if (row.git && facts !== this.#turnsFor && (await this.turns.load(pathOf(row, "turns")))) this.#turnsFor = facts;
   }
 
   /** The prompts that wait. One that is being typed may be a message already. */
@@ -79,6 +86,7 @@ export const conversationScreen = {
     const hurry = poll(REFRESH_MS, signal, () => own.refresh());
     onRowChange(id, signal, hurry);
     addEventListener("steered", hurry, { signal });
+    addEventListener("changed", () => own.turns.load(pathOf({ id }, "turns")), { signal });
     signal.addEventListener("abort", () => {
       if (chat === own) chat = null;
     });
@@ -95,6 +103,7 @@ export const conversationScreen = {
     const body = follower.view(
       transcript.view(follower.keepingPlace),
       isEmpty && h("p", { class: "empty" }, "Nothing has been said yet."),
+      !hasEnded(row) && undoneView(row.id, own.turns.value?.turns ?? []),
       ask && askDetailView(row, ask),
       !hasEnded(row) && row.status === "working" && workingView(row),
       h("div", { class: "pending" }, hasEnded(row) ? [] : own.prompts().map((prompt) => promptView(prompt))),
@@ -135,7 +144,8 @@ function alerts(row, { transcript, queue }) {
   return [
     (row.error || row.limit) && alertView(row.error ?? row.headline, remedies),
     row.stale && alertView("The latest look at this session failed, so this is an earlier one."),
-    ...row.warnings.map((warning) => alertView(warningWords(warning))),
+    // A pending bubble says why it waits.
+    ...row.warnings.filter(({ code }) => !code.startsWith("queue_")).map((warning) => alertView(warningWords(warning))),
     state.link === "live" &&
       missing &&
       h("p", { class: "behind", role: "status" }, `${missing} cannot be loaded. Trying again…`),

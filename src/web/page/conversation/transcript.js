@@ -19,12 +19,19 @@ let lastKey = 0;
 /** @type {WeakMap<Message, View>} */
 const views = new WeakMap();
 
+/** @param {Message} message */
+const isLateOutput = ({ role, text }) => role === "tool" && text.startsWith("Output\n");
+
 export class Transcript {
   /** It is replaced when it changes, and never altered. @type {Page | null} */
   page = null;
   failure = "";
   #isLoadingEarlier = false;
   #cached = cache();
+  /** Where the last page with a tool call starts, and how many messages there are from there on. It is loaded again
+   * when a call's output comes, since the service joins the two only within a page.
+   * @type {{ offset: number, length: number } | null} */
+  #lastCalls = null;
 
   /** @param {string} subject A session's id, or a conversation's. */
   constructor(subject) {
@@ -36,17 +43,41 @@ export class Transcript {
     return call(`sessions/${encodeURIComponent(this.subject)}/transcript?${query}`);
   }
 
+  /** Adds a page's messages, in place of those from `start` on. @param {Page} newer @param {number} start */
+  #add(newer, start) {
+    const { page } = this;
+    if (!page || newer.end === page.end) return;
+    // A message that is as it was keeps its view, and so stays unfolded.
+    const added = newer.messages.map(
+      (one, at) => (page.messages[start + at]?.text === one.text && page.messages[start + at]) || one,
+    );
+    this.page = { ...page, messages: [...page.messages.slice(0, start), ...added], end: newer.end };
+    const hasCall = added.some((one) => one.role === "tool" && !isLateOutput(one));
+    if (hasCall) this.#lastCalls = { offset: newer.start, length: added.length };
+    else if (this.#lastCalls) this.#lastCalls.length += this.page.messages.length - page.messages.length;
+  }
+
+  /** Loads what has been said since. It says whether that belongs to the same conversation. @param {Page} page */
+  async #loadNewer(page) {
+    let [newer, replaced] = [await this.#load(`after=${page.end}`), 0];
+    if (newer.from_screen || newer.conversation !== page.conversation) return false;
+    if (this.#lastCalls && newer.messages.some(isLateOutput)) {
+      const again = await this.#load(`after=${this.#lastCalls.offset}`);
+      if (again.conversation === page.conversation && again.end >= newer.end)
+        [newer, replaced] = [again, this.#lastCalls.length];
+    }
+    if (this.page?.end === page.end) this.#add(newer, this.page.messages.length - replaced);
+    return true;
+  }
+
   /** Loads the last turns, or what has been said since. It says whether that changed anything, and the caller draws. */
   async refresh() {
     const { page, failure } = this;
     try {
-      const newer = page && !page.from_screen ? await this.#load(`after=${page.end}`) : null;
-      if (this.page && newer && !newer.from_screen && newer.conversation === this.page.conversation) {
-        const messages = newer.messages.length > 0 ? [...this.page.messages, ...newer.messages] : this.page.messages;
-        if (newer.end !== this.page.end) this.page = { ...this.page, messages, end: newer.end };
-      } else {
+      if (!page || page.from_screen || !(await this.#loadNewer(page))) {
         const whole = await this.#load(`turns=${FIRST_TURNS}`);
         if (JSON.stringify(whole) !== JSON.stringify(page)) this.page = whole;
+        this.#lastCalls = { offset: whole.start, length: whole.messages.length };
       }
       this.failure = "";
     } catch (error) {
