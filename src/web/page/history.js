@@ -8,6 +8,7 @@ import { h, typed } from "./core/dom.js";
 import { barView, screenView } from "./core/frame.js";
 import { Loaded, notLoadedView, poll } from "./core/loading.js";
 import { notify, notifyFailure } from "./core/notices.js";
+import { confirm } from "./core/sheet.js";
 import { redraw, state } from "./core/state.js";
 import { alertView } from "./list/alerts.js";
 
@@ -34,15 +35,20 @@ const resume = defineAct("resume", {
   },
 });
 
-/** @param {string} conversation @param {string} label */
-export function resumeButton(conversation, label) {
-  const onclick = () =>
+/** It asks first if another agent has taken over the conversation's task. @param {string} conversation @param {string} folder */
+export function resumeButton(conversation, folder) {
+  const run = () =>
     resume.run(conversation, `conversations/${encodeURIComponent(conversation)}/resume`, {}, address().hash);
-  return h(
-    "button",
-    { class: "primary", ...resume.button(conversation), onclick },
-    resume.isPending(conversation) ? "Resuming…" : label,
-  );
+  const onclick = () => {
+    const other = [...state.sessions.values()].find((row) => row.git?.task && !row.stopped && row.cwd === folder);
+    if (!other) return run();
+    const view = () => [
+      h("p", {}, `${other.name} is working in the same worktree, so two agents would change its files.`),
+    ];
+    return confirm({ title: "Resume it there?", view, label: "Resume anyway", danger: true, run });
+  };
+  const label = resume.isPending(conversation) ? "Resuming…" : "Resume it to reply";
+  return h("button", { type: "button", class: "primary", ...resume.button(conversation), onclick }, label);
 }
 
 async function search() {
@@ -130,7 +136,7 @@ function entryView(one) {
   const row = state.sessions.get(one.session ?? "");
   const href = row
     ? sessionAddress(row.id)
-    : `#${new URLSearchParams({ conversation: one.conversation, title: one.heading })}`;
+    : `#${new URLSearchParams({ conversation: one.conversation, title: one.heading, folder: one.cwd })}`;
   return h(
     "a",
     { key: one.conversation, class: "past", href },
@@ -176,7 +182,7 @@ export const pastScreen = {
       "div",
       { class: "composer closed" },
       h("p", {}, "This conversation has ended."),
-      resumeButton(conversation, "Resume it to reply"),
+      resumeButton(conversation, address().parameters.get("folder") ?? ""),
     );
     const head = barView(address().parameters.get("title") ?? "Conversation");
     return screenView({

@@ -2,7 +2,7 @@
 
 import { address, go, leave, sessionAddress } from "./core/address.js";
 import { focus, h } from "./core/dom.js";
-import { notify } from "./core/notices.js";
+import { notify, notifyFailure } from "./core/notices.js";
 import { isSheetOpen, openSheet } from "./core/sheet.js";
 import { ordered, state } from "./core/state.js";
 import { markAllRead } from "./list/row.js";
@@ -11,6 +11,8 @@ import { closeSearch, openSearch, search, toggleRemoved } from "./list/search.js
 import { openRow } from "./session/finding.js";
 import { openNext } from "./session/heading.js";
 import { togglePin } from "./session/menu.js";
+
+const FIELDS = "textarea, select, input:not([type=checkbox])";
 
 /** @param {number} by */
 function step(by) {
@@ -86,8 +88,34 @@ export const welcomeView = () =>
     keysView,
   );
 
+/** The field that the user is typing in. If it goes from under them, their next letters are no commands.
+ * @type {Element | null} */
+let typingIn = null;
+
+export function listenToKeys() {
+  const leaveField = () => {
+    typingIn = null;
+  };
+  addEventListener("focusin", ({ target }) => {
+    if (target instanceof Element && target.matches(FIELDS)) typingIn = target;
+  });
+  addEventListener("pointerdown", leaveField, true);
+  addEventListener("popstate", leaveField);
+  addEventListener("keydown", (event) => {
+    const isInField = event.target instanceof Element && event.target.matches(FIELDS);
+    if (isInField || !typingIn || typingIn.checkVisibility()) {
+      if (isInField) typingIn = ["Enter", "Escape", "Tab"].includes(event.key) ? null : document.activeElement;
+      onKey(event);
+    } else if (event.key === "Escape" || event.key === "Tab") leaveField();
+    else if (event.key.length === 1 && !event.ctrlKey && !event.metaKey) {
+      event.preventDefault();
+      notifyFailure("The box that you were typing in has gone. Escape turns the keys back on.");
+    }
+  });
+}
+
 /** @param {KeyboardEvent} event */
-export function onKey(event) {
+function onKey(event) {
   const { key, target } = event;
   if (event.isComposing || event.defaultPrevented || !(target instanceof HTMLElement)) return;
   // Many keyboards type a bracket with AltGr or Option.
@@ -107,7 +135,7 @@ function meaning(key, target, isChord) {
   if (target.id === "search") {
     return key === "Escape" ? closeSearch : (key === "Enter" || key === "ArrowDown") && (() => step(-Infinity));
   }
-  if (target.matches("textarea, select, input:not([type=checkbox])")) return key === "Escape" && (() => focus("title"));
+  if (target.matches(FIELDS)) return key === "Escape" && (() => focus("title"));
   const arrow = target.matches(".opener") && { ArrowDown: "j", ArrowUp: "k" }[key];
   return KEYS.find(({ keys }) => keys.includes(arrow || key))?.run;
 }

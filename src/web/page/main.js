@@ -2,14 +2,14 @@
 
 import { settleLeftovers } from "./core/acts.js";
 import { arrive, followLink, takeSecret } from "./core/address.js";
-import { h, patch } from "./core/dom.js";
+import { focus, h, patch } from "./core/dom.js";
 import { announce, forgetFailure, notify } from "./core/notices.js";
 import { closeSheet, drawSheet, dropLapsedSheet } from "./core/sheet.js";
 import { isWatched, needsUser, redraw, state } from "./core/state.js";
 import { follow } from "./core/stream.js";
 import { guardTaps, noteMoves } from "./core/taps.js";
 import { setServiceTime } from "./core/time.js";
-import { onKey } from "./keys.js";
+import { listenToKeys } from "./keys.js";
 import { lockedView, unlock } from "./lock.js";
 import { startPush } from "./push.js";
 import { followAddress, runScreens, screensView } from "./screens.js";
@@ -31,6 +31,8 @@ function draw() {
   } finally {
     isDrawing = false;
   }
+  // The reply box is made anew when its session gets another row.
+  if (focused?.id === "reply" && !focused.isConnected) focus("reply");
   // The focus of a control that has gone passes to something harmless, and never to the next ask's button.
   if (home && !focused?.isConnected && document.activeElement === document.body) {
     // With a keyboard at hand, words that follow an answer belong in the reply box.
@@ -130,11 +132,11 @@ addEventListener("unasked", () => noteMoves(draw));
 addEventListener("storage", () => redraw("unasked"));
 addEventListener("moved", showAddress);
 addEventListener("popstate", readAddress);
-addEventListener("keydown", onKey);
 addEventListener("click", followLink);
 document.addEventListener("visibilitychange", () => isWatched() && dispatchEvent(new Event("watched")));
 visualViewport?.addEventListener("resize", () => noteMoves(fitViewport, true));
 guardTaps(() => notify("The page moved just then, so nothing was done."));
+listenToKeys();
 await readAddress();
 follow(receive);
 startPush();

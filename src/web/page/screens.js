@@ -4,6 +4,7 @@ import { changesScreen } from "./changes/screen.js";
 import { conversationScreen } from "./conversation/screen.js";
 import { address } from "./core/address.js";
 import { focus, h } from "./core/dom.js";
+import { draft } from "./core/drafts.js";
 import { setFront } from "./core/frame.js";
 import { redraw, state } from "./core/state.js";
 import { historyScreen, pastScreen } from "./history.js";
@@ -50,7 +51,10 @@ export const followAddress = () => findOpen(address().name === "session" ? addre
 /** @param {Session} row */
 function sessionView(row) {
   const side = VIEWS.get(address().view);
-  const names = [(!side || wide.matches) && "chat", side && address().view].filter((name) => typeof name === "string");
+  const hasChat = row.agent || row.stopped || draft(`reply ${row.id}`);
+  const names = [(!side || (wide.matches && hasChat)) && "chat", side && address().view].filter(
+    (name) => typeof name === "string",
+  );
   setFront(names.at(-1) ?? "");
   const views = names.map((name) => {
     const screen = VIEWS.get(name) ?? conversationScreen;
@@ -102,6 +106,7 @@ function moveFocus() {
   const [before, now] = [focused, `${name} ${openRow()?.id ?? ""}`];
   if (now === before) return;
   focused = now;
+  if (document.activeElement?.id === "reply") return;
   const row = `row-${before.replace("session ", "")}`;
   focus(name !== "list" ? "title" : document.getElementById(row) ? row : "list");
 }

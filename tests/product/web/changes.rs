@@ -19,14 +19,22 @@ fn a_script_reviews_a_turn_and_takes_it_back() {
     let get = |path: &str| call("GET", path, Value::Null);
     worker.turn("echo 'size = 1' >a.py");
     worker.turn("echo 'size = 2' >a.py");
-    assert_eq!(get("turns"), sandbox.holdfast().json(&["turns", "api"]));
+    let mut turns = sandbox.holdfast().json(&["turns", "api"]);
+    turns["remark"] = Value::Null;
+    for (place, change) in ["1 file +1 −0", "1 file +1 −1"].into_iter().enumerate() {
+        turns["turns"][place]["change"] = change.into();
+        turns["turns"][place]["marks"] = "".into();
+    }
+    assert_eq!(get("turns"), turns);
     let diff = get("diff?turn=last");
     let changed = &diff["files"][0]["lines"][2]["parts"][1];
     assert_eq!(json!([changed["text"], changed["changed"]]), json!(["2", true]), "{diff}");
     assert_eq!(server.refusal("GET /api/sessions/api/diff?turn=x", Value::Null), "400 usage");
 
     call("POST", "review/comment", json!({"path": "a.py", "line": 1, "text": "Why?"}));
-    assert_eq!(get("review")["comments"], sandbox.holdfast().json(&["review", "api"])["comments"]);
+    let mut comments = sandbox.holdfast().json(&["review", "api"])["comments"].take();
+    comments[0]["label"] = "draft".into();
+    assert_eq!(get("review")["comments"], comments);
     call("POST", "review/delete", json!({"id": "1"}));
     assert_eq!(call("POST", "review/send", json!({}))["sent"], 0);
     call("POST", "review/done", json!({"checkpoint": get("diff?turn=1")["checkpoint"]}));

@@ -71,6 +71,8 @@ fn starts_reviews_twice_undoes_and_lands(device: Device) {
     type_in(&browser, "dialog textarea", "Spell two numbers");
     browser.click("dialog .primary");
     browser.see(".notice.failed button:text-is('Ask the agent')");
+    browser.step("reload", ());
+    browser.see(".notice.failed:has-text('has not landed')");
     look("failed-check");
 
     // A land that fails has committed the turn, so its undo is a change on top of that commit.
@@ -78,6 +80,10 @@ fn starts_reviews_twice_undoes_and_lands(device: Device) {
     browser.see("dialog:has-text('turn 3'):has-text('.gitignore')");
     browser.click("dialog .danger");
     browser.see(".notice button:text-is('Redo')");
+    browser.click(".tabs a:has-text('Chat')");
+    browser.see(".undone:has-text('taken back')");
+    browser.expect("document.querySelectorAll('.message.tool').length", 3);
+    browser.click(".tabs a:has-text('Changes')");
     browser.click(".scopes a:text-is('All')");
     browser.expect(ADDED, json!(["Two", "eighteen"]));
     wait_row(&sandbox, "spell-them", "its one file", |row| row["git"]["files"] == 1);

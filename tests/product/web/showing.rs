@@ -43,11 +43,15 @@ fn rows_change_live_and_keep_the_focus_and_a_half_typed_reply() {
     browser.see(FAILURE);
     browser.step("reload", ());
     browser.expect("document.getElementById('reply')?.value", "Half a thought");
+    browser.click("#reply");
+    browser.step("press", "End");
     site.process.kill();
     browser.see("text=This session has ended");
-    browser.expect("document.getElementById('reply').value", "Half a thought");
+    // None of these letters is taken for a command.
+    browser.step("type", ", still");
+    browser.expect("document.activeElement.value", "Half a thought, still");
     browser.step("reload", ());
-    browser.see(".unsent:text-is('Half a thought')");
+    browser.see(".unsent:text-is('Half a thought, still')");
     browser.assert_no_problems();
 }
 

@@ -1,17 +1,23 @@
-// Updating, landing and finishing a task.
+// Updating and landing a task.
 
 import { defineAct, wordsOf } from "../core/acts.js";
-import { call, pathOf } from "../core/api.js";
+import { address, go, sessionAddress } from "../core/address.js";
+import { pathOf } from "../core/api.js";
 import { h, submitted } from "../core/dom.js";
 import { draft, drafted, dropSent } from "../core/drafts.js";
+import { iconButton } from "../core/icons.js";
 import { Loaded } from "../core/loading.js";
-import { notify, notifyFailure } from "../core/notices.js";
-import { closeSheet, confirm, openSheet, sheetButtons } from "../core/sheet.js";
+import { announce, notify, notifyFailure } from "../core/notices.js";
+import { closeSheet, openSheet, sheetButtons } from "../core/sheet.js";
 import { count, redraw, state } from "../core/state.js";
-import { leaveSession } from "../session/finding.js";
+import { lasting } from "../core/storage.js";
+import { leaveSession, openRow } from "../session/finding.js";
 import { factsOf, noteChanged } from "./review.js";
 
 /** @typedef {{ message?: string, squash?: boolean, pr?: boolean, draft?: boolean, stop?: boolean, ask_agent?: boolean }} Landing */
+
+/** Past the end of any output. */
+const MAX_SCROLL_PX = 1e7;
 
 /** Acts on the session's present row, if it still has one. @param {string} id @param {(row: Session) => unknown} act */
 const withRow = (id, act) => () => {
@@ -37,6 +43,7 @@ export const land = defineAct("land", {
   /** @param {Worded & Landed} reply @param {{ id: string, asked: Landing, typed: string }} context */
   done(reply, { id, typed }) {
     noteChanged();
+    lasting.set(`failed check ${id}`, "");
     if (!reply.prompt) dropSent(`message ${id}`, typed);
     if (reply.finished) leaveSession(id);
     const { pr, note, finished } = reply;
@@ -54,18 +61,52 @@ export const land = defineAct("land", {
       label,
       run: withRow(id, (row) => showLand(row, 0, { ...asked, ...more })),
     });
-    if (obstacle === "conflict" || obstacle === "check_failed")
-      return notifyFailure(message, again("Ask the agent", { ask_agent: true }));
+    if (obstacle === "check_failed") {
+      lasting.set(`failed check ${id}`, JSON.stringify({ message, asked, since: state.sessions.get(id)?.since }));
+      if (openRow()?.id === id && address().view === "changes") return announce(firstLine(message));
+      return notifyFailure(firstLine(message), {
+        label: "Open",
+        run: () => go(sessionAddress(id, { view: "changes" })),
+      });
+    }
+    if (obstacle === "conflict") return notifyFailure(message, again("Ask the agent", { ask_agent: true }));
     return notifyFailure(message, obstacle === "processes" ? again("Stop them", { stop: true }) : undefined);
   },
 });
 
-const finish = defineAct("finish", {
-  done(/** @type {Worded} */ reply, /** @type {string} */ id) {
-    leaveSession(id);
-    notify(wordsOf(reply));
-  },
-});
+/** @param {string} text */
+const firstLine = (text) => text.split("\n", 1)[0] ?? "";
+
+/** A check that failed, until the agent has had another turn or the user closes it. @param {Session} row */
+export function failedCheckView(row) {
+  const name = `failed check ${row.id}`;
+  /** @type {{ message: string, asked: Landing, since: string } | null} */
+  const failed = JSON.parse(lasting.get(name) || "null");
+  if (failed?.since !== row.since || land.isPending(row.id)) return null;
+  const showOutput = () => {
+    openSheet({
+      title: "The check's output",
+      view: () => [h("pre", { id: "check", class: "output", tabindex: 0 }, failed.message)],
+    });
+    document.getElementById("check")?.scrollTo(0, MAX_SCROLL_PX);
+  };
+  const close = () => {
+    lasting.set(name, "");
+    redraw();
+  };
+  return h(
+    "div",
+    { key: "check", class: "notice failed long" },
+    h("p", { tabindex: 0 }, firstLine(failed.message)),
+    failed.message.includes("\n") && h("button", { class: "plain", onclick: showOutput }, "Output"),
+    h(
+      "button",
+      { class: "plain", onclick: () => showLand(row, 0, { ...failed.asked, ask_agent: true }) },
+      "Ask the agent",
+    ),
+    iconButton("close", "Close the notice", close),
+  );
+}
 
 /** @param {Session} row @param {number} unsent How many comments are drafts. @param {Landing} preset
  * @param {() => boolean} isOutdated Whether the diff is old. The row does not show an edit from outside a turn. */
@@ -134,30 +175,4 @@ export function showLand(row, unsent, preset = {}, isOutdated = () => false) {
   ];
   openSheet({ title: `Land ${row.name}`, view, facts: () => [factsOf(id), isOutdated()] });
   whole.load(pathOf(row, "diff?keep_unread=true"));
-}
-
-/** Shows what finishing would do. What it would refuse to do is offered again in the way that loses nothing.
- * @param {Session} row @param {{ keep_branch?: boolean, stop?: boolean }} asked @returns {Promise<void>} */
-export async function offerFinish(row, asked = {}) {
-  const [path, facts] = [pathOf(row, "finish"), JSON.stringify(factsOf(row.id))];
-  const [result] = await Promise.allSettled([call(path, { ...asked, dry_run: true })]);
-  if (result.status === "rejected") {
-    const { kind, message, obstacle } = result.reason;
-    const [label, more] =
-      obstacle === "processes" ? ["Stop them", { stop: true }] : ["Keep the branch", { keep_branch: true }];
-    const isOffered = kind === "refused" && (obstacle === "processes" || (!asked.keep_branch && row.git?.ahead));
-    return notifyFailure(
-      message,
-      isOffered ? { label, run: () => offerFinish(row, { ...asked, ...more }) } : undefined,
-    );
-  }
-  if (JSON.stringify(factsOf(row.id)) !== facts) return offerFinish(row, asked);
-  confirm({
-    title: `Finish ${row.name}?`,
-    view: () => [h("p", {}, wordsOf(result.value))],
-    facts: () => factsOf(row.id),
-    label: "Finish it",
-    danger: true,
-    run: () => finish.run(row.id, path, asked, row.id),
-  });
 }

@@ -11,7 +11,7 @@ import { actionsView } from "./actions.js";
 import { notesOf, openBox, openSpots } from "./comments.js";
 import { Files, pathView } from "./files.js";
 import { Search, showFileList } from "./finding.js";
-import { askToResolve, update } from "./landing.js";
+import { askToResolve, failedCheckView, update } from "./landing.js";
 import { Review, scope } from "./review.js";
 import { scopeAddress, showTurns } from "./turns.js";
 
@@ -93,7 +93,7 @@ export const changesScreen = {
       redraw();
     };
     const head = search.isOpen ? search.view(diff?.files ?? [], files) : toolsView(own);
-    const foot = !hasEnded(row) && [behindView(review), actionsView(row, review, revealBoxes)];
+    const foot = !hasEnded(row) && [behindView(review), failedCheckView(row), actionsView(row, review, revealBoxes)];
     return screenView({ name: "changes", label: "Changes", head, body, foot });
   },
 };

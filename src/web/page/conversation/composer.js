@@ -37,11 +37,14 @@ export function composerView(row, jump) {
   const hasPictures = pictureIds(pictures).length > 0 || isUploading(pictures);
   const hasText = draft(name).trim() !== "" || hasPictures;
   const closed = whyClosed(row);
-  if (closed) return h("div", { key: "closed", class: "composer closed" }, closed, draft(name) && unsentView(name));
-  const ask = askInWords(row);
+  // The box stays under the fingers of someone who is typing when the agent goes.
+  if (closed && !hasText && document.activeElement?.id !== "reply")
+    return h("div", { key: "closed", class: "composer closed" }, closed);
+  const ask = closed ? null : askInWords(row);
   noteAsk(row, ask);
   const canSend = hasText || (ask !== null && ticksOf(row, ask).length > 0);
   const onsubmit = submitted(() => {
+    if (closed) return notifyFailure("No agent is there to take it, so nothing was sent.");
     if (!canSend) return focus("reply");
     jump();
     if (!ask) return sendReply(row);
@@ -53,20 +56,21 @@ export function composerView(row, jump) {
   const label = ask ? (ask.kind === "question" ? "Your own answer" : "What to do instead") : `Reply to ${row.name}`;
   const field = { id: "reply", rows: 1, dir: "auto", placeholder: label, "aria-label": label };
   const stop = () => interrupt.run(row.id, pathOf(row, "interrupt"));
-  const hint = hintView(row, ask, hasText);
+  const hint = closed ?? hintView(row, ask, hasText);
   return h(
     "form",
     { key: "composer", class: "composer", onsubmit },
-    hint && h("div", { class: "hint" }, hint),
+    hint && h("div", { class: closed ? "hint closed" : "hint" }, hint),
     attachedView(pictures),
     h(
       "div",
       { class: "box" },
       pickButton(pictures),
       h("textarea", { key: "reply", ...field, ...drafted(name), ...takesPictures(pictures) }),
-      row.status === "working" &&
+      !closed &&
+        row.status === "working" &&
         iconButton("stop", "Interrupt", stop, { ...interrupt.button(row.id), class: "round stop" }),
-      submitButton(row, ask, canSend),
+      submitButton(row, ask, canSend && !closed),
     ),
   );
 }
@@ -115,7 +119,7 @@ function hintView(row, ask, hasText) {
 function whyClosed(row) {
   const { conversation } = row.identity;
   if (hasEnded(row))
-    return [h("p", {}, "This session has ended."), conversation && resumeButton(conversation, "Resume it to reply")];
+    return [h("p", {}, "This session has ended."), conversation && resumeButton(conversation, row.cwd)];
   if (row.watched_only) return [h("p", {}, row.watched_only), integrateButton(row)];
   if (row.agent || row.stopped) return null;
   return [
@@ -123,7 +127,3 @@ function whyClosed(row) {
     h("a", { class: "button", href: sessionAddress(row.id, { view: "terminal" }) }, "Open its terminal"),
   ];
 }
-
-/** @param {string} name */
-const unsentView = (name) =>
-  h("label", { class: "field" }, "Your unsent reply", h("textarea", { id: "reply", ...drafted(name) }));

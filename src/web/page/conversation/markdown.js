@@ -4,6 +4,9 @@ import { h } from "../core/dom.js";
 import { iconButton } from "../core/icons.js";
 import { notify, notifyFailure } from "../core/notices.js";
 
+/** A bare web address, without the punctuation after it. */
+const ADDRESS = /(https?:\/\/[^\s<>"]*[^\s<>"'.,;:!?)\]])/;
+
 /** @param {Block[]} blocks */
 export function markdownView(blocks) {
   /** A table's rows make one group. @type {Block[][]} */
@@ -79,9 +82,19 @@ export const diffView = (text) =>
 /** @param {Span} span @returns {Child} */
 function spanView({ text, strong, emphasis, struck, code, link }) {
   /** @type {Child} */
-  let view = text;
+  let view =
+    link || !ADDRESS.test(text)
+      ? text
+      : h(
+          "span",
+          {},
+          text.split(ADDRESS).map((part, at) => (at % 2 ? linkView(part, part) : part)),
+        );
   for (const tag of [code && "code", strong && "strong", emphasis && "em", struck && "s"]) {
     if (tag) view = h(tag, {}, view);
   }
-  return link ? h("a", { href: link, target: "_blank", rel: "noopener noreferrer" }, view) : view;
+  return link ? linkView(link, view) : view;
 }
+
+/** @param {string} href @param {Child} content */
+const linkView = (href, content) => h("a", { href, target: "_blank", rel: "noopener noreferrer" }, content);

@@ -102,7 +102,13 @@ export const conversationScreen = {
       row.status !== "working";
     const body = follower.view(
       transcript.view(follower.keepingPlace),
-      isEmpty && h("p", { class: "empty" }, "Nothing has been said yet."),
+      isEmpty &&
+        h(
+          "div",
+          { class: "empty" },
+          h("p", {}, "Nothing has been said yet."),
+          h("a", { href: "#history" }, "Earlier conversations"),
+        ),
       !hasEnded(row) && undoneView(row.id, own.turns.value?.turns ?? []),
       ask && askDetailView(row, ask),
       !hasEnded(row) && row.status === "working" && workingView(row),

@@ -87,5 +87,7 @@ export function integrateButton(row) {
       run: () => integrate.run(row.id, path, { dry_run: false }),
     });
   const onclick = () => call(path, { dry_run: true }).then(offer, (failure) => notifyFailure(failure.message));
-  return row.can_integrate && h("button", { ...integrate.button(row.id), onclick }, "Integrate its agent…");
+  return (
+    row.can_integrate && h("button", { type: "button", ...integrate.button(row.id), onclick }, "Integrate its agent…")
+  );
 }

@@ -30,7 +30,7 @@ export function headingView(row) {
     { class: "heading" },
     barView(
       h("span", {}, h("strong", {}, row.shown_name), " ", h("span", { class: "title" }, row.title)),
-      h("span", {}, status, row.project && ` · ${row.project}`),
+      h("span", {}, status, ...[row.agent?.kind, row.project].map((fact) => fact && ` · ${fact}`)),
       others > 0 &&
         h("button", { ...next, "aria-label": `Next: ${others} more` }, icon("next"), h("span", {}, String(others))),
       !hasEnded(row) && iconButton("menu", "Session menu", () => showSessionMenu(row.id)),

@@ -1,6 +1,6 @@
 // A session's menu, and the small forms and confirmations that it leads to.
 
-import { offerFinish } from "../changes/landing.js";
+import { offerFinish } from "../changes/finishing.js";
 import { showSendToOthers } from "../conversation/sending.js";
 import { defineAct, wordsOf } from "../core/acts.js";
 import { go, sessionAddress } from "../core/address.js";
@@ -51,7 +51,12 @@ export const showSessionMenu = (id) =>
       (row.agent || row.stopped) && { icon: "handOver", label: "Hand over", run: () => showHandOver(row) },
       row.status === "idle" &&
         !isDormant(row) && { icon: "sleep", label: "Sleep", run: () => sleep.run(id, pathOf(row, "sleep")) },
-      row.git?.task && { icon: "flag", label: "Finish without landing", danger: true, run: () => offerFinish(row) },
+      row.git?.task && {
+        icon: "flag",
+        label: "Finish without landing",
+        danger: true,
+        run: () => offerFinish(row),
+      },
       !row.stopped && { icon: "trash", label: "End", danger: true, run: () => offerEnd(row) },
     ];
   });
