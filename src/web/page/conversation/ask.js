@@ -15,6 +15,8 @@ const MAX_SHORT_LINES = 5;
 const MAX_SHORT_LABEL_CHARS = 12;
 /** An agent says that it waits before its dialog has been captured, so the options come a moment after the ask. */
 const OPTIONS_DELAY_MS = 5000;
+/** The key that chooses an option in the terminal. */
+const KEY_HINT = / \((?:[a-z]|esc|shift\+tab)\)$/;
 const CUT = "This ask is cut: part of what it would approve is not shown.";
 
 /** @type {number | undefined} */
@@ -69,7 +71,7 @@ export function askView(row, ask, place) {
 function optionsView(row, ask, isInRow) {
   // An option that grants more than was asked is kept away from a hasty thumb.
   const shown = ask.options
-    .map((option, at) => ({ ...option, position: at + 1 }))
+    .map((option, at) => ({ ...option, label: option.label.replace(KEY_HINT, ""), position: at + 1 }))
     .filter(({ position }) => !isInRow || !row.standing?.includes(position));
   const ticks = ticksOf(row, ask);
   const options = shown.map(({ label, description, position }) => {

@@ -112,7 +112,10 @@ function showForm(row, known) {
       { class: "form", onsubmit },
       known ? h("p", {}, nameOf(known)) : field("Name or address", h("input", { ...name, ...drafted(reference) })),
       field("Status", h("select", { name: "status" }, ["active", "done", "removed"].map(option))),
-      field("What this session does there", h("input", { ...why, ...drafted(context) })),
+      field(
+        known ? "What this session does there (optional)" : "What this session does there",
+        h("input", { ...why, ...drafted(context) }),
+      ),
       sheetButtons(h("button", { class: "primary", ...correct.button(row.id) }, "Save")),
     ),
   ];
