@@ -24,6 +24,7 @@ const results = new Loaded();
 let wanted = { words: "", limit: PAGE };
 /** What the results are for. */
 let loaded = wanted;
+let lastAsked = wanted;
 let searchNow = () => {};
 let scrollTop = 0;
 
@@ -52,11 +53,14 @@ export function resumeButton(conversation, folder) {
 }
 
 async function search() {
-  const asked = wanted;
+  const [asked, hadFailed] = [wanted, results.failure !== "" && wanted === lastAsked];
+  lastAsked = asked;
   if (await results.load(`history?${new URLSearchParams({ q: asked.words, limit: String(asked.limit) })}`))
     loaded = asked;
-  else if (results.value && results.failure) notifyFailure(results.failure, { label: "Try again", run: searchNow });
+  else if (results.value && results.failure && !hadFailed)
+    notifyFailure(results.failure, { label: "Try again", run: searchNow });
   redraw("unasked");
+  return !results.failure;
 }
 
 /** The address holds the words, but a change to them is no new screen. @param {string} words */
@@ -171,7 +175,10 @@ export const pastScreen = {
   open(conversation, signal) {
     const own = readingOf(conversation);
     own.follower.start(signal);
-    poll(REFRESH_MS, signal, async () => (await own.transcript.refresh()) && redraw("unasked"));
+    poll(REFRESH_MS, signal, async () => {
+      if (await own.transcript.refresh()) redraw("unasked");
+      return !own.transcript.failure;
+    });
     signal.addEventListener("abort", () => {
       if (reading === own) reading = null;
     });

@@ -4,6 +4,8 @@ import { call } from "./api.js";
 import { h } from "./dom.js";
 import { isWatched, redraw } from "./state.js";
 
+const RETRY_MS = 3000;
+
 /** @template T */
 export class Loaded {
   /** It is the same object for as long as the replies are the same. @type {T | null} */
@@ -40,7 +42,7 @@ export const notLoadedView = (failure, retry) =>
     : h("p", { key: "loading", class: "empty loading" }, "Loading…");
 
 /** Runs `refresh` now and then again after each pause, while the page is connected and in view, until `signal` aborts.
- * Gives a function that cuts the pause short. @param {number} pauseMs @param {AbortSignal} signal @param {() => unknown} refresh */
+ * It runs again sooner if it gives `false`, for a failure. Gives a function that cuts the pause short. @param {number} pauseMs @param {AbortSignal} signal @param {() => unknown} refresh */
 export function poll(pauseMs, signal, refresh) {
   let [isDue, endPause] = [false, () => {}];
   const hurry = () => {
@@ -51,11 +53,11 @@ export function poll(pauseMs, signal, refresh) {
   (async () => {
     while (!signal.aborted) {
       isDue = false;
-      if (isWatched()) await refresh();
+      const hasFailed = isWatched() && (await refresh()) === false;
       if (isDue) continue;
       await new Promise((resume) => {
         endPause = () => resume(null);
-        setTimeout(resume, pauseMs);
+        setTimeout(resume, hasFailed ? Math.min(pauseMs, RETRY_MS) : pauseMs);
       });
     }
   })();
