@@ -23,6 +23,8 @@ export class Files {
   #reached = new Set();
   /** Each file's view without notes, until something in it changes. @type {WeakMap<DiffFile, View>} */
   #plain = new WeakMap();
+  /** The same for each chunk, by its first line. @type {WeakMap<DiffLine, View>} */
+  #plainChunks = new WeakMap();
   /** @type {DiffFile[]} */
   #files = [];
   /** @type {IntersectionObserver | null} */
@@ -74,6 +76,7 @@ export class Files {
   show(file, line) {
     this.#found = line;
     this.#plain = new WeakMap();
+    this.#plainChunks = new WeakMap();
     this.#toggled.set(file.path, true);
     this.#draw(file, line ? file.lines.indexOf(line) : 0);
     redraw();
@@ -138,10 +141,13 @@ export class Files {
     const noted = new Set(notes.map((note) => chunkId(file, note.line ? file.lines.indexOf(note.line) : 0)));
     return Array.from({ length: Math.ceil(file.lines.length / CHUNK_LINES) }, (_, at) => {
       const start = at * CHUNK_LINES;
+      const [id, first] = [chunkId(file, start), file.lines[start]];
+      const known = first && !noted.has(id) && this.#plainChunks.get(first);
+      if (known) return known;
       const lines = file.lines.slice(start, start + CHUNK_LINES);
       const props = { key: start, "data-start": start, "--lines": lines.length };
-      if (noted.has(chunkId(file, start))) this.#reached.add(chunkId(file, start));
-      if (!this.#reached.has(chunkId(file, start))) {
+      if (noted.has(id)) this.#reached.add(id);
+      if (!this.#reached.has(id)) {
         this.#hasNewChunks = true;
         return h("div", { ...props, class: "chunk far" });
       }
@@ -149,7 +155,9 @@ export class Files {
         this.#lineView(file, line, at),
         ...(byLine.get(line)?.map((note) => note.view) ?? []),
       ]);
-      return h("div", { ...props, class: "chunk" }, views);
+      const view = h("div", { ...props, class: "chunk" }, views);
+      if (first && !noted.has(id)) this.#plainChunks.set(first, view);
+      return view;
     });
   }
 
