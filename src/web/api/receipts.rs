@@ -1,4 +1,4 @@
-//! What became of recent requests, for a page that did not hear. Any request with a body of JSON may
+//! What became of recent requests, for a page that did not hear. Any POST with a body of JSON may
 //! carry a `receipt`. It is then carried out once, and to its end, even if its caller leaves.
 
 use std::collections::VecDeque;
@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use axum::body::{Body, Bytes};
 use axum::extract::{FromRequest, Path, Query, Request, State};
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use holdfast_protocol::session::short_hash;
@@ -108,7 +108,9 @@ pub async fn keep(
     next: Next,
 ) -> Result<Response, ApiError> {
     let kind = request.headers().get(header::CONTENT_TYPE);
-    if !kind.is_some_and(|kind| kind.as_bytes().starts_with(JSON.as_bytes())) {
+    let is_json = kind.is_some_and(|kind| kind.as_bytes().starts_with(JSON.as_bytes()));
+    // A response is kept whole, and only a GET's can be a stream.
+    if request.method() != Method::POST || !is_json {
         return Ok(next.run(request).await);
     }
     let (head, body) = request.into_parts();
