@@ -213,7 +213,7 @@ mod tests {
     #[test]
     fn html_escapes_and_odd_links_stay_text() {
         let source = "<b>x</b> &#27;[31m [a](javascript:alert(1)) ![pic](https://e.test/p.png)";
-        assert_eq!(plain(source), "<b>x</b> [31m a pic");
+        assert_eq!(plain(source), "<b>x</b>  a pic");
         let blocks = parse(source);
         let links: Vec<_> =
             blocks[0].cells[0].iter().filter_map(|span| span.link.as_deref()).collect();

@@ -37,6 +37,11 @@ fn the_web_api_lands_once_for_a_receipt_and_names_what_is_in_the_way() {
         "{landed}"
     );
     assert_eq!([land(), server.reply("GET /api/receipts/r1", json!({}))], [landed.clone(), landed]);
+    // Only a server that has run since a request was sent can say that it never came.
+    let ask =
+        |id: &str, sent| server.refusal(&format!("GET /api/receipts/{id}?sent={sent}"), json!({}));
+    assert_eq!(ask("r2", jiff::Timestamp::now()), "409 refused");
+    assert_eq!(ask("r3", jiff::Timestamp::UNIX_EPOCH), "404 not_found");
     for (route, body, words) in [
         ("POST /api/sessions/two/land", json!({"receipt": "r1"}), "another request's"),
         ("POST /api/sessions/two/finish", json!({"dryRun": true}), "dryRun"),
