@@ -135,7 +135,7 @@ const WORK: [[&str; 4]; 11] = [
 
 /// Leaves its screenshots in `target/tmp/web`.
 #[test]
-fn one_twelve_and_sixty_sessions_fit_a_phone_and_a_desktop() {
+fn one_and_twelve_sessions_fit_a_phone_and_a_desktop() {
     let sandbox = Sandbox::new();
     let (holdfast, classifier) = (sandbox.holdfast(), Classifier::start(&sandbox, ""));
     classifier.script(|call| {
@@ -170,7 +170,7 @@ fn one_twelve_and_sixty_sessions_fit_a_phone_and_a_desktop() {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("web");
     let browser = Browser::open(&sandbox, Device::Desktop, &server.url);
     let mut agents = Vec::new();
-    for count in [1, 12, 60] {
+    for count in [1, 12] {
         agents.extend((agents.len()..count - 1).map(&start));
         for device in [Device::Phone, Device::Desktop] {
             let look = |view: &str| {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use holdfast_testkit::{Sandbox, Value, Worker, json};
 
-use super::super::page::{CONFIRM, FAILURE, SESSION_MENU, action, address, item, visit};
+use super::super::page::{CONFIRM, SESSION_MENU, action, address, item, visit};
 use super::{Act, Extent, Scene, Stage};
 use crate::feedback::prompts;
 use crate::handoff::install_heir;
@@ -142,7 +142,7 @@ fn confirmations_lapse(stage: &Stage, worker: &Worker) {
     visit(browser, &landing.address);
     browser.click(SESSION_MENU);
     browser.click(&item("Finish"));
-    browser.see(&format!("{FAILURE}:has-text('untracked files')"));
+    browser.see("dialog:has-text('cannot be finished yet'):has-text('untracked files')");
 }
 
 fn play(extent: Extent) {
