@@ -232,7 +232,6 @@ fn the_other_agents_and_routes_take_pictures_too() {
 }
 
 #[test]
-#[ignore = "CI plays a sample"]
 fn a_photo_is_scaled_and_outlasts_an_outage_a_reload_and_a_refusal() {
     let sandbox = Sandbox::new();
     sandbox.install("claude", claude_binary());
