@@ -40,9 +40,10 @@ export const listScreen = {
     const bar = h(
       "div",
       { class: "bar" },
-      h("div", { class: "titles" }, h("h1", {}, "Holdfast"), countsView()),
+      h("h1", {}, "Holdfast"),
       iconButton("search", "Search", openSearch),
       iconButton("menu", "Menu", showMenu),
+      countsView(),
     );
     // Headings and rows are siblings, so that a row that changes its group stays the same element.
     const rows = [...groups()].flatMap(([name, members]) => [
