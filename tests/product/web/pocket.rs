@@ -123,6 +123,7 @@ fn a_draft_a_reload_and_a_standing_grant_are_safe_with_codex_on_a_phone() {
 }
 
 #[test]
+#[ignore = "CI plays a sample"]
 fn a_draft_a_reload_and_a_standing_grant_are_safe_with_claude_code_on_a_desktop() {
     takes_nothing_that_was_not_meant(Player::Claude, Device::Desktop);
 }

@@ -135,6 +135,7 @@ const WORK: [[&str; 4]; 11] = [
 
 /// Leaves its screenshots in `target/tmp/web`.
 #[test]
+#[ignore = "CI plays a sample"]
 fn one_and_twelve_sessions_fit_a_phone_and_a_desktop() {
     let sandbox = Sandbox::new();
     let (holdfast, classifier) = (sandbox.holdfast(), Classifier::start(&sandbox, ""));

@@ -55,6 +55,7 @@ fn claude_code_is_steered_from_a_phone() {
 }
 
 #[test]
+#[ignore = "CI plays a sample"]
 fn codex_is_steered_from_a_desktop_browser() {
     is_steered_from_the_page(Player::Other(Agent::Codex), Device::Desktop);
 }
