@@ -9,7 +9,7 @@ import { iconButton } from "../core/icons.js";
 import { Loaded } from "../core/loading.js";
 import { announce, notify, notifyFailure } from "../core/notices.js";
 import { closeSheet, openSheet, sheetButtons } from "../core/sheet.js";
-import { count, redraw, state } from "../core/state.js";
+import { count, firstLine, redraw, state } from "../core/state.js";
 import { lasting } from "../core/storage.js";
 import { leaveSession, openRow } from "../session/finding.js";
 import { factsOf, noteChanged } from "./review.js";
@@ -73,9 +73,6 @@ export const land = defineAct("land", {
     return notifyFailure(message, obstacle === "processes" ? again("Stop them", { stop: true }) : undefined);
   },
 });
-
-/** @param {string} text */
-const firstLine = (text) => text.split("\n", 1)[0] ?? "";
 
 /** A check that failed, until the agent has had another turn or the user closes it. @param {Session} row */
 export function failedCheckView(row) {

@@ -5,7 +5,7 @@ import { cache, h } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { notLoadedView } from "../core/loading.js";
 import { notifyFailure } from "../core/notices.js";
-import { count, redraw } from "../core/state.js";
+import { count, firstLine, redraw } from "../core/state.js";
 import { markdownView } from "./markdown.js";
 import { promptContent } from "./queue.js";
 
@@ -156,9 +156,6 @@ function runView(run) {
     h("div", {}, calls),
   );
 }
-
-/** @param {string} text */
-const firstLine = (text) => text.split("\n", 1)[0] ?? "";
 
 /** @param {string} line */
 const summaryView = (line) => h("summary", {}, icon("forward"), h("span", { class: "clipped" }, line));

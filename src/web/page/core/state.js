@@ -37,3 +37,6 @@ export const isWatched = () => state.link === "live" && !document.hidden;
 
 /** `1 file`, `2 files`. @param {number} number @param {string} noun */
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+/** @param {string} text */
+export const firstLine = (text) => text.split("\n", 1)[0] ?? "";
