@@ -2,6 +2,7 @@
 
 use axum::extract::{Path, State};
 use holdfast_protocol::operations::{AddComment, ListTurns, SendComments, ShowDiff, ShowReview};
+use holdfast_protocol::work::Git;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -46,12 +47,14 @@ pub async fn show_diff(
             true => service.run(&session, ShowDiff { scope })?.1,
             false => changes::read_diff(service, &session, scope)?,
         };
+        let Git { files, insertions, deletions, .. } = changes.git;
         Ok(json!({
             "summary": diff::summary(&changes),
             "note": changes.cut.then_some(diff::CUT),
             "scope": changes.scope,
             "turn": changes.turn,
-            "size": turns::size(changes.git.files, changes.git.insertions, changes.git.deletions),
+            "size": turns::size(files, insertions, deletions),
+            "counts": { "files": files, "insertions": insertions, "deletions": deletions },
             "checkpoint": changes.checkpoint,
             "files": diff::shown(&changes),
         }))

@@ -16,9 +16,12 @@ interface DiffFile {
   lines: DiffLine[];
 }
 
+type Counts = Pick<Git, "files" | "insertions" | "deletions">;
+
 interface Diff {
   summary: string;
   size: string;
+  counts: Counts;
   scope: unknown;
   note: string | null;
   checkpoint: number | null;

@@ -19,6 +19,9 @@ import { factsOf, noteChanged } from "./review.js";
 /** Past the end of any output. */
 const MAX_SCROLL_PX = 1e7;
 
+const differ = (/** @type {Counts} */ one, /** @type {Counts} */ other) =>
+  one.files !== other.files || one.insertions !== other.insertions || one.deletions !== other.deletions;
+
 /** Acts on the session's present row, if it still has one. @param {string} id @param {(row: Session) => unknown} act */
 const withRow = (id, act) => () => {
   const row = state.sessions.get(id);
@@ -114,6 +117,11 @@ export function showLand(row, unsent, preset = {}, isOutdated = () => false) {
   const asked = { ...preset };
   /** The row's own figures miss an edit from outside a turn. @type {Loaded<Diff>} */
   const whole = new Loaded();
+  /** Whether the row has brought new figures that are not the ones on show. */
+  const hasOtherSize = () => {
+    const now = state.sessions.get(id)?.git;
+    return Boolean(now && whole.value && differ(now, git) && differ(now, whole.value.counts));
+  };
   const onsubmit = submitted(() => {
     const typed = draft(`message ${id}`);
     closeSheet();
@@ -170,6 +178,6 @@ export function showLand(row, unsent, preset = {}, isOutdated = () => false) {
       ),
     ),
   ];
-  openSheet({ title: `Land ${row.name}`, view, facts: () => [factsOf(id), isOutdated()] });
+  openSheet({ title: `Land ${row.name}`, view, facts: () => [factsOf(id), isOutdated(), hasOtherSize()] });
   whole.load(pathOf(row, "diff?keep_unread=true"));
 }

@@ -8,10 +8,12 @@ import { redraw, state } from "../core/state.js";
 /** Has the changes on show loaded again, after the user has done something to them. */
 export const noteChanged = () => dispatchEvent(new Event("changed"));
 
-/** What a confirmation about a session's files describes. @param {string} id */
+/** What a confirmation about a session's files describes. The row's counts of changes are left out: they miss an edit
+ * from outside a turn until something reads the checkout, so they can change while no file does.
+ * @param {string} id */
 export function factsOf(id) {
   const row = state.sessions.get(id);
-  return row && [row.status, row.since, row.git?.files, row.git?.insertions, row.git?.deletions, row.git?.base];
+  return row && [row.status, row.since, row.git?.base];
 }
 
 /** `all`, a turn's number, or empty for what is new since the last review. */

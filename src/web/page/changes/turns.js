@@ -55,7 +55,7 @@ export async function offerUndo(id, asked) {
           `Undo from turn ${earlier.number} instead`,
         ),
     ],
-    facts: () => factsOf(id)?.slice(0, 2),
+    facts: () => factsOf(id),
     label: asked.redo ? "Bring it back" : "Take it back",
     danger: !asked.redo,
     run: () => undo.run(id, path, { ...asked, expected: plan.turns }, { id, redo: asked.redo }),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use holdfast_testkit::{Sandbox, Value, Worker, json};
 
 use super::super::page::{CONFIRM, SESSION_MENU, action, address, item, visit};
-use super::{Act, Extent, Scene, Stage};
+use super::{Act, Extent, LAPSED, Scene, Stage};
 use crate::feedback::prompts;
 use crate::handoff::install_heir;
 use crate::support::{mentions, text};
@@ -137,6 +137,22 @@ fn confirmations_lapse(stage: &Stage, worker: &Worker) {
         // The row's figures do not show an edit from outside a turn.
         sandbox.shell(&task, "echo more >unseen");
     });
+
+    // Outside the diff's screen, the sheet's own read is what brings the row up to date, and that is no change.
+    visit(browser, "");
+    sandbox.shell(&task, "echo more >uncounted");
+    let row = "[...state.sessions.values()].find(({ name }) => name === 'spared')";
+    let with_page = |script: &str| {
+        format!(
+            "Promise.all([import('/core/state.js'), import('/changes/landing.js')])\
+             .then(([{{ state }}, {{ showLand }}]) => {script})"
+        )
+    };
+    browser.step("evaluate", with_page(&format!("showLand({row}, 0)")));
+    browser.expect(&with_page(&format!("{row}.git.files")), 3);
+    browser.see("dialog:has-text('3 files')");
+    sandbox.shell(&task, "echo more >committed; git add committed; git commit -qm More");
+    browser.see(LAPSED);
 
     // Nor is a task offered for finishing while that would lose its files.
     visit(browser, &landing.address);
