@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use holdfast_agents::native::Outcome;
 use holdfast_protocol::{Failure, FailureKind, Progress};
 
 use crate::snapshot::Snapshot;
@@ -66,6 +67,11 @@ impl<S: Sequence> Typist<S> {
         &self.last_seen
     }
 
+    /// Takes the last order's outcome when no snapshot can bring it, as when its agent has exited.
+    pub fn note_outcome(&mut self, outcome: Outcome) {
+        self.last_seen.outcome = outcome;
+    }
+
     /// Takes the snapshot that was asked for. A failure that is `TimedOut` may pass.
     pub fn handle(&mut self, seen: Result<Snapshot, Failure>, now: Instant) -> Step<S::Outcome> {
         self.timer.now = now;
@@ -79,7 +85,8 @@ impl<S: Sequence> Typist<S> {
                 }
                 // The sequence ends on what it knows: the last snapshot, or that the session has gone.
                 if why.kind != FailureKind::TimedOut {
-                    self.last_seen = Snapshot::default();
+                    let outcome = std::mem::take(&mut self.last_seen.outcome);
+                    self.last_seen = Snapshot { outcome, ..Snapshot::default() };
                 }
                 self.last_seen.obstacle = Some("its screen can no longer be read");
                 self.timer.limit = now;

@@ -7,7 +7,7 @@ use holdfast_agents::{AgentState, Input, overlay};
 use holdfast_board::queue::{Attempt, Report, Route};
 use holdfast_protocol::session::{Agent, Ask, AskKind, AskOption, Identity, Status};
 use holdfast_protocol::steering::{Choice, Delivery, Response};
-use holdfast_protocol::{Failure, Obstacle, Progress};
+use holdfast_protocol::{Failure, FailureKind, Obstacle, Progress};
 use holdfast_typist::{
     Action, LinkView, LinkedAnswer, LinkedPrompt, Sequence, Snapshot, Step, Typist,
 };
@@ -39,9 +39,20 @@ fn draft() -> Option<Input> {
 /// its result, and a word for each action.
 fn run<S: Sequence>(
     sequence: S,
-    mut seen: Snapshot,
+    seen: Snapshot,
     outcome: Outcome,
 ) -> (Result<S::Outcome, Failure>, String) {
+    run_losing_sight(sequence, seen, outcome, None)
+}
+
+/// The same, but each snapshot after an order fails in this way.
+fn run_losing_sight<S: Sequence>(
+    sequence: S,
+    mut seen: Snapshot,
+    outcome: Outcome,
+    failure: Option<FailureKind>,
+) -> (Result<S::Outcome, Failure>, String) {
+    let mut lost = None;
     let (mut now, mut words) = (Instant::now(), Vec::new());
     let (mut typist, mut step) =
         Typist::start(sequence, now, now + Duration::from_secs(12), false, now);
@@ -50,11 +61,16 @@ fn run<S: Sequence>(
             Step::Done(result) => return (result, words.join(" ")),
             Step::WakeAt(time) => {
                 now = now.max(time);
-                typist.handle(Ok(seen.clone()), now)
+                if let Some(kind) = lost {
+                    typist.note_outcome(outcome.clone());
+                    typist.handle(Err(Failure::new(kind, "no snapshot")), now)
+                } else {
+                    typist.handle(Ok(seen.clone()), now)
+                }
             }
             Step::Act(action) => {
                 if matches!(action, Action::Order(..)) {
-                    seen.outcome = outcome.clone();
+                    (seen.outcome, lost) = (outcome.clone(), failure);
                 }
                 words.extend(match action {
                     Action::AskPermit(_, Route::Keys) => Some("store-keys".to_owned()),
@@ -210,6 +226,33 @@ fn an_answer_succeeds_only_if_the_link_says_that_it_counted() {
     assert_eq!(told(Outcome::refused("that ask has gone")).exit_code(), 5);
     for doubt in [Outcome::Pending, Outcome::unknown("it closed")] {
         assert_eq!(told(doubt).progress, Some(Progress::NotKnown));
+    }
+}
+
+#[test]
+fn an_orders_outcome_is_told_though_its_session_ends_or_cannot_be_seen_just_after() {
+    for failure in [FailureKind::Failed, FailureKind::TimedOut].map(Some) {
+        for input in [None, Some(Input::Empty)] {
+            let send = |outcome| {
+                let attempt = Attempt { text: "Go".into(), ..Attempt::default() };
+                let prompt = LinkedPrompt::new(&attempt, Vec::new(), "order".into());
+                run_losing_sight(prompt, linked("codex", input.clone()), outcome, failure).0
+            };
+            let refusal = send(Outcome::refused("it is exiting")).unwrap_err();
+            assert_eq!(refusal.progress, Some(Progress::NotTyped), "{refusal:?}");
+            assert_eq!(send(Outcome::DONE), Ok(Report::Typed(Delivery::Delivered)));
+            assert_eq!(send(Outcome::Pending), Ok(Report::Typed(Delivery::Unconfirmed)));
+        }
+        let answer = |outcome| {
+            let yes = Response::Choose { choice: Choice::Words("yes".into()), allow_cut: false };
+            let answer = LinkedAnswer::new("ask", &yes, "order".into());
+            run_losing_sight(answer, asking(permission(), None), outcome, failure).0
+        };
+        assert!(answer(Outcome::DONE).is_ok());
+        assert_eq!(
+            answer(Outcome::refused("gone")).unwrap_err().progress,
+            Some(Progress::NotTyped)
+        );
     }
 }
 

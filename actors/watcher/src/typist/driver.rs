@@ -82,7 +82,11 @@ impl Driver {
                     sleep_until(time.into()).await;
                     let seen =
                         timeout_at(deadline, self.snapshot(&mut wanted, typist.last_seen())).await;
-                    typist.handle(seen.unwrap_or_else(|_| Err(late())), Instant::now())
+                    let seen = seen.unwrap_or_else(|_| Err(late()));
+                    if seen.is_err() {
+                        typist.note_outcome(wanted.orders.outcome(&self.actors.links));
+                    }
+                    typist.handle(seen, Instant::now())
                 }
                 Step::Act(action) => {
                     let is_first = action.is_typing() && !std::mem::replace(&mut has_begun, true);
