@@ -28,7 +28,9 @@ impl ProcessId {
     pub fn reads_keys(self) -> Option<bool> {
         let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let terminal = rustix::fs::open(self.terminal()?, flags, Mode::empty()).ok()?;
-        Some(!tcgetattr(terminal).ok()?.local_modes.contains(LocalModes::ICANON))
+        let modes = tcgetattr(terminal).ok()?.local_modes;
+        // If it has exited meanwhile, these are the modes of its shell's prompt.
+        (!self.is_gone()).then(|| !modes.contains(LocalModes::ICANON))
     }
 
     /// Sends it `SIGTERM`. First `reset` is written to its terminal, so that the shell's next prompt
