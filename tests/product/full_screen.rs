@@ -59,6 +59,8 @@ fn compare_with_a_twin(sandbox: &Sandbox, command: &str, steps: [(&str, &str); 3
     let smaller = tmux.session("smaller");
     smaller.resize(72, 20);
     direct.resize(72, 20);
+    // less can leave a resize unnoticed until its next key. The held program gets no such help.
+    direct.press(Key::Ctrl('l'));
     session.attach(&smaller, "row_");
     assert_twins(&smaller, &direct, "row_");
     take_step(&smaller, steps[2]);
