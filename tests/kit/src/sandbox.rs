@@ -7,6 +7,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Once;
 
 use tempfile::TempDir;
 
@@ -191,7 +192,7 @@ impl Sandbox {
             .stdin(Stdio::null());
         // A group's leader cannot start a session, which is how the reaper tells our children from daemons.
         command.process_group(0);
-        start_with_default_signals(&mut command);
+        give_children_default_signals();
         command
     }
 
@@ -213,11 +214,13 @@ impl Sandbox {
                 "[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n",
             );
         }
-        crate::run(self.command("bash").args(["-ec", script]).current_dir(folder))
-            .exits(0)
-            .stdout
-            .trim_end()
-            .to_owned()
+        crate::run(
+            self.command(tools::system_program("bash")).args(["-ec", script]).current_dir(folder),
+        )
+        .exits(0)
+        .stdout
+        .trim_end()
+        .to_owned()
     }
 
     /// Lets a script go on from [`await_cue`].
@@ -295,16 +298,23 @@ pub fn write_script(path: &Path, text: &str) {
 }
 
 /// A test run under `nohup` ignores SIGHUP, and one started with `&` ignores SIGINT and SIGQUIT.
-/// Children inherit that, so a shell would outlive the closing of its terminal.
+/// Children inherit that, so a shell would outlive the closing of its terminal. They do not inherit
+/// a handler, so each ignored signal gets one that does nothing. Resetting the signals in each child
+/// would take a `fork`, which is slow in a process as large as the tests'.
 #[allow(unsafe_code)]
-fn start_with_default_signals(command: &mut Command) {
-    // SAFETY: `signal` allocates nothing and takes no lock, so it may run between fork and exec.
-    unsafe {
-        command.pre_exec(|| {
-            for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
-                libc::signal(signal, libc::SIG_DFL);
+fn give_children_default_signals() {
+    extern "C" fn do_nothing(_: libc::c_int) {}
+
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
+            // SAFETY: The handler does nothing, and the one that is put back was there before.
+            unsafe {
+                let before = libc::signal(signal, do_nothing as *const () as libc::sighandler_t);
+                if before != libc::SIG_IGN {
+                    libc::signal(signal, before);
+                }
             }
-            Ok(())
-        });
-    }
+        }
+    });
 }

@@ -86,7 +86,8 @@ impl<'a> Tmux<'a> {
     }
 
     fn command(&self, args: &[&str]) -> Command {
-        let mut command = self.sandbox.command("tmux");
+        // With a whole path, the standard library starts it without a `fork`.
+        let mut command = self.sandbox.command(crate::system_program("tmux"));
         command.args(["-u", "-f", "/dev/null"]).args(&self.socket).args(args);
         command
     }
