@@ -85,18 +85,6 @@ const steps = {
     const [chooser] = await Promise.all([page.waitForEvent("filechooser"), steps.click(selector)]);
     await chooser.setFiles(file);
   },
-  /** The serious and critical findings of axe-core, in light and in dark. */
-  async violations() {
-    const found = [];
-    await page.evaluate(load("axe-core").source);
-    for (const colorScheme of ["light", "dark"]) {
-      await page.emulateMedia({ colorScheme });
-      const { violations } = await page.evaluate("axe.run()");
-      const grave = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-      found.push(...grave.flatMap(({ id, nodes }) => nodes.map(({ target }) => `${colorScheme}: ${id} at ${target}`)));
-    }
-    return found;
-  },
   reload: async () => void (await page.reload()),
   see: (selector) => page.locator(selector).first().waitFor(),
   gone: (selector) => page.locator(selector).waitFor({ state: "hidden" }),

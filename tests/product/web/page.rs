@@ -56,6 +56,13 @@ pub fn fill(browser: &Browser, field: &str, words: &str) {
     browser.step("fill", json!([field, words]));
 }
 
+/// Types key by key, where `fill` sets the whole text at once.
+#[track_caller]
+pub fn type_in(browser: &Browser, field: &str, words: &str) {
+    browser.click(field);
+    browser.step("type", words);
+}
+
 /// Sends what the reply box's button offers, and waits until the box is empty again.
 #[track_caller]
 pub fn reply(browser: &Browser, words: &str, button: &str) {
@@ -73,4 +80,10 @@ pub fn expect_count(browser: &Browser, selector: &str, count: usize) {
 #[track_caller]
 pub fn inspect(browser: &Browser) {
     assert_eq!(browser.step("flaws", ()), json!([]));
+}
+
+/// Leaves screenshots of the screen, in light and in dark.
+#[track_caller]
+pub fn photograph(browser: &Browser, name: &str) {
+    browser.step("screenshots", format!("{}/web/{name}", env!("CARGO_TARGET_TMPDIR")));
 }

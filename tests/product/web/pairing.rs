@@ -4,6 +4,7 @@ use std::net::{TcpListener, TcpStream};
 
 use holdfast_testkit::{Browser, Device, Sandbox, Value, json, wait_until};
 
+use super::page::inspect;
 use super::{Server, free_port};
 use crate::support::{agent_in, text};
 
@@ -128,10 +129,10 @@ fn the_page_pairs_through_a_lost_response_a_refusal_and_a_question_and_says_when
     browser.start_afresh(Device::Phone, &format!("{page}#pair={first_code}"));
     browser.see("[role=alert]:has-text('wrong, used or expired')");
     browser.expect("document.querySelector('[name=token]').value", first_code);
-    assert_eq!(browser.step("violations", ()), json!([]));
+    inspect(&browser);
     browser.step("goto", format!("{page}#pair={}", code(&sandbox)));
     browser.see("button:has-text('No, it is another')");
-    assert_eq!(browser.step("violations", ()), json!([]));
+    inspect(&browser);
     browser.click("button:has-text('Yes, it is')");
     browser.see(".row");
     let [name] = &names(&sandbox)[..] else { panic!("{:?}", names(&sandbox)) };

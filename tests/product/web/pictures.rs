@@ -11,7 +11,7 @@ use holdfast_testkit::{
 };
 
 use super::Server;
-use super::start::{inspect, type_in};
+use super::page::{inspect, photograph, type_in};
 use crate::support::{has_replied, mentions, text};
 use crate::toy::{self, wait_row};
 
@@ -289,7 +289,8 @@ fn a_photo_is_scaled_and_outlasts_an_outage_a_reload_and_a_refusal() {
     browser.step("gone", ".attached");
     browser.step("reload", ());
     browser.expect(&sizes(".message.user"), json!([[1500, 2000], [1500, 2000]]));
-    inspect(&browser, "pending-pictures");
+    inspect(&browser);
+    photograph(&browser, "pending-pictures");
     gate.open();
     wait_row(&sandbox, "be-busy", "the queued picture", |row| row["request"] == "[Image]");
     browser.expect(&sizes(".message.user"), json!([[1500, 2000], [1500, 2000]]));

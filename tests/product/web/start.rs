@@ -3,6 +3,7 @@
 use holdfast_testkit::{Browser, Device, Value, json};
 
 use super::Server;
+use super::page::{inspect, photograph, type_in};
 use crate::support::{mentions, text};
 use crate::toy::{self, wait_row};
 
@@ -14,20 +15,6 @@ while read -rp 'toy> ' line; do echo "$line" >>~/heard; done
 const RULES: &str = "[resume]\nprogram = 'toy'\nwith = ['--resume', '{conversation}']\n\
     [fork]\nwith = ['--fork', '{conversation}']\n";
 const FIELDS: &str = "[...document.querySelectorAll('.start :is(textarea, select, [type=text])')].map((it) => it.value)";
-
-/// Asserts that the screen fits its width and passes axe-core, and takes its screenshots.
-#[track_caller]
-pub fn inspect(browser: &Browser, name: &str) {
-    let overflows = "[...document.querySelectorAll('html, .scroll')].some((it) => it.scrollWidth > it.clientWidth)";
-    browser.expect(overflows, false);
-    assert_eq!(browser.step("violations", ()), json!([]), "{name}");
-    browser.step("screenshots", format!("{}/web/{name}", env!("CARGO_TARGET_TMPDIR")));
-}
-
-pub fn type_in(browser: &Browser, field: &str, words: &str) {
-    browser.click(field);
-    browser.step("type", words);
-}
 
 #[test]
 fn the_service_offers_projects_agents_and_bases_and_finds_a_folder_as_it_was_typed() {
@@ -113,7 +100,8 @@ fn the_form_loses_nothing_and_a_slow_start_makes_one_task_and_no_jump() {
     type_in(&browser, "#start-folder", "ect ");
     let base = format!("<b>{}</b>", "long-".repeat(20));
     browser.step("choose", json!(["#start-base", base]));
-    inspect(&browser, "start");
+    inspect(&browser);
+    photograph(&browser, "start");
 
     // A request is lost. Then a response is, and the button is tapped again before and after a reload.
     browser.step("drop", "api/start");
@@ -152,7 +140,7 @@ fn the_form_loses_nothing_and_a_slow_start_makes_one_task_and_no_jump() {
     browser.start_afresh(Device::Desktop, &server.url);
     open_form();
     browser.see("#start-base:has(optgroup[label='Stack on a task'])");
-    inspect(&browser, "start-desktop");
+    photograph(&browser, "start-desktop");
     browser.step("evaluate", format!("location.hash = '#start={}'", text(&row["id"])));
     browser.see("#title:text-is('Fork second')");
     browser.step("type", "Try again");

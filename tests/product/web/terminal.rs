@@ -175,7 +175,7 @@ fn a_phone_watches_and_types_into_held_and_tmux_panes_without_resizing_them() {
 
     show(&browser, &held.id);
     let typed = type_everything(&sandbox, &browser, "held");
-    assert_eq!(browser.step("violations", ()), json!([]));
+    super::page::inspect(&browser);
     let set_hidden = |is_hidden: bool| {
         let hide = format!("{{ value: {is_hidden}, configurable: true }}");
         let tell = "document.dispatchEvent(new Event('visibilitychange'))";
