@@ -177,11 +177,13 @@ fn codex_is_followed_and_answered_with_no_set_up_but_is_unverified() {
 }
 
 #[test]
+#[ignore = "CI plays this with Codex"]
 fn gemini_is_followed_and_answered_with_no_set_up_but_is_unverified() {
     is_followed_and_answered_with_no_set_up(Agent::Gemini);
 }
 
 #[test]
+#[ignore = "CI plays this with Codex"]
 fn opencode_is_followed_and_answered_with_no_set_up_but_is_unverified() {
     is_followed_and_answered_with_no_set_up(Agent::Opencode);
 }
@@ -236,11 +238,13 @@ fn codex_shows_a_cut_ask_and_api_errors() {
 }
 
 #[test]
+#[ignore = "CI plays this with Codex"]
 fn gemini_shows_a_cut_ask_and_api_errors() {
     a_cut_ask_and_api_errors_are_shown(Agent::Gemini);
 }
 
 #[test]
+#[ignore = "CI plays this with Codex"]
 fn opencode_shows_a_cut_ask_and_api_errors() {
     a_cut_ask_and_api_errors_are_shown(Agent::Opencode);
 }

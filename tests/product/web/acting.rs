@@ -9,6 +9,7 @@ use super::page::{self, SEND, SESSION_MENU, fill, inspect, item, reply};
 use crate::support::{agent_in, brief, question, turn, wait_summarised};
 
 #[test]
+#[ignore = "CI plays a sample"]
 fn the_real_claude_code_is_prompted_and_answered_from_a_phone() {
     let sandbox = Sandbox::new();
     let pane = Tmux::new(&sandbox).session("api");
