@@ -53,8 +53,9 @@ const steps = {
     page.on("console", (line) => /Content.Security|Trusted/.test(line.text()) && problems.push(line.text()));
     page.on("request", (request) => request.method() === "POST" && posts.push(new URL(request.url()).pathname));
     await page.addInitScript(() => {
-      // A button that moves or is replaced between the press and the release gets no click.
-      const press = (event) => Reflect.set(window, "unclicked", event.target.closest("button, a, label"));
+      // A control that moves or is replaced between the press and the release gets no click.
+      const controls = "button, a, label, summary, input, textarea, .line";
+      const press = (event) => Reflect.set(window, "unclicked", event.target.closest(controls));
       const click = (event) => {
         // A click that the page refuses is stopped at the window. A link's is prevented too, but goes on.
         Reflect.set(window, "wasRefused", true);
