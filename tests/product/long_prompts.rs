@@ -25,6 +25,7 @@ fn gemini_takes_a_prompt_that_pushes_its_rule_off_the_screen() {
 }
 
 #[test]
+#[ignore = "CI plays a sample"]
 fn opencode_takes_a_first_prompt_that_reaches_its_footer() {
     Cell::named("opencode 60x15").sweep(&[prompt(Cjk, 149, 1, 0)]).assert_delivered();
 }

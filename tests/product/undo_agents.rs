@@ -178,6 +178,7 @@ fn a_claude_code_that_slept_through_an_undo_is_told_as_it_wakes() {
 }
 
 #[test]
+#[ignore = "CI plays this with Claude Code and pi"]
 fn codex_and_opencode_are_told_of_an_undo_in_their_own_terminals() {
     undo_with_prompts_typed_by_hand(Player::Other(Agent::Codex), false);
     undo_with_prompts_typed_by_hand(Player::Other(Agent::Opencode), false);

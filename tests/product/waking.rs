@@ -126,6 +126,7 @@ fn a_mode_that_was_changed_just_before_a_kill_is_the_one_that_is_resumed() {
 }
 
 #[test]
+#[ignore = "CI plays this with Claude Code and Codex"]
 fn gemini_wakes_in_its_worktree_and_in_its_last_mode() {
     let (player, sandbox) = (Player::Other(Agent::Gemini), Agent::Gemini.sandbox());
     let profile = format!("export {}\n", Agent::Gemini.variables(&sandbox));

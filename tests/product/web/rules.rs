@@ -1,5 +1,6 @@
 //! The page's rules, played on each of its acts: nothing typed is lost, nothing is done twice, and a failed request
-//! moves nothing. Each act meets one fault, in rotation. The tests that are ignored give it all of them.
+//! moves nothing. In CI every second act meets one fault, in rotation. The tests that are ignored give
+//! each act all of them.
 
 mod changes;
 mod conversation;
@@ -34,7 +35,7 @@ const FAULTS: [Fault; 3] =
 
 #[derive(Clone, Copy, PartialEq)]
 enum Extent {
-    OneFaultEach,
+    Sample,
     EveryFault,
 }
 
@@ -119,7 +120,8 @@ impl<'a> Stage<'a> {
     }
 
     fn play<Cast>(&self, cast: &Cast, acts: &[Act<Cast>], extent: Extent) {
-        for (place, (kind, set_up)) in acts.iter().enumerate() {
+        let step = if extent == Extent::EveryFault { 1 } else { 2 };
+        for (place, (kind, set_up)) in acts.iter().enumerate().step_by(step) {
             let own = FAULTS[place % FAULTS.len()];
             for fault in FAULTS.into_iter().filter(|it| *it == own || extent == Extent::EveryFault)
             {

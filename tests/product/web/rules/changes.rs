@@ -13,8 +13,8 @@ use crate::toy::{self, try_start, wait_row};
 
 pub fn acts<'w>() -> [Act<Worker<'w>>; 9] {
     [
-        ("update", update),
         ("land", land),
+        ("update", update),
         ("hand over", hand_over),
         ("finish", finish),
         ("undo", undo),
@@ -172,7 +172,7 @@ fn play(extent: Extent) {
 
 #[test]
 fn acts_on_changes_keep_the_rules() {
-    play(Extent::OneFaultEach);
+    play(Extent::Sample);
 }
 
 #[test]

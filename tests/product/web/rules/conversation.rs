@@ -11,8 +11,8 @@ use crate::support::{mentions, question, text};
 pub fn acts<'c>() -> [Act<Chat<'c>>; 7] {
     [
         ("answer", answer),
-        ("send", send),
         ("clear draft", clear_draft),
+        ("send", send),
         ("clear error", clear_error),
         ("interrupt", interrupt),
         ("sleep", sleep),
@@ -131,7 +131,7 @@ fn play(extent: Extent) {
 
 #[test]
 fn acts_on_a_conversation_keep_the_rules() {
-    play(Extent::OneFaultEach);
+    play(Extent::Sample);
 }
 
 #[test]

@@ -184,7 +184,7 @@ fn play(extent: Extent) {
 
 #[test]
 fn acts_on_a_session_keep_the_rules() {
-    play(Extent::OneFaultEach);
+    play(Extent::Sample);
 }
 
 #[test]
