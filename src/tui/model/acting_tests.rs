@@ -5,11 +5,12 @@ use holdfast_protocol::operations::{Answer, SetPr};
 use holdfast_protocol::prs::PrStatus;
 use holdfast_protocol::steering::{Answered, Choice, Delivery, Response};
 use ratatui::crossterm::event::KeyCode::{Char, Down, Enter, Esc, Left, PageDown, Right, Tab};
-use ratatui::crossterm::event::{KeyEvent, KeyModifiers};
+use ratatui::crossterm::event::{Event as Input, KeyEvent, KeyModifiers};
 
 use super::*;
 use crate::client::steering::Worded;
 use crate::tui::fixtures::{Rig, classified, id};
+use crate::tui::sheet::Intent;
 
 /// On `api`'s permission, which has been there for a second.
 fn board() -> Rig {

@@ -8,6 +8,8 @@ use ratatui::crossterm::event::KeyCode::{Enter, Esc, Tab};
 
 use super::*;
 use crate::tui::fixtures::{Rig, id, session};
+use crate::tui::landing::{Job, Setback};
+use crate::tui::sheet::Intent;
 
 /// Two tasks, of which `login` is selected, and a session that is none.
 fn board() -> Rig {

@@ -3,7 +3,7 @@
 use holdfast_protocol::board::Change;
 use holdfast_protocol::session::Status;
 use ratatui::crossterm::event::KeyCode::{BackTab, Backspace, Enter, Esc, PageDown, Tab};
-use ratatui::crossterm::event::{MouseButton, MouseEventKind};
+use ratatui::crossterm::event::{Event as Input, MouseButton, MouseEventKind};
 
 use super::*;
 use crate::tui::fixtures::{Rig, dozen, id, many};
