@@ -94,20 +94,13 @@ struct Stage<'a> {
     server: Server,
     browser: Browser,
     words_used: Cell<usize>,
-    has_tried_every_exit: Cell<bool>,
 }
 
 impl<'a> Stage<'a> {
     fn open(sandbox: &'a Sandbox) -> Self {
         let server = Server::start(sandbox);
         let browser = page::open(sandbox, Device::Phone, &server);
-        Stage {
-            sandbox,
-            server,
-            browser,
-            words_used: Cell::new(0),
-            has_tried_every_exit: Cell::new(false),
-        }
+        Stage { sandbox, server, browser, words_used: Cell::new(0) }
     }
 
     fn new_word(&self) -> String {
@@ -131,7 +124,7 @@ impl<'a> Stage<'a> {
                 self.reach(&scene);
                 scene.fields.iter().for_each(|(field, words)| fill(&self.browser, field, words));
                 if fault == own && !scene.fields.is_empty() {
-                    self.try_to_lose_typing(&scene, extent);
+                    self.try_to_lose_typing(&scene);
                 }
                 self.meet(kind, &scene, fault);
             }
@@ -152,13 +145,11 @@ impl<'a> Stage<'a> {
         }
     }
 
-    fn try_to_lose_typing(&self, scene: &Scene, extent: Extent) {
+    fn try_to_lose_typing(&self, scene: &Scene) {
         let browser = &self.browser;
         // The top edge is a heading, or the backdrop of a sheet.
-        let exits = [("reload", json!(0)), ("tap", json!([195, 4])), ("back", json!(0))];
-        // What outlasts a reload is stored, so in a sample only the first form meets the rest.
-        let is_whole = extent == Extent::EveryFault || !self.has_tried_every_exit.replace(true);
-        for (step, argument) in exits.into_iter().filter(|exit| is_whole || exit.0 == "reload") {
+        for (step, argument) in [("tap", json!([195, 4])), ("back", json!(0)), ("reload", json!(0))]
+        {
             browser.step(step, argument);
             browser.see("main.live");
             self.reach(scene);
