@@ -8,13 +8,16 @@ import { redraw, state } from "../core/state.js";
 /** Has the changes on show loaded again, after the user has done something to them. */
 export const noteChanged = () => dispatchEvent(new Event("changed"));
 
-/** What a confirmation about a session's files describes. The row's counts of changes are left out: they miss an edit
+/** What changes when a session's turn starts or ends. @param {string} id */
+export function turnStateOf(id) {
+  const row = state.sessions.get(id);
+  return row && [row.status, row.since];
+}
+
+/** What a confirmation about a task's files describes. The row's counts of changes are left out: they miss an edit
  * from outside a turn until something reads the checkout, so they can change while no file does.
  * @param {string} id */
-export function factsOf(id) {
-  const row = state.sessions.get(id);
-  return row && [row.status, row.since, row.git?.base];
-}
+export const factsOf = (id) => [turnStateOf(id), state.sessions.get(id)?.git?.base];
 
 /** `all`, a turn's number, or empty for what is new since the last review. */
 export const scope = () => address().parameters.get("scope") ?? "";

@@ -8,7 +8,7 @@ import { notLoadedView } from "../core/loading.js";
 import { notify, notifyFailure } from "../core/notices.js";
 import { closeSheet, confirm, openSheet } from "../core/sheet.js";
 import { age } from "../core/time.js";
-import { factsOf, noteChanged } from "./review.js";
+import { noteChanged, turnStateOf } from "./review.js";
 
 /** @typedef {import("./review.js").Review} Review */
 
@@ -55,7 +55,7 @@ export async function offerUndo(id, asked) {
           `Undo from turn ${earlier.number} instead`,
         ),
     ],
-    facts: () => factsOf(id),
+    facts: () => turnStateOf(id),
     label: asked.redo ? "Bring it back" : "Take it back",
     danger: !asked.redo,
     run: () => undo.run(id, path, { ...asked, expected: plan.turns }, { id, redo: asked.redo }),
