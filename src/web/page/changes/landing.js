@@ -19,6 +19,9 @@ import { factsOf, noteChanged } from "./review.js";
 /** Past the end of any output. */
 const MAX_SCROLL_PX = 1e7;
 
+/** The name under which the browser stores a session's failed check. @param {string} id */
+const failedCheckKey = (id) => `failed check ${id}`;
+
 const differ = (/** @type {Counts} */ one, /** @type {Counts} */ other) =>
   one.files !== other.files || one.insertions !== other.insertions || one.deletions !== other.deletions;
 
@@ -46,7 +49,7 @@ export const land = defineAct("land", {
   /** @param {Worded & Landed} reply @param {{ id: string, asked: Landing, typed: string }} context */
   done(reply, { id, typed }) {
     noteChanged();
-    lasting.set(`failed check ${id}`, "");
+    lasting.set(failedCheckKey(id), "");
     if (!reply.prompt) dropSent(`message ${id}`, typed);
     if (reply.finished) leaveSession(id);
     const { pr, note, finished } = reply;
@@ -65,7 +68,7 @@ export const land = defineAct("land", {
       run: withRow(id, (row) => showLand(row, 0, { ...asked, ...more })),
     });
     if (obstacle === "check_failed") {
-      lasting.set(`failed check ${id}`, JSON.stringify({ message, asked, since: state.sessions.get(id)?.since }));
+      lasting.set(failedCheckKey(id), JSON.stringify({ message, asked, since: state.sessions.get(id)?.since }));
       if (openRow()?.id === id && address().view === "changes") return announce(firstLine(message));
       return notifyFailure(firstLine(message), {
         label: "Open",
@@ -79,7 +82,7 @@ export const land = defineAct("land", {
 
 /** A check that failed, until the agent has had another turn or the user closes it. @param {Session} row */
 export function failedCheckView(row) {
-  const name = `failed check ${row.id}`;
+  const name = failedCheckKey(row.id);
   /** @type {{ message: string, asked: Landing, since: string } | null} */
   const failed = JSON.parse(lasting.get(name) || "null");
   if (failed?.since !== row.since || land.isPending(row.id)) return null;
