@@ -21,10 +21,14 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     let is_for_this_machine = env::var("HOST") == env::var("TARGET");
     let is_release = env::var("PROFILE").as_deref() == Ok("release");
-    if is_for_this_machine && is_release && glibc_version() >= Some(OLDEST_GLIBC) {
+    let target = env::var("TARGET").unwrap_or_default();
+    // Rust brings its own musl, which is new enough.
+    let reads_packed = target.ends_with("-linux-musl")
+        || is_for_this_machine && glibc_version() >= Some(OLDEST_GLIBC);
+    if is_release && reads_packed {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
-    if !is_release && env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) {
+    if !is_release && target.ends_with("-linux-gnu") {
         println!("cargo::rustc-link-arg-bins=-no-pie");
     }
 }
