@@ -49,7 +49,7 @@ enum Command {
     Capture(capture::Args),
     New(new::Args),
     Attach(existing::Args),
-    /// End a session: hang up its jobs, and kill what stays longer than two seconds
+    /// End a held session and its jobs, or close a tmux pane
     #[command(after_help = "Example:\n  holdfast kill api")]
     Kill {
         /// An id, a name, or a tmux pane id
@@ -67,7 +67,7 @@ enum Command {
     Send(send::Args),
     Queue(queue::Args),
     Answer(answer::Args),
-    /// End an agent's running turn with its own key; the agent stays
+    /// End an agent's running turn; the agent stays
     #[command(
         after_help = "Exits 5 if it is idle. Its queued prompts are held.\n\nExample:\n  holdfast interrupt api"
     )]

@@ -23,10 +23,10 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Start it, and wait until every role is up
+    /// Start the service, and wait until every role is up
     #[command(after_help = "Example:\n  holdfast service start")]
     Start,
-    /// Stop it; held sessions stay alive in escrow
+    /// Stop the service; held sessions stay alive
     #[command(after_help = "Example:\n  holdfast service stop")]
     Stop {
         /// End the held sessions too
@@ -42,10 +42,10 @@ enum Command {
     /// Say how each role is doing; starts nothing
     #[command(after_help = "Example:\n  holdfast service status --json")]
     Status,
-    /// Run it in the foreground
+    /// Run the service in the foreground; SIGTERM stops it, and SIGHUP reloads the settings
     #[command(after_help = "Example:\n  holdfast service run")]
     Run,
-    /// Have systemd or launchd start it at login, and again if it dies
+    /// Have systemd or launchd start the service at login, and again if it dies
     #[command(after_help = "Example:\n  holdfast service install")]
     Install {
         /// Only print the file that would be installed

@@ -22,7 +22,7 @@ pub struct Args {
     /// The agent that takes over
     #[arg(long)]
     agent: String,
-    /// tmux or held; by default, tmux when this runs inside tmux
+    /// tmux or held; by default `[start] in`, or else tmux when this runs inside tmux
     #[arg(long = "in", value_name = "WHERE", value_parser = parse_place)]
     place: Option<Place>,
     /// Do not go to it

@@ -18,7 +18,7 @@ use crate::present::complaint;
 #[command(after_help = "If it is live, this goes there and starts no second copy.\n\n\
                         Example:\n  holdfast resume api#12\n  holdfast resume --all")]
 pub struct Args {
-    /// The start of an id from `holdfast history`, or a pull request
+    /// The start of an id from `holdfast history`, a session's name, or a pull request
     #[arg(required_unless_present_any = ["all", "dismiss"], value_name = "CONVERSATION|REF")]
     conversation: Option<String>,
     /// Every conversation and held shell that a reboot, a logout or the death of a tmux server cut off
@@ -30,7 +30,7 @@ pub struct Args {
     /// Do not go to it
     #[arg(short, long)]
     detach: bool,
-    /// tmux or held; by default, tmux when this runs inside tmux
+    /// tmux or held; by default `[start] in`, or else tmux when this runs inside tmux
     #[arg(long = "in", value_name = "WHERE", value_parser = parse_place)]
     place: Option<Place>,
     /// Resume it although its transcript ends in half a line

@@ -22,7 +22,7 @@ use crate::output::{self, Output};
 pub struct Args {
     /// The first prompt; `-` reads it from standard input
     prompt: Option<String>,
-    /// By default, the one last used in this project
+    /// The agent; by default `[start] agent`, or else the one last used in this project
     #[arg(long)]
     agent: Option<String>,
     /// The session's name; by default, the prompt's first words
@@ -46,10 +46,10 @@ pub struct Args {
     /// Make a worktree of this pull request's branch
     #[arg(long, value_name = "REF")]
     pr: Option<String>,
-    /// Give a fork's pull request the included files and the set-up command too
+    /// Give a fork's pull request the included files, set-up and teardown too
     #[arg(long, requires = "pr")]
     trust: bool,
-    /// tmux or held; by default, tmux when this runs inside tmux
+    /// tmux or held; by default `[start] in`, or else tmux when this runs inside tmux
     #[arg(long = "in", value_name = "WHERE", value_parser = parse_place)]
     place: Option<Place>,
     /// Do not go to it

@@ -22,10 +22,10 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Every session that the holder has
+    /// List every session in escrow
     #[command(visible_alias = "list", after_help = "Example:\n  holdfast escrow ls --json")]
     Ls,
-    /// End draining sessions that an app has left behind
+    /// End the sessions that an app has left behind
     #[command(
         after_help = "Example:\n  holdfast escrow release --owner 6f1f6f0e-4a51-4c0b-9d0e-3f6d2f1a7b11"
     )]

@@ -9,7 +9,7 @@ use crate::output::Output;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  holdfast forget 61fcd0b0")]
 pub struct Args {
-    /// The start of an id from `holdfast history`
+    /// The start of an id from `holdfast history`, or a session's name
     conversation: String,
 }
 

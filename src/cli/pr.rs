@@ -25,7 +25,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// The records of one session, or of all
+    /// List the records of one session, or of all
     #[command(visible_alias = "list", after_help = "Example:\n  holdfast pr ls api --history")]
     Ls {
         session: Option<String>,
@@ -36,7 +36,7 @@ enum Command {
         #[arg(long)]
         ended: bool,
     },
-    /// The records that a reference or some words match
+    /// List the records that a reference or some words match
     #[command(after_help = "Example:\n  holdfast pr search login timeout")]
     Search {
         #[arg(required = true)]
@@ -48,13 +48,13 @@ enum Command {
         #[arg(long)]
         ended: bool,
     },
-    /// The one session that is active on it; exit 3 if you must choose, and 4 if there is none
+    /// Name the one session that is active on a pull request; exit 3 if you must choose, and 4 if there is none
     #[command(after_help = "Example:\n  holdfast pr route acme/api#12")]
     Route {
         #[arg(required = true, value_name = "REF")]
         reference: Vec<String>,
     },
-    /// Its failing checks and unresolved review comments
+    /// Print a pull request's failing checks and unresolved review comments
     #[command(after_help = "Example:\n  holdfast pr feedback api#12 --send")]
     Feedback {
         #[arg(required = true, value_name = "REF")]

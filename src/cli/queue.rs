@@ -35,7 +35,7 @@ impl Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// The prompts of one session, or of all; finished ones stay for a day
+    /// List the prompts of one session, or of all; finished ones stay for a day
     #[command(visible_alias = "list", after_help = "Example:\n  holdfast queue ls api")]
     Ls { session: Option<String> },
     /// Take prompts back

@@ -15,7 +15,7 @@ use crate::output::{BOLD, Output};
 /// Longer than a call and its two retries take.
 const PATIENCE: Duration = Duration::from_secs(600);
 
-/// Run the classifier once on the end of a saved transcript
+/// Call the model once on the end of a saved transcript
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  holdfast replay ~/.claude/projects/-home-dev-api/61fcd0b0.jsonl --prompt-only"

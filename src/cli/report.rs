@@ -47,6 +47,7 @@ pub struct Args {
     /// The conversation's transcript; without one, the screen is read
     #[arg(long, value_name = "FILE")]
     transcript: Option<PathBuf>,
+    /// The title of its row
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     title: Option<String>,
     /// What the user last asked for

@@ -61,7 +61,7 @@ pub struct Args {
     /// Type even in the middle of a turn
     #[arg(long)]
     now: bool,
-    /// Type even where there is no agent; a shell runs the text
+    /// Type even where there is no agent, or text that starts with `!`; a shell runs it
     #[arg(long)]
     raw: bool,
 }

@@ -21,17 +21,17 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// The current snapshot, and the history, newest first
+    /// List the current snapshot and the earlier ones, newest first
     #[command(visible_alias = "ls", after_help = "Example:\n  holdfast snapshot list")]
     List,
-    /// Reattach its sessions that are alive, and respawn the dead
+    /// Reattach a snapshot's sessions that are alive, and respawn the dead
     #[command(after_help = "Example:\n  holdfast snapshot restore latest")]
     Restore {
         /// An id from `snapshot list`, or `latest`
         #[arg(default_value = "latest")]
         id: String,
     },
-    /// Delete one; draining sessions that no other names then end
+    /// Delete a snapshot, and end the unrestored sessions that no other names
     #[command(after_help = "Example:\n  holdfast snapshot delete 3-20261225-091549")]
     Delete { id: String },
 }
