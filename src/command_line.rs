@@ -1,6 +1,8 @@
 //! The command line, and which front end carries out each command.
 
 mod help;
+#[cfg(test)]
+mod reference_tests;
 
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
