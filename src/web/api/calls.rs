@@ -33,6 +33,8 @@ pub type Shared = State<Arc<Api>>;
 pub type Body<T> = Result<Json<T>, JsonRejection>;
 pub type Parameters<T> = Result<Query<T>, QueryRejection>;
 pub type Reply = Result<Json<Value>, ApiError>;
+/// Boxed, so that the code that runs it is compiled once, and not for each route.
+type Call = dyn FnOnce(&Service, Caller) -> anyhow::Result<Value> + Send;
 
 impl Api {
     pub fn new(service: Service, live: Arc<Live>, access: Access) -> Api {
@@ -52,6 +54,10 @@ impl Api {
         &self,
         call: impl FnOnce(&Service, Caller) -> anyhow::Result<Value> + Send + 'static,
     ) -> Reply {
+        self.call_boxed(Box::new(call)).await
+    }
+
+    async fn call_boxed(&self, call: Box<Call>) -> Reply {
         // A call would start the service, and an open page must not undo `service stop`.
         self.live.read(|_| ())?;
         let place = Arc::clone(&self.calls)

@@ -3,7 +3,6 @@
 //! ractor's mailboxes are unbounded and its references die with their actor, so senders hold an
 //! [`Address`], which is bounded and outlives restarts.
 
-use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -13,7 +12,7 @@ use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};
 use tokio::sync::{mpsc, watch};
 
 pub use self::address::{Address, Mailbox};
-use self::address::{Mail, Visit};
+use self::address::{AnyAddress, AnyMessage, Mail, Visit};
 use crate::restart::{self, Decision, Ending, Streak};
 pub use crate::task::Task;
 use crate::task::{self, OWNER, Owner};
@@ -32,20 +31,39 @@ pub trait Worker: Send + 'static {
     }
 }
 
+/// A [`Worker`] of any type.
+trait AnyWorker: Send {
+    fn handle_any(&mut self, message: AnyMessage) -> BoxFuture<'_, anyhow::Result<()>>;
+    fn stop_any(&mut self) -> BoxFuture<'_, ()>;
+}
+
+impl<W: Worker> AnyWorker for W {
+    fn handle_any(&mut self, message: AnyMessage) -> BoxFuture<'_, anyhow::Result<()>> {
+        Box::pin(self.handle(*message.downcast().expect("the type that its address takes")))
+    }
+
+    fn stop_any(&mut self) -> BoxFuture<'_, ()> {
+        Box::pin(self.stop())
+    }
+}
+
 /// The ractor actor that runs one worker.
-struct Shell<W> {
+struct Shell {
     owner: Owner,
     /// The name with which a test makes this worker panic.
     panic_point: String,
-    worker: PhantomData<fn() -> W>,
 }
 
-impl<W: Worker> Actor for Shell<W> {
-    type Msg = Mail<W::Message>;
-    type State = W;
-    type Arguments = W;
+impl Actor for Shell {
+    type Msg = Mail;
+    type State = Box<dyn AnyWorker>;
+    type Arguments = Self::State;
 
-    async fn pre_start(&self, _: ActorRef<Self::Msg>, worker: W) -> Result<W, ActorProcessingErr> {
+    async fn pre_start(
+        &self,
+        _: ActorRef<Mail>,
+        worker: Self::State,
+    ) -> Result<Self::State, ActorProcessingErr> {
         Ok(worker)
     }
 
@@ -53,19 +71,19 @@ impl<W: Worker> Actor for Shell<W> {
         &self,
         _: ActorRef<Self::Msg>,
         mail: Self::Msg,
-        worker: &mut W,
+        worker: &mut Self::State,
     ) -> Result<(), ActorProcessingErr> {
         OWNER.sync_scope(self.owner.clone(), || task::panic_point(&self.panic_point));
         match mail {
             Mail::Message(message, _room) => {
                 let handled =
-                    OWNER.scope(self.owner.clone(), async { worker.handle(message).await });
+                    OWNER.scope(self.owner.clone(), async { worker.handle_any(message).await });
                 handled.await.map_err(|error| format!("{error:#}"))?;
             }
             Mail::Fail(cause) => return Err(cause.into()),
             Mail::Visit(Visit::Ping, done) => drop(done),
             Mail::Visit(Visit::Stop, done) => {
-                OWNER.scope(self.owner.clone(), async { worker.stop().await }).await;
+                OWNER.scope(self.owner.clone(), async { worker.stop_any().await }).await;
                 drop(done);
                 // The process is about to exit, and nothing more may be taken on.
                 std::future::pending::<()>().await;
@@ -75,14 +93,11 @@ impl<W: Worker> Actor for Shell<W> {
     }
 }
 
-type Build<W> =
-    Box<dyn Fn(Address<<W as Worker>::Message>) -> anyhow::Result<W> + Send + Sync + 'static>;
-
-struct Guard<W: Worker> {
+struct Guard {
     name: String,
-    build: Build<W>,
-    address: Address<W::Message>,
-    current: watch::Sender<Option<ActorRef<Mail<W::Message>>>>,
+    build: Box<dyn Fn() -> anyhow::Result<Box<dyn AnyWorker>> + Send + Sync>,
+    address: AnyAddress,
+    current: watch::Sender<Option<ActorRef<Mail>>>,
     fatal: mpsc::Sender<String>,
 }
 
@@ -91,24 +106,24 @@ struct Run {
     streak: Streak,
 }
 
-impl<W: Worker> Guard<W> {
+impl Guard {
     async fn start_worker(&self, guard: &ActorRef<()>) -> Result<(), ActorProcessingErr> {
         let owner = self.address.owner();
         // A panic while restarting would otherwise end the guard itself, and so all restarts.
-        let build = AssertUnwindSafe(|| (self.build)(self.address.clone()));
+        let build = AssertUnwindSafe(&self.build);
         let built = OWNER.sync_scope(owner.clone(), || catch_unwind(build));
         let worker = built
             .map_err(|_| "it panicked as it started")?
             .map_err(|error| format!("{error:#}"))?;
         let panic_point = format!("actor-{}-panics", self.name);
-        let shell = Shell { owner, panic_point, worker: PhantomData };
+        let shell = Shell { owner, panic_point };
         let (actor, _) = Actor::spawn_linked(None, shell, worker, guard.get_cell()).await?;
         self.current.send_replace(Some(actor));
         Ok(())
     }
 }
 
-impl<W: Worker> Actor for Guard<W> {
+impl Actor for Guard {
     type Msg = ();
     type State = Run;
     type Arguments = ();
@@ -144,12 +159,10 @@ impl<W: Worker> Actor for Guard<W> {
     }
 }
 
-type Visitor = Arc<dyn Fn(Visit) -> BoxFuture<'static, ()> + Send + Sync>;
-
 /// Every actor of one role.
 #[derive(Clone)]
 pub struct Tree {
-    workers: Arc<Mutex<Vec<Visitor>>>,
+    workers: Arc<Mutex<Vec<AnyAddress>>>,
     pub(crate) fatal: mpsc::Sender<String>,
 }
 
@@ -185,20 +198,25 @@ impl Tree {
         Mailbox { address, current }: Mailbox<W::Message>,
         build: impl Fn(Address<W::Message>) -> anyhow::Result<W> + Send + Sync + 'static,
     ) -> anyhow::Result<Address<W::Message>> {
-        let guard = Guard::<W> {
+        let own = address.clone();
+        let guard = Guard {
             name: name.to_owned(),
-            build: Box::new(build),
-            address: address.clone(),
+            build: Box::new(move || Ok(Box::new(build(own.clone())?))),
+            address: address.any.clone(),
             current,
             fatal: self.fatal.clone(),
         };
+        self.start(guard).await.map(|()| address)
+    }
+
+    async fn start(&self, guard: Guard) -> anyhow::Result<()> {
+        let address = guard.address.clone();
         Actor::spawn(None, guard, ()).await.map_err(|error| match error {
             ractor::SpawnErr::StartupFailed(cause) => anyhow::anyhow!("{cause}"),
             other => anyhow::anyhow!("{other}"),
         })?;
-        let visited = address.clone();
-        locked(&self.workers).push(Arc::new(move |visit| Box::pin(visited.clone().visit(visit))));
-        Ok(address)
+        locked(&self.workers).push(address);
+        Ok(())
     }
 
     /// Returns once every actor has taken a turn.
@@ -214,7 +232,7 @@ impl Tree {
     async fn visit(&self, visit: Visit) {
         let workers = locked(&self.workers).clone();
         for worker in workers.iter().rev() {
-            worker(visit).await;
+            worker.visit(visit).await;
         }
     }
 }

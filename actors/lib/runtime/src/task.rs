@@ -2,7 +2,10 @@
 //!
 //! A task belongs to whoever started it. A panic in a task of an actor fails that actor, which
 //! restarts. A panic in any other task or thread ends the role, and the supervisor restarts it.
+//!
+//! Work is boxed before tokio sees it, since tokio's code is compiled again for each type of work.
 
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, PanicHookInfo};
 use std::sync::Arc;
 
@@ -30,9 +33,13 @@ tokio::task_local! {
 pub struct Task(Option<AbortHandle>);
 
 impl Task {
-    #[allow(clippy::disallowed_methods)]
     pub fn spawn(work: impl Future<Output = ()> + Send + 'static) -> Task {
-        Task(Some(tokio::spawn(supervised(work)).abort_handle()))
+        Task::spawn_boxed(Box::pin(work))
+    }
+
+    #[allow(clippy::disallowed_methods)]
+    fn spawn_boxed(work: BoxFuture<'static, ()>) -> Task {
+        Task(Some(tokio::spawn(supervise_boxed(work)).abort_handle()))
     }
 
     pub fn is_finished(&self) -> bool {
@@ -54,13 +61,13 @@ impl Drop for Task {
 }
 
 /// Makes a panic in `work` fail the caller's actor or role. For work that goes in a `JoinSet`.
-pub fn supervised(
-    work: impl Future<Output = ()> + Send + 'static,
-) -> impl Future<Output = ()> + Send + 'static {
+pub fn supervised(work: impl Future<Output = ()> + Send + 'static) -> BoxFuture<'static, ()> {
+    supervise_boxed(Box::pin(work))
+}
+
+fn supervise_boxed(work: BoxFuture<'static, ()>) -> BoxFuture<'static, ()> {
     let owner = OWNER.try_with(Owner::clone).ok();
-    // Boxed, so that the wrappers do not multiply the size of a large future.
-    let work = Box::pin(work);
-    async move {
+    Box::pin(async move {
         let Some(owner) = owner else { return work.await };
         if let Err(panic) = AssertUnwindSafe(OWNER.scope(owner.clone(), work)).catch_unwind().await
         {
@@ -68,7 +75,7 @@ pub fn supervised(
             let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
             owner(format!("a task panicked: {text}")).await;
         }
-    }
+    })
 }
 
 /// Logs every panic, and sends to `fatal` those that nothing else would notice: in a library's
@@ -96,6 +103,13 @@ pub fn panic_point(name: &str) {
 
 /// Runs work that waits on a disk or the holder, away from the thread that moves every byte.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    let done = blocking_boxed(Box::new(move || Box::new(work()))).await;
+    *done.downcast().expect("the work's own result")
+}
+
+type AnyResult = Box<dyn Any + Send>;
+
+async fn blocking_boxed(work: Box<dyn FnOnce() -> AnyResult + Send>) -> AnyResult {
     match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
         Ok(done) => done,
         Err(Ok(panic)) => std::panic::resume_unwind(panic),

@@ -1,5 +1,7 @@
 //! Where a worker's messages are sent: a bounded mailbox that outlives restarts.
 
+use std::any::Any;
+use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,8 +13,12 @@ use crate::task::{Owner, Task};
 /// Messages that may wait for one worker; further senders wait their turn.
 const MAILBOX_MESSAGES: usize = 256;
 
-pub(crate) enum Mail<M> {
-    Message(M, OwnedSemaphorePermit),
+/// A message of the type that its [`Address`] names. Boxed, so that ractor's code is compiled once,
+/// and not for each worker.
+pub(crate) type AnyMessage = Box<dyn Any + Send>;
+
+pub(crate) enum Mail {
+    Message(AnyMessage, OwnedSemaphorePermit),
     Visit(Visit, oneshot::Sender<()>),
     /// One of the worker's tasks has panicked.
     Fail(String),
@@ -24,24 +30,29 @@ pub(crate) enum Visit {
     Stop,
 }
 
+/// Where to send a worker's mail, whatever the type of its messages.
+#[derive(Clone)]
+pub(super) struct AnyAddress {
+    actor: watch::Receiver<Option<ActorRef<Mail>>>,
+    room: Arc<Semaphore>,
+}
+
 /// Where to send a worker's messages.
 pub struct Address<M> {
-    actor: watch::Receiver<Option<ActorRef<Mail<M>>>>,
-    room: Arc<Semaphore>,
+    pub(super) any: AnyAddress,
+    message: PhantomData<fn(M)>,
 }
 
 impl<M> Clone for Address<M> {
     fn clone(&self) -> Self {
-        Address { actor: self.actor.clone(), room: self.room.clone() }
+        Address { any: self.any.clone(), message: PhantomData }
     }
 }
 
 impl<M: Send + 'static> Address<M> {
     /// Queues a message once there is room. It is lost if the worker fails before taking it.
     pub async fn send(&self, message: M) {
-        if let Ok(permit) = self.room.clone().acquire_owned().await {
-            self.post(Mail::Message(message, permit)).await;
-        }
+        self.any.send(Box::new(message)).await;
     }
 
     /// Sends a message that carries a reply channel, and waits for the reply. There is none if
@@ -79,10 +90,18 @@ impl<M: Send + 'static> Address<M> {
         Task::spawn(async move {
             loop {
                 address.send(message()).await;
-                address.clone().visit(Visit::Ping).await;
+                address.any.visit(Visit::Ping).await;
                 tokio::time::sleep(period).await;
             }
         })
+    }
+}
+
+impl AnyAddress {
+    async fn send(&self, message: AnyMessage) {
+        if let Ok(permit) = self.room.clone().acquire_owned().await {
+            self.post(Mail::Message(message, permit)).await;
+        }
     }
 
     /// The owner of this worker's tasks.
@@ -94,7 +113,7 @@ impl<M: Send + 'static> Address<M> {
         })
     }
 
-    async fn post(&self, mail: Mail<M>) {
+    async fn post(&self, mail: Mail) {
         if let Ok(actor) = self.actor.clone().wait_for(Option::is_some).await
             && let Some(actor) = actor.as_ref()
         {
@@ -102,7 +121,7 @@ impl<M: Send + 'static> Address<M> {
         }
     }
 
-    pub(super) async fn visit(self, visit: Visit) {
+    pub(super) async fn visit(&self, visit: Visit) {
         let (done, wait) = oneshot::channel();
         self.post(Mail::Visit(visit, done)).await;
         let _ = wait.await;
@@ -112,14 +131,14 @@ impl<M: Send + 'static> Address<M> {
 /// The address of a worker that has yet to be started, for workers that send to each other.
 pub struct Mailbox<M> {
     pub(super) address: Address<M>,
-    pub(super) current: watch::Sender<Option<ActorRef<Mail<M>>>>,
+    pub(super) current: watch::Sender<Option<ActorRef<Mail>>>,
 }
 
 impl<M> Default for Mailbox<M> {
     fn default() -> Self {
         let (current, actor) = watch::channel(None);
-        let address = Address { actor, room: Arc::new(Semaphore::new(MAILBOX_MESSAGES)) };
-        Mailbox { address, current }
+        let any = AnyAddress { actor, room: Arc::new(Semaphore::new(MAILBOX_MESSAGES)) };
+        Mailbox { address: Address { any, message: PhantomData }, current }
     }
 }
 
