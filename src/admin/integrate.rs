@@ -2,6 +2,7 @@
 
 mod file;
 mod originals;
+mod unified;
 
 use anyhow::Context;
 use clap::builder::styling::{AnsiColor, Style};

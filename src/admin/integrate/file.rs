@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use holdfast_agents::integration::jsonc;
 use holdfast_protocol::text;
-use similar::TextDiff;
 
 use super::originals::{Original, Originals};
 use crate::output;
@@ -117,7 +116,7 @@ impl Change {
         let sides = [&self.before, &self.after];
         let [from, to] = sides.map(|text| if text.is_some() { &*path } else { "/dev/null" });
         let [before, after] = sides.map(|text| text.as_deref().unwrap_or_default());
-        TextDiff::from_lines(before, after).unified_diff().header(from, to).to_string()
+        format!("--- {from}\n+++ {to}\n{}", super::unified::hunks(before, after))
     }
 
     pub fn apply(&self) -> anyhow::Result<()> {
