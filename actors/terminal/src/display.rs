@@ -3,51 +3,22 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard};
 
 use holdfast_protocol::Home;
 use holdfast_protocol::escrow::EscrowId;
-use holdfast_protocol::output_log::LogWriter;
-use holdfast_runtime::unwind::locked;
 use holdfast_screen::Screen;
 use holdfast_wire::terminal::Size;
 use serde::{Deserialize, Serialize};
+
+use crate::shared_log::SharedLog;
 
 /// The history that a reattach brings back. Anything older is read from the log, by `capture`.
 const RECENT_LINES: usize = 1000;
 /// The most lines that a capture gives.
 const MAX_CAPTURED_LINES: usize = 1_000_000;
-/// The screen takes output in batches, since only the end of one needs emulating.
-const MAX_BATCH_BYTES: usize = 4 << 20;
 const CHECKPOINT_VERSION: u32 = 1;
 /// More than the largest screen and its history paint to.
 const MAX_CHECKPOINT_BYTES: u64 = 64 << 20;
-
-/// A session's log, shared between the thread that fills it and those that read it.
-#[derive(Clone)]
-pub struct SharedLog(Arc<Mutex<LogWriter>>);
-
-impl SharedLog {
-    pub fn new(log: LogWriter) -> SharedLog {
-        SharedLog(Arc::new(Mutex::new(log)))
-    }
-
-    pub fn lock(&self) -> MutexGuard<'_, LogWriter> {
-        locked(&self.0)
-    }
-
-    /// What is kept of a range, in pieces, so that the writer never waits long.
-    fn pieces(&self, mut offset: u64, end: u64) -> impl Iterator<Item = Vec<u8>> {
-        const PIECE_BYTES: usize = 64 << 10;
-        std::iter::from_fn(move || {
-            let mut chunk =
-                self.lock().read(offset, PIECE_BYTES.min(end.checked_sub(offset)? as usize));
-            chunk.bytes.truncate(end.saturating_sub(chunk.offset) as usize);
-            offset = chunk.end();
-            Some(chunk.bytes).filter(|bytes| !bytes.is_empty())
-        })
-    }
-}
 
 /// The first line of a checkpoint. The rest is the escape sequences that paint the screen.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -131,15 +102,7 @@ impl Display {
     /// The screen as it is after the output up to `end`. Replaying answers no query.
     pub fn at(&mut self, end: u64) -> &mut Screen {
         let mut screen = self.screen.take().unwrap_or_else(|| self.load());
-        let mut batch = Vec::new();
-        for piece in self.log.pieces(self.offset, end) {
-            if batch.len() >= MAX_BATCH_BYTES {
-                screen.skim(&batch);
-                batch.clear();
-            }
-            batch.extend(piece);
-        }
-        screen.skim(&batch);
+        self.log.feed(&mut screen, self.offset, end);
         self.offset = self.offset.max(end);
         self.screen.insert(screen)
     }

@@ -8,6 +8,7 @@ mod message;
 mod scope;
 mod session;
 mod sessions;
+mod shared_log;
 mod snapshots;
 mod spawn;
 

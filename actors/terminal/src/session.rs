@@ -25,7 +25,8 @@ use tokio::io::unix::AsyncFd;
 use tokio::sync::{Notify, watch};
 
 pub use self::audience::Audience;
-use crate::display::{self, Display, SharedLog};
+use crate::display::{self, Display};
+use crate::shared_log::SharedLog;
 use crate::spawn;
 
 /// With less than this to catch up on, the screen is faster used in place than on another thread.

@@ -1,13 +1,14 @@
 //! Finds the few things in a program's output that cannot wait for the emulator.
 
 use crate::lexer::{Lexer, Token};
-use crate::osc;
 use crate::osc::{Command, MAX_STATUS_BYTES, MAX_TITLE_BYTES};
+use crate::{osc, skim};
 
 /// Watches one stream of output, chunk by chunk.
 #[derive(Default)]
 pub struct Scanner {
     lexer: Lexer,
+    plain_bytes: u64,
 }
 
 /// What ended in one chunk.
@@ -27,8 +28,10 @@ impl Scanner {
     /// Takes the next chunk of the stream.
     pub fn scan(&mut self, chunk: &[u8]) -> Scanned {
         let mut scanned = Scanned::default();
+        let (begun, mut plain) = (self.unfinished(), 0);
         self.lexer.lex(chunk, |token| match token {
-            Token::Text(_) => {}
+            Token::Text(text) => plain += text.len(),
+            Token::Csi(body) if skim::changes_pen(body) => plain += body.len() + 2,
             Token::Escape(body) => {
                 scanned.may_query |= body == b"Z";
                 scanned.ends_focus_reports |= body == b"c";
@@ -43,7 +46,16 @@ impl Scanner {
             }
             Token::Osc { body, .. } => scanned.note_command(body),
         });
+        // Counting bytes also finds the strings and the broken sequences, which yield no token.
+        let is_plain = plain + self.unfinished() == begun + chunk.len() && !skim::has_shift(chunk);
+        self.plain_bytes = if is_plain { self.plain_bytes + plain as u64 } else { 0 };
         scanned
+    }
+
+    /// How many of the bytes before the [unfinished](Self::unfinished) ones are known to be only
+    /// text and changes of pen. [`Screen::skip_to`](super::Screen::skip_to) can pass over those.
+    pub fn plain_bytes(&self) -> u64 {
+        self.plain_bytes
     }
 
     /// How many of the last bytes scanned belong to an escape sequence or character that has not

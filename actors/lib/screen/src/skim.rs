@@ -3,7 +3,7 @@
 //! Text and colours are all that most floods hold. Of those, only the pen outlasts the scrolling,
 //! so the screen ends exactly as if it had been fed every byte.
 
-use memchr::{memchr, memchr3, memmem};
+use memchr::{memchr, memchr2, memchr3, memmem};
 
 use crate::Screen;
 
@@ -19,17 +19,28 @@ impl Screen {
         self.skim_in_steps(bytes, STEP_BYTES);
     }
 
+    /// Ends as if it had been fed a run of [plain](crate::Scanner::plain_bytes) output, given only
+    /// the `tail` of that. If the tail is not enough to tell, it changes nothing and says `false`.
+    pub fn skip_to(&mut self, tail: &[u8]) -> bool {
+        let reset = last_reset(&tail[..self.unseen_length(tail)]).filter(|_| self.may_skim());
+        reset.inspect(|&reset| self.skim(&tail[reset..])).is_some()
+    }
+
+    fn may_skim(&self) -> bool {
+        self.emulator.region == (0..self.emulator.rows()) && self.lexer.is_between_tokens()
+    }
+
+    /// How many of the first bytes of `plain` the rest would scroll out of the history.
+    fn unseen_length(&self, plain: &[u8]) -> usize {
+        // Enough to reach the bottom row, and then to replace every row and all of the history.
+        let needed = self.emulator.history.max_lines() + 2 * self.emulator.rows();
+        memmem::rfind_iter(plain, b"\r\n").nth(needed).unwrap_or(0)
+    }
+
     pub(super) fn skim_in_steps(&mut self, mut bytes: &[u8], step: usize) {
         while !bytes.is_empty() {
-            let scrolls_whole = self.emulator.region == (0..self.emulator.rows());
-            let plain = if scrolls_whole && self.lexer.is_between_tokens() {
-                plain_length(bytes)
-            } else {
-                0
-            };
-            // Enough to reach the bottom row, and then to replace every row and all of the history.
-            let needed = self.emulator.history.max_lines() + 2 * self.emulator.rows();
-            let unseen = memmem::rfind_iter(&bytes[..plain], b"\r\n").nth(needed).unwrap_or(0);
+            let plain = if self.may_skim() { plain_length(bytes) } else { 0 };
+            let unseen = self.unseen_length(&bytes[..plain]);
             self.take_pen(&bytes[..unseen]);
             let next = bytes.len().min(plain + step);
             let next = memchr(b'\n', &bytes[next..]).map_or(bytes.len(), |at| next + at + 1);
@@ -40,8 +51,7 @@ impl Screen {
 
     /// Leaves the pen as `plain` would.
     fn take_pen(&mut self, plain: &[u8]) {
-        let last_reset = |reset: &[u8]| memmem::rfind(plain, reset).unwrap_or(0);
-        let mut rest = &plain[last_reset(b"\x1b[0m").max(last_reset(b"\x1b[m"))..];
+        let mut rest = &plain[last_reset(plain).unwrap_or(0)..];
         while let Some(start) = memchr(ESC, rest)
             && let Some(length) = pen_change_length(&rest[start..])
         {
@@ -49,6 +59,26 @@ impl Screen {
             rest = &rest[start + length..];
         }
     }
+}
+
+/// Where the pen is last made plain.
+fn last_reset(plain: &[u8]) -> Option<usize> {
+    let is_reset =
+        |at: &usize| matches!(plain[at + 1..], [b'[', b'm', ..] | [b'[', b'0', b'm', ..]);
+    memchr::memrchr_iter(ESC, plain).find(is_reset)
+}
+
+pub fn has_shift(bytes: &[u8]) -> bool {
+    memchr2(SHIFTS[0], SHIFTS[1], bytes).is_some()
+}
+
+/// Whether this body of a control sequence is that of SGR.
+pub fn changes_pen(csi: &[u8]) -> bool {
+    csi.strip_suffix(b"m").is_some_and(|parameters| parameters.iter().all(is_parameter))
+}
+
+fn is_parameter(byte: &u8) -> bool {
+    matches!(byte, b'0'..=b';')
 }
 
 /// How many of the first bytes are only text and changes of pen.
@@ -66,6 +96,6 @@ fn plain_length(bytes: &[u8]) -> usize {
 /// The length of the SGR sequence that `bytes` begin with.
 fn pen_change_length(bytes: &[u8]) -> Option<usize> {
     let parameters = bytes.strip_prefix(b"\x1b[")?;
-    let end = parameters.iter().position(|byte| !matches!(byte, b'0'..=b';'))?;
+    let end = parameters.iter().position(|byte| !is_parameter(byte))?;
     (parameters[end] == b'm').then_some(end + 3)
 }

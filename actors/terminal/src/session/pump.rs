@@ -48,6 +48,7 @@ impl Session {
             scanner.scan(&tail.bytes);
         }
         let whole = end - scanner.unfinished() as u64;
+        self.log.note_plain_from(whole);
         self.progress.send_modify(|progress| (progress.end, progress.whole) = (end, whole));
         self.log_unsaved.notify_one();
 
@@ -91,10 +92,10 @@ impl Session {
         if log.has_unsaved() {
             self.log_unsaved.notify_one();
         }
+        let whole = log.end().saturating_sub(scanner.unfinished() as u64);
+        self.log.note_plain_from(whole.saturating_sub(scanner.plain_bytes()));
         self.progress.send_modify(|progress| {
-            progress.end = log.end();
-            progress.whole =
-                progress.whole.max(progress.end.saturating_sub(scanner.unfinished() as u64));
+            (progress.end, progress.whole) = (log.end(), progress.whole.max(whole));
         });
         Ok(scanned)
     }

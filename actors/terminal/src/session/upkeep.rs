@@ -25,8 +25,9 @@ impl Session {
         self.progress.borrow().whole.saturating_sub(self.displayed.load(Ordering::Relaxed))
     }
 
+    /// At most three quarters of the log are ever unseen, so the log always reaches back to the checkpoint.
     pub(super) async fn catch_up(&self) {
-        self.checkpoint_after(self.cap_bytes / 2).await;
+        self.checkpoint_after(self.cap_bytes / 4).await;
     }
 
     /// Saves the screen if it has changed, so that its modes outlast a long drain.
@@ -54,7 +55,7 @@ impl Session {
         loop {
             behind.notified().await;
             let mut before = 0;
-            while (CATCH_UP_BYTES..self.cap_bytes / 4).contains(&self.unseen_bytes())
+            while (CATCH_UP_BYTES..self.cap_bytes / 2).contains(&self.unseen_bytes())
                 && std::mem::replace(&mut before, self.unseen_bytes()) != before
             {
                 sleep(QUIET_TIME).await;
