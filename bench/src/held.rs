@@ -1,15 +1,16 @@
 //! One session: a keystroke, a flood, a reattach.
 
-use std::thread::sleep;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, sleep};
 use std::time::Duration;
 
 use crate::keeper::{Keeper, Kind};
-use crate::report::{medians, milliseconds, percentile, row_beside};
+use crate::report::{Figure, medians, milliseconds, row_beside};
 use crate::window::Window;
 
-const KEYS: usize = 1000;
+const KEYS: usize = 2000;
 const FLOOD_LINES: usize = 520_000;
-const FLOOD_ROUNDS: usize = 9;
+const FLOOD_ROUNDS: usize = 15;
 const SETTLING_TIME: Duration = Duration::from_millis(500);
 const FLOODS: &str = "while :; do gate; cat log; finish; done";
 
@@ -32,17 +33,33 @@ fn echo_microseconds(window: &mut Window) -> f64 {
     time * 1e3
 }
 
+fn with_every_core_busy<T>(work: impl FnOnce() -> T) -> T {
+    let is_over = AtomicBool::new(false);
+    thread::scope(|scope| {
+        for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(|| while !is_over.load(Ordering::Relaxed) {});
+        }
+        // The scope would wait for ever after a panic that left them running.
+        let done = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+        is_over.store(true, Ordering::Relaxed);
+        done.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
 pub fn echo() {
     let keepers = [Kind::Holdfast, Kind::Tmux].map(Keeper::new);
     let mut windows = keepers.each_ref().map(echoing);
     let [ours, tmux] = medians(KEYS, &mut windows, echo_microseconds);
     row_beside("keystroke echo, p50", ours, "µs", "tmux", tmux);
 
+    let [busy, tmux] = with_every_core_busy(|| medians(KEYS, &mut windows, echo_microseconds));
+    row_beside("the same, with every core busy", busy, "µs", "tmux", tmux);
+
     let [keeper, _] = keepers;
     let keeper = keeper.with_log(FLOOD_LINES / 10);
     keeper.create("flood", "while :; do cat log; done");
     sleep(SETTLING_TIME);
-    let flooded = percentile((0..KEYS).map(|_| echo_microseconds(&mut windows[0])).collect(), 50);
+    let flooded = Figure::of((0..KEYS).map(|_| echo_microseconds(&mut windows[0])).collect());
     row_beside("echo beside a flooding session, p50", flooded, "µs", "alone", ours);
 }
 
@@ -85,7 +102,7 @@ pub fn reattach() {
         keeper.create("old", "cat log; echo the-last-line; finish");
         keeper.wait_finished("old", None);
     }
-    let [ours, tmux] = medians(21, &mut keepers, |keeper| {
+    let [ours, tmux] = medians(41, &mut keepers, |keeper| {
         sleep(SETTLING_TIME / 2);
         let mut window = None;
         milliseconds(|| window.insert(keeper.attach("old")).expect("the-last-line"))

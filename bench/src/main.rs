@@ -19,12 +19,14 @@ mod work;
 
 use std::process::ExitCode;
 
-const PARTS: [(&str, fn()); 22] = [
+const PARTS: [(&str, fn()); 24] = [
     ("echo", held::echo),
     ("output", held::output),
     ("reattach", held::reattach),
+    ("hold-1", many::smallest),
     ("hold-100", || many::measure(100)),
     ("hold-1000", || many::measure(1000)),
+    ("new", many::one_more),
     ("watch-100", || watching::panes(100)),
     ("watch-1000", || watching::panes(1000)),
     ("idle", watching::idle),

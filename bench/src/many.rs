@@ -3,10 +3,10 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use holdfast_testkit::{Holdfast, Role, Value};
+use holdfast_testkit::{Holdfast, Role, Value, holdfast_binary};
 
 use crate::keeper::{Keeper, Kind};
-use crate::report::{milliseconds, percentile, row, row_beside};
+use crate::report::{Figure, medians, milliseconds, row, row_beside};
 use crate::usage;
 
 /// A role that has lived this long is started again with no delay.
@@ -14,7 +14,7 @@ const STABLE_AFTER: Duration = Duration::from_secs(5);
 /// How long after the last output the memory is measured.
 const MEMORY_DELAY: Duration = Duration::from_secs(2);
 /// How many more sessions are started, each timed.
-const MORE: usize = 21;
+const MORE: usize = 41;
 
 fn filled(kind: Kind, count: usize) -> Keeper {
     let keeper = Keeper::new(kind).with_log(2000);
@@ -45,6 +45,24 @@ fn recovery_milliseconds(holdfast: Holdfast<'_>, role: &Role, count: usize) -> f
     })
 }
 
+/// The size of the program, and its memory with a single session.
+pub fn smallest() {
+    let size = holdfast_binary().metadata().expect("the program").len();
+    row("the program", size as f64 / 1e6, "MB");
+    let memory = |_| usage::megabytes(&filled(Kind::Holdfast, 1).processes());
+    row("memory, one session", Figure::of((0..5).map(memory).collect()), "MB");
+}
+
+pub fn one_more() {
+    let (mut keepers, mut number) = ([1000, 100].map(|count| filled(Kind::Holdfast, count)), 0);
+    let [many, few] = medians(MORE, &mut keepers, |keeper| {
+        number += 1;
+        sleep(Duration::from_millis(100));
+        milliseconds(|| keeper.create(&format!("more{number}"), ":"))
+    });
+    row_beside("one more session after 1,000", many, "ms", "after 100", few);
+}
+
 pub fn measure(count: usize) {
     let tmux = usage::megabytes(&filled(Kind::Tmux, count).processes());
     let keeper = filled(Kind::Holdfast, count);
@@ -55,13 +73,9 @@ pub fn measure(count: usize) {
     let cpu = usage::cpu_percent(&processes, Duration::from_secs(10));
     row(&format!("CPU, {count} quiet sessions"), cpu, "%");
 
-    let one_more = |number| milliseconds(|| keeper.create(&format!("more{number}"), ":"));
-    let time = percentile((0..MORE).map(one_more).collect(), 50);
-    row(&format!("one more session after {count}"), time, "ms");
-
     let recover = |role: &Role| {
         sleep(Duration::from_secs(1));
-        (recovery_milliseconds(holdfast, role, count + MORE), role.name.clone())
+        (recovery_milliseconds(holdfast, role, count), role.name.clone())
     };
     let times: Vec<_> = holdfast.roles().iter().map(recover).collect();
     let (time, role) = times.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).expect("some roles");

@@ -17,6 +17,7 @@ const BUSY_AGENTS: usize = 5;
 /// How often a busy agent adds a line to its transcript.
 const STEP_PERIOD: Duration = Duration::from_millis(500);
 const CPU_TIME: Duration = Duration::from_secs(20);
+const CPU_ROUNDS: usize = 5;
 const CHANGES: usize = 200;
 
 pub fn agent_in(sandbox: &Sandbox, tmux: &Tmux<'_>, name: &str) -> StandIn {
@@ -76,7 +77,7 @@ pub fn run_quietly(command: &mut Command) {
 /// What it would take to fork one `capture-pane` for each pane each second.
 fn naive_cpu_percent(sandbox: &Sandbox, server: Process, count: usize) -> f64 {
     let cpu = || usage::children_cpu_seconds(std::process::id()) + usage::cpu_seconds(&[server]);
-    let (before, captures) = (cpu(), 1000);
+    let (before, captures) = (cpu(), 500);
     for pane in (0..captures).map(|number| format!("%{}", number % count)) {
         run_quietly(sandbox.command("tmux").args(["capture-pane", "-p", "-t", &pane]));
     }
@@ -119,7 +120,6 @@ pub fn panes(count: usize) {
         agent.finish("Hello.");
     }
     let (server, is_over) = (tmux.process(), AtomicBool::new(false));
-    let naive = naive_cpu_percent(&sandbox, server, count);
     holdfast.wait_board("every agent", |board| {
         board.sessions().iter().filter(|row| row["identity"]["verified"] == true).count() == count
     });
@@ -127,8 +127,11 @@ pub fn panes(count: usize) {
     thread::scope(|scope| {
         scope.spawn(|| keep_busy(busy, &is_over));
         sleep(CPU_TIME / 4);
-        // The panes print nothing, so all that tmux does is for us.
-        let cpu = usage::cpu_percent(&[&roles[..], &[server]].concat(), CPU_TIME);
+        let [cpu, naive] = medians(CPU_ROUNDS, &mut [true, false], |is_ours| match is_ours {
+            // The panes print nothing, so all that tmux does is for us.
+            true => usage::cpu_percent(&[&roles[..], &[server]].concat(), CPU_TIME / 2),
+            false => naive_cpu_percent(&sandbox, server, count),
+        });
         let measure = format!("CPU with tmux's, {count} panes, {BUSY_AGENTS} busy");
         row_beside(&measure, cpu, "%", "`capture-pane`", naive);
         row(&format!("memory, {count} panes"), usage::megabytes(&roles), "MB");

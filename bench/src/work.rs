@@ -54,8 +54,8 @@ pub fn start() {
         time
     });
     row(
-        &format!("`start --worktree`, over git's and Claude Code's own {bare:.0} ms"),
-        ours - bare,
+        &format!("`start --worktree`, over git's and Claude Code's own {:.0} ms", bare.median),
+        ours.median - bare.median,
         "ms",
     );
 
@@ -118,11 +118,11 @@ pub fn land() {
         })
     });
     row(
-        &format!("what `land` adds to git's and the check's own {bare:.0} ms"),
-        stopped - bare,
+        &format!("what `land` adds to git's and the check's own {:.0} ms", bare.median),
+        stopped.median - bare.median,
         "ms",
     );
-    row("the same, with the wait for Claude Code to exit", live - bare, "ms");
+    row("the same, with the wait for Claude Code to exit", live.median - bare.median, "ms");
 }
 
 /// It takes an hour.
@@ -156,7 +156,8 @@ pub fn points() {
         });
     }
     sleep(Duration::from_secs(3600));
-    let points = github.requests().iter().filter_map(|request| request["points"].as_f64()).sum();
+    let points: f64 =
+        github.requests().iter().filter_map(|request| request["points"].as_f64()).sum();
     row(
         &format!("GitHub's points in an hour, 100 open PRs, {} requests", github.requests().len()),
         points,
