@@ -12,6 +12,7 @@ mod load;
 mod old_holder;
 mod printer;
 mod program;
+mod prompts;
 pub mod soak;
 pub mod wire;
 
@@ -21,6 +22,7 @@ pub use self::load::Load;
 pub use self::old_holder::OldHolder;
 pub use self::printer::Printer;
 pub use self::program::Program;
+pub use self::prompts::Prompts;
 pub use self::wire::new_id;
 
 /// Settings under which orphans wait for `snapshot restore`, and a timer would soon drop them.

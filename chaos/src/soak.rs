@@ -9,13 +9,14 @@ mod steps;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use holdfast_testkit::{Holdfast, Sandbox, Signal, eventually};
+use holdfast_testkit::{Claude, Holdfast, Sandbox, Signal, Tmux, eventually};
 
 use self::agents::Agents;
 use self::clients::{Client, ExampleApp};
 use self::footprint::Footprint;
 use self::shells::Shells;
 use self::steps::{Fault, Step, Steps, Work};
+use crate::Prompts;
 use crate::faults::outlast_the_ttl;
 
 /// How many held sessions have a client attached.
@@ -31,6 +32,7 @@ pub struct Report {
     client_lines: u64,
     repaints: u64,
     decisions: usize,
+    prompts: String,
     footprint: String,
 }
 
@@ -41,6 +43,7 @@ impl fmt::Display for Report {
         writeln!(f, "{} bytes of output compared in the logs", self.log_bytes)?;
         writeln!(f, "{} lines compared at clients, {} repaints", self.client_lines, self.repaints)?;
         writeln!(f, "{} decisions about pull requests kept", self.decisions)?;
+        writeln!(f, "{}", self.prompts)?;
         f.write_str(&self.footprint)
     }
 }
@@ -50,6 +53,8 @@ pub fn run(seed: u64, kills: usize) -> Report {
     let sandbox = Sandbox::new();
     let mut trail = Trail { seed, kills, steps: Vec::new() };
     let mut soak = Soak::start(&sandbox);
+    let pane = Tmux::new(&sandbox).session("prompted");
+    let mut prompts = Prompts::to(&sandbox, Claude::start(&pane));
     let mut steps = Steps::new(seed, kills);
     while let Some(step) = steps.next(soak.report.kills.values().sum()) {
         trail.steps.push(step);
@@ -58,13 +63,20 @@ pub fn run(seed: u64, kills: usize) -> Report {
             // A turn that is not judged by then is history to the next watcher, as the manual says.
             soak.agents.check(soak.holdfast);
         }
+        // Typing takes a few steps, so a fault may land anywhere in it.
+        if prompts.waiting() == 0 {
+            prompts.queue_one();
+        }
         soak.inflict(step.fault);
         soak.check();
     }
     // What is draining now has to come back too.
     soak.shells.restore();
     soak.check();
+    prompts.wait_until_at_most(0);
+    prompts.check_arrivals();
     Report {
+        prompts: prompts.to_string(),
         steps: trail.steps.len(),
         log_bytes: soak.shells.checked_bytes(),
         client_lines: soak.clients.iter().map(|client| client.lines).sum(),

@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use holdfast_testkit::{Claude, Sandbox, Terminal, Tmux, Value, eventually, wait_for};
+use holdfast_chaos::Prompts;
+use holdfast_testkit::{Claude, Sandbox, Tmux};
 
 const ROLES: [&str; 7] =
     ["watcher", "store", "publisher", "terminal", "holder", "classifier", "supervisor"];
@@ -33,16 +34,9 @@ fn queued_prompts_arrive_once_and_in_order_under_random_kills() {
     // A held session, so that the terminal role's death matters too.
     let held = holdfast.hold_shell("api");
     held.attach(&pane, "api>");
-    let claude = Claude::start(&pane);
-    holdfast.wait_status(claude.process, "idle");
-    let json = |args: &[&str]| {
-        eventually("the service to answer", || {
-            let done = holdfast.run(&[args, &["--json"]].concat());
-            if done.status.success() { Ok(done.json()) } else { Err(done) }
-        })
-    };
+    let mut prompts = Prompts::to(&sandbox, Claude::start(&pane));
 
-    let (is_over, mut doubted) = (AtomicBool::new(false), Vec::new());
+    let is_over = AtomicBool::new(false);
     let kills = std::thread::scope(|scope| {
         let killer = scope.spawn(|| {
             let (mut random, mut kills) = (fastrand::Rng::with_seed(seed), 0);
@@ -55,43 +49,16 @@ fn queued_prompts_arrive_once_and_in_order_under_random_kills() {
             kills
         });
         let stop = Stop(&is_over);
-        for step in 0..count + AHEAD {
-            if step < count {
-                json(&[
-                    "send",
-                    "api",
-                    &format!("Prompt {step}."),
-                    "--queue",
-                    "--id",
-                    &step.to_string(),
-                ]);
-            }
-            let Some(number) = step.checked_sub(AHEAD) else { continue };
-            let prompt = || json(&["queue", "ls"])["queue"][number as usize].take();
-            let has_settled = |one: &Value| one["state"] != "queued" && one["state"] != "typing";
-            let settled = wait_for(&format!("prompt {number}"), prompt, has_settled);
-            if settled["state"] != "delivered" {
-                assert_eq!(settled["state"], "uncertain", "{settled}\n{}", pane.screen());
-                doubted.push(number);
-                json(&["queue", "cancel", &number.to_string()]);
-            }
+        for _ in 0..count {
+            prompts.queue_one();
+            prompts.wait_until_at_most(AHEAD);
         }
+        prompts.wait_until_at_most(0);
         drop(stop);
         killer.join().unwrap()
     });
 
-    // The agent's own file is the witness, and not Holdfast's reading of it.
-    let projects = std::fs::read_dir(sandbox.home().join(".claude/projects")).unwrap().flatten();
-    let name = format!("{}.jsonl", claude.registry()["sessionId"].as_str().unwrap());
-    let transcript =
-        projects.filter_map(|one| std::fs::read_to_string(one.path().join(&name)).ok()).next();
-    let rows: Vec<Value> = transcript.unwrap().lines().flat_map(serde_json::from_str).collect();
-    let typed = rows.iter().filter(|row| row["type"] == "user");
-    let arrived: Vec<_> = typed.filter_map(|row| row["message"]["content"].as_str()).collect();
-    let words = |number| format!("Prompt {number}.");
-    let is_expected =
-        |number: &u64| !doubted.contains(number) || arrived.contains(&&*words(*number));
-    assert_eq!(arrived, (0..count).filter(is_expected).map(words).collect::<Vec<_>>());
-    println!("{count} prompts, {kills} kills, {} uncertain", doubted.len());
-    assert!(doubted.len() <= 2, "uncertain: {doubted:?}");
+    prompts.check_arrivals();
+    println!("{prompts}, {kills} kills");
+    assert!(prompts.doubted.len() <= 2, "uncertain: {:?}", prompts.doubted);
 }

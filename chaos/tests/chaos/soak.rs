@@ -8,7 +8,7 @@ fn setting(variable: &str, default: u64) -> u64 {
 }
 
 #[test]
-fn random_faults_lose_no_shell_output_or_decision() {
+fn random_faults_lose_no_shell_output_prompt_or_decision() {
     let kills = setting("HOLDFAST_SOAK_KILLS", 60) as usize;
     let report = soak::run(setting("HOLDFAST_SOAK_SEED", 1), kills);
     println!("{report}");
