@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use holdfast_testkit::{Sandbox, run, wait_for};
+use holdfast_testkit::{steps, wait_for};
 
 use crate::support::{agent_in, brief, turn};
 
@@ -28,10 +28,9 @@ fn failed_actors(log: &str) -> Vec<String> {
 
 #[test]
 fn each_actor_restarts_alone_after_a_panic() {
-    let sandbox = Sandbox::new();
+    let sandbox = steps::sandbox().build();
     let holdfast = sandbox.holdfast();
-    run(holdfast.command(&["service", "start"]).env("HOLDFAST_CRASH_POINTS", sandbox.root()))
-        .exits(0);
+    holdfast.start();
     let (agent, shell) = (agent_in(&sandbox, "api"), holdfast.hold_script("shell", "exec cat"));
     holdfast.wait_status(agent.process, "idle");
     holdfast

@@ -3,7 +3,9 @@
 use std::fs;
 
 use holdfast_testkit::matrix::Player;
-use holdfast_testkit::{Gate, Key, Sandbox, StandIn, Terminal, Tmux, Turn, json, run, wait_until};
+use holdfast_testkit::{
+    Gate, Key, Sandbox, StandIn, Terminal, Tmux, Turn, json, steps, wait_until,
+};
 
 use crate::chat::Chat;
 use crate::support::{agent_in, mentions};
@@ -45,12 +47,7 @@ fn a_prompt_waits_for_a_draft_and_is_held_by_an_error_a_clear_and_an_exit() {
 
 #[test]
 fn a_crash_after_the_paste_goes_on_and_one_before_it_is_uncertain() {
-    let sandbox = Sandbox::new().by_keys();
-    run(sandbox
-        .holdfast()
-        .command(&["service", "start"])
-        .env("HOLDFAST_CRASH_POINTS", sandbox.root()))
-    .exits(0);
+    let sandbox = steps::sandbox().build().by_keys();
     let chat = Chat::start(&sandbox, Player::Claude);
     let crash_at = |point: &str, word: &str| {
         let armed = sandbox.root().join(point);

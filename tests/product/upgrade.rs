@@ -4,13 +4,13 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use holdfast_testkit::{Finished, Pty, Sandbox, holdfast_binary, run, wait_until};
+use holdfast_testkit::{Finished, Pty, Sandbox, run, steps, wait_until};
 
 /// Replaces the installed program as a package manager does, with one written `age` ago.
 fn install(sandbox: &Sandbox, age: Duration) -> PathBuf {
     let (fresh, installed) = (sandbox.root().join("fresh"), sandbox.root().join("holdfast-bin"));
     // In a process of its own: a file that another thread's fork has open for writing cannot run.
-    run(sandbox.command("cp").arg(holdfast_binary()).arg(&fresh)).exits(0);
+    run(sandbox.command("cp").arg(sandbox.program()).arg(&fresh)).exits(0);
     File::open(&fresh).unwrap().set_modified(SystemTime::now() - age).unwrap();
     fs::rename(fresh, &installed).unwrap();
     installed
@@ -63,7 +63,7 @@ fn a_program_that_replaced_the_running_one_takes_over_a_hundred_sessions() {
 
 #[test]
 fn sessions_stay_held_when_the_new_holder_cannot_start_and_the_old_program_takes_them_back() {
-    let sandbox = Sandbox::new();
+    let sandbox = steps::sandbox().build();
     let holdfast = sandbox.holdfast();
     let session = holdfast.hold_script("api", "echo before; exec cat");
     session.wait_output("before");
@@ -89,7 +89,7 @@ fn sessions_stay_held_when_the_new_holder_cannot_start_and_the_old_program_takes
 
 #[test]
 fn the_old_roles_serve_on_when_the_new_supervisor_cannot_start() {
-    let sandbox = Sandbox::new();
+    let sandbox = steps::sandbox().build();
     let holdfast = sandbox.holdfast();
     let session = holdfast.hold_shell("api");
     let holder = holdfast.role("holder").process;

@@ -9,7 +9,6 @@ use serde_json::Value;
 use crate::command::{Finished, Running, run};
 use crate::process::Process;
 use crate::sandbox::Sandbox;
-use crate::tools::holdfast_binary;
 use crate::wait::{eventually, wait_for};
 
 /// Runs `holdfast` in a sandbox.
@@ -36,7 +35,7 @@ impl<'a> Holdfast<'a> {
 
     /// The command, for a test that changes its environment or input.
     pub fn command(self, args: &[&str]) -> Command {
-        let mut command = self.sandbox.command(holdfast_binary());
+        let mut command = self.sandbox.command(self.sandbox.program());
         command.args(args);
         command
     }
@@ -163,7 +162,7 @@ impl<'a> Holdfast<'a> {
 
     /// Every live process of the binary, whether or not the supervisor knows of it, in order of pid.
     pub fn processes(self) -> Vec<Process> {
-        let binary = holdfast_binary().canonicalize().expect("the binary exists");
+        let binary = self.sandbox.program().canonicalize().expect("the binary exists");
         let mut processes = self.sandbox.processes();
         // A rebuild during the run adds " (deleted)" to the path.
         processes.retain(|process| {

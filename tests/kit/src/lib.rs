@@ -9,7 +9,7 @@
 //! | variable | meaning |
 //! |---|---|
 //! | `HOLDFAST_TEST_TOOLS` | the folder that `tests/setup` filled; `target/tools` by default |
-//! | `HOLDFAST_BIN` | the binary under test; by default the one built with the tests |
+//! | `HOLDFAST_BIN` | the binary under test; by default, and wherever a test needs crash points, the one built with the tests |
 //! | `HOLDFAST_TEST_PATIENCE` | seconds before a wait fails |
 
 mod agent;

@@ -93,7 +93,8 @@ impl SandboxBuilder {
         }
         environment.extend(self.environment);
 
-        let sandbox = Sandbox { root, holdfast_home, environment, model };
+        let program = if self.has_steps { tools::debug_binary() } else { tools::holdfast_binary() };
+        let sandbox = Sandbox { root, program, holdfast_home, environment, model };
         fs::create_dir(sandbox.project()).expect("making the project folder");
         sandbox.configure("");
         claude::write_settings(&sandbox);
@@ -104,6 +105,7 @@ impl SandboxBuilder {
 /// One test's world. Dropping it ends every process started in it, daemons too, and deletes its files.
 pub struct Sandbox {
     root: TempDir,
+    program: PathBuf,
     holdfast_home: PathBuf,
     environment: BTreeMap<String, OsString>,
     model: Model,
@@ -124,6 +126,11 @@ impl Sandbox {
     /// Starts to describe another.
     pub fn builder() -> SandboxBuilder {
         SandboxBuilder::default()
+    }
+
+    /// The binary under test. It is always a debug build if the sandbox has [`steps`].
+    pub fn program(&self) -> &Path {
+        &self.program
     }
 
     /// The folder that holds all the others.

@@ -8,10 +8,12 @@ pub(crate) const CLAUDE_VERSION: &str = "2.1.358";
 
 /// The `holdfast` binary under test.
 pub fn holdfast_binary() -> PathBuf {
-    present(
-        env::var_os("HOLDFAST_BIN")
-            .map_or_else(|| profile_folder().join("holdfast"), PathBuf::from),
-    )
+    present(env::var_os("HOLDFAST_BIN").map_or_else(debug_binary, PathBuf::from))
+}
+
+/// The binary that was built with the tests. Unlike a release, it has crash points.
+pub(crate) fn debug_binary() -> PathBuf {
+    present(profile_folder().join("holdfast"))
 }
 
 /// One of the workspace's examples.
