@@ -13,6 +13,7 @@ use holdfast_wire::supervisor::{RoleState, RoleStatus};
 use rustix::process::Signal;
 use tokio::sync::watch;
 
+use crate::scope;
 use crate::spares::Spares;
 use crate::watch::{Death, Message, Run, wait_until_gone};
 
@@ -174,8 +175,13 @@ impl Worker for Keeper {
     }
 
     async fn stop(&mut self) {
-        // Held sessions outlive the service, in a holder that the next supervisor adopts.
-        if self.role != Role::Holder || self.spares.holder_is_empty() {
+        let Some(process) = self.process else { return };
+        // Held sessions outlive the service, in a holder that the next supervisor adopts. But at a
+        // shutdown this holder replaced the one that systemd signalled, and would only delay it.
+        if self.role != Role::Holder
+            || self.spares.holder_is_empty()
+            || scope::is_stopping(process).await
+        {
             self.end_process().await;
         }
     }

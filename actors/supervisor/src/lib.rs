@@ -3,6 +3,7 @@
 mod keeper;
 mod manager;
 mod requests;
+mod scope;
 mod spares;
 mod watch;
 
