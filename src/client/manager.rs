@@ -95,7 +95,11 @@ impl Manager {
 
     pub fn start(self) -> anyhow::Result<()> {
         match self {
-            Manager::Systemd => run(&["systemctl", "--user", "start", SYSTEMD_UNIT]),
+            Manager::Systemd => {
+                // systemd refuses a unit's sixth start in 10 s, unless this has reset its count.
+                let _ = run(&["systemctl", "--user", "reset-failed", SYSTEMD_UNIT]);
+                run(&["systemctl", "--user", "start", SYSTEMD_UNIT])
+            }
             // Loading an agent starts it, and fails for one that is loaded.
             Manager::Launchd => {
                 let (file, domain) = (self.file()?, LaunchdDomain::installed()?);
