@@ -46,13 +46,27 @@ impl Manager {
         }
     }
 
-    pub fn write(self, home: &Home) -> anyhow::Result<PathBuf> {
-        let (file, text) = (self.file()?, self.text(home)?);
+    /// The program that the installed unit starts, if that is not this one.
+    pub fn other_program(self, home: &Home) -> Option<PathBuf> {
+        let file = self.file().ok().filter(|_| self.is_installed(home))?;
+        let named = PathBuf::from(Unit::program_in(self, &fs::read_to_string(file).ok()?)?);
+        let own = std::env::current_exe().and_then(fs::canonicalize).ok()?;
+        (named.canonicalize().ok() != Some(own)).then_some(named)
+    }
+
+    /// Fails if the unit's file is another state folder's, or the user's own.
+    pub fn check_install(self, home: &Home) -> anyhow::Result<()> {
+        let file = self.file()?;
         ensure!(
             !file.exists() || self.is_installed(home),
             "{} was not written for this state folder; remove it first",
             file.display()
         );
+        Ok(())
+    }
+
+    pub fn write(self, home: &Home) -> anyhow::Result<PathBuf> {
+        let (file, text) = (self.file()?, self.text(home)?);
         file.parent()
             .map_or(Ok(()), fs::create_dir_all)
             .and_then(|()| fs::write(&file, text))

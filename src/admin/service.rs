@@ -1,5 +1,6 @@
 //! `holdfast service`: starting, stopping and looking at the service itself.
 
+use anyhow::bail;
 use holdfast_config::Settings;
 use holdfast_protocol::Role;
 use serde_json::json;
@@ -8,8 +9,8 @@ use super::status::Status;
 use super::variables::Variables;
 use super::{lifecycle, logout, logs};
 use crate::client::manager::Manager;
-use crate::client::service;
 use crate::client::service::{OLDER_SERVICE, Service};
+use crate::client::service;
 use crate::output;
 use crate::output::Output;
 
@@ -81,7 +82,16 @@ impl Args {
         match self.command {
             Command::Start => lifecycle::start(service)?,
             Command::Stop { all } => lifecycle::stop(service, all)?,
-            Command::Restart => lifecycle::restart(service)?,
+            Command::Restart => {
+                if let Some(other) = Manager::here().other_program(&service.home) {
+                    bail!(
+                        "the installed service starts {}, and not this program; \
+                         `holdfast service install` changes that and restarts it",
+                        other.display()
+                    );
+                }
+                lifecycle::restart(service)?;
+            }
             Command::Reload => {
                 let roles: Vec<_> =
                     lifecycle::reload(service)?.into_iter().map(Role::name).collect();
@@ -126,6 +136,7 @@ impl Args {
 
 fn install(service: &Service, output: Output) -> anyhow::Result<()> {
     service.prepare()?;
+    Manager::here().check_install(&service.home)?;
     let file = Manager::here().write(&service.home)?;
     let enabled = Manager::here().enable();
     match &enabled {

@@ -6,7 +6,7 @@ use holdfast_protocol::Home;
 
 use super::variables::Variables;
 use crate::client::manager;
-use crate::client::manager::{LAUNCHD_BACKGROUND_LINE, LAUNCHD_LABEL, LaunchdDomain};
+use crate::client::manager::{LAUNCHD_BACKGROUND_LINE, LAUNCHD_LABEL, LaunchdDomain, Manager};
 
 /// What stands in for an uninstalled unit. When systemd reloads a running unit whose file has gone,
 /// it falls back on `KillMode=control-group`, and ends every held shell with the supervisor.
@@ -50,6 +50,18 @@ impl Unit {
         }
         let program = plain("this program's path", holdfast_os::own_program()?.into())?;
         Ok(Unit { mark: manager::unit_mark(home), program, variables })
+    }
+
+    /// The program that a unit's text names, unless the user has rewritten that line.
+    pub fn program_in(manager: Manager, text: &str) -> Option<String> {
+        let between = |start, end| Some(text.split_once(start)?.1.split_once(end)?.0);
+        Some(match manager {
+            Manager::Systemd => between("\nExecStart=\"", "\" service run\n")?.replace("%%", "%"),
+            Manager::Launchd => {
+                let program = between("<array><string>", "</string><string>service<")?;
+                program.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+            }
+        })
     }
 
     pub fn for_systemd(&self) -> anyhow::Result<String> {

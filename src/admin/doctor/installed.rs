@@ -17,13 +17,19 @@ pub fn findings(home: &Home, notify: &Notify, folders: &[String]) -> Vec<Finding
     let manager = Manager::here();
     let (is_installed, is_mac) = (manager.is_installed(home), manager == Manager::Launchd);
     let uses_desktop = notify.desktop != Some(false) && !notify.on.is_empty();
-    let mut findings = Vec::from_iter(is_installed.then(|| routes(manager)));
+    let mut findings = Vec::from_iter(is_installed.then(|| unit(manager, home)));
     findings.extend((is_installed && is_mac).then(|| protected_folders(home, folders)));
     findings.extend((is_mac && uses_desktop).then(script_editor));
     findings
 }
 
-fn routes(manager: Manager) -> Finding {
+fn unit(manager: Manager, home: &Home) -> Finding {
+    let remedy = "run `holdfast service install` again";
+    if let Some(other) = manager.other_program(home) {
+        let other = other.display();
+        let message = format!("the installed service starts {other}, and not this program");
+        return warning("install", message, remedy);
+    }
     let missing = manager.missing_routes();
     if missing.is_empty() {
         return ok("install", "the service is installed");
@@ -32,7 +38,7 @@ fn routes(manager: Manager) -> Finding {
         "this shell sets {}, and the installed service does not, so its model calls may go elsewhere",
         missing.join(", ")
     );
-    warning("install", message, "run `holdfast service install` again")
+    warning("install", message, remedy)
 }
 
 fn protected_folders(home: &Home, folders: &[String]) -> Finding {
