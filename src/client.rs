@@ -11,6 +11,7 @@ pub mod held;
 pub mod history;
 pub mod jump;
 pub mod landing;
+pub mod linger;
 pub mod manager;
 pub mod prs;
 pub mod queue;

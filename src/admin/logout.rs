@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use holdfast_protocol::Home;
+use holdfast_protocol::{Home, Role};
+use holdfast_runtime::lock;
 
 use crate::client::manager::Manager;
 
@@ -22,7 +23,7 @@ const MANAGER_STOPS: Risk = Risk {
 };
 const SESSION_KILLED: Risk = Risk {
     cause: "logind has KillUserProcesses on, so logging out ends the service and its held sessions",
-    remedy: "run `holdfast service install` and `loginctl enable-linger`",
+    remedy: "run `holdfast service install`",
 };
 const STATE_WIPED: Risk = Risk {
     cause: "the state folder, with the sockets, is one that the system empties",
@@ -31,17 +32,25 @@ const STATE_WIPED: Risk = Risk {
 
 pub fn risks(home: &Home) -> Vec<Risk> {
     let user = ["USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok());
-    let installed = Manager::here().is_installed(home);
-    risks_under(Path::new("/"), &user.unwrap_or_default(), installed, home.state())
+    let cgroups = lock::holder(home, Role::Holder)
+        .and_then(|holder| fs::read_to_string(format!("/proc/{}/cgroup", holder.pid)).ok());
+    let is_managed = is_managed(cgroups.as_deref(), Manager::here().is_installed(home));
+    risks_under(Path::new("/"), &user.unwrap_or_default(), is_managed, home.state())
 }
 
-fn risks_under(root: &Path, user: &str, installed: bool, state: &Path) -> Vec<Risk> {
+/// Whether the user manager has the service, and not a login. That needs no unit: a desktop's
+/// terminals are the manager's too. A service that is stopped goes where it will be started.
+fn is_managed(holders_cgroups: Option<&str>, is_installed: bool) -> bool {
+    holders_cgroups.map_or(is_installed, |cgroups| cgroups.contains("/user@"))
+}
+
+fn risks_under(root: &Path, user: &str, is_managed: bool, state: &Path) -> Vec<Risk> {
     let has_systemd = root.join("run/systemd/system").is_dir();
     let lingers = root.join("var/lib/systemd/linger").join(user).is_file();
     let is_fleeting = ["/run", "/tmp", "/dev/shm"].iter().any(|folder| state.starts_with(folder));
     [
-        (has_systemd && installed && !lingers).then_some(MANAGER_STOPS),
-        (has_systemd && !installed && kills_user_processes(root)).then_some(SESSION_KILLED),
+        (has_systemd && is_managed && !lingers).then_some(MANAGER_STOPS),
+        (has_systemd && !is_managed && kills_user_processes(root)).then_some(SESSION_KILLED),
         is_fleeting.then_some(STATE_WIPED),
     ]
     .into_iter()
@@ -70,20 +79,27 @@ fn kills_user_processes(root: &Path) -> bool {
 mod tests {
     use super::*;
 
-    fn risks_with(files: &[(&str, &str)], installed: bool) -> Vec<Risk> {
+    fn risks_with(files: &[(&str, &str)], is_managed: bool) -> Vec<Risk> {
         let root = tempfile::tempdir().unwrap();
         for (name, text) in [("run/systemd/system/x", "")].iter().chain(files) {
             let file = root.path().join(name);
             fs::create_dir_all(file.parent().unwrap()).unwrap();
             fs::write(file, text).unwrap();
         }
-        risks_under(root.path(), "me", installed, Path::new("/home/me/.local/state/holdfast"))
+        risks_under(root.path(), "me", is_managed, Path::new("/home/me/.local/state/holdfast"))
     }
 
     #[test]
     fn an_installed_service_needs_lingering() {
         assert_eq!(risks_with(&[], true), [MANAGER_STOPS]);
         assert_eq!(risks_with(&[("var/lib/systemd/linger/me", "")], true), []);
+    }
+
+    #[test]
+    fn where_the_holder_runs_counts_for_more_than_the_unit() {
+        assert!(is_managed(Some("0::/user.slice/user-7.slice/user@7.service/vte.scope"), false));
+        assert!(!is_managed(Some("0::/user.slice/user-7.slice/session-3.scope"), true));
+        assert!(is_managed(None, true));
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! `holdfast service`: starting, stopping and looking at the service itself.
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use holdfast_config::Settings;
 use holdfast_protocol::Role;
 use serde_json::json;
@@ -10,7 +10,7 @@ use super::variables::Variables;
 use super::{lifecycle, logout, logs};
 use crate::client::manager::Manager;
 use crate::client::service::{OLDER_SERVICE, Service};
-use crate::client::service;
+use crate::client::{linger, service};
 use crate::output;
 use crate::output::Output;
 
@@ -134,9 +134,30 @@ impl Args {
     }
 }
 
+/// Without it, the unit would end held sessions at a logout that they survive with no unit.
+fn ensure_lingering() -> anyhow::Result<()> {
+    if linger::is_on() == Some(false) {
+        linger::turn_on().with_context(|| {
+            let user = std::env::var("USER").unwrap_or_else(|_| "$USER".to_owned());
+            format!(
+                "nothing was installed, because systemd would end every held session at your last \
+                 logout. Run `sudo loginctl enable-linger {user}`, and install again"
+            )
+        })?;
+        output::note(
+            "turned lingering on for your user, so that the service starts at boot and outlives \
+             your logins. `loginctl disable-linger` turns it off",
+        );
+    }
+    Ok(())
+}
+
 fn install(service: &Service, output: Output) -> anyhow::Result<()> {
     service.prepare()?;
     Manager::here().check_install(&service.home)?;
+    if Manager::here() == Manager::Systemd {
+        ensure_lingering()?;
+    }
     let file = Manager::here().write(&service.home)?;
     let enabled = Manager::here().enable();
     match &enabled {

@@ -16,6 +16,7 @@ use holdfast_wire::publisher::Reply;
 use holdfast_wire::supervisor::RoleStatus;
 use holdfast_wire::{Request, control, publisher, supervisor};
 
+use super::linger;
 use super::manager::Manager;
 use crate::output;
 
@@ -84,7 +85,16 @@ impl Service {
         {
             return Ok(());
         }
-        let mut child = launch::command(Role::Supervisor)?.spawn().context("cannot start")?;
+        if linger::ways_out_of_the_login().iter().any(|wrapper| self.launch(wrapper).is_ok()) {
+            return Ok(());
+        }
+        self.launch(&[])
+    }
+
+    /// Runs a supervisor as a child of this process, and waits until one has the lock.
+    fn launch(&self, wrapper: &[&str]) -> anyhow::Result<()> {
+        let mut command = launch::command_through(wrapper, Role::Supervisor)?;
+        let mut child = command.spawn().context("cannot start")?;
         let deadline = Instant::now() + START_TIMEOUT;
         loop {
             let exited = child.try_wait()?;

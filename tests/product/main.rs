@@ -47,6 +47,7 @@ mod integrate;
 mod landing;
 mod late_calls;
 mod linked_agents;
+mod logins;
 mod long_prompts;
 mod machines;
 mod marks;

@@ -1,5 +1,6 @@
 //! Starting a role's process, and learning why it ended.
 
+use std::ffi::OsStr;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -30,9 +31,17 @@ pub const CALLER_VARIABLES: &[&str] = &[
 const MAX_LAST_WORDS_BYTES: usize = 4096;
 
 /// The command that runs `role` detached: in a session of its own, holding nothing of ours.
-#[allow(unsafe_code)]
 pub fn command(role: Role) -> io::Result<Command> {
-    let mut command = Command::new(executable()?);
+    command_through(&[], role)
+}
+
+/// The same, by way of a command that takes a program as its last arguments and becomes it.
+#[allow(unsafe_code)]
+pub fn command_through(wrapper: &[&str], role: Role) -> io::Result<Command> {
+    let executable = executable()?;
+    let mut words = wrapper.iter().map(OsStr::new).chain([executable.as_os_str()]);
+    let mut command = Command::new(words.next().unwrap_or_default());
+    command.args(words);
     match role {
         Role::Supervisor => command.args(["service", "run"]),
         _ => command.args(["role", role.name()]),
