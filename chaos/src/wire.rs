@@ -112,6 +112,10 @@ pub fn receive(stream: &UnixStream) -> io::Result<(Frame, Option<File>)> {
         }
         if let Some(RecvAncillaryMessage::ScmRights(mut rights)) = control.drain().next() {
             descriptor = rights.next().map(File::from);
+            #[cfg(not(target_os = "linux"))]
+            if let Some(file) = &descriptor {
+                rustix::io::fcntl_setfd(file, rustix::io::FdFlags::CLOEXEC)?;
+            }
         }
     }
     Ok((frame, descriptor))

@@ -8,7 +8,8 @@ use std::{fmt, thread};
 
 use serde_json::Value;
 
-use crate::process::{Process, Stat};
+use crate::process::Process;
+use crate::system;
 use crate::wait::{eventually, wait_until};
 
 /// Runs a command to its end.
@@ -36,11 +37,11 @@ impl Running {
             Ok(child) => child,
             Err(error) => panic!("cannot start `{line}`: {error}"),
         };
+        // macOS does not show a child that has already exited. No live process has the start 0.
+        let start = system::stat(child.id()).map_or(0, |stat| stat.start);
         Self {
             line,
-            process: Stat::read(child.id())
-                .expect("a child stays in /proc until it is waited for")
-                .process,
+            process: Process { pid: child.id(), start },
             stdout: Collector::start(child.stdout.take().expect("stdout is piped")),
             stderr: Collector::start(child.stderr.take().expect("stderr is piped")),
             child,

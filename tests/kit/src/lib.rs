@@ -32,6 +32,7 @@ mod sandbox;
 mod sshd;
 mod stand_in;
 pub mod steps;
+mod system;
 mod terminal;
 mod tmux;
 mod tools;

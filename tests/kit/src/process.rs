@@ -1,13 +1,15 @@
-//! Looks at processes through `/proc`, and signals them.
+//! Looks at processes, and signals them. Descriptors, limits and memory are known only on Linux.
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process};
 use rustix::termios::{LocalModes, tcgetattr};
 
+use crate::system;
+use crate::system::Stat;
 use crate::wait::wait_until;
 
 /// One process. Its start time tells it from a later one with the same pid.
@@ -15,48 +17,18 @@ use crate::wait::wait_until;
 pub struct Process {
     /// Its id.
     pub pid: u32,
-    /// Clock ticks from boot to its start.
+    /// Its start: on Linux in clock ticks from boot, and on macOS in seconds from 1970.
     pub start: u64,
 }
 
-/// The fields of `/proc/PID/stat` that the kit uses.
-pub(crate) struct Stat {
-    pub process: Process,
-    pub parent: u32,
-    pub session: u32,
-    pub ended: bool,
-    pub stopped: bool,
-}
-
-impl Stat {
-    pub fn read(pid: u32) -> Option<Self> {
-        let bytes = fs::read(format!("/proc/{pid}/stat")).ok()?;
-        let text = String::from_utf8_lossy(&bytes);
-        // The name before these fields may itself hold spaces and brackets.
-        let fields: Vec<&str> = text.rsplit_once(')')?.1.split_whitespace().collect();
-        let field = |number: usize| fields.get(number - 3).copied();
-        Some(Self {
-            process: Process { pid, start: field(22)?.parse().ok()? },
-            parent: field(4)?.parse().ok()?,
-            session: field(6)?.parse().ok()?,
-            // The first thread turns zombie while the others still hold the process's files and locks.
-            ended: matches!(field(3)?, "Z" | "X") && matches!(field(20)?, "0" | "1"),
-            stopped: field(3)? == "T",
-        })
-    }
-
-    pub fn all() -> Vec<Self> {
-        let entries = fs::read_dir("/proc").expect("/proc is mounted");
-        entries
-            .filter_map(|entry| Self::read(entry.ok()?.file_name().to_str()?.parse().ok()?))
-            .collect()
-    }
-}
-
 impl Process {
+    pub(crate) fn of(stat: &Stat) -> Self {
+        Self { pid: stat.pid, start: stat.start }
+    }
+
     /// The live process with this pid, if there is one.
     pub fn find(pid: u32) -> Option<Self> {
-        Stat::read(pid).filter(|stat| !stat.ended).map(|stat| stat.process)
+        system::stat(pid).filter(|stat| !stat.ended).as_ref().map(Self::of)
     }
 
     /// Whether it still runs. A zombie does not.
@@ -99,17 +71,17 @@ impl Process {
 
     /// The path of its executable, while it lives.
     pub fn executable(self) -> Option<PathBuf> {
-        fs::read_link(format!("/proc/{}/exe", self.pid)).ok()
+        system::executable(self.pid)
     }
 
     /// Its working folder, while it lives.
     pub fn folder(self) -> Option<PathBuf> {
-        fs::read_link(format!("/proc/{}/cwd", self.pid)).ok()
+        system::folder(self.pid)
     }
 
     /// What each of its open descriptors refers to.
     pub fn descriptors(self) -> BTreeMap<u64, PathBuf> {
-        let entries = fs::read_dir(format!("/proc/{}/fd", self.pid)).into_iter().flatten();
+        let entries = fs::read_dir(self.in_proc("fd")).into_iter().flatten();
         entries
             .flatten()
             .filter_map(|entry| {
@@ -129,14 +101,14 @@ impl Process {
     /// Whether its input is a terminal that passes on every key, Ctrl-C too.
     pub fn has_raw_terminal(self) -> bool {
         let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::CLOEXEC;
-        rustix::fs::open(format!("/proc/{}/fd/0", self.pid), flags, Mode::empty())
+        rustix::fs::open(system::input(self.pid), flags, Mode::empty())
             .and_then(tcgetattr)
             .is_ok_and(|modes| !modes.local_modes.contains(LocalModes::ISIG))
     }
 
     /// Its arguments, joined by spaces.
     pub fn command_line(self) -> String {
-        String::from_utf8_lossy(&self.read("cmdline")).replace('\0', " ").trim_end().to_owned()
+        system::command_line(self.pid)
     }
 
     /// The most memory it has had resident.
@@ -155,17 +127,17 @@ impl Process {
         size.and_then(|kib| kib.trim().parse::<u64>().ok()).expect("the process is alive") * 1024
     }
 
-    /// Whether it started with `entry`, a `NAME=value`, in its environment.
-    pub(crate) fn has_in_environment(self, entry: &[u8]) -> bool {
-        self.read("environ").split(|byte| *byte == 0).any(|found| found == entry)
-    }
-
     /// Its id, for a system call.
     pub fn id(self) -> Pid {
         Pid::from_raw(self.pid.cast_signed()).expect("a pid is positive")
     }
 
     fn read(self, file: &str) -> Vec<u8> {
-        fs::read(format!("/proc/{}/{file}", self.pid)).unwrap_or_default()
+        fs::read(self.in_proc(file)).unwrap_or_default()
+    }
+
+    fn in_proc(self, file: &str) -> String {
+        assert!(Path::new("/proc/self").exists(), "this test needs Linux's /proc");
+        format!("/proc/{}/{file}", self.pid)
     }
 }

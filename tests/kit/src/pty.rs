@@ -7,10 +7,11 @@ use std::thread;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags, open};
-use rustix::pty::{ptsname, unlockpt};
+use rustix::pty::{grantpt, ptsname, unlockpt};
 use rustix::termios::{Winsize, tcsetwinsize};
 
 use crate::sandbox::Sandbox;
+use crate::system;
 use crate::terminal::{COLUMNS, Key, ROWS, SHELL, Terminal};
 use crate::wait::wait_until;
 
@@ -25,15 +26,14 @@ pub fn spawn_on_pty(sandbox: &Sandbox, command: &[&str]) -> File {
 pub fn spawn_on_pty_of([columns, rows]: [u16; 2], sandbox: &Sandbox, command: &[&str]) -> File {
     let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
     let master = open("/dev/ptmx", flags, Mode::empty()).expect("opening a PTY");
-    unlockpt(&master).expect("unlocking the PTY");
-    let size = Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 };
-    tcsetwinsize(&master, size).expect("sizing the PTY");
-
+    grantpt(&master).and_then(|()| unlockpt(&master)).expect("unlocking the PTY");
     let name = ptsname(&master, Vec::new()).expect("naming the PTY");
-    let slave = || open(&name, flags, Mode::empty()).expect("opening the PTY's other end");
-    let mut setsid = sandbox.command("setsid");
-    setsid.args(["--fork", "--ctty"]).args(command).stdin(slave()).stdout(slave()).stderr(slave());
-    assert!(setsid.status().expect("running setsid").success(), "cannot start {command:?}");
+    let slave = |()| open(&name, flags, Mode::empty()).expect("opening the PTY's other end");
+    let streams = [(); 3].map(slave);
+    // On macOS a PTY has no size until its other end is open.
+    let size = Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 };
+    tcsetwinsize(&streams[0], size).expect("sizing the PTY");
+    system::start_session(sandbox, command, streams);
     master.into()
 }
 

@@ -15,7 +15,7 @@ use crate::holdfast::Holdfast;
 use crate::model::Model;
 use crate::process::Process;
 use crate::wait::eventually;
-use crate::{claude, orphans, steps, tools};
+use crate::{claude, orphans, steps, system, tools};
 
 /// Keeps Holdfast from calling out, unless a test's own config has the same table.
 const DEFAULT_TABLES: [(&str, &str); 2] =
@@ -52,7 +52,7 @@ impl SandboxBuilder {
 
     /// Makes the folders and starts the model. Holdfast is not started.
     pub fn build(self) -> Sandbox {
-        orphans::adopt();
+        system::adopt_orphans();
         // Not under TMPDIR, which can be too long for the address of a tmux socket.
         let tmp = fs::canonicalize("/tmp").expect("/tmp exists");
         let root = tempfile::Builder::new()

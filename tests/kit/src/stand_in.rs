@@ -5,7 +5,6 @@
 use std::fs;
 use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -15,6 +14,7 @@ use uuid::Uuid;
 use crate::claude::registry_folder;
 use crate::process::Process;
 use crate::sandbox::{Sandbox, write_file};
+use crate::system;
 use crate::terminal::{Terminal, quoted};
 use crate::tools::{CLAUDE_VERSION, system_program};
 
@@ -47,11 +47,10 @@ impl StandIn {
         launch: impl FnOnce(&str) -> Process,
     ) -> Self {
         let conversation = Uuid::new_v4().to_string();
-        // A process is named after the path it was started by, even if that is a link.
         let program = sandbox.root().join(&conversation).join("claude");
         let script = program.with_file_name("wait");
         write_file(&script, "while read -r _; do :; done\n");
-        symlink(system_program("bash"), &program).expect("linking the stand-in");
+        system::alias(&system_program("bash"), &program).expect("making the stand-in");
         let process = launch(&format!("{} {}", quoted(&program), quoted(&script)));
 
         let project = sandbox.project().to_string_lossy().into_owned();
@@ -59,7 +58,7 @@ impl StandIn {
         let transcripts = sandbox.home().join(".claude/projects").join(slug);
         fs::create_dir_all(&transcripts).expect("making the transcript's folder");
         let mut identity = json!({
-            "pid": process.pid, "procStart": process.start.to_string(), "pidDomain": pid_domain(),
+            "pid": process.pid, "procStart": process.start.to_string(), "pidDomain": system::pid_domain(),
             "sessionId": conversation, "cwd": project, "startedAt": Timestamp::now().as_millisecond(),
             "version": CLAUDE_VERSION, "kind": "interactive", "entrypoint": "cli",
             "name": "project-6b", "nameSource": "derived",
@@ -168,10 +167,4 @@ fn merged(base: &Value, more: Value) -> Value {
     };
     fields.extend(more);
     fields.into()
-}
-
-fn pid_domain() -> String {
-    let machine = fs::read_to_string("/etc/machine-id").unwrap_or_default();
-    let namespace = fs::read_link("/proc/self/ns/pid").expect("our pid namespace");
-    format!("linux:{}:{}", machine.trim(), namespace.display())
 }

@@ -6,8 +6,9 @@ use std::fs;
 
 use rustix::process::Signal;
 
-use crate::process::{Process, Stat};
+use crate::process::Process;
 use crate::sandbox::{Sandbox, SandboxBuilder};
+use crate::system;
 use crate::wait::{eventually, wait_until};
 
 /// Names the folder in which the product looks for armed steps.
@@ -45,7 +46,7 @@ pub fn kill_at<T>(sandbox: &Sandbox, step: &str, victim: Victim, begin: impl FnO
     let begun = begin();
     wait_until(&format!("a role to reach the step {step}"), || !armed.exists());
     let paused = eventually(&format!("a role to stand still at {step}"), || {
-        let is_stopped = |process: &Process| Stat::read(process.pid).is_some_and(|it| it.stopped);
+        let is_stopped = |process: &Process| system::stat(process.pid).is_some_and(|it| it.stopped);
         holdfast.processes().into_iter().find(is_stopped).ok_or("none is stopped")
     });
     let is_victim = |name: &str| match victim {
