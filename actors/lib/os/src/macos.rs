@@ -176,9 +176,10 @@ pub fn started_at(process: ProcessId) -> Option<u64> {
 
 /// A descriptor that becomes readable when the process exits: a kqueue with that one event.
 pub(super) fn exit_notice(pid: u32) -> io::Result<OwnedFd> {
-    // SAFETY: a descriptor that the call returns is open, and nobody else's.
+    // SAFETY: the call touches no memory.
     let queue = match unsafe { libc::kqueue() } {
         -1 => return Err(io::Error::last_os_error()),
+        // SAFETY: a descriptor that the call returns is open, and nobody else's.
         queue => unsafe { OwnedFd::from_raw_fd(queue) },
     };
     let exit = libc::kevent {
