@@ -13,6 +13,7 @@ mod line;
 mod modes;
 mod osc;
 mod paint;
+mod plain;
 mod resize;
 mod scanner;
 mod skim;

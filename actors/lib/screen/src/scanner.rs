@@ -1,8 +1,10 @@
 //! Finds the few things in a program's output that cannot wait for the emulator.
 
+use memchr::{memchr, memrchr};
+
 use crate::lexer::{Lexer, Token};
 use crate::osc::{Command, MAX_STATUS_BYTES, MAX_TITLE_BYTES};
-use crate::{osc, skim};
+use crate::{osc, plain};
 
 /// Watches one stream of output, chunk by chunk.
 #[derive(Default)]
@@ -28,10 +30,25 @@ impl Scanner {
     /// Takes the next chunk of the stream.
     pub fn scan(&mut self, chunk: &[u8]) -> Scanned {
         let mut scanned = Scanned::default();
+        // The whole lines of a flood hold nothing to find, and leave the lexer as they found it.
+        let after = |line_feed: Option<usize>| line_feed.map_or(0, |at| at + 1);
+        let (first, last) = (after(memchr(b'\n', chunk)), after(memrchr(b'\n', chunk)));
+        self.lex(&chunk[..first], &mut scanned);
+        let lines = &chunk[first..last];
+        if self.lexer.is_between_tokens() && plain::is_plain(lines) {
+            self.plain_bytes += lines.len() as u64;
+        } else {
+            self.lex(lines, &mut scanned);
+        }
+        self.lex(&chunk[last..], &mut scanned);
+        scanned
+    }
+
+    fn lex(&mut self, chunk: &[u8], scanned: &mut Scanned) {
         let (begun, mut plain) = (self.unfinished(), 0);
         self.lexer.lex(chunk, |token| match token {
             Token::Text(text) => plain += text.len(),
-            Token::Csi(body) if skim::changes_pen(body) => plain += body.len() + 2,
+            Token::Csi(body) if plain::changes_pen(body) => plain += body.len() + 2,
             Token::Escape(body) => {
                 scanned.may_query |= body == b"Z";
                 scanned.ends_focus_reports |= body == b"c";
@@ -47,9 +64,8 @@ impl Scanner {
             Token::Osc { body, .. } => scanned.note_command(body),
         });
         // Counting bytes also finds the strings and the broken sequences, which yield no token.
-        let is_plain = plain + self.unfinished() == begun + chunk.len() && !skim::has_shift(chunk);
+        let is_plain = plain + self.unfinished() == begun + chunk.len() && !plain::has_shift(chunk);
         self.plain_bytes = if is_plain { self.plain_bytes + plain as u64 } else { 0 };
-        scanned
     }
 
     /// How many of the bytes before the [unfinished](Self::unfinished) ones are known to be only

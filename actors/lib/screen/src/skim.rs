@@ -3,13 +3,11 @@
 //! Text and colours are all that most floods hold. Of those, only the pen outlasts the scrolling,
 //! so the screen ends exactly as if it had been fed every byte.
 
-use memchr::{memchr, memchr2, memchr3, memmem};
+use memchr::{memchr, memchr3, memrchr_iter};
 
 use crate::Screen;
+use crate::plain::{ESC, SHIFTS, is_parameter};
 
-const ESC: u8 = 0x1b;
-/// They choose a character set, which outlasts a line.
-const SHIFTS: [u8; 2] = [0x0e, 0x0f];
 /// How much is fed as it is, after something that is not plain.
 const STEP_BYTES: usize = 4 << 10;
 
@@ -34,7 +32,8 @@ impl Screen {
     fn unseen_length(&self, plain: &[u8]) -> usize {
         // Enough to reach the bottom row, and then to replace every row and all of the history.
         let needed = self.emulator.history.max_lines() + 2 * self.emulator.rows();
-        memmem::rfind_iter(plain, b"\r\n").nth(needed).unwrap_or(0)
+        let mut line_ends = memrchr_iter(b'\n', plain).filter(|&at| plain[..at].ends_with(b"\r"));
+        line_ends.nth(needed).map_or(0, |at| at - 1)
     }
 
     pub(super) fn skim_in_steps(&mut self, mut bytes: &[u8], step: usize) {
@@ -65,20 +64,7 @@ impl Screen {
 fn last_reset(plain: &[u8]) -> Option<usize> {
     let is_reset =
         |at: &usize| matches!(plain[at + 1..], [b'[', b'm', ..] | [b'[', b'0', b'm', ..]);
-    memchr::memrchr_iter(ESC, plain).find(is_reset)
-}
-
-pub fn has_shift(bytes: &[u8]) -> bool {
-    memchr2(SHIFTS[0], SHIFTS[1], bytes).is_some()
-}
-
-/// Whether this body of a control sequence is that of SGR.
-pub fn changes_pen(csi: &[u8]) -> bool {
-    csi.strip_suffix(b"m").is_some_and(|parameters| parameters.iter().all(is_parameter))
-}
-
-fn is_parameter(byte: &u8) -> bool {
-    matches!(byte, b'0'..=b';')
+    memrchr_iter(ESC, plain).find(is_reset)
 }
 
 /// How many of the first bytes are only text and changes of pen.

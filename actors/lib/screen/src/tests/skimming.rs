@@ -36,7 +36,7 @@ proptest! {
 
     #[test]
     fn a_screen_that_skips_what_the_scanner_calls_plain_is_the_same_as_a_fed_one(
-        size in size(), history in 0..6usize, chunk_bytes in 1..40usize, odd in noise(),
+        size in size(), history in 0..6usize, chunk_bytes in 1..200usize, odd in noise(),
         cut in any::<prop::sample::Index>(), lines in prop::collection::vec(plain_line(), 0..200),
     ) {
         let (all, mut scanner) = ([odd, lines.concat().into()].concat(), Scanner::default());
@@ -70,8 +70,9 @@ fn only_text_and_colours_count_as_plain_and_their_tail_is_enough() {
     for odd in ["\x1b[?1h", "\x1b[>4;2m", "\x0e", "\x1bPq\x1b\\", "\x1b]2;title\x07", "\x1b[1\x18"]
     {
         let mut scanner = Scanner::default();
-        scanner.scan(format!("{flood}{odd}").as_bytes());
-        flood.as_bytes().chunks(7).for_each(|chunk| drop(scanner.scan(chunk)));
+        scanner.scan(format!("{flood}{odd}\r\n").as_bytes());
+        assert_eq!(scanner.plain_bytes(), 0, "{odd:?}");
+        flood.as_bytes().chunks(47).for_each(|chunk| drop(scanner.scan(chunk)));
         assert_eq!(scanner.plain_bytes(), flood.len() as u64, "{odd:?}");
     }
     let mut screen = Screen::new(Size { columns: 20, rows: 5 }, 10);
