@@ -37,7 +37,11 @@ fn with_every_core_busy<T>(work: impl FnOnce() -> T) -> T {
     let is_over = AtomicBool::new(false);
     thread::scope(|scope| {
         for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
-            scope.spawn(|| while !is_over.load(Ordering::Relaxed) {});
+            scope.spawn(|| {
+                while !is_over.load(Ordering::Relaxed) {
+                    std::hint::spin_loop();
+                }
+            });
         }
         // The scope would wait for ever after a panic that left them running.
         let done = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));

@@ -4,6 +4,7 @@ mod direct;
 mod keys;
 mod output;
 mod ownership;
+mod spare_core;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

@@ -125,6 +125,12 @@ pub fn started_at(process: ProcessId) -> Option<u64> {
     Some((*booted_at)? + process.start / rustix::param::clock_ticks_per_second())
 }
 
+/// How long the cores have been idle since the boot, all added together.
+pub fn idle_time() -> Option<std::time::Duration> {
+    let times = fs::read_to_string("/proc/uptime").ok()?;
+    std::time::Duration::try_from_secs_f64(times.split_whitespace().nth(1)?.parse().ok()?).ok()
+}
+
 /// A descriptor that becomes readable when the process exits.
 pub(super) fn exit_notice(pid: u32) -> io::Result<std::os::fd::OwnedFd> {
     let pid = rustix::process::Pid::from_raw(pid as i32).ok_or(Errno::SRCH)?;

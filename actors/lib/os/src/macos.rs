@@ -197,6 +197,11 @@ pub(super) fn exit_notice(pid: u32) -> io::Result<OwnedFd> {
     }
 }
 
+/// How long the cores have been idle. It is not asked on macOS.
+pub fn idle_time() -> Option<std::time::Duration> {
+    None
+}
+
 /// What names this boot of the machine.
 pub fn boot_id() -> io::Result<String> {
     let mut id = [0u8; 64];

@@ -9,6 +9,7 @@ use holdfast_screen::detach::{Detector, Found};
 use tokio::io::unix::AsyncFd;
 use tokio::sync::mpsc;
 
+use super::spare_core::SpareCore;
 use super::{Client, Ownership};
 
 /// Keys kept for a program that is not reading, so that the detach key behind them is still seen.
@@ -57,6 +58,7 @@ impl Client {
         mut detector: Detector,
     ) -> anyhow::Result<()> {
         let (mut waiting, mut read) = (Vec::new(), [0; 4096]);
+        let mut spare_core = SpareCore::default();
         loop {
             let reading = read_keys(&terminal, &self.ownership, &mut read);
             let due = detector.due();
@@ -69,7 +71,9 @@ impl Client {
                 written = self.session.write(&waiting), if !waiting.is_empty() => {
                     // Keys for a program that has closed its terminal have nowhere to go.
                     waiting.drain(..written.unwrap_or(waiting.len()));
-                    self.stay_awake_for_echo().await;
+                    if spare_core.exists(Instant::now(), holdfast_os::idle_time) {
+                        self.stay_awake_for_echo().await;
+                    }
                     continue;
                 }
                 Some(keys) = early_keys.recv(), if waiting.len() < MAX_WAITING_KEY_BYTES => {
