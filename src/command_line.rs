@@ -7,6 +7,7 @@ mod reference_tests;
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
+use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 use holdfast_protocol::Role;
 use holdfast_protocol::operations::{Interrupt, Pin, PressKeys, Rename, Sleep};
@@ -40,7 +41,9 @@ pub struct Cli {
     command: Option<Command>,
 }
 
+// Defining every command's arguments takes a millisecond, so only those of the one that runs are.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     Ls(ls::Args),
     Show(show::Args),
@@ -181,7 +184,7 @@ pub fn run() -> anyhow::Result<()> {
         .is_some_and(|word| word.to_str().is_some_and(Internal::has_subcommand))
     {
         if help::is_asked_for() {
-            return Ok(help::grouped(Cli::command()).print_help()?);
+            return Ok(help::grouped(whole::<Cli>()).print_help()?);
         }
         return parse::<Cli>().run();
     }
@@ -193,9 +196,19 @@ pub fn run() -> anyhow::Result<()> {
     }
 }
 
+/// The definition with every command in it whole, for the list of commands.
+fn whole<T: Parser>() -> clap::Command {
+    let mut command = T::command().disable_help_subcommand(true);
+    command.build();
+    command
+}
+
 /// Exits on a usage error, as clap does, but never echoes a long argument whole.
 fn parse<T: Parser>() -> T {
     T::try_parse().unwrap_or_else(|error| {
+        // The program's help lists what each command is for, which only the whole definition says.
+        let is_help = error.kind() == ErrorKind::DisplayHelp;
+        let error = is_help.then(|| help_of::<T>()).flatten().unwrap_or(error);
         let whole = error.to_string();
         let shorten = |message: String, word: std::ffi::OsString| {
             let word = word.to_string_lossy();
@@ -212,6 +225,12 @@ fn parse<T: Parser>() -> T {
         let _ = writeln!(std::io::stderr(), "{short}");
         std::process::exit(error.exit_code())
     })
+}
+
+fn help_of<T: Parser>() -> Option<clap::Error> {
+    let mut command = T::command();
+    command.build();
+    command.try_get_matches().err()
 }
 
 impl Cli {
@@ -293,7 +312,7 @@ mod tests {
 
     #[test]
     fn every_command_is_in_one_group_of_the_help() {
-        let command = Cli::command();
+        let command = whole::<Cli>();
         let mut names: Vec<_> = command.get_subcommands().map(clap::Command::get_name).collect();
         let mut grouped: Vec<_> =
             help::GROUPS.iter().flat_map(|(_, names)| names.split(' ')).collect();
@@ -305,6 +324,6 @@ mod tests {
 
     #[test]
     fn every_help_has_an_example() {
-        assert_has_example(&Cli::command());
+        assert_has_example(&whole::<Cli>());
     }
 }
