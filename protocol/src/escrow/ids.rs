@@ -81,7 +81,7 @@ impl TryFrom<String> for EscrowId {
 
 impl From<EscrowId> for String {
     fn from(id: EscrowId) -> String {
-        id.to_string()
+        String::from_utf8_lossy(&id.0).into_owned()
     }
 }
 
@@ -145,7 +145,9 @@ impl TryFrom<String> for Token {
 
 impl From<Token> for String {
     fn from(token: Token) -> String {
-        token.0.iter().map(|byte| format!("{byte:02x}")).collect()
+        // Not `format!`, which would be most of the time that a large snapshot takes to write.
+        let digits = token.0.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+        digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
     }
 }
 

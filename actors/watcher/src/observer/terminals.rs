@@ -94,7 +94,11 @@ impl Terminals {
             Event::Pushed(Reply::Session { session }) => {
                 self.held.get_or_insert_default().insert(session.id);
                 let (pane, is_viewed) = held::listed(&session, &sessions.boot_id);
-                sessions.list(pane, is_viewed);
+                let id = sessions.list(pane, is_viewed);
+                // No other session's answer has changed, and there may be a thousand.
+                if sessions.get(&id).is_some_and(|session| session.is_reachable) {
+                    return;
+                }
             }
             Event::Pushed(Reply::Ended { id, .. }) => {
                 self.held.as_mut().map(|held| held.remove(&id));
