@@ -209,14 +209,17 @@ impl Tree {
         self.start(guard).await.map(|()| address)
     }
 
-    async fn start(&self, guard: Guard) -> anyhow::Result<()> {
-        let address = guard.address.clone();
-        Actor::spawn(None, guard, ()).await.map_err(|error| match error {
-            ractor::SpawnErr::StartupFailed(cause) => anyhow::anyhow!("{cause}"),
-            other => anyhow::anyhow!("{other}"),
-        })?;
-        locked(&self.workers).push(address);
-        Ok(())
+    /// Boxed, since the code of an `async fn` is compiled again in each crate that awaits it.
+    fn start(&self, guard: Guard) -> BoxFuture<'_, anyhow::Result<()>> {
+        Box::pin(async move {
+            let address = guard.address.clone();
+            Actor::spawn(None, guard, ()).await.map_err(|error| match error {
+                ractor::SpawnErr::StartupFailed(cause) => anyhow::anyhow!("{cause}"),
+                other => anyhow::anyhow!("{other}"),
+            })?;
+            locked(&self.workers).push(address);
+            Ok(())
+        })
     }
 
     /// Returns once every actor has taken a turn.
