@@ -75,6 +75,8 @@ pub fn run(seed: u64, kills: usize) -> Report {
     soak.check();
     prompts.wait_until_at_most(0);
     prompts.check_arrivals();
+    // Only a kill in the midst of typing may leave a prompt in doubt.
+    assert!(prompts.doubted.len() <= 2 + kills / 10, "{prompts}");
     Report {
         prompts: prompts.to_string(),
         steps: trail.steps.len(),
