@@ -181,10 +181,7 @@ fn of_two_tasks_that_fail_the_check_together_exactly_one_lands() {
 
     // A check may not change what lands.
     sandbox.shell(&path, &format!("git rm -q {winner}.part; git commit -qm Mend"));
-    let configure = |settings: &str| {
-        sandbox.configure(&format!("[land]\n{settings}"));
-        holdfast.run(&["service", "reload"]).exits(0);
-    };
+    let configure = |settings: &str| sandbox.configure(&format!("[land]\n{settings}"));
     configure("check = 'echo more >>app.txt'");
     holdfast.run(&["land", loser]).exits(5).complains("because app.txt changed");
     sandbox.shell(&path, "git checkout -q .");
@@ -337,4 +334,22 @@ fn a_bare_repository_lands_and_a_base_that_is_no_local_branch_does_not() {
         "git commit -q --allow-empty -m Far; git update-ref refs/remotes/origin/main HEAD",
     );
     assert_eq!(holdfast.json(&["update", "far"])["commits"], 1);
+}
+
+#[test]
+fn a_check_that_was_just_added_is_run_and_one_that_cannot_be_read_stops_the_land() {
+    let sandbox = sandbox(Sandbox::builder());
+    let fix = task(&sandbox, "fix", &[], "touch new; git add .; git commit -qm New");
+    for (settings, words) in [
+        ("[land]\ncheck = 'false'", "`false` failed"),
+        ("[land]\ncheck = 'false'\ntimeout = 'soon'", "may name a check"),
+        ("[land]\nchek = 'false'", "did you mean `land.check`"),
+        ("[lnad]\ncheck = 'false'", "did you mean `land`"),
+    ] {
+        sandbox.configure(settings);
+        assert_stopped(&sandbox, &fix, &["land", "fix"], (5, words));
+    }
+    sandbox.configure("[land]\ncheck = 'true'\n[github]\nenabled = false\nenabeld = true");
+    sandbox.holdfast().run(&["land", "fix"]).exits(0);
+    assert!(log(&sandbox).ends_with("New"));
 }

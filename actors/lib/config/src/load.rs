@@ -21,6 +21,7 @@ pub struct ConfigError(String);
 pub struct Settings {
     pub config: Config,
     pub warnings: Vec<String>,
+    unknown_keys: Vec<String>,
     source: String,
 }
 
@@ -31,6 +32,20 @@ impl Settings {
             Ok(source) => parse(path, source),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Settings::default()),
             Err(error) => Err(ConfigError(format!("{}: {error}", path.display()))),
+        }
+    }
+
+    /// The same for a step that cannot be taken back: a misspelt key of its `table` is an error too.
+    pub fn load_strictly(path: &Path, table: &str) -> Result<Settings, ConfigError> {
+        let settings = Settings::load(path)?;
+        let is_in_table = |key: &str| key.split('.').next() == Some(table);
+        let may_be_meant_for_it = |key: &&String| {
+            let (nearest, is_close) = nearest_key(key);
+            is_in_table(key) || is_close && is_in_table(&nearest)
+        };
+        match settings.unknown_keys.iter().find(may_be_meant_for_it) {
+            Some(key) => Err(ConfigError(unknown_key(path, key))),
+            None => Ok(settings),
         }
     }
 
@@ -85,13 +100,13 @@ fn parse(path: &Path, source: String) -> Result<Settings, ConfigError> {
         ConfigError(format!("{}:{line}: `{key}`: {}", path.display(), error.message()))
     };
     let document = toml::Deserializer::parse(&source).map_err(|error| located(&error, None))?;
-    let mut warnings = Vec::new();
-    let mut note =
-        |key: serde_ignored::Path<'_>| warnings.push(unknown_key(path, &key.to_string()));
+    let mut unknown_keys = Vec::new();
+    let mut note = |key: serde_ignored::Path<'_>| unknown_keys.push(key.to_string());
     let config =
         serde_path_to_error::deserialize(serde_ignored::Deserializer::new(document, &mut note))
             .map_err(|error| located(error.inner(), Some(error.path().to_string())))?;
-    Ok(Settings { config, warnings, source })
+    let warnings = unknown_keys.iter().map(|key| unknown_key(path, key)).collect();
+    Ok(Settings { config, warnings, unknown_keys, source })
 }
 
 /// A syntax error has no key yet. The rest of its line is left out: a webhook's address is a secret.
@@ -100,7 +115,8 @@ fn key_on_line(line: &str) -> String {
     text::line(line.trim().split(|character| !is_of_key(character)).next().unwrap_or(""), 60)
 }
 
-fn unknown_key(path: &Path, key: &str) -> String {
+/// The known key that is most like this one, and whether it is close enough to have been meant.
+fn nearest_key(key: &str) -> (String, bool) {
     let last_part = |key: &str| key.rsplit('.').next().unwrap_or(key).to_lowercase();
     // A key under the wrong heading is as common as a misspelt one.
     let distance = |known: &String| {
@@ -111,8 +127,13 @@ fn unknown_key(path: &Path, key: &str) -> String {
         [table.to_owned()].into_iter().chain(keys.iter().map(move |key| format!("{table}.{key}")))
     });
     let nearest = known.min_by_key(distance).unwrap_or_default();
-    let hint =
-        if distance(&nearest).0 * 2 <= key.len() { "did you mean" } else { "the nearest is" };
+    let is_close = distance(&nearest).0 * 2 <= key.len();
+    (nearest, is_close)
+}
+
+fn unknown_key(path: &Path, key: &str) -> String {
+    let (nearest, is_close) = nearest_key(key);
+    let hint = if is_close { "did you mean" } else { "the nearest is" };
     let key = text::line(key, 80);
     format!("{}: unknown key `{key}` is ignored; {hint} `{nearest}`", path.display())
 }

@@ -53,8 +53,7 @@ pub async fn choose_agent(
     let book = Rulebook::load(&Rulebook::folder(&shared.context.home));
     let mut installed = installed(&book, path);
     let known = || book.agents.iter().map(|rules| &*rules.kind).collect::<Vec<_>>().join(", ");
-    let named =
-        start.agent.clone().or_else(|| shared.context.settings.borrow().config.start.agent.clone());
+    let named = start.agent.clone().or_else(|| shared.config().start.agent);
     let missing = match named.map(|name| name.trim().to_lowercase()) {
         Some(name) if !book.agents.iter().any(|rules| rules.kind == name) => {
             return Err(usage(format!("no agent is called {name:?}; the agents are {}", known())));

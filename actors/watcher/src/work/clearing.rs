@@ -77,7 +77,7 @@ pub fn check_unused(made: &Made, users: &[String]) -> Result<(), Failure> {
 /// The command that is to run before this worktree is removed. A stranger's code gets none, and a
 /// removal that was cut off has had its own.
 pub fn teardown_command(shared: &Shared, made: &Made) -> Option<String> {
-    let command = shared.context.settings.borrow().config.start.teardown.clone()?;
+    let command = shared.config().start.teardown?;
     let is_due = !made.is_foreign && made.under_way != Some(Operation::Finish);
     (is_due && made.layout().is_some()).then_some(command)
 }

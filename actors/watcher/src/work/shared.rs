@@ -6,6 +6,7 @@ use std::sync::{Arc, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use holdfast_board::record::Record;
+use holdfast_config::{Config, Settings};
 use holdfast_git::made::Made;
 use holdfast_panes::held::Terminal;
 use holdfast_protocol::Failure;
@@ -54,6 +55,12 @@ pub async fn with_store<T, F: Future<Output = Result<T, Failure>>>(
 }
 
 impl Shared {
+    /// The settings as the file has them now. The role's own copy follows an edit a moment later,
+    /// and a command that is typed in that moment must not skip a new set-up or teardown.
+    pub fn config(&self) -> Config {
+        Settings::for_role(&self.context.home).config
+    }
+
     /// Waits until no other request is changing what `subject` names.
     pub async fn turn(&self, subject: &Path) -> OwnedMutexGuard<()> {
         let mut turns = self.turns.lock().await;

@@ -65,7 +65,7 @@ impl Worktree {
                 None => repository.branch_from(start.branch.clone(), start.base.clone()).await?,
             },
         };
-        let parent = shared.context.settings.borrow().config.start.worktrees.clone();
+        let parent = shared.config().start.worktrees;
         let planned = repository.plan(name, parent.as_ref().map(|path| &*path.0), &wanted).await?;
         let folder_name = planned.path.file_name().unwrap_or_default().to_string_lossy();
         // A branch that stayed only for the tasks that build on it is still Holdfast's own.
@@ -146,7 +146,7 @@ impl Worktree {
         crash::point("start-copied");
         // From here on a copy may be edited, and only the record can show that.
         shared.record(&self.made).await?;
-        let setup = shared.context.settings.borrow().config.start.setup.clone();
+        let setup = shared.config().start.setup;
         if let Some(command) = setup {
             let command = UserCommand::set_up(&command, &self.made, &self.repository.main);
             UserCommand { requester, ..command }.run_as("set-up").await?;

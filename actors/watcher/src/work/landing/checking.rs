@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use holdfast_config::Settings;
 use holdfast_git::Checkout;
 use holdfast_git::command::LOCAL_VARIABLES;
 use holdfast_git::made::Made;
@@ -27,10 +28,16 @@ pub struct Check {
 }
 
 impl Check {
-    pub fn of(job: &Job<'_>) -> Option<Check> {
-        let settings = job.shared.context.settings.borrow().config.land.clone();
-        let command = settings.check_of(&Checkout::of(&job.made().path).project_path)?.to_owned();
-        Some(Check { command, timeout: settings.timeout.0 })
+    /// The check that the settings name at this moment. Earlier settings will not do, since they
+    /// may lack one that the user has just added.
+    pub fn of(job: &Job<'_>) -> Result<Option<Check>, Failure> {
+        let loaded = Settings::load_strictly(job.shared.context.home.config_file(), "land");
+        let unreadable = |error| {
+            refused(format!("nothing has landed, since the settings may name a check: {error}"))
+        };
+        let settings = loaded.map_err(unreadable)?.config.land;
+        let command = settings.check_of(&Checkout::of(&job.made().path).project_path);
+        Ok(command.map(|command| Check { command: command.into(), timeout: settings.timeout.0 }))
     }
 
     pub fn shown(&self) -> String {

@@ -55,7 +55,7 @@ async fn try_once(job: &mut Job<'_>, asked: &Land) -> Result<Option<Landed>, Fai
         Err(conflicts) => return conflict(job, asked, (&work, &standing), conflicts).await,
     };
     finishable?;
-    let check = Check::of(job).filter(|_| tree != standing.tree);
+    let check = Check::of(job)?.filter(|_| tree != standing.tree);
     // A draft is no reason not to tell the agent of a check that fails.
     if !(asked.ask_agent && check.is_some()) {
         draft?;
