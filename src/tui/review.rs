@@ -187,8 +187,29 @@ impl Review {
         self.shown.review.comments.get(*at)
     }
 
+    /// The comment to write at the nearest line that takes one, to which the cursor goes.
+    pub fn nearest_draft(&mut self) -> Option<AddComment> {
+        let from = self.at;
+        if matches!(self.entries.get(from), Some(Entry::Listed(_))) {
+            self.step_file(true);
+        }
+        let found = (self.at..self.entries.len()).chain((0..self.at).rev()).find_map(|at| {
+            self.at = at;
+            self.draft()
+        });
+        if found.is_none() {
+            self.at = from;
+        }
+        found
+    }
+
+    /// Whether the cursor is above the first file, in the list of them.
+    pub fn is_in_list(&self) -> bool {
+        matches!(self.entries.get(self.at), Some(Entry::Summary | Entry::Cut | Entry::Listed(_)))
+    }
+
     /// The comment to write at the cursor. It has the text of the draft that it replaces, if any.
-    pub fn draft(&self) -> Option<AddComment> {
+    fn draft(&self) -> Option<AddComment> {
         let (checkpoint, old) = (self.shown.diff.checkpoint, self.comment());
         let (path, line, quote) = match (self.line(), old) {
             (Some((path, line)), _) if line.kind != Kind::Hunk => {

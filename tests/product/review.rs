@@ -165,7 +165,11 @@ fn three_rounds_on_the_terminal_board_each_show_only_what_is_new() {
     pane.wait_text("turn 2 · 1 file");
     keys("w");
     pane.wait_text("lib.py  +63 −0");
-    keys("j");
+    // From a file's name, the box opens on its first line.
+    keys("jc");
+    pane.wait_text("Comment on lib.py:1");
+    pane.press(Key::Escape);
+    holdfast_testkit::wait_until("the box to close", || !pane.screen().contains("Comment on"));
     let worktree = sandbox.home().join("project.worktrees/api");
     sandbox.shell(&worktree, "echo late >unseen.txt");
     pane.wait_text("Files have changed since");

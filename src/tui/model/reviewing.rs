@@ -165,7 +165,9 @@ impl Model {
                 return Some(self.ask_for_diff(next.map_or(DiffScope::LastTurn, DiffScope::Turn)));
             }
             Plain(Char('U')) => return Some(self.open_undo(turn)),
-            Plain(KeyCode::Enter | Char('c')) => match review.draft() {
+            Plain(KeyCode::Enter) if review.is_in_list() => review.step_file(true),
+            // A box must open, or the comment that is typed next would run as commands.
+            Plain(KeyCode::Enter | Char('c')) => match review.nearest_draft() {
                 Some(comment) => {
                     let name = text::line(&format!("{}:{}", comment.path, comment.line), 200);
                     let left = self.acting.comments.remove(&(
@@ -176,7 +178,7 @@ impl Model {
                     let editor = left.unwrap_or_else(|| Editor::of(comment.text.clone()));
                     self.show_sheet(id, name, Form::Comment(editor, comment));
                 }
-                None => review.step_file(true),
+                None => self.tell("This diff has no line to comment on.".to_owned()),
             },
             Plain(Char('x')) => match review.comment().map(|comment| comment.id.clone()) {
                 Some(id) => {
