@@ -81,7 +81,17 @@ impl Args {
     pub fn run(self, service: &Service, output: Output) -> anyhow::Result<()> {
         match self.command {
             Command::Start => lifecycle::start(service)?,
-            Command::Stop { all } => lifecycle::stop(service, all)?,
+            Command::Stop { all } => {
+                let was_running = service.is_running();
+                lifecycle::stop(service, all)?;
+                let status = Status::of(service);
+                let done = match (all, was_running) {
+                    (true, _) => "Stopped the service, and ended any held sessions.\n",
+                    (false, true) => "Stopped the service.\n",
+                    (false, false) => "",
+                };
+                return output.report(&status, || format!("{done}{}", status.text()));
+            }
             Command::Restart => {
                 if let Some(other) = Manager::here().other_program(&service.home) {
                     bail!(
@@ -181,5 +191,8 @@ fn install(service: &Service, output: Output) -> anyhow::Result<()> {
         output::note(&format!("{}; {}", risk.cause, risk.remedy));
     }
     let report = json!({ "file": file, "enabled": enabled.is_ok() });
-    output.report(&report, || format!("Installed {}.", file.display()))
+    output.report(&report, || match enabled {
+        Ok(()) => format!("Installed {}.", file.display()),
+        Err(_) => format!("Wrote {}, but nothing starts it yet.", file.display()),
+    })
 }

@@ -36,6 +36,9 @@ impl Args {
         if !output.json {
             board.health.warnings.iter().for_each(|warning| output::note(&warning.message));
             for row in &board.sessions {
+                for warning in &row.warnings {
+                    output::note(&format!("{}: {}", row.name, warning.message));
+                }
                 if let Some(offer) = task::handoff_offer(row) {
                     output::note(&format!("{} is at a usage limit; {offer}", row.name));
                 }
