@@ -16,6 +16,8 @@ use crate::shared_log::SharedLog;
 const RECENT_LINES: usize = 1000;
 /// The most lines that a capture gives.
 const MAX_CAPTURED_LINES: usize = 1_000_000;
+/// The most that a capture leaves out in order to begin with a whole line.
+const MAX_PARTIAL_LINE_BYTES: usize = 4 << 10;
 const CHECKPOINT_VERSION: u32 = 1;
 /// More than the largest screen and its history paint to.
 const MAX_CHECKPOINT_BYTES: u64 = 64 << 20;
@@ -191,6 +193,10 @@ impl Display {
 /// All the text that the log still holds, replayed on a screen of its own.
 pub fn replay(log: &SharedLog, end: u64, size: Size) -> String {
     let mut screen = Screen::new(size, MAX_CAPTURED_LINES);
-    log.pieces(0, end).for_each(|bytes| screen.feed(&bytes));
+    // A log that has given up its oldest output begins in the middle of a line, or of a sequence.
+    let first = log.lock().read(0, MAX_PARTIAL_LINE_BYTES);
+    let line_feed = first.bytes.iter().position(|&byte| byte == b'\n').filter(|_| first.offset > 0);
+    let start = line_feed.map_or(0, |at| first.offset + at as u64 + 1);
+    log.pieces(start, end).for_each(|bytes| screen.feed(&bytes));
     screen.text()
 }
