@@ -231,10 +231,9 @@ fn deleting_the_sockets_and_the_locks_starts_no_second_service() {
 
 #[test]
 fn a_panic_in_a_task_restarts_its_actor_or_else_its_role() {
-    let sandbox = Sandbox::new();
+    let sandbox = holdfast_testkit::steps::sandbox().build();
     let holdfast = sandbox.holdfast();
-    let mut start = holdfast.command(&["service", "start"]);
-    holdfast_testkit::run(start.env(holdfast_protocol::crash::VARIABLE, sandbox.root())).exits(0);
+    holdfast.start();
     holdfast.wait_status(agent_in(&sandbox, "api").process, "idle");
     let (roles, epoch) = (holdfast.roles(), holdfast.board().0["epoch"].clone());
 
