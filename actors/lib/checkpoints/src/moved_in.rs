@@ -27,7 +27,7 @@ pub fn mark(root: &Path, since: u64, changes: &mut Changes<File>) {
     let covered: HashSet<_> = changes.values().filter_map(|[old, _]| (*old)?.id()).collect();
     let since = UNIX_EPOCH + Duration::from_micros(since);
     for (name, [old, new]) in changes.iter_mut().filter(|(_, [old, _])| old.is_none()) {
-        let born = || root.join(OsStr::from_bytes(name)).symlink_metadata()?.created();
+        let born = || holdfast_os::file::birth_time(&root.join(OsStr::from_bytes(name)));
         if new.and_then(File::id).is_some_and(|id| !covered.contains(&id))
             && born().is_ok_and(|born| born + CLOCK_LAG < since)
         {

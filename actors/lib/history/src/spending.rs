@@ -53,7 +53,8 @@ impl Spending {
         }
         // A message that a fork repeats belongs to the conversation that had it first.
         files.sort_by_cached_key(|file| {
-            let created = file.main.metadata().and_then(|it| it.created().or(it.modified()));
+            let created = holdfast_os::file::birth_time(&file.main)
+                .or_else(|_| file.main.metadata()?.modified());
             (created.ok(), file.path.clone())
         });
         let shared: Vec<_> = files.iter_mut().map(Mutex::new).collect();

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::time::SystemTime;
 
 /// Enough of a file's metadata to show that it was written to or replaced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,6 +22,24 @@ impl Fingerprint {
         let (inode, changed) = ((file.dev(), file.ino()), (file.ctime(), file.ctime_nsec()));
         Some(Fingerprint { inode, length: file.len(), changed })
     }
+}
+
+/// When a file, or a symbolic link itself, was made. `Metadata::created` always fails with musl.
+#[cfg(target_os = "linux")]
+pub fn birth_time(path: &Path) -> io::Result<SystemTime> {
+    use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
+    let file = statx(CWD, path, AtFlags::SYMLINK_NOFOLLOW, StatxFlags::BTIME)?;
+    let is_known = StatxFlags::from_bits_retain(file.stx_mask).contains(StatxFlags::BTIME);
+    let seconds = u64::try_from(file.stx_btime.tv_sec).ok().filter(|_| is_known);
+    let seconds = seconds.ok_or(io::ErrorKind::Unsupported)?;
+    Ok(SystemTime::UNIX_EPOCH + std::time::Duration::new(seconds, file.stx_btime.tv_nsec))
+}
+
+/// When a file, or a symbolic link itself, was made.
+#[cfg(not(target_os = "linux"))]
+#[allow(clippy::disallowed_methods)]
+pub fn birth_time(path: &Path) -> io::Result<SystemTime> {
+    path.symlink_metadata()?.created()
 }
 
 /// Replaces a file so that a kill leaves the old one or the new, and never a part.
