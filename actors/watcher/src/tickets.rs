@@ -1,6 +1,7 @@
 //! Whether a request to type is still wanted, and how far it has come.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -32,6 +33,8 @@ struct State {
     number: u64,
     callers_deadline: Option<Instant>,
     stage: watch::Sender<Stage>,
+    /// Whether it has been aborted, even if that came too late to stop the typing.
+    is_unwanted: AtomicBool,
     sent_at_ms: Option<u64>,
 }
 
@@ -127,7 +130,18 @@ impl Ticket {
 
     /// Has no effect once typing has begun, since stopping halfway would strand a draft.
     pub fn abort(&self) {
+        self.state.is_unwanted.store(true, SeqCst);
         self.close(Stage::Aborted);
+    }
+
+    /// Allows another attempt after one that began but left nothing behind, as when the agent refused it.
+    pub fn reopen(&self) {
+        self.state.stage.send_modify(|stage| {
+            if matches!(stage, Stage::Begun | Stage::Typed) {
+                let is_unwanted = self.state.is_unwanted.load(SeqCst);
+                *stage = if is_unwanted { Stage::Aborted } else { Stage::Open };
+            }
+        });
     }
 
     /// Resolves once it is certain that nothing will be typed.
@@ -158,4 +172,41 @@ impl Ticket {
 
 fn given_up() -> Failure {
     Failure::not_typed("the request was given up")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NUMBER: u64 = 7;
+
+    async fn attempt(tickets: &Tickets) -> Result<(), Failure> {
+        tickets.for_attempt(Some(NUMBER)).begin(async { Ok(()) }).await
+    }
+
+    async fn after_one_attempt() -> (Tickets, Ticket) {
+        let tickets = Tickets::default();
+        let ticket =
+            tickets.open(&operations::Ticket { number: NUMBER, within_ms: None, sent_at_ms: None });
+        assert_eq!(attempt(&tickets).await, Ok(()));
+        (tickets, ticket)
+    }
+
+    #[tokio::test]
+    async fn a_ticket_types_again_only_after_an_attempt_that_left_nothing() {
+        let (tickets, ticket) = after_one_attempt().await;
+        assert_eq!(attempt(&tickets).await, Err(given_up()));
+        ticket.reopen();
+        assert_eq!(attempt(&tickets).await, Ok(()));
+        assert_eq!(tickets.abort(NUMBER), Progress::Typed);
+    }
+
+    #[tokio::test]
+    async fn an_abort_during_an_attempt_stops_the_next_one() {
+        let (tickets, ticket) = after_one_attempt().await;
+        ticket.abort();
+        ticket.reopen();
+        assert_eq!(attempt(&tickets).await, Err(given_up()));
+        assert_eq!(tickets.abort(NUMBER), Progress::NotTyped);
+    }
 }

@@ -6,7 +6,7 @@ use holdfast_agents::{Input, builtin};
 use holdfast_board::Input as BoardInput;
 use holdfast_panes::{Capture, PaneAccess};
 use holdfast_protocol::session::SessionId;
-use holdfast_protocol::{Failure, FailureKind, Obstacle, crash};
+use holdfast_protocol::{Failure, FailureKind, Obstacle, Progress, crash};
 use holdfast_runtime::task;
 use holdfast_typist::{
     Action, KeyBindings, LinkView, RowsWanted, Sequence, Snapshot, Step, Typist,
@@ -77,7 +77,13 @@ impl Driver {
         loop {
             let deadline = typist.deadline().into();
             step = match step {
-                Step::Done(outcome) => return outcome,
+                Step::Done(outcome) => {
+                    let progress = outcome.as_ref().err().and_then(|why| why.progress);
+                    if has_begun && progress == Some(Progress::NotTyped) {
+                        self.ticket.reopen();
+                    }
+                    return outcome;
+                }
                 Step::WakeAt(time) => {
                     sleep_until(time.into()).await;
                     let seen =
