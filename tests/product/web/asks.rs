@@ -43,10 +43,13 @@ fn asks_are_whole_and_take_boxes_with_words(control: &str) {
 
     // A box that was ticked in the terminal is not part of the answer.
     let ask = next("Which platforms?");
+    // The plugin tells of the ask before its dialog is drawn, and until then a key goes to the input box.
+    pane.wait_text("[ ] BSD");
     let mut pressed: Option<Instant> = None;
     let tick = || {
         if pressed.is_none_or(|at| at.elapsed() > PRESS_AGAIN_AFTER) {
-            pane.press(Key::Char('2'));
+            let has_draft = pane.screen().contains("clear your message");
+            pane.press(if has_draft { Key::Ctrl('u') } else { Key::Char('2') });
             pressed = Some(Instant::now());
         }
         pane.screen()
