@@ -196,9 +196,9 @@ pub fn run() -> anyhow::Result<()> {
     }
 }
 
-/// The definition with every command in it whole, for the list of commands.
+/// The definition with every command in it whole. Parsing builds only the command that was named.
 fn whole<T: Parser>() -> clap::Command {
-    let mut command = T::command().disable_help_subcommand(true);
+    let mut command = T::command();
     command.build();
     command
 }
@@ -208,7 +208,8 @@ fn parse<T: Parser>() -> T {
     T::try_parse().unwrap_or_else(|error| {
         // The program's help lists what each command is for, which only the whole definition says.
         let is_help = error.kind() == ErrorKind::DisplayHelp;
-        let error = is_help.then(|| help_of::<T>()).flatten().unwrap_or(error);
+        let error =
+            is_help.then(|| whole::<T>().try_get_matches().err()).flatten().unwrap_or(error);
         let whole = error.to_string();
         let shorten = |message: String, word: std::ffi::OsString| {
             let word = word.to_string_lossy();
@@ -225,12 +226,6 @@ fn parse<T: Parser>() -> T {
         let _ = writeln!(std::io::stderr(), "{short}");
         std::process::exit(error.exit_code())
     })
-}
-
-fn help_of<T: Parser>() -> Option<clap::Error> {
-    let mut command = T::command();
-    command.build();
-    command.try_get_matches().err()
 }
 
 impl Cli {
@@ -307,7 +302,8 @@ mod tests {
     fn assert_has_example(command: &clap::Command) {
         let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
         assert!(help.contains("Example") && help.contains("holdfast "), "{}", command.get_name());
-        command.get_subcommands().filter(|sub| !sub.is_hide_set()).for_each(assert_has_example);
+        let is_ours = |sub: &&clap::Command| !sub.is_hide_set() && sub.get_name() != "help";
+        command.get_subcommands().filter(is_ours).for_each(assert_has_example);
     }
 
     #[test]
@@ -316,7 +312,7 @@ mod tests {
         let mut names: Vec<_> = command.get_subcommands().map(clap::Command::get_name).collect();
         let mut grouped: Vec<_> =
             help::GROUPS.iter().flat_map(|(_, names)| names.split(' ')).collect();
-        grouped.extend(help::PLUMBING.split(' '));
+        grouped.extend(help::PLUMBING.split(' ').chain(["help"]));
         names.sort_unstable();
         grouped.sort_unstable();
         assert_eq!(grouped, names);
