@@ -177,8 +177,10 @@ fn stop_all_ends_a_holder_that_an_earlier_stop_left() {
     let sandbox = Sandbox::new();
     let holdfast = sandbox.holdfast();
     let session = holdfast.hold_script("api", "");
-    holdfast.run(&["service", "stop"]).exits(0);
-    holdfast.run(&["service", "stop", "--all"]).exits(0);
+    let stop = |args: &[&str]| holdfast.run(&[&["service", "stop"], args].concat()).exits(0).stdout;
+    assert!(stop(&[]).starts_with("Stopped the service.\n"));
+    assert!(!stop(&[]).contains("Stopped the service"));
+    assert!(stop(&["--all"]).starts_with("Stopped the service, and ended any held sessions.\n"));
     assert_eq!(holdfast.processes(), []);
     session.process.wait_ended();
 }

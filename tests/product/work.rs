@@ -150,6 +150,8 @@ fn two_agents_that_edit_one_checkout_are_warned_while_one_works() {
     wait_row(&sandbox, "one", "the warning", |row| {
         warning(row, "shared_checkout").contains("as two;")
     });
+    let notes = sandbox.holdfast().run(&["ls"]).exits(0).stderr;
+    assert!(notes.lines().any(|it| it.contains("one: ") && it.contains("as two;")), "{notes}");
     gate.open();
     for name in ["one", "two"] {
         wait_row(&sandbox, name, "no warning", |row| {

@@ -200,3 +200,24 @@ pub fn replay(log: &SharedLog, end: u64, size: Size) -> String {
     log.pieces(start, end).for_each(|bytes| screen.feed(&bytes));
     screen.text()
 }
+
+#[cfg(test)]
+mod tests {
+    use holdfast_protocol::output_log::LogWriter;
+
+    use super::*;
+
+    #[test]
+    fn a_replay_begins_with_a_whole_line_whether_or_not_the_oldest_output_has_gone() {
+        let line = format!("{}end", "a line ".repeat(10));
+        for (count, is_cut) in [(3, false), (8000, true)] {
+            let home = tempfile::tempdir().unwrap();
+            let log = SharedLog::new(LogWriter::open(&home.path().join("log"), 1));
+            log.lock().append(format!("\x1b[1m{line}\x1b[0m\r\n").repeat(count).as_bytes());
+            let end = log.lock().end();
+            let text = replay(&log, end, Size { columns: 80, rows: 24 });
+            let lines: Vec<_> = text.trim_end().lines().collect();
+            assert_eq!((lines[0], lines.len() < count), (&*line, is_cut));
+        }
+    }
+}
