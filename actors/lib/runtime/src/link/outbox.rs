@@ -1,7 +1,7 @@
 //! What waits to be written to each caller, within one limit for all subscribers together.
 
 use std::collections::VecDeque;
-use std::io;
+use std::io::{self, IoSlice};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, Weak};
@@ -17,35 +17,51 @@ const MAX_QUEUED_WRITES: usize = 512;
 /// What may wait for all of a process's subscribers together: dozens of boards of 300 sessions.
 /// Past it, those that have left a message unread for longest are disconnected.
 const MAX_PUSHED_BYTES: usize = 16 << 20;
+/// Messages wait in pieces of this size. musl's allocator keeps freed memory for each size of buffer,
+/// so whole messages of many sizes would take twice the limit.
+const PIECE_BYTES: usize = 16 << 10;
 
 static PUSHED_BYTES: AtomicUsize = AtomicUsize::new(0);
 static SUBSCRIBERS: Mutex<Vec<Weak<Outbox>>> = Mutex::new(Vec::new());
 
 /// Encoded messages. Subscribers that get the same ones share them, and they count once.
 pub struct Frames {
-    bytes: Box<[u8]>,
+    pieces: Vec<Box<[u8]>>,
+    length: usize,
     is_pushed: bool,
 }
 
 impl Frames {
+    fn new(bytes: &[u8], is_pushed: bool) -> Arc<Frames> {
+        let pieces = bytes.chunks(PIECE_BYTES).map(Box::from).collect();
+        Arc::new(Frames { pieces, length: bytes.len(), is_pushed })
+    }
+
     pub fn reply(bytes: Vec<u8>) -> Arc<Frames> {
-        Arc::new(Frames { bytes: bytes.into(), is_pushed: false })
+        Frames::new(&bytes, false)
     }
 
     pub fn pushed(bytes: Vec<u8>) -> Arc<Frames> {
         PUSHED_BYTES.fetch_add(bytes.len(), Relaxed);
-        Arc::new(Frames { bytes: bytes.into(), is_pushed: true })
+        Frames::new(&bytes, true)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.bytes.is_empty()
+        self.length == 0
+    }
+
+    /// What is left after the first `sent` bytes.
+    fn after(&self, sent: usize) -> Vec<IoSlice<'_>> {
+        let mut pieces = self.pieces.iter().skip(sent / PIECE_BYTES);
+        let first = pieces.next().map(|piece| &piece[sent % PIECE_BYTES..]);
+        first.into_iter().chain(pieces.map(|piece| &**piece)).map(IoSlice::new).collect()
     }
 }
 
 impl Drop for Frames {
     fn drop(&mut self) {
         if self.is_pushed {
-            PUSHED_BYTES.fetch_sub(self.bytes.len(), Relaxed);
+            PUSHED_BYTES.fetch_sub(self.length, Relaxed);
         }
     }
 }
@@ -133,8 +149,8 @@ impl Outbox {
         if let Some(writes) = locked(&self.writes).as_mut()
             && let Some(write) = writes.front_mut()
         {
-            write.sent_bytes += writer.try_write(&write.frames.bytes[write.sent_bytes..])?;
-            if write.sent_bytes == write.frames.bytes.len() {
+            write.sent_bytes += writer.try_write_vectored(&write.frames.after(write.sent_bytes))?;
+            if write.sent_bytes == write.frames.length {
                 writes.pop_front();
             }
         }
