@@ -1,7 +1,7 @@
 //! A session's screen, kept off the byte path: it catches up from the log when it is needed.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Take};
 use std::path::{Path, PathBuf};
 
 use holdfast_protocol::Home;
@@ -37,12 +37,19 @@ pub fn checkpoint_file(home: &Home, id: EscrowId) -> PathBuf {
     home.output_folder(id).join("screen")
 }
 
-fn open_checkpoint(path: &Path) -> Option<(Header, impl Read + use<>)> {
+fn open_checkpoint(path: &Path) -> Option<(Header, BufReader<Take<File>>)> {
     let mut file = BufReader::new(File::open(path).ok()?.take(MAX_CHECKPOINT_BYTES));
     let mut line = String::new();
     file.read_line(&mut line).ok()?;
     let header: Header = serde_json::from_str(&line).ok()?;
     (header.version == CHECKPOINT_VERSION).then_some((header, file))
+}
+
+/// The rest of an open checkpoint. A buffer that grew as it read would slow each reattach.
+fn read_paint(mut file: BufReader<Take<File>>) -> io::Result<Vec<u8>> {
+    let length = file.get_ref().get_ref().metadata()?.len().min(MAX_CHECKPOINT_BYTES);
+    let mut paint = Vec::with_capacity(length as usize);
+    file.read_to_end(&mut paint).map(|_| paint)
 }
 
 /// The size that a session last had, if it was ever resized.
@@ -92,12 +99,11 @@ impl Display {
     }
 
     fn load(&self) -> Screen {
-        let Some((header, mut file)) = open_checkpoint(&self.checkpoint_file) else {
+        let Some((header, file)) = open_checkpoint(&self.checkpoint_file) else {
             return Screen::new(self.first_size, RECENT_LINES);
         };
-        let (mut screen, mut paint) = (Screen::new(header.size, RECENT_LINES), Vec::new());
-        let _ = file.read_to_end(&mut paint);
-        screen.feed(&paint);
+        let mut screen = Screen::new(header.size, RECENT_LINES);
+        screen.feed(&read_paint(file).unwrap_or_default());
         screen
     }
 
@@ -111,11 +117,10 @@ impl Display {
 
     /// What brings a terminal to the screen at `end`, and its history. A current checkpoint is just that.
     pub fn paint(&mut self, end: u64) -> Vec<u8> {
-        let mut saved = Vec::new();
         if self.is_saved
-            && let Some((header, mut file)) = open_checkpoint(&self.checkpoint_file)
+            && let Some((header, file)) = open_checkpoint(&self.checkpoint_file)
             && (header.offset, self.offset) == (end, end)
-            && file.read_to_end(&mut saved).is_ok()
+            && let Ok(saved) = read_paint(file)
         {
             return saved;
         }
