@@ -4,3 +4,6 @@
 # publishes after skipped builds. It does not after failed ones.
 - name: Check that the installers will download from this repository
   run: scripts/check-repository "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+- name: Build the linker that orders the program's code by use
+  if: runner.os == 'Linux' && runner.arch == 'X64'
+  run: scripts/build-linker >>"$GITHUB_ENV"

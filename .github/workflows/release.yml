@@ -129,6 +129,9 @@ jobs:
           fi
       - name: "Check that the installers will download from this repository"
         run: "scripts/check-repository \"$GITHUB_SERVER_URL/$GITHUB_REPOSITORY\""
+      - name: "Build the linker that orders the program's code by use"
+        if: "runner.os == 'Linux' && runner.arch == 'X64'"
+        run: "scripts/build-linker >>\"$GITHUB_ENV\""
       - name: Install dist
         run: ${{ matrix.install_dist.run }}
       # Get the dist-manifest
