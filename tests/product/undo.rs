@@ -136,13 +136,33 @@ fn ignored_and_large_files_are_never_touched_whatever_the_turn_does_to_the_rules
     );
 
     worker.turn("mv .env copy.txt; rm app.txt");
-    assert!(undo(&sandbox, &[]).contains("not taken back: .env;"));
+    let said = undo(&sandbox, &[]);
+    assert!(said.contains("not taken back: .env;") && !said.contains("a redo"), "{said}");
+    assert!(said.contains("left in place, and perhaps moved from .env: copy.txt"), "{said}");
     assert_eq!(sh(&sandbox, "cat copy.txt; wc -l <app.txt"), "NEW\n20");
 
     worker.turn("rm app.txt; git rm -q --cached app.txt");
     sh(&sandbox, "echo app.txt >>.git/info/exclude; echo private >app.txt");
     assert!(undo(&sandbox, &[]).contains("not taken back: app.txt;"));
     assert_eq!(sh(&sandbox, "cat app.txt"), "private");
+}
+
+#[test]
+fn an_undo_that_may_take_the_last_copy_of_an_ignored_file_says_that_a_redo_brings_it_back() {
+    const HINT: &str =
+        "if the turn put .env into a file that is taken back, a redo brings that copy back";
+    let sandbox = repository();
+    let worker = Worker::start(&sandbox, "api");
+    for (turn, copy) in [("cp .env copy.txt; rm .env", "copy.txt"), ("mv .env app.txt", "app.txt")]
+    {
+        sh(&sandbox, "echo KEY >.env");
+        worker.turn(turn);
+        assert!(
+            undo(&sandbox, &["--dry-run"]).contains(HINT) && undo(&sandbox, &[]).contains(HINT)
+        );
+        assert!(!undo(&sandbox, &["--redo"]).contains("a redo"));
+        assert_eq!(sh(&sandbox, &format!("cat {copy}")), "KEY");
+    }
 }
 
 #[test]

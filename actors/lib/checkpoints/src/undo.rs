@@ -8,6 +8,7 @@ mod applying;
 mod branch;
 mod merging;
 mod obstacles;
+mod vanished;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -16,6 +17,7 @@ use holdfast_protocol::Failure;
 use jiff::Timestamp;
 
 use self::merging::Merger;
+use self::vanished::Vanished;
 use crate::access::Access;
 use crate::checkpoints::Checkpoints;
 use crate::disk::Disk;
@@ -41,6 +43,8 @@ pub struct Plan {
     pub skipped: Vec<String>,
     /// What becomes of commits and branches.
     pub notes: Vec<String>,
+    /// Where the user may find an ignored file that has vanished.
+    pub hints: Vec<String>,
 }
 
 impl Plan {
@@ -86,6 +90,7 @@ impl Checkpoints {
         let (mut files, mut staged) = (Targets(BTreeMap::new()), Targets(BTreeMap::new()));
         let (mut merger, mut head, mut notes) = (Merger::new(access), now.head.clone(), Vec::new());
         let (mut skipped, mut overlaps) = (BTreeSet::new(), BTreeSet::new());
+        let mut vanished = Vanished::default();
         let (mut disk, mut undone_move) =
             (Disk::open(&access.layout().root).map_err(Failure::failed)?, None);
         for span in spans.iter().rev() {
@@ -101,6 +106,7 @@ impl Checkpoints {
             for (name, sides @ [old, new]) in &delta.files {
                 let current = files.get(name, file_now(name));
                 if ![*old, *new, current].into_iter().all(File::is_covered) {
+                    vanished.note(name, *old, current);
                     // A file that has merely come to be ignored is as it was.
                     let is_sha256 = access.private.is_sha256();
                     let mut is_intact =
@@ -138,7 +144,8 @@ impl Checkpoints {
         let contents = merger.into_contents();
         check_contents(access, &delta, &contents).await?;
         notes.dedup();
-        Ok(Plan { delta, contents, skipped: Vec::from_iter(skipped), notes })
+        let hints = vanished.hints(&delta.files);
+        Ok(Plan { delta, contents, skipped: Vec::from_iter(skipped), notes, hints })
     }
 
     /// Logs the state that a plan leads to, and gives its number. The checkout is not changed yet.

@@ -85,7 +85,7 @@ pub async fn undo(keepers: &Keepers, id: &SessionId, asked: Undo) -> Result<Undo
     let mut undone =
         Undone { turns: turns.clone(), files, staged, skipped, notes: plan.notes.clone() };
     let notice = (!plan.is_empty()).then(|| notice(asked.redo, &undone));
-    undone.notes.extend(notes);
+    undone.notes.extend(plan.hints.iter().cloned().chain(notes));
     let jobs = keepers.shared.actors.row(id).await.map(|row| row.jobs).unwrap_or_default();
     undone.notes.extend(jobs.first().map(|job| {
         format!("a command of the agent's is still running, and may change files: {}", job.label)
