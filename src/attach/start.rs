@@ -25,7 +25,7 @@ pub struct Args {
     /// The agent; by default `[start] agent`, or else the one last used in this project
     #[arg(long)]
     agent: Option<String>,
-    /// The session's name; by default, the prompt's first words
+    /// The session's name; by default, the prompt's first words. One that is taken gets a number
     #[arg(long)]
     name: Option<String>,
     /// Start in this folder
