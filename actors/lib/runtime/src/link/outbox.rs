@@ -17,8 +17,8 @@ const MAX_QUEUED_WRITES: usize = 512;
 /// What may wait for all of a process's subscribers together: dozens of boards of 300 sessions.
 /// Past it, those that have left a message unread for longest are disconnected.
 const MAX_PUSHED_BYTES: usize = 16 << 20;
-/// Messages wait in pieces of this size. musl's allocator keeps freed memory for each size of buffer,
-/// so whole messages of many sizes would take twice the limit.
+/// Pushed messages wait in pieces of this size. musl's allocator keeps freed memory for each size of
+/// buffer, so whole messages of many sizes would take twice the limit.
 const PIECE_BYTES: usize = 16 << 10;
 
 static PUSHED_BYTES: AtomicUsize = AtomicUsize::new(0);
@@ -32,29 +32,18 @@ pub struct Frames {
 }
 
 impl Frames {
-    fn new(bytes: &[u8], is_pushed: bool) -> Arc<Frames> {
-        let pieces = bytes.chunks(PIECE_BYTES).map(Box::from).collect();
-        Arc::new(Frames { pieces, length: bytes.len(), is_pushed })
-    }
-
     pub fn reply(bytes: Vec<u8>) -> Arc<Frames> {
-        Frames::new(&bytes, false)
+        Arc::new(Frames { length: bytes.len(), pieces: vec![bytes.into()], is_pushed: false })
     }
 
     pub fn pushed(bytes: Vec<u8>) -> Arc<Frames> {
         PUSHED_BYTES.fetch_add(bytes.len(), Relaxed);
-        Frames::new(&bytes, true)
+        let pieces = bytes.chunks(PIECE_BYTES).map(Box::from).collect();
+        Arc::new(Frames { length: bytes.len(), pieces, is_pushed: true })
     }
 
     pub fn is_empty(&self) -> bool {
         self.length == 0
-    }
-
-    /// What is left after the first `sent` bytes.
-    fn after(&self, sent: usize) -> Vec<IoSlice<'_>> {
-        let mut pieces = self.pieces.iter().skip(sent / PIECE_BYTES);
-        let first = pieces.next().map(|piece| &piece[sent % PIECE_BYTES..]);
-        first.into_iter().chain(pieces.map(|piece| &**piece)).map(IoSlice::new).collect()
     }
 }
 
@@ -149,7 +138,11 @@ impl Outbox {
         if let Some(writes) = locked(&self.writes).as_mut()
             && let Some(write) = writes.front_mut()
         {
-            write.sent_bytes += writer.try_write_vectored(&write.frames.after(write.sent_bytes))?;
+            let mut pieces: Vec<_> =
+                write.frames.pieces.iter().map(|it| IoSlice::new(it)).collect();
+            let mut unsent = &mut pieces[..];
+            IoSlice::advance_slices(&mut unsent, write.sent_bytes);
+            write.sent_bytes += writer.try_write_vectored(unsent)?;
             if write.sent_bytes == write.frames.length {
                 writes.pop_front();
             }
